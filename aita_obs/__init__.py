@@ -1,0 +1,29 @@
+"""Does this anomaly score make money after costs, without seeing the future?"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `aita-obs --help` imports nothing heavy.
+_HOMES = {
+    "InputError": "core",
+    "Result": "research",
+    "Settings": "core",
+    "backtest": "research",
+    "detector": "detectors",
+    "load": "market",
+    "simulate": "market",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,16 @@
+"""Settings, errors and progress. Standard library only."""
+
+from aita_obs.core._errors import InputError, TooLittleData, choose
+from aita_obs.core._files import replacing
+from aita_obs.core._progress import Progress, no_progress
+from aita_obs.core._settings import Settings
+
+__all__ = [
+    "InputError",
+    "Progress",
+    "Settings",
+    "TooLittleData",
+    "choose",
+    "no_progress",
+    "replacing",
+]

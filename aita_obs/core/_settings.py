@@ -1,0 +1,230 @@
+"""The one object behind the keywords, the flags and the recipe keys."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from datetime import UTC, datetime
+from numbers import Real
+from typing import Any, Self
+
+from aita_obs.core._errors import InputError, choose
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What one setting means and which values it takes."""
+
+    kind: type
+    help: str
+    choices: tuple[str, ...] = ()
+    least: float = -math.inf
+    most: float = math.inf
+    positive: bool = False
+    remedy: str = ""
+    causal_only: bool = False
+
+    def check(self, name: str, value: Any) -> Any:
+        """Return `value` as this setting's type, or raise `InputError`."""
+        if self.choices:
+            return choose(name, value, self.choices)
+        if self.kind is datetime:
+            return _as_time(name, value)
+        if self.kind is str:
+            return str(value)
+        if self.kind is bool:
+            if value not in (True, False):
+                raise InputError(f"{name} must be true or false, got {value!r}.")
+            return bool(value)
+        if not self._admits(value):
+            message = f"{name} must be {self._wanted()}, got {value!r}. {self.remedy}"
+            raise InputError(message.strip())
+        return self.kind(value)
+
+    def _admits(self, value: Any) -> bool:
+        if isinstance(value, bool) or not isinstance(value, Real):
+            return False
+        # The cap keeps bar arithmetic inside 64-bit integers and rules out infinity.
+        return (
+            self.least <= float(value) <= self.most
+            and abs(float(value)) < (1e15 if self.kind is int else 1e100)
+            and (float(value) > 0 or not self.positive)
+            and (self.kind is float or float(value).is_integer())
+        )
+
+    def _wanted(self) -> str:
+        limits = [
+            "above 0" if self.positive else "",
+            f"at least {self.least:g}" if self.least > -math.inf else "",
+            f"at most {self.most:g}" if self.most < math.inf else "",
+        ]
+        noun = "a whole number" if self.kind is int else "a number"
+        return f"{noun} {' and '.join(filter(None, limits))}".strip()
+
+
+def _as_time(name: str, value: Any) -> datetime:
+    try:
+        time = datetime.fromisoformat(str(value))
+    except ValueError:
+        raise InputError(
+            f"{name} must be a date or a time, got {value!r}. "
+            "Write it as 2024-12-26 or 2024-12-26T09:30."
+        ) from None
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _setting(default: Any, kind: type, help: str, **limits: Any) -> Any:
+    return field(default=default, metadata={"rule": Rule(kind, help, **limits)})
+
+
+def _causal(default: Any, kind: type, help: str, **limits: Any) -> Any:
+    return _setting(default, kind, help, causal_only=True, **limits)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How scores become signals, and signals become trades.
+
+    Each field is a keyword of `backtest`, a flag and a recipe key. `Settings.rules()`
+    gives their meanings and limits.
+    """
+
+    protocol: str = _setting(
+        "causal",
+        str,
+        "causal uses earlier bars only; the paper protocols use the future.",
+        choices=("causal", "paper", "paper-printed"),
+    )
+    start: datetime | None = _setting(
+        None, datetime, "First bar to trade. Under causal, earlier bars still train."
+    )
+    end: datetime | None = _setting(None, datetime, "Bars from this time are left out.")
+    seed: int = _setting(0, int, "Seed of all that is random.", least=0, most=2**32 - 1)
+
+    percentile: float = _setting(
+        95.0, float, "Flag scores strictly above this percentile.", least=0, most=100
+    )
+    threshold: str = _setting(
+        "percentile", str, "The rule that sets the threshold.", choices=("percentile",)
+    )
+    direction: str = _setting(
+        "reversion",
+        str,
+        "The side taken on a flagged bar.",
+        choices=("reversion", "momentum", "long", "short"),
+    )
+    momentum_bars: int = _setting(1, int, "Returns that make up momentum.", least=1)
+    score_stamps: str | None = _setting(
+        None,
+        str,
+        "What the stamp of a supplied score is: when it became known, the open of "
+        "the period it covers, or the bar at whose close it is known.",
+        choices=("known", "open", "bar"),
+    )
+
+    hold_bars: int = _causal(1, int, "Bars from fill to exit.", least=1)
+    exit: str = _causal(
+        "hold",
+        str,
+        "Leave after hold_bars, or only on a signal for the other side.",
+        choices=("hold", "next-signal"),
+    )
+    delay_bars: int = _causal(0, int, "Extra bars between signal and fill.", least=0)
+    size: float = _setting(
+        0.3333,
+        float,
+        "Stake, as a fraction of equity.",
+        positive=True,
+        most=1,
+        remedy="For 33% of equity, pass 0.33.",
+    )
+    cash: float = _setting(
+        1500.0, float, "Starting cash, in the quote currency.", positive=True
+    )
+
+    fee_bps: float = _setting(
+        8.0, float, "Fee on each fill's notional; negative for a rebate."
+    )
+    fee_per_order: float = _causal(
+        0.0, float, "Fixed fee on each fill, in the quote currency.", least=0
+    )
+    slippage_bps: float = _causal(0.0, float, "Slippage on each fill.", least=0)
+    carry_bps_per_day: float = _causal(
+        0.0, float, "Funding or borrowing on the stake, while a position is open."
+    )
+    book_costs: bool = _causal(
+        True, bool, "Charge half the spread and walk the book, where the data has them."
+    )
+
+    break_intervals: int = _setting(
+        30, int, "A gap of more intervals than this is a break.", least=1
+    )
+    first_fit_bars: int = _causal(
+        300, int, "A detector fits after this many bars, and twice as many.", least=2
+    )
+    refit_bars: int = _causal(
+        1440, int, "After that it fits at each multiple of this.", least=1
+    )
+    train_bars: int = _causal(7200, int, "Trailing bars a detector fits on.", least=2)
+    threshold_scores: int = _causal(
+        7200, int, "Earlier scores behind each threshold.", least=1
+    )
+    min_scores: int = _causal(
+        300, int, "Earlier scores needed before the first threshold.", least=1
+    )
+
+    def __post_init__(self) -> None:
+        for name, rule in _RULES.items():
+            value = getattr(self, name)
+            if value is not _DEFAULTS[name]:
+                object.__setattr__(self, name, rule.check(name, value))
+        if self.start and self.end and self.start >= self.end:
+            raise InputError(
+                f"start ({self.start}) must come before end ({self.end}), "
+                "which is exclusive. Swap them, or pass a later end."
+            )
+        if self.min_scores > self.threshold_scores:
+            raise InputError(
+                f"min_scores ({self.min_scores}) exceeds threshold_scores "
+                f"({self.threshold_scores}), so no threshold could be set. Lower it."
+            )
+        self._refuse_what_would_be_ignored()
+
+    @classmethod
+    def rules(cls) -> Mapping[str, Rule]:
+        """Return each setting's meaning and limits, by name."""
+        return _RULES
+
+    def updated(self, **changes: Any) -> Self:
+        """Return a copy with `changes`; an unknown name is an `InputError`."""
+        named = {choose("setting", key, _RULES): changes[key] for key in changes}
+        return replace(self, **named)
+
+    @property
+    def causal(self) -> bool:
+        return self.protocol == "causal"
+
+    def _refuse_what_would_be_ignored(self) -> None:
+        changed = [name for name in _RULES if getattr(self, name) != _DEFAULTS[name]]
+        ignored: dict[str, str] = {}
+        if self.exit == "next-signal":
+            ignored["hold_bars"] = "exit='next-signal', which has no time limit"
+        if self.protocol == "paper-printed":
+            printed = "protocol='paper-printed', whose formula is always short"
+            ignored["momentum_bars"] = printed
+            if self.direction != "short":
+                ignored["direction"] = printed
+        for name in changed:
+            if _RULES[name].causal_only and not self.causal:
+                ignored[name] = (
+                    f"protocol={self.protocol!r}, which fits once on the whole sample "
+                    "and trades from close to close for one fee"
+                )
+            if name in ignored:
+                raise InputError(
+                    f"{name}={getattr(self, name)!r} cannot be honoured with "
+                    f"{ignored[name]}. Leave one of the two out."
+                )
+
+
+_RULES: dict[str, Rule] = {f.name: f.metadata["rule"] for f in fields(Settings)}
+_DEFAULTS: dict[str, Any] = {f.name: f.default for f in fields(Settings)}

@@ -1,0 +1,90 @@
+"""The bar table as arrays, for everything behind the pandas edge."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.core import Settings
+from aita_obs.market._about import About
+
+DAY_NS = 86_400 * 10**9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bars:
+    """Checked bars, oldest first. Slices are views, so they cost nothing.
+
+    Attributes
+    ----------
+    time : int64 array of shape (n_bars,)
+        Each bar's open, in nanoseconds since 1970 UTC.
+    columns : mapping of str to float64 arrays of shape (n_bars,)
+        The bar table's numeric columns.
+    after_break : bool array of shape (n_bars,)
+        Whether a break lies between the previous bar and this one.
+    about : About
+        The interval, the source and the notes.
+    """
+
+    time: np.ndarray
+    columns: Mapping[str, np.ndarray]
+    after_break: np.ndarray
+    about: About
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, settings: Settings) -> "Bars":
+        """Unwrap a table that `load` or `simulate` returned."""
+        about = About.of(table)
+        assert about is not None
+        time = table.index.as_unit("ns").asi8
+        missing_ns = np.diff(time, prepend=time[:1]) - about.interval_ns
+        return cls(
+            time=time,
+            columns={
+                name: np.ascontiguousarray(values, dtype=np.float64)
+                for name, values in table.select_dtypes("number").items()
+            },
+            after_break=missing_ns / about.interval_ns >= settings.break_intervals,
+            about=about,
+        )
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, span: slice) -> "Bars":
+        return replace(
+            self,
+            time=self.time[span],
+            columns={name: values[span] for name, values in self.columns.items()},
+            after_break=self.after_break[span],
+        )
+
+    @property
+    def close(self) -> np.ndarray:
+        return self.columns["close"]
+
+    @cached_property
+    def returns(self) -> np.ndarray:
+        """Log return from the previous close; NaN on the first bar and over a break."""
+        returns = np.full(len(self), np.nan)
+        returns[1:] = np.log(self.close[1:] / self.close[:-1])
+        returns[self.after_break] = np.nan
+        return returns
+
+    @cached_property
+    def index(self) -> pd.DatetimeIndex:
+        return pd.DatetimeIndex(self.time.view("M8[ns]"), tz="UTC", name="time")
+
+    def levels(self, side: str, field: str) -> list[np.ndarray]:
+        """Return the book's columns for "bid" or "ask" and "price" or "size"."""
+        found: list[np.ndarray] = []
+        while (name := f"{side}_{field}_{len(found) + 1}") in self.columns:
+            found.append(self.columns[name])
+        return found
+
+    def table(self) -> pd.DataFrame:
+        """Return a copy as a bar table."""
+        return self.about.attach(pd.DataFrame(dict(self.columns), index=self.index))
