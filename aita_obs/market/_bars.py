@@ -40,14 +40,14 @@ class Bars:
         about = About.of(table)
         assert about is not None
         time = table.index.as_unit("ns").asi8
-        missing_ns = np.diff(time, prepend=time[:1]) - about.interval_ns
+        intervals = np.diff(time, prepend=time[:1]) / about.interval_ns
         return cls(
             time=time,
             columns={
                 name: np.ascontiguousarray(values, dtype=np.float64)
                 for name, values in table.select_dtypes("number").items()
             },
-            after_break=missing_ns / about.interval_ns >= settings.break_intervals,
+            after_break=intervals > settings.break_intervals,
             about=about,
         )
 
