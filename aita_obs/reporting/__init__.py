@@ -1,0 +1,115 @@
+"""Tables, plots, pages and tearsheets, from DataFrames and mappings."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from aita_obs.reporting._charts import plot_run
+    from aita_obs.reporting._figures import (
+        PALETTE,
+        chart_style,
+        decimate,
+        figure_html,
+        line,
+        new_figure,
+        plot_text,
+        time_axis,
+    )
+    from aita_obs.reporting._files import to_json, write_csv
+    from aita_obs.reporting._folder import (
+        Output,
+        check_output,
+        output_folder,
+        safe_name,
+    )
+    from aita_obs.reporting._html import (
+        bullets,
+        columns,
+        facts,
+        folded,
+        page,
+        paragraph,
+        section,
+        table,
+    )
+    from aita_obs.reporting._notebook import run_html
+    from aita_obs.reporting._report import run_page
+    from aita_obs.reporting._run import Run
+    from aita_obs.reporting._takeaway import caveats, takeaway
+    from aita_obs.reporting._tearsheet import writing_tearsheets
+    from aita_obs.reporting._terminal import (
+        print_run,
+        print_table,
+        print_text,
+        run_text,
+    )
+    from aita_obs.reporting._text import show
+    from aita_obs.reporting._workers import prepare_tearsheets
+    from aita_obs.reporting._write import summary_row, write_run
+
+# Names load on first use: printing a table must not wait for matplotlib.
+_EXPORTS = {
+    "_charts": "plot_run",
+    "_figures": (
+        "PALETTE chart_style decimate figure_html line new_figure plot_text time_axis"
+    ),
+    "_files": "to_json write_csv",
+    "_folder": "Output check_output output_folder safe_name",
+    "_html": "bullets columns facts folded page paragraph section table",
+    "_notebook": "run_html",
+    "_report": "run_page",
+    "_run": "Run",
+    "_takeaway": "caveats takeaway",
+    "_tearsheet": "writing_tearsheets",
+    "_terminal": "print_run print_table print_text run_text",
+    "_text": "show",
+    "_workers": "prepare_tearsheets",
+    "_write": "summary_row write_run",
+}
+_HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split()}
+
+__all__ = [
+    "PALETTE",
+    "Output",
+    "Run",
+    "bullets",
+    "caveats",
+    "chart_style",
+    "check_output",
+    "columns",
+    "decimate",
+    "facts",
+    "figure_html",
+    "folded",
+    "line",
+    "new_figure",
+    "output_folder",
+    "page",
+    "paragraph",
+    "plot_run",
+    "plot_text",
+    "prepare_tearsheets",
+    "print_run",
+    "print_table",
+    "print_text",
+    "run_html",
+    "run_page",
+    "run_text",
+    "safe_name",
+    "section",
+    "show",
+    "summary_row",
+    "table",
+    "takeaway",
+    "time_axis",
+    "to_json",
+    "write_csv",
+    "write_run",
+    "writing_tearsheets",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,157 @@
+"""The charts of one run. Each draws on the axes it is given."""
+
+import textwrap
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+
+from aita_obs.reporting._figures import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    chart_style,
+    line,
+    new_figure,
+    plot_text,
+    time_axis,
+)
+from aita_obs.reporting._run import Run
+from aita_obs.reporting._tables import drawdown_pct
+from aita_obs.reporting._takeaway import caveats
+
+MOST_MARKERS = 400
+
+
+def draw_equity(axes: Axes, run: Run) -> None:
+    curves = run.curves
+    axes.axhline(run.settings["cash"], color=GREY, linewidth=0.6)
+    line(axes, curves["equity"], "Net", color=BLUE, linewidth=1.7, zorder=4)
+    line(axes, curves["gross_equity"], "Gross", color=ORANGE, zorder=3)
+    line(axes, curves["benchmark"], "Buy-and-hold, all cash", color="#566173", lw=0.7)
+    line(
+        axes,
+        curves["stake_benchmark"],
+        "Buy-and-hold, same stake",
+        color="#b4bcc8",
+        lw=0.7,
+    )
+
+
+def draw_drawdown(axes: Axes, run: Run) -> None:
+    cash = run.settings["cash"]
+    net = line(
+        axes, -drawdown_pct(run.curves["equity"], cash), "Net", color=BLUE, zorder=3
+    )
+    axes.fill_between(*net.get_data(), color=BLUE, alpha=0.12, linewidth=0)
+    held = -drawdown_pct(run.curves["benchmark"], cash)
+    line(axes, held, "Buy-and-hold, all cash", color="#566173", linewidth=0.7)
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{y + 0:.4g}%"))
+
+
+def marker_step(run: Run) -> int:
+    """Return n such that marking every nth trade leaves the price visible."""
+    return max(1, -(-len(run.trades) // MOST_MARKERS))
+
+
+def draw_price(axes: Axes, run: Run) -> None:
+    line(axes, run.curves["close"], "Close", color="#566173", linewidth=0.7)
+    trades = run.trades.iloc[:: marker_step(run)]
+    if trades.empty:
+        return
+    few = len(trades) <= 100
+
+    def mark(
+        rows: pd.DataFrame, end: str, label: str, marker: str, colour: str
+    ) -> None:
+        axes.plot(
+            rows[f"{end}_time"].values,
+            rows[f"{end}_price"].to_numpy(),
+            marker,
+            label=label,
+            color=colour,
+            markersize=6.5 if few else 4,
+            markeredgewidth=0,
+            alpha=0.85,
+        )
+
+    if few:
+        mark(trades, "exit", "Exit", ".", "#1c2430")
+    mark(trades[trades["side"] > 0], "entry", "Long entry", "^", GREEN)
+    mark(trades[trades["side"] < 0], "entry", "Short entry", "v", RED)
+
+
+def draw_score(axes: Axes, run: Run) -> None:
+    scores, threshold = run.curves["normalised"], run.curves["threshold"]
+    line(axes, scores, "Normalised score", color="#7fa3dc", linewidth=0.5)
+    line(axes, threshold, "Threshold", color=RED)
+    # The warm-up has no scores, but the axis must match those of the other charts.
+    axes.plot(scores.index.values[[0, -1]], [0, 0], linestyle="none")
+    if floor := log_floor(run):
+        axes.set_yscale("symlog", linthresh=floor, linscale=0.5)
+        top = np.log10(scores[np.isfinite(scores)].max())
+        powers = np.arange(np.log10(floor), top + 1)
+        ticks = 10 ** powers[:: -(-len(powers) // 6)]
+        axes.yaxis.set_major_locator(FixedLocator([0, *ticks]))
+        axes.yaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{y:g}"))
+
+
+def log_floor(run: Run) -> float:
+    """Return where the score axis turns logarithmic, or 0 to keep it linear.
+
+    One huge outlier would otherwise press the threshold flat against the axis.
+    """
+    scores, threshold = run.curves["normalised"], run.curves["threshold"]
+    level = threshold[threshold > 0].median()
+    if not level < scores[np.isfinite(scores)].max() / 10:
+        return 0.0
+    return float(10 ** np.floor(np.log10(level)))
+
+
+def draw_edges(axes: Axes, edges: pd.DataFrame, cost_bps: float) -> None:
+    """Draw each period's edge with two standard errors, against the cost of a trade."""
+    starts, edge = edges.index.values, edges["Edge, bps"].to_numpy()
+    reach = 2 * edges["Standard error"].to_numpy()
+    few = len(edges) <= 8
+    places = np.arange(len(edges)) if few else starts
+    axes.axhline(0, color=GREY, linewidth=0.8)
+    axes.vlines(places, edge - reach, edge + reach, color=BLUE, alpha=0.45, lw=1.6)
+    axes.plot(places, edge, "o", color=BLUE, markersize=5 if few else 3, label="Edge")
+    axes.axhline(cost_bps, color=RED, linestyle="--", label="Costs paid per trade")
+    if few:
+        axes.set_xticks(places, edges.index.strftime("%d %b"))
+        axes.set_xlim(-0.5, len(edges) - 0.5)
+    else:
+        time_axis(axes)
+
+
+def plot_run(run: Run) -> Figure:
+    """Return a figure of equity, drawdown, price with trades, and score.
+
+    It shows itself in a notebook. Elsewhere, save it with `savefig`.
+    """
+    step = marker_step(run)
+    panels = {
+        "Equity": draw_equity,
+        "Drawdown": draw_drawdown,
+        "Price" + (f", one trade in {step:,}" if step > 1 else ""): draw_price,
+        "Score" + (", log scale" if log_floor(run) else ""): draw_score,
+    }
+    title = textwrap.shorten(f"{run.summary['model']} on {run.source}", 90)
+    with chart_style():
+        figure, all_axes = new_figure(3, 1.5, 2.3, 1.8)
+        figure.subplots_adjust(left=0.08, top=0.9, hspace=0.25)
+        for axes, (name, draw) in zip(all_axes, panels.items(), strict=True):
+            draw(axes, run)
+            axes.set_title(name, fontweight="bold", fontsize=9)
+            axes.legend(
+                loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0
+            )
+        figure.suptitle(plot_text(title), x=0.08, ha="left", fontsize=12)
+        figure.text(0.08, 0.942, " · ".join(caveats(run)), color="#8a5600")
+    return figure

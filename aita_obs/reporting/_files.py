@@ -1,0 +1,76 @@
+"""CSV and JSON that keep users' text as text."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from aita_obs.reporting._text import printable
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Write the columns of `frame`, not its index, as UTF-8.
+
+    Missing values are empty cells. Text that a spreadsheet would run as a formula
+    gets a leading apostrophe.
+    """
+    table = pa.table(
+        [_column(values) for _, values in frame.items()],
+        names=[_inert(name) for name in frame.columns],
+    )
+    with path.open("wb") as file:
+        pyarrow.csv.write_csv(table, file)
+
+
+def _column(values: pd.Series) -> Any:
+    if pd.api.types.is_datetime64_any_dtype(values):
+        seconds = values.dt.as_unit("s")
+        return pa.array(seconds if (seconds == values).all() else values)
+    if pd.api.types.is_numeric_dtype(values):
+        return pa.array(values.replace([np.inf, -np.inf], np.nan), from_pandas=True)
+    codes, distinct = pd.factorize(values)
+    texts = pa.array([_inert(value) for value in distinct], pa.string())
+    return texts.take(pa.array(codes, mask=codes < 0))
+
+
+def _inert(value: object) -> str:
+    text = printable(value)
+    runs = isinstance(value, str) and text.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{text}" if runs else text
+
+
+def to_json(value: Any) -> str:
+    """Return `value` as strict JSON, in which NaN and infinities are null."""
+    return json.dumps(_plain(value), indent=2, allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.datetime64):
+        value = pd.Timestamp(value)
+    elif isinstance(value, np.timedelta64):
+        value = pd.Timedelta(value)
+    elif isinstance(value, np.generic | np.ndarray) and not value.ndim:
+        value = value.item()
+
+    if value is None or value is pd.NaT or value is pd.NA:
+        return None
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, str | int):
+        return value
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return {str(_plain(key)): _plain(item) for key, item in value.items()}
+    if isinstance(value, pd.DataFrame):
+        return _plain(value.to_dict("records"))
+    if isinstance(value, Iterable):
+        return [_plain(item) for item in value]
+    return str(value)
