@@ -1,6 +1,7 @@
 """A seeded market with known anomalies and, unless asked for one, no edge."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
@@ -127,6 +128,7 @@ def simulation(
     other, divergences = market.second_listing()
     truth = {kind: mask[market.steps] for kind, mask in market.planted.items()}
     anomalies = pd.DataFrame({**truth, "edge": market.edge}, index=first.index)
+    anomalies.attrs = deepcopy(first.attrs)
     return Simulation(
         bars=first, other=other, anomalies=anomalies, divergences=divergences
     )

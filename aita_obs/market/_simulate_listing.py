@@ -39,13 +39,13 @@ def tracking(draws: Draws, path: Path) -> tuple[Path, np.ndarray]:
 
 def _trades(draws: Draws, path: Path, planted: Mapping[str, np.ndarray]) -> _Columns:
     interest = (
-        1.55 * path.heat
-        + 0.75 * np.log(0.5 + np.abs(path.surprise))
-        + 0.35 * draws.wandering("interest", 4)
+        1.4 * path.heat
+        + 0.7 * np.log(1 + path.surprise**2 / 3)
+        + 0.48 * draws.wandering("interest", 4)
     )
     minutes = draws.interval_ns / MINUTE_NS
-    count = 400 * minutes * np.exp(0.7 * interest)
-    volume = 35 * minutes * np.exp(interest + 0.3 * draws.normal("volume"))
+    count = 300 * minutes * np.exp(0.7 * interest)
+    volume = 35 * minutes * np.exp(interest + 0.35 * draws.normal("volume"))
     # Sizes keep their worth in the quote currency, wherever the price wanders.
     volume *= FIRST_PRICE / path.close
     pressure = 0.5 * path.surprise + 0.8 * draws.normal("pressure")

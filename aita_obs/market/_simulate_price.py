@@ -12,9 +12,9 @@ from aita_obs.market._simulate_draws import MINUTE_NS, Draws
 
 FIRST_PRICE = 100_000.0
 BPS = 1e-4
-_MINUTE_DEVIATION = 5.0 * BPS
+_MINUTE_DEVIATION = 4.8 * BPS
 # The deviation that each factor adds to log volatility, by its memory in minutes.
-_CLUSTERS = {12: 0.24, 240: 0.22, 7200: 0.24}
+_CLUSTERS = {12: 0.3, 240: 0.26, 7200: 0.27}
 # Limiting both signs alike keeps the mean at zero and the price above it.
 _LARGEST_MOVE = 0.5
 
@@ -61,7 +61,7 @@ def fair_path(
 ) -> Path:
     """Return a path whose every move is as likely as its opposite, given the past."""
     shock = planted["volatility_shock"]
-    stress = draws.fading(0.35 * shock, 12)
+    stress = draws.fading(0.5 * shock, 12)
     for minutes, weight in _CLUSTERS.items():
         stress = stress + weight * draws.wandering(f"cluster {minutes}", minutes)
     begins, ends = busy_minutes(opens_ns), busy_minutes(closes_ns)
@@ -72,7 +72,7 @@ def fair_path(
     deviation = usual * np.exp(0.2 * draws.normal("tails"))
     deviation[planted["calm"]] *= 0.05
     move = deviation * draws.normal("move")
-    size = 4 + draws.generator("shock size").standard_exponential(shock.sum())
+    size = 4 + 1.5 * draws.generator("shock size").standard_exponential(shock.sum())
     move[shock] = np.copysign(size * usual[shock], move[shock])
     move = move.clip(-_LARGEST_MOVE, _LARGEST_MOVE)
 
@@ -134,7 +134,8 @@ def outliers(
 def with_edge(path: Path, steps: np.ndarray, marked: np.ndarray, bps: float) -> Path:
     """Move the bar after each marked bar by `bps` against the marked bar's return.
 
-    `steps` holds the step of each of the listing's bars, and `marked` is a mask on them.
+    `steps` holds the step of each of the listing's bars, and `marked` is a mask on
+    the bars.
     """
     close = path.close[steps]
     bars = np.flatnonzero(marked[:-1])
