@@ -1,0 +1,21 @@
+"""The bar table: reading it from files, building it from ticks, and simulating it."""
+
+from aita_obs.market._about import About
+from aita_obs.market._bars import DAY_NS, Bars
+from aita_obs.market._interval import parse_interval, show_interval
+from aita_obs.market._load import load
+from aita_obs.market._scores import load_scores
+from aita_obs.market._simulate import Simulation, simulate, simulation
+
+__all__ = [
+    "DAY_NS",
+    "About",
+    "Bars",
+    "Simulation",
+    "load",
+    "load_scores",
+    "parse_interval",
+    "show_interval",
+    "simulate",
+    "simulation",
+]

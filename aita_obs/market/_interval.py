@@ -1,0 +1,94 @@
+"""The length of a bar: as given, as the stamps show it, and the gaps it leaves."""
+
+import re
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.core import InputError
+from aita_obs.market._stamps import show_stamp
+
+MINUTE_NS = 60 * 10**9
+GAPS_NOTE = "Gaps stay gaps: "
+_BARS_TO_JUDGE_BY = 300
+_UNITS = {
+    "w wk week weeks": 7 * 1440 * MINUTE_NS,
+    "d day days": 1440 * MINUTE_NS,
+    "h hr hour hours": 60 * MINUTE_NS,
+    "min m t mins minute minutes": MINUTE_NS,
+    "s sec secs second seconds": 10**9,
+    "ms": 10**6,
+}
+_UNIT_NS = {name: ns for names, ns in _UNITS.items() for name in names.split()}
+
+
+def parse_interval(interval: str | timedelta) -> int:
+    """Return an interval such as "5min", "1h" or a timedelta, in nanoseconds."""
+    length = 0.0
+    if isinstance(interval, timedelta | np.timedelta64):
+        length = pd.Timedelta(interval).total_seconds() * 1e9
+    # Exchanges write a month as 1M, and months have no one length.
+    elif found := re.fullmatch(
+        r"(\d*\.?\d+)? *(?!M$)([a-zA-Z]+)", str(interval).strip()
+    ):
+        length = float(found[1] or 1) * _UNIT_NS.get(found[2].lower(), 0)
+    if not 1 <= length < 1e18:
+        raise InputError(
+            f"interval must be a fixed length of time with its unit, got {interval!r}. "
+            "Write it as 30s, 5min, 1h or 1d."
+        )
+    return round(length)
+
+
+def show_interval(interval_ns: int) -> str:
+    """Write an interval as `parse_interval` reads it."""
+    for names, unit in _UNITS.items():
+        if interval_ns % unit == 0:
+            return f"{interval_ns // unit}{names.split()[0]}"
+    return f"{interval_ns / 1e6:g}ms"
+
+
+def commonest_step(time: np.ndarray) -> tuple[int, float]:
+    """Return the commonest step among the first stamps, and its share of the steps.
+
+    Later stamps have no say, so more data never changes it. The shortest wins a tie.
+    """
+    steps, counts = np.unique(np.diff(time[:_BARS_TO_JUDGE_BY]), return_counts=True)
+    share = float(counts.max() / counts.sum())
+    if share < 0.1 and (seconds := round(np.median(np.repeat(steps, counts)) / 1e9)):
+        # A recorder's stamps jitter, so that hardly two of its steps are equal.
+        return int(seconds) * 10**9, share
+    return int(steps[counts.argmax()]), share
+
+
+def fits(time: np.ndarray, interval_ns: int) -> bool:
+    """Return whether sorted stamps can be bars of this length, and no longer."""
+    steps = np.diff(time)
+    if not steps.size or steps.min() == interval_ns:
+        return True
+    return bool(np.gcd.reduce(steps) == interval_ns)
+
+
+def describe_gaps(time: np.ndarray, interval_ns: int) -> list[str]:
+    """Return a sentence on missing bars, or none."""
+    steps = np.diff(time)
+    # Rounded, because a day is an hour longer when the clocks change.
+    before = np.flatnonzero(steps >= interval_ns + (interval_ns + 1) // 2)
+    if not before.size:
+        return []
+    missing = (steps[before] + interval_ns // 2) // interval_ns - 1
+    longest = (
+        f"gap of {counted(missing.max(), 'bar')} "
+        f"follows {show_stamp(time[before[missing.argmax()]])}"
+    )
+    if before.size == 1:
+        return [f"{GAPS_NOTE}a {longest}."]
+    return [
+        f"{GAPS_NOTE}{missing.sum():,} bars are missing in {before.size:,} gaps, "
+        f"and the longest {longest}."
+    ]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

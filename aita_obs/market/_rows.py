@@ -1,0 +1,149 @@
+"""Stamped rows of numbers: what every stage of loading takes and returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.core import InputError
+from aita_obs.market._interval import counted
+from aita_obs.market._read import Raw
+from aita_obs.market._stamps import NO_STAMP, show_stamp
+
+TOLERATED_SHARE = 0.01
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Bars, trades or snapshots. The arrays may be a caller's: never write to them.
+
+    Attributes
+    ----------
+    time : int64 array of shape (n_rows,)
+        Nanoseconds since 1970 UTC.
+    columns : mapping of str to float64 arrays of shape (n_rows,)
+    """
+
+    time: np.ndarray
+    columns: Mapping[str, np.ndarray]
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        """Return the rows at some positions, or under a mask."""
+        taken = {name: values[rows] for name, values in self.columns.items()}
+        return Rows(self.time[rows], taken)
+
+    def without(self, mask: np.ndarray) -> "Rows":
+        return self.take(~mask) if mask.any() else self
+
+    def updated(self, columns: Mapping[str, np.ndarray]) -> "Rows":
+        return Rows(self.time, {**self.columns, **columns})
+
+    def index(self) -> pd.DatetimeIndex:
+        time = self.time.view("M8[ns]")
+        return pd.DatetimeIndex(time, name="time", copy=True).tz_localize("UTC")
+
+    def present(self, names: Sequence[str]) -> list[np.ndarray]:
+        return [self.columns[name] for name in names if name in self.columns]
+
+
+def in_order(parts: Sequence[Rows], notes: list[str]) -> Rows:
+    """Return all rows by time, and by position where they share a stamp."""
+    rows = parts[0]
+    if len(parts) > 1:
+        every = dict.fromkeys(name for part in parts for name in part.columns)
+        shared = [name for name in every if all(name in p.columns for p in parts)]
+        if lost := [name for name in every if name not in shared]:
+            notes.append(f"Left out columns that some files lack: {', '.join(lost)}.")
+        rows = Rows(
+            np.concatenate([part.time for part in parts]),
+            {name: np.concatenate([p.columns[name] for p in parts]) for name in shared},
+        )
+    if (rows.time[1:] >= rows.time[:-1]).all():
+        return rows
+    return rows.take(np.argsort(rows.time, kind="stable"))
+
+
+def drop_faulty(
+    rows: Rows,
+    raw: Raw,
+    noun: str,
+    faults: Mapping[str, np.ndarray],
+    notes: list[str],
+    *,
+    ignored: np.ndarray,
+) -> Rows:
+    """Drop `ignored` rows, and report and drop faulty ones. Over 1% is an error.
+
+    `rows` must still be in the order of `raw`. `faults` maps a description to a mask.
+    """
+    faults = {"no time": rows.time == NO_STAMP, **faults}
+    faulty = reduce(np.logical_or, faults.values()) & ~ignored
+    count, total = np.count_nonzero(faulty), len(rows) - np.count_nonzero(ignored)
+    if not total:
+        raise InputError(f"There is no {noun} in {raw.name}. Pass data that has rows.")
+    if count:
+        examples = [
+            f"{raw.place(row)} has {next(f for f in faults if faults[f][row])}"
+            for row in np.flatnonzero(faulty)[:_EXAMPLES]
+        ]
+        listed = "; ".join(examples) + ("; and more" if count > _EXAMPLES else "")
+        if count > TOLERATED_SHARE * total:
+            raise InputError(
+                f"{count:,} of {counted(total, noun)} in {raw.name} are bad, which is "
+                f"over 1%: {listed}. The likely cause is mislabelled columns, or holes "
+                "saved as zeros or blanks. Correct the headers, or remove those rows."
+            )
+        notes.append(
+            f"Dropped {counted(count, f'bad {noun}')} of {raw.name}: {listed}."
+        )
+    return rows.without(faulty | ignored)
+
+
+def one_per_stamp(rows: Rows, notes: list[str]) -> Rows:
+    """Keep the last sorted row at each stamp. Over 1% in conflict is an error."""
+    repeated = np.append(rows.time[1:] == rows.time[:-1], False)
+    earlier = np.flatnonzero(repeated)
+    if not earlier.size:
+        return rows
+    differs = np.zeros(earlier.size, dtype=bool)
+    for values in rows.columns.values():
+        first, second = values[earlier], values[earlier + 1]
+        differs |= (first != second) & ~(np.isnan(first) & np.isnan(second))
+    conflicts = np.unique(rows.time[earlier[differs]])
+    stamps = len(rows) - earlier.size
+    listed = ", ".join(show_stamp(stamp) for stamp in conflicts[:_EXAMPLES])
+    listed += " and more" if conflicts.size > _EXAMPLES else ""
+    if conflicts.size > TOLERATED_SHARE * stamps:
+        raise InputError(
+            f"{conflicts.size:,} of {counted(stamps, 'stamp')} have conflicting rows, "
+            f"which is over 1%: {listed}. The likely cause is several instruments or "
+            "intervals in one table, or stamps that lost their time of day. "
+            "Pass one instrument at one interval, with whole stamps."
+        )
+    if copies := np.count_nonzero(~differs):
+        notes.append(f"Dropped {counted(copies, 'duplicate row')}.")
+    if conflicts.size:
+        notes.append(
+            f"Kept the later row at {counted(conflicts.size, 'stamp')} with "
+            f"conflicting rows: {listed}."
+        )
+    return rows.without(repeated)
+
+
+def runs(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first and last position of each run of equal labels."""
+    first = np.flatnonzero(np.append(True, labels[1:] != labels[:-1]))
+    return first, np.append(first[1:], len(labels)) - 1
+
+
+def bar_opens(time: np.ndarray, interval_ns: int, offset_ns: int = 0) -> np.ndarray:
+    """Return the open of the bar around each stamp. Weeks start on Monday."""
+    day = 86_400 * 10**9
+    monday = 4 * day if interval_ns % (7 * day) == 0 else 0
+    return time - (time - offset_ns - monday) % interval_ns

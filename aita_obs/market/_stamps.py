@@ -1,0 +1,156 @@
+"""A raw column to nanoseconds since 1970 UTC."""
+
+import warnings
+from contextlib import suppress
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.tseries.api import guess_datetime_format
+
+from aita_obs.core import InputError
+from aita_obs.market._read import Raw
+from aita_obs.market._values import as_text
+
+NO_STAMP = np.iinfo(np.int64).min
+_COMPACT_DATES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_ZONED = r"\d:\d\d(?:[.,]\d+)?\s*(?:Z|[-+]\d\d(?::?\d\d)?)$"
+_REMEDY = "Write stamps as 2024-12-26T09:30:00, or as time since 1970."
+
+
+def as_stamps(
+    column: pd.Series | pd.Index, raw: Raw, timezone: str | None
+) -> np.ndarray:
+    """Return int64 stamps, `NO_STAMP` where missing. `timezone` is for naive ones."""
+    try:
+        if column.dtype.kind == "M":
+            times = pd.DatetimeIndex(column)
+        elif column.dtype.kind in "fiu":
+            times = _from_numbers(pd.Series(column), raw)
+        else:
+            times = _from_text(pd.Series(column), raw)
+        if timezone and times.tz is None:
+            times = _localised(times, timezone, raw)
+        return np.asarray(times.as_unit("ns").asi8)
+    except pd.errors.OutOfBoundsDatetime as error:
+        raise InputError(
+            f"{raw.name} has a stamp outside the years 1678 to 2261. {_REMEDY}"
+        ) from error
+
+
+def show_stamp(stamp: int) -> str:
+    """Write a stamp for people, with seconds only where it has some."""
+    return str(pd.Timestamp(stamp)).removesuffix(":00")
+
+
+def _localised(times: pd.DatetimeIndex, timezone: str, raw: Raw) -> pd.DatetimeIndex:
+    try:
+        zone = ZoneInfo(str(timezone))
+    except (KeyError, ValueError, OSError):
+        raise InputError(
+            f"Unknown timezone {timezone!r}. Name it like Europe/Berlin or UTC."
+        ) from None
+    try:
+        return times.tz_localize(zone, ambiguous="infer")
+    except ValueError as error:
+        raise InputError(
+            f"A stamp in {raw.name} falls in an hour that the clocks of {zone} skip "
+            "or repeat. Check the timezone, or write the stamps with their offsets."
+        ) from error
+
+
+def _from_numbers(column: pd.Series, raw: Raw) -> pd.DatetimeIndex:
+    known = column.notna().to_numpy()
+    values = column[known].to_numpy(
+        np.float64 if column.dtype.kind == "f" else np.int64
+    )
+    if not values.size:
+        return pd.DatetimeIndex(np.full(len(column), NO_STAMP).view("M8[ns]"))
+    least, most = values.min(), values.max()
+    for digits, spelling in _COMPACT_DATES.items():
+        if 19 * 10 ** (digits - 2) <= least and most < 21 * 10 ** (digits - 2):
+            with suppress(TypeError, ValueError):
+                text = column.astype("Int64").astype("string")
+                return pd.DatetimeIndex(pd.to_datetime(text, format=spelling))
+    # Per value, because archives have changed their unit from one day to the next.
+    unit = np.array([10**9, 10**6, 10**3, 1])[
+        np.searchsorted([10**11, 10**14, 10**17], values, side="right")
+    ]
+    # Anything before 1973 is far likelier a row number or a spreadsheet's day count.
+    wrong = ~((values >= 1e8) & (values < 9.2e18 / unit))
+    if wrong.any():
+        raise _not_a_stamp(column, int(np.flatnonzero(known)[wrong.argmax()]), raw)
+    whole = values.astype(np.int64)
+    stamps = np.full(len(column), NO_STAMP)
+    # A float holds today's seconds to about a quarter of a microsecond.
+    stamps[known] = whole * unit + np.round((values - whole) * unit, -3).astype(
+        np.int64
+    )
+    return pd.DatetimeIndex(stamps.view("M8[ns]"), tz="UTC")
+
+
+def _from_text(column: pd.Series, raw: Raw) -> pd.DatetimeIndex:
+    if (times := _cast(column.astype("string[pyarrow]"), raw)) is not None:
+        return times
+    text = as_text(column).str.replace(r" ?(UTC|GMT)$", "Z", regex=True)
+    if (times := _cast(text, raw)) is not None:
+        return times
+    first = text.dropna().iloc[0]
+    spellings = ["ISO8601", *_spellings(first)]
+    readings = [
+        pd.DatetimeIndex(pd.to_datetime(text, format=form, utc=True, errors="coerce"))
+        for form in spellings
+    ]
+    failures = [times.isna() & text.notna().to_numpy() for times in readings]
+    whole = [
+        t for t, failed in zip(readings, failures, strict=True) if not failed.any()
+    ]
+    if not whole:
+        raise _not_a_stamp(column, int(min(failures, key=np.sum).argmax()), raw)
+    if not whole[0].equals(whole[-1]):
+        raise InputError(
+            f"In {raw.name}, dates such as {first!r} could have the day or the month "
+            f"first. {_REMEDY}"
+        )
+    zoned = text.str.contains(_ZONED, na=False).any() or "%z" in spellings[-1].lower()
+    return whole[0] if zoned else whole[0].tz_localize(None)
+
+
+def _cast(text: pd.Series, raw: Raw) -> pd.DatetimeIndex | None:
+    """Read a column that is all numbers or all plain ISO 8601, at Arrow's speed."""
+    array = pa.array(text)
+    for kind in (
+        pa.int64(),
+        pa.float64(),
+        pa.timestamp("ns"),
+        pa.timestamp("ns", "UTC"),
+    ):
+        try:
+            # A cast that fails on every row is slow, so the head goes first.
+            pc.cast(array[:20], kind)
+            values = pc.cast(array, kind)
+        except pa.ArrowInvalid:
+            continue
+        if pa.types.is_timestamp(kind):
+            return pd.DatetimeIndex(values.to_pandas())
+        numbers = values.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+        return _from_numbers(numbers.rename(text.name), raw)
+    return None
+
+
+def _spellings(example: str) -> list[str]:
+    """Return the formats that `example` could have, day or month first."""
+    with warnings.catch_warnings(action="ignore"):
+        found = {guess_datetime_format(example, dayfirst=day) for day in (False, True)}
+    # No one writes the year, then the day, then the month.
+    return sorted(form for form in found if form and form[:2] + form[3:5] != "%Y%d")
+
+
+def _not_a_stamp(column: pd.Series, row: int, raw: Raw) -> InputError:
+    return InputError(
+        f"In {raw.name}, the time at {raw.place(row)} is "
+        f"{str(column.iloc[row])[:40]!r}, which is not a stamp like the others. "
+        f"{_REMEDY}"
+    )
