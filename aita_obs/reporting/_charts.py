@@ -19,6 +19,7 @@ from aita_obs.reporting._figures import (
     new_figure,
     plot_text,
     time_axis,
+    utc_times,
 )
 from aita_obs.reporting._run import Run
 from aita_obs.reporting._tables import drawdown_pct
@@ -69,7 +70,7 @@ def draw_price(axes: Axes, run: Run) -> None:
         rows: pd.DataFrame, end: str, label: str, marker: str, colour: str
     ) -> None:
         axes.plot(
-            rows[f"{end}_time"].values,
+            utc_times(rows[f"{end}_time"]),
             rows[f"{end}_price"].to_numpy(),
             marker,
             label=label,
@@ -90,7 +91,7 @@ def draw_score(axes: Axes, run: Run) -> None:
     line(axes, scores, "Normalised score", color="#7fa3dc", linewidth=0.5)
     line(axes, threshold, "Threshold", color=RED)
     # The warm-up has no scores, but the axis must match those of the other charts.
-    axes.plot(scores.index.values[[0, -1]], [0, 0], linestyle="none")
+    axes.plot(utc_times(scores.index[[0, -1]]), [0, 0], linestyle="none")
     if floor := log_floor(run):
         axes.set_yscale("symlog", linthresh=floor, linscale=0.5)
         top = np.log10(scores[np.isfinite(scores)].max())
@@ -115,7 +116,7 @@ def log_floor(run: Run) -> float:
 
 def draw_edges(axes: Axes, edges: pd.DataFrame, cost_bps: float) -> None:
     """Draw each period's edge with two standard errors, against the cost of a trade."""
-    starts, edge = edges.index.values, edges["Edge, bps"].to_numpy()
+    starts, edge = utc_times(edges.index), edges["Edge, bps"].to_numpy()
     reach = 2 * edges["Standard error"].to_numpy()
     few = len(edges) <= 8
     places = np.arange(len(edges)) if few else starts

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from io import BytesIO, StringIO
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
+from matplotlib import style as mplstyle
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
@@ -27,7 +27,7 @@ PALETTE: tuple[dict[str, Any], ...] = tuple(
     {"color": hue, "linestyle": dashes} for dashes in ("-", "--", ":") for hue in _HUES
 )
 
-_STYLE = {
+_STYLE: dict[str, Any] = {
     "font.size": 8.5,
     "axes.edgecolor": "#aab3c0",
     "axes.spines.left": False,
@@ -40,7 +40,7 @@ _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "aita-obs",
 }
-_BUCKETS = 800
+BUCKETS = 800
 # Matplotlib leaves a label that starts with "_" out of legends.
 _ZERO_WIDTH = "\u200b"
 
@@ -57,8 +57,7 @@ class _NotebookFigure(Figure):
 @contextmanager
 def chart_style() -> Iterator[None]:
     """Draw in the reports' style, whatever the user's, and restore theirs after."""
-    defaults = {k: v for k, v in mpl.rcParamsDefault.items() if k != "backend"}
-    with mpl.rc_context(defaults | _STYLE):
+    with mplstyle.context(["default", _STYLE]):
         yield
 
 
@@ -71,11 +70,11 @@ def new_figure(*heights: float) -> tuple[Figure, list[Axes]]:
             len(heights), sharex=True, squeeze=False, height_ratios=heights
         )
     # Fixed margins save a second drawing, and leave room for larger lettering.
-    figure.subplots_adjust(0.105, 0.42 / height, 0.975, 1 - 0.12 / height)
+    figure.subplots_adjust(0.115, 0.4 / height, 0.965, 1 - 0.12 / height)
     for axes in grid.flat:
         axes.set_axisbelow(True)
         axes.grid(axis="y", color="#e9ecf1", linewidth=0.8)
-        axes.tick_params(color="#aab3c0", labelcolor="#566173", labelsize=8.5)
+        axes.tick_params(color="#aab3c0", labelcolor="#566173", labelsize=8.5, pad=6)
         axes.tick_params(axis="y", length=0)
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(FuncFormatter(_tick))
@@ -95,14 +94,19 @@ def plot_text(text: str) -> str:
     return _ZERO_WIDTH + text if text.startswith("_") else text
 
 
+def utc_times(times: pd.Index | pd.Series) -> np.ndarray:
+    """Return times without their zone, which matplotlib would convert one by one."""
+    return np.asarray(times.to_numpy(dtype="datetime64[us]"))
+
+
 def time_axis(axes: Axes) -> None:
     """Label the x axis with a few short UTC dates."""
-    locator = AutoDateLocator("UTC", minticks=3, maxticks=8)
+    locator = AutoDateLocator("UTC", minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)
     days = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S.%f"]
     firsts = ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
     axes.xaxis.set_major_formatter(
-        ConciseDateFormatter(
+        ConciseDateFormatter(  # type: ignore[no-untyped-call]
             locator, "UTC", days, zero_formats=firsts, show_offset=False
         )
     )
@@ -112,13 +116,13 @@ def line(axes: Axes, series: pd.Series, label: str = "", **style: Any) -> Line2D
     """Draw a time series, thinned by `decimate`. `style` goes to `Axes.plot`."""
     kept = decimate(series)
     (drawn,) = axes.plot(
-        kept.index.values, kept.to_numpy(), label=plot_text(label), **style
+        utc_times(kept.index), kept.to_numpy(), label=plot_text(label), **style
     )
     time_axis(axes)
     return drawn
 
 
-def decimate(series: pd.Series, buckets: int = _BUCKETS) -> pd.Series:
+def decimate(series: pd.Series, buckets: int = BUCKETS) -> pd.Series:
     """Keep the ends of a time series and the lowest and highest value of each bucket.
 
     A gap in time wide enough to see gets a NaN, so that no line is drawn across it.

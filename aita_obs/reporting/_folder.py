@@ -26,7 +26,7 @@ class Output:
 
 def safe_name(text: str) -> str:
     """Return `text` as part of a file name: letters, digits, "_", "-" and inner "."."""
-    name = re.sub(r"[^A-Za-z0-9_.]+|\.{2,}", "-", text)
+    name = re.sub(r"([^A-Za-z0-9_.]|\.{2,})+", "-", text)
     return name.strip("-.")[:60].rstrip("-.") or "model"
 
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from aita_obs import __version__
 from aita_obs.reporting import _charts
-from aita_obs.reporting._figures import chart_style, figure_html, new_figure
+from aita_obs.reporting._figures import BUCKETS, chart_style, figure_html, new_figure
 from aita_obs.reporting._html import (
     bullets,
     columns,
@@ -122,6 +122,8 @@ def _price(run: Run) -> Markup:
 
 def _score(run: Run) -> Markup:
     caption = "A bar is flagged when its score is above the threshold."
+    if len(run.curves) > 2 * BUCKETS:
+        caption += " Of bars too close to tell apart, the highest and lowest are drawn."
     if floor := _charts.log_floor(run):
         caption += f" The axis is logarithmic above {floor:g}."
     return section(

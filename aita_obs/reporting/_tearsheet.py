@@ -18,9 +18,9 @@ from aita_obs.reporting._workers import rendering
 # Quantstats escapes nothing and deletes "{{...}}", so it never sees a user's text.
 _TITLE = "AITA-OBS-TITLE"
 _METHOD = (
-    "Every figure here comes from daily net returns. Drawdown, win rate and profit "
-    "factor count days, where the summary counts bars and trades; CAGR counts each "
-    "date as a whole day. Charts that need more days than there are, are left out."
+    "Every figure here comes from daily net returns. Drawdown, time in market, win "
+    "rate and profit factor count days, where the summary counts bars and trades, and "
+    "CAGR takes each date as a whole day. Charts that need a longer run are left out."
 )
 
 
@@ -75,7 +75,12 @@ def _finished(html: str, run: Run) -> str:
     html = re.sub(r"<\?xml.*?(?=<svg)|<metadata>.*?</metadata>", "", html, flags=re.S)
     # With no fall at all, quantstats leaves the deepest one blank.
     html = re.sub(r"<td>Max Drawdown</td>.*", _zero_where_blank, html)
-    html = re.sub(r"<td>(-|-?nan%?|-?inf%?|NaT)</td>", f"<td>{UNDEFINED}</td>", html)
+    html = re.sub(r"<td>-?(nan|inf)%?</td>", f"<td>{UNDEFINED}</td>", html)
+    # A dash means undefined among the metrics, but a year lost in the next table.
+    metrics, rest = html.split("</table>", 1)
+    metrics = metrics.replace("<td>-</td>", f"<td>{UNDEFINED}</td>")
+    # Few fonts have the small per cent sign after "CAGR".
+    html = f"{metrics}</table>{rest}".replace("\N{SMALL PERCENT SIGN}", "")
     html = html.replace("<title>", f"<title>{_TITLE}: ", 1)
     notes = part(
         "tearsheet_notes", caveats(run).values(), [run.charged, *run.notes, _METHOD]

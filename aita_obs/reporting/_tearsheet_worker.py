@@ -18,7 +18,7 @@ from typing import Any
 
 # The days a chart needs before it shows more than empty axes or a single bar. The
 # rolling ones need half a year, which depends on the market.
-_LEAST_DAYS = {"histogram": 90, "distribution": 14}
+_LEAST_DAYS = {"histogram": 90, "yearly_returns": 90, "distribution": 14}
 _ROLLING = ("rolling_beta", "rolling_volatility", "rolling_sharpe", "rolling_sortino")
 
 
@@ -36,12 +36,30 @@ def load_quantstats() -> Any:
     import quantstats
 
     mpl.rcParams["svg.fonttype"] = "none"
-    # It would take returns that are never negative and once above 100% for prices.
+    return quantstats
+
+
+def correct(quantstats: Any) -> None:
+    """Mend the places where quantstats would print a wrong figure."""
+    import pandas as pd
+
+    stats = quantstats.stats
+    details, risk_of_ruin = stats.drawdown_details, stats.risk_of_ruin
+
+    # It finds no drawdown in an account that is under water from first day to last,
+    # which is what fees usually do. A level day before the first lets it see the fall.
+    def drawdown_details(drawdown: Any) -> Any:
+        eve = drawdown.index[:1] - pd.Timedelta(days=1)
+        return details(drawdown.reindex(eve.append(drawdown.index), fill_value=0.0))
+
+    stats.drawdown_details = drawdown_details
+    # It prints this fraction with a per cent sign, so that certain ruin reads "1.0%".
+    stats.risk_of_ruin = lambda *given, **named: 100 * risk_of_ruin(*given, **named)
+    # It takes returns that are never negative and once above 100% for prices.
     quantstats.utils._prepare_returns = lambda data, *_, **__: data.copy()
     quantstats.utils._looks_like_returns = lambda data: (
         True if data.ndim == 1 else dict.fromkeys(data.columns, True)
     )
-    return quantstats
 
 
 def render(quantstats: Any, charts: dict[str, Any], job: dict[str, Any]) -> str:
@@ -78,6 +96,7 @@ def main() -> None:
     logging.disable()
     answer, sys.stdout = sys.stdout, sys.stderr
     quantstats = load_quantstats()
+    correct(quantstats)
     charts = {
         name: chart
         for name, chart in vars(quantstats.plots).items()

@@ -34,12 +34,19 @@ def rendering(jobs: Sequence[dict[str, Any]]) -> Iterator[Callable[[], list[str]
     with ThreadPoolExecutor(_MOST_WORKERS) as threads, ExitStack() as cleanup:
         answers = []
         for first in range(count):
-            worker = _waiting.pop() if _waiting else _start()
+            worker = _take()
             cleanup.callback(worker.kill)
             answers.append(threads.submit(_ask, worker, jobs[first::count]))
         yield lambda: [
             answers[n % count].result()[n // count] for n in range(len(jobs))
         ]
+
+
+def _take() -> "subprocess.Popen[bytes]":
+    # Ctrl-C in an interactive session ends a waiting worker, but not its parent.
+    if _waiting and _waiting[0].poll() is not None:
+        _stop_waiting()
+    return _waiting.pop() if _waiting else _start()
 
 
 def _start() -> "subprocess.Popen[bytes]":

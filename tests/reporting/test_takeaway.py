@@ -1,0 +1,62 @@
+import math
+
+import pytest
+
+from aita_obs.reporting import caveats, takeaway
+from tests.reporting.runs import make_run
+
+
+# Every trade of `make_run` pays 16 bps.
+@pytest.mark.parametrize(
+    ("edge", "error", "profit", "words"),
+    [
+        (1.9, 1, -1, "cannot be told from zero, while costs took 16.00 bps"),
+        (-1.9, 1, -1, "cannot be told from zero"),
+        (50, 30, 1, "cannot be told from zero"),
+        (5, math.nan, 1, "cannot be told from zero"),
+        (0, 0, -1, "cannot be told from zero"),
+        (-2.1, 1, -1, "is negative"),
+        (2.1, 1, -1, "does not cover the 16.00 bps"),
+        (17.9, 1, 1, "no more than luck could explain"),
+        (18.1, 1, 1, "exceeds the 16.00 bps paid in costs in this sample"),
+        (18.1, 1, -1, "yet the account made no money"),
+    ],
+)
+def test_sentence_follows_edge_error_and_costs(edge, error, profit, words):
+    figures = {"edge_bps": edge, "edge_se_bps": error, "net_profit": profit}
+    assert words in takeaway(make_run(summary=figures))
+
+
+def test_a_huge_edge_on_few_trades_claims_nothing():
+    run = make_run(every=104, summary={"edge_bps": 900, "edge_se_bps": 1})
+    assert takeaway(run) == "29 trades are too few to tell an edge from luck."
+
+
+def test_no_trades():
+    assert takeaway(make_run(every=0)).startswith("There were no trades")
+
+
+def test_free_trading_is_not_called_beating_costs():
+    run = make_run(summary={"edge_bps": 9, "edge_se_bps": 1})
+    run.trades["costs_paid"] = 0.0
+    assert "no net costs were paid" in takeaway(run)
+
+
+@pytest.mark.parametrize(
+    ("figures", "words"),
+    [
+        ({"ruined": True}, "ruined"),
+        ({"uses_future": True}, "uses the future"),
+        ({"uses_future": None}, "not verified"),
+    ],
+)
+def test_a_good_edge_keeps_its_caveat_in_the_same_sentence(figures, words):
+    good = {"edge_bps": 50, "edge_se_bps": 1, "net_profit": 9}
+    assert words not in takeaway(make_run(summary=good))
+    assert words in takeaway(make_run(summary=good | figures))
+
+
+def test_annualised_figures_are_unreliable_below_90_days():
+    assert list(caveats(make_run(89, "D"))) == ["under 90 days"]
+    assert not caveats(make_run(90, "D"))
+    assert not caveats(make_run(70, "B"))  # 14 weeks

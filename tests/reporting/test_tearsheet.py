@@ -1,0 +1,110 @@
+import re
+
+import numpy as np
+import pytest
+
+from aita_obs.reporting import _workers, writing_tearsheets
+from tests.reporting.runs import with_returns
+
+NOISE = np.random.default_rng(0).normal(size=200)
+# Mean 0.001 and sample deviation 0.01, exactly.
+STEADY = 0.001 + 0.01 * (NOISE[:10] - NOISE[:10].mean()) / NOISE[:10].std(ddof=1)
+
+RUNS = {
+    "weekends": (STEADY, STEADY[::-1], 365),
+    "weekdays": (STEADY, STEADY[::-1], 252),
+    "long": (NOISE[:140] / 100, NOISE[60:] / 100, 252),
+    "late-start": ([0, 0, 0.01], [0.1, -0.1, 0.02], 365),
+    "idle": ([0, 0, 0], [0.1, -0.1, 0.02], 365),
+    "doubling": ([0.1, 1.5, 0.2], [0.01, 0.02, 0.03], 365),
+    "sinking": ([-0.1, -0.2, -0.5], [0.01, 0.02, 0.03], 365),
+    "ruined": ([0.1, -1.2, 0], [0, 0, 0], 365),
+    "one-day": ([-0.01], [0.02], 365),
+    "no-day": ([], [], 365),
+}
+
+
+@pytest.fixture(scope="module")
+def sheets(tmp_path_factory):
+    runs = [with_returns(*given[:2], name, given[2]) for name, given in RUNS.items()]
+    with writing_tearsheets(runs, tmp_path_factory.mktemp("sheets")) as paths:
+        assert not any(path.exists() for path in paths)
+    pages = [path.read_text(encoding="utf-8") for path in paths]
+    return dict(zip(RUNS, pages, strict=True))
+
+
+def metric(html, name):
+    """The row's cells: buy-and-hold, if it is shown, and then the strategy."""
+    row = re.search(rf"<tr><td>{name}</td>(.*)</tr>", html)[1]
+    cells = re.findall("<td>(.*?)%?</td>", row)
+    return [cell if cell == "n/a" else float(cell) for cell in cells]
+
+
+@pytest.mark.parametrize("name", [name for name in RUNS if name != "no-day"])
+def test_return_and_drawdown_equal_plain_arithmetic(sheets, name):
+    equity = np.cumprod(np.r_[1, 1 + np.array(RUNS[name][0])])
+    fall = (equity / np.maximum.accumulate(equity) - 1).min()
+    shown = [
+        metric(sheets[name], row)[-1] for row in ("Cumulative Return", "Max Drawdown")
+    ]
+    assert shown == pytest.approx([100 * (equity[-1] - 1), 100 * fall], abs=0.0051)
+
+
+def test_sharpe_uses_and_shows_the_markets_year(sheets):
+    assert metric(sheets["weekends"], "Sharpe")[-1] == 1.91  # 0.1 * sqrt(365)
+    assert "Periods/Year: 365" in sheets["weekends"]
+    assert metric(sheets["weekdays"], "Sharpe")[-1] == 1.59  # 0.1 * sqrt(252)
+    assert "Periods/Year: 252" in sheets["weekdays"]
+
+
+def test_days_before_the_first_trade_count_for_the_benchmark(sheets):
+    assert metric(sheets["late-start"], "Cumulative Return") == [0.98, 1.0]
+
+
+@pytest.mark.parametrize("name", ["idle", "late-start", "doubling"])
+def test_equity_that_never_falls_has_an_empty_drawdown_table(sheets, name):
+    assert "<td>" not in sheets[name].split("Worst 10 Drawdowns")[1]
+
+
+def test_an_account_always_under_water_lists_its_drawdown(sheets):
+    assert "<td>2024-01-01</td>" in sheets["sinking"].split("Worst 10 Drawdowns")[1]
+    assert metric(sheets["sinking"], "Risk of Ruin") == [0, 100]
+
+
+@pytest.mark.parametrize("name", ["idle", "one-day"])
+def test_an_undefined_sharpe_reads_n_a(sheets, name):
+    assert metric(sheets[name], "Sharpe") == ["n/a"]
+
+
+def test_rolling_charts_and_reliability_need_a_long_run(sheets):
+    assert "Rolling Sharpe" in sheets["long"]
+    assert "unreliable" not in sheets["long"]
+    assert "Rolling Sharpe" not in sheets["weekends"]
+    assert "No day could be traded" in sheets["no-day"]
+
+
+def test_names_that_collide_get_a_file_each(tmp_path):
+    runs = [with_returns([], [], name) for name in ("a/b", "A:B", "a-b-2")]
+    with writing_tearsheets(runs, tmp_path):
+        pass
+    assert len({path.name.lower() for path in tmp_path.iterdir()}) == 3
+
+
+def test_an_interrupt_ends_the_worker_and_writes_nothing(tmp_path):
+    _workers.prepare_tearsheets()
+    (worker,) = _workers._waiting
+    run = with_returns([0.1, 0.2], [0.2, 0.1], "EC")
+    with pytest.raises(KeyboardInterrupt), writing_tearsheets([run], tmp_path):
+        raise KeyboardInterrupt
+    assert worker.returncode not in (None, 0)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_waiting_worker_that_has_died_is_replaced():
+    _workers.prepare_tearsheets()
+    (dead,) = _workers._waiting
+    dead.kill()
+    dead.wait()
+    with _workers._take() as fresh:
+        assert fresh.poll() is None
+        fresh.kill()
