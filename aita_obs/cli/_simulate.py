@@ -33,7 +33,7 @@ def simulate(
         Path | None, Option(help="Also write where each anomaly was planted here.")
     ] = None,
     start: Annotated[str, Option(help="No bar opens earlier.")] = "2024-01-01",
-    interval: Annotated[str, Option(help="Length of a bar, from 1s to 1d.")] = "1m",
+    interval: Annotated[str, Option(help="Length of a bar, from 1s to 1d.")] = "1min",
     hours: Annotated[
         str | None, Option(help="Exchange hours on weekdays, such as 09:00-17:30.")
     ] = None,

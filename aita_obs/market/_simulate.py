@@ -11,6 +11,7 @@ import pandas as pd
 from aita_obs.core import InputError, Settings
 from aita_obs.core._settings import Rule
 from aita_obs.market._about import About
+from aita_obs.market._interval import describe_gaps
 from aita_obs.market._simulate_anomalies import ANOMALY_FAMILIES, plant
 from aita_obs.market._simulate_clock import Clock
 from aita_obs.market._simulate_draws import Draws
@@ -68,7 +69,7 @@ def simulate(
     *,
     edge_bps: float = 0,
     start: str | date = "2024-01-01",
-    interval: str | timedelta = "1m",
+    interval: str | timedelta = "1min",
     hours: str | None = None,
     timezone: str = "UTC",
     inactive: float = 0,
@@ -81,8 +82,8 @@ def simulate(
     Parameters
     ----------
     bars : int
-        Rows to return, at most 10,000,000, inactive bars included. A longer simulation
-        begins with the shorter one.
+        Rows to return, at most 10,000,000 together with the inactive ones between
+        them. A longer simulation begins with the shorter one.
     seed : int
         The same arguments give the same market.
     edge_bps : float
@@ -116,7 +117,7 @@ def simulation(
     *,
     edge_bps: float = 0,
     start: str | date = "2024-01-01",
-    interval: str | timedelta = "1m",
+    interval: str | timedelta = "1min",
     hours: str | None = None,
     timezone: str = "UTC",
     inactive: float = 0,
@@ -213,9 +214,14 @@ class _Market:
         rows = slice(None) if len(steps) == draws.size else steps
         for name, values in columns(draws, path, planted):
             block[_COLUMNS.index(name)] = values[rows]
-        time = self.time_ns[steps].view("M8[ns]")
-        index = pd.DatetimeIndex(time, tz="UTC", name="time")
-        about = About(interval_ns=draws.interval_ns, source=source, simulated=True)
+        time = self.time_ns[steps]
+        index = pd.DatetimeIndex(time.view("M8[ns]"), tz="UTC", name="time")
+        about = About(
+            interval_ns=draws.interval_ns,
+            source=source,
+            simulated=True,
+            notes=tuple(describe_gaps(time, draws.interval_ns)),
+        )
         return about.attach(pd.DataFrame(block.T, index, list(_COLUMNS), copy=False))
 
 

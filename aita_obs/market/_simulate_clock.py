@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 from aita_obs.core import InputError
 from aita_obs.market._bars import DAY_NS
-from aita_obs.market._simulate_draws import MINUTE_NS
+from aita_obs.market._interval import MINUTE_NS, parse_interval
 
 _HOUR_NS = 60 * MINUTE_NS
 _WEEK_NS = 7 * DAY_NS
@@ -41,7 +41,7 @@ class Clock:
 
     @classmethod
     def of(
-        cls, start: object, interval: object, hours: object, timezone: object
+        cls, start: object, interval: str | timedelta, hours: object, timezone: object
     ) -> "Clock":
         """Check the arguments as a user gave them."""
         zone = _zone(timezone)
@@ -134,7 +134,7 @@ def _hours(hours: object) -> tuple[int, int]:
 
 def _start_ns(start: object, zone: ZoneInfo) -> int:
     try:
-        time = pd.Timestamp(start) if isinstance(start, str | date) else pd.NaT
+        time = pd.Timestamp(datetime.fromisoformat(str(start)))
     except ValueError:
         time = pd.NaT
     if not _FIRST_YEAR <= time.year <= _LAST_YEAR:
@@ -147,14 +147,11 @@ def _start_ns(start: object, zone: ZoneInfo) -> int:
     return int(time.value)
 
 
-def _interval_ns(interval: object) -> int:
-    try:
-        length = pd.Timedelta(str(interval).replace("d", "D")).value
-    except ValueError:
-        length = 0
+def _interval_ns(interval: str | timedelta) -> int:
+    length = parse_interval(interval)
     if not 10**9 <= length <= DAY_NS:
         raise InputError(
             f"interval must be from one second to one day, got {interval!r}. "
-            "Write it as 1s, 5m, 1h or 1d."
+            "Pass one such as 1s, 5min, 1h or 1d."
         )
-    return int(length)
+    return length

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-MINUTE_NS = 60 * 10**9
+from aita_obs.market._interval import MINUTE_NS
 
 
 @dataclass(frozen=True)

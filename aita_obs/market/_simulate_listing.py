@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from aita_obs.market._interval import MINUTE_NS
 from aita_obs.market._simulate_anomalies import episodes
-from aita_obs.market._simulate_draws import MINUTE_NS, Draws
+from aita_obs.market._simulate_draws import Draws
 from aita_obs.market._simulate_price import BPS, FIRST_PRICE, Path
 
 LEVELS = 5

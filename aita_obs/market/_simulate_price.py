@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Settings
+from aita_obs.market._interval import MINUTE_NS
 from aita_obs.market._simulate_clock import busy_minutes
-from aita_obs.market._simulate_draws import MINUTE_NS, Draws
+from aita_obs.market._simulate_draws import Draws
 
 FIRST_PRICE = 100_000.0
 BPS = 1e-4
