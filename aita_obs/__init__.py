@@ -13,7 +13,9 @@ _HOMES = {
     "backtest": "research",
     "detector": "detectors",
     "load": "market",
+    "load_scores": "market",
     "simulate": "market",
+    "simulation": "market",
 }
 
 __all__ = list(_HOMES)

@@ -3,11 +3,12 @@
 from aita_obs.core._errors import InputError, TooLittleData, choose
 from aita_obs.core._files import replacing
 from aita_obs.core._progress import Progress, no_progress
-from aita_obs.core._settings import Settings
+from aita_obs.core._settings import Rule, Settings
 
 __all__ = [
     "InputError",
     "Progress",
+    "Rule",
     "Settings",
     "TooLittleData",
     "choose",

@@ -1,0 +1,73 @@
+"""The `aita-obs` command."""
+
+import gc
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from aita_obs import __version__
+from aita_obs.cli._backtest import backtest
+from aita_obs.cli._simulate import simulate
+from aita_obs.core import InputError
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
+)
+app.command()(backtest)
+app.command()(simulate)
+
+_MANY_FILES = ("--data", "--book", "--trades", "--scores")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"aita-obs {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, help="Show the version."),
+    ] = False,
+) -> None:
+    """Does this anomaly score make money after costs, without seeing the future?"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit code: 2 for bad input."""
+    try:
+        app(_repeat_flags(sys.argv[1:] if argv is None else argv), prog_name="aita-obs")
+    except InputError as error:
+        typer.echo(f"Error: {error}", err=True)
+        return 2
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0
+
+
+def run(argv: Sequence[str] | None = None) -> NoReturn:
+    """Run a command as a process of its own."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    # Importing pandas and numba makes a million lasting objects. At the usual rate the
+    # collector would walk them again and again, and once more at exit.
+    gc.set_threshold(500_000)
+    code = main(argv)
+    gc.freeze()
+    sys.exit(code)
+
+
+def _repeat_flags(argv: Sequence[str]) -> list[str]:
+    """Turn `--data a b`, which a shell's wildcard makes, into `--data a --data b`."""
+    words: list[str] = []
+    for word in argv:
+        if not word.startswith("-") and len(words) > 1 and words[-2] in _MANY_FILES:
+            words.append(words[-2])
+        words.append(word)
+    return words

@@ -1,0 +1,88 @@
+"""Groups of flags that several commands share."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from aita_obs.core import Settings
+
+Group = Mapping[str, Any]
+"""Annotated types by keyword. Each flag is None unless given, so a recipe can set it."""
+
+_SHORT_FLAGS = {"hold_bars": "--hold", "delay_bars": "--delay"}
+
+
+def option(kind: Any, panel: str, help: str, *flags: str, **more: Any) -> Any:
+    """Describe a flag that is None unless given."""
+    return Annotated[
+        kind | None, typer.Option(*flags, help=help, rich_help_panel=panel, **more)
+    ]
+
+
+def takes(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add groups of flags to a command, which receives them as `**options`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        added = {name: kind for group in groups for name, kind in group.items()}
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        shared = [
+            inspect.Parameter(name, keyword, default=None, annotation=kind)
+            for name, kind in added.items()
+        ]
+        vars(command)["__signature__"] = signature.replace(parameters=own + shared)
+        command.__annotations__ |= added
+        return command
+
+    return decorate
+
+
+def setting_flags(as_text: bool = False) -> Group:
+    """Make a flag of each setting; `as_text` leaves the parsing to the command."""
+    flags, defaults = {}, Settings()
+    for name, rule in Settings.rules().items():
+        flag = "--" + name.replace("_", "-")
+        plain = rule.kind in (int, float, bool) and not as_text
+        default = getattr(defaults, name)
+        flags[name] = option(
+            rule.kind if plain else str,
+            "Settings",
+            rule.help
+            + (f" One of: {', '.join(rule.choices)}." if rule.choices else ""),
+            f"{flag}/--no-{flag[2:]}" if plain and rule.kind is bool else flag,
+            *([_SHORT_FLAGS[name]] if name in _SHORT_FLAGS else []),
+            show_default=default is not None and str(default).removesuffix(".0"),
+        )
+    return flags
+
+
+SETTINGS = setting_flags()
+MODELS: Group = {
+    "model": option(list[str], "Model", "The model's name.", show_default="EC"),
+    "scores": option(
+        list[Path], "Model", "Your own scores: a table of time and score."
+    ),
+    "features": option(
+        list[str], "Model", "Use only these features (comma-separated)."
+    ),
+    "strategy": option(
+        Path, "Model", "A TOML recipe, or a run.json to repeat. Flags override it."
+    ),
+}
+FILES: Group = {
+    "data": option(list[Path], "Data", "Bars. Without data, a simulated market."),
+    "book": option(list[Path], "Data", "Order-book snapshots."),
+    "trades": option(list[Path], "Data", "Trades."),
+}
+READING: Group = {
+    "interval": option(str, "Data", "The length of a bar, such as 1m or 4h."),
+}
+OUTPUT: Group = {
+    "out": option(Path, "Output", "A new or empty folder.", show_default="in reports/"),
+    "no_report": option(bool, "Output", "Write nothing.", "--no-report"),
+    "json": option(bool, "Output", "Print only JSON on standard output.", "--json"),
+}

@@ -1,0 +1,87 @@
+"""Where a command's words, progress and files go."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from aita_obs import reporting
+from aita_obs.cli._job import Job
+from aita_obs.core import InputError, Progress
+
+_QUIET_SECONDS = 0.5
+_SECONDS_BETWEEN_LINES = 10
+
+
+class Output:
+    """The `OUTPUT` flags. With `--json`, all that is not JSON goes to standard error."""
+
+    def __init__(self, options: Mapping[str, Any], tearsheets: bool = False) -> None:
+        self.out: Path | None = options["out"]
+        self.json = bool(options["json"])
+        self.writes = not options["no_report"]
+        self.console = Console(stderr=self.json)
+        if self.out and not self.writes:
+            raise InputError("--no-report writes nothing to --out. Leave one out.")
+        if self.writes:
+            reporting.check_output(self.out)
+            if tearsheets:
+                reporting.prepare_tearsheets()
+
+    def finish(
+        self, job: Job, summaries: Any, save: Callable[[Path | None, Any], Path]
+    ) -> None:
+        """Print the JSON, call `save` with the folder and the recipe, and say where."""
+        if self.json:
+            print(reporting.to_json(summaries), flush=True)
+        if not job.has_data:
+            self.say(
+                "For real data, pass --data bars.csv, or --book FILE --trades FILE."
+            )
+        if self.writes:
+            self.say(f"Wrote {save(self.out, job.recipe) / 'report.html'}")
+
+    def say(self, text: str) -> None:
+        self.console.print(text, markup=False, highlight=False, soft_wrap=True)
+
+
+@contextmanager
+def progress_shown() -> Iterator[Progress]:
+    """Show long work on standard error: a bar on a terminal, else a line now and then."""
+    console, started = Console(stderr=True), time.monotonic()
+    next_line = started + _SECONDS_BETWEEN_LINES
+    bar: Any = None
+
+    def report(task: str, done: int, total: int) -> None:
+        nonlocal bar, next_line
+        now = time.monotonic()
+        if console.is_terminal and now > started + _QUIET_SECONDS:
+            bar = bar or stack.enter_context(_progress_bar(console))
+            bar.update(bar.task_ids[0], description=task, completed=done, total=total)
+        elif now > next_line:
+            next_line = now + _SECONDS_BETWEEN_LINES
+            console.print(f"{task}: {done:,} of {total:,}", markup=False)
+
+    # A result repeats its warnings as notes, which are printed with it.
+    with ExitStack() as stack, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=UserWarning, module="aita_obs")
+        yield report
+
+
+def _progress_bar(console: Console) -> Any:
+    from rich import progress
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        console=console,
+        transient=True,
+    )
+    bar.add_task("")
+    return bar

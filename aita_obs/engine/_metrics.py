@@ -1,0 +1,132 @@
+"""The figures of a summary, for one run or for many at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aita_obs.engine._ledger import BPS
+from aita_obs.market import DAY_NS, Bars
+
+RELIABLE_DAYS = 90
+_SATURDAY = 2  # 1970-01-01 was a Thursday.
+
+
+@dataclass(frozen=True)
+class Period:
+    """The bars on which a strategy could trade, and their UTC dates.
+
+    Attributes
+    ----------
+    first_bar : int
+        The first bar on which an order could fill.
+    day : int array of shape (n_bars,)
+        Each bar's place among the dates; 0 up to the first tradable date.
+    day_ends : int array of shape (n_dates,)
+        The last bar of each date.
+    dates : datetime64 array of shape (n_dates,)
+    days : float
+        Time from the open of `first_bar` to the last close.
+    periods_per_year : int
+    """
+
+    first_bar: int
+    day: np.ndarray
+    day_ends: np.ndarray
+    dates: np.ndarray
+    days: float
+    periods_per_year: int
+
+    @classmethod
+    def of(cls, bars: Bars, first: int, first_bar: int) -> "Period":
+        """Describe the bars from position `first`, tradable `first_bar` bars later."""
+        every_date = bars.time // DAY_NS
+        date = np.maximum(every_date[first:], every_date[first + first_bar])
+        ends = np.append(date[1:] != date[:-1], True)
+        elapsed = bars.time[-1] + bars.about.interval_ns - bars.time[first + first_bar]
+        return cls(
+            first_bar,
+            np.cumsum(ends) - ends,
+            np.flatnonzero(ends),
+            date[ends].astype("M8[D]"),
+            float(elapsed / DAY_NS),
+            _periods_per_year(every_date, bars.about.interval_ns),
+        )
+
+
+def _periods_per_year(date: np.ndarray, interval_ns: int) -> int:
+    if interval_ns > DAY_NS:
+        return max(1, round(365 * DAY_NS / interval_ns))
+    # Sunday evening UTC is Monday in some markets, so Saturdays tell.
+    dates = date[np.append(True, date[1:] != date[:-1])]
+    spanned = (dates[-1] - _SATURDAY) // 7 - (dates[0] - 1 - _SATURDAY) // 7
+    return 252 if 2 * np.sum(dates % 7 == _SATURDAY) < spanned else 365
+
+
+def daily_returns(day_equity: np.ndarray, cash: float | np.ndarray) -> np.ndarray:
+    """Return each date's return from its last equity, with dates on the last axis."""
+    before = np.empty_like(day_equity)
+    before[..., 0], before[..., 1:] = cash, day_equity[..., :-1]
+    change = day_equity - before
+    return np.divide(change, before, out=np.zeros_like(change), where=before != 0)
+
+
+def measure(
+    gross: np.ndarray | np.void,
+    net: np.ndarray | np.void,
+    day_equity: np.ndarray,
+    cash: float | np.ndarray,
+    period: Period,
+) -> dict[str, np.ndarray]:
+    """Return the summary's trading figures; what is undefined is NaN.
+
+    Parameters
+    ----------
+    gross, net : `STATS` records, one or an array of them
+    day_equity : array of shape (n_dates,) or (n_runs, n_dates)
+        Net equity at the end of each date.
+    """
+    with np.errstate(all="ignore"):
+        count = gross["trades"]
+        edge = gross["return_sum"] / count
+        scatter = np.maximum(gross["return_squares"] - count * edge**2, 0)
+        growth = net["equity"] / cash
+        annual = np.maximum(growth, 0) ** (365 / period.days) - 1
+        return {
+            "ruined": net["ruined"] != 0,
+            "long_trades": net["longs"],
+            "short_trades": net["trades"] - net["longs"],
+            "exposure_pct": 100
+            * net["bars_held"]
+            / (len(period.day) - period.first_bar),
+            "gross_profit": gross["equity"] - cash,
+            "net_profit": net["equity"] - cash,
+            "costs": gross["equity"] - net["equity"],
+            "edge_bps": edge / BPS,
+            "edge_se_bps": _finite(np.sqrt(scatter / (count - 1) / count) / BPS),
+            "break_even_bps": edge / BPS / 2,
+            "net_return_pct": 100 * (growth - 1),
+            "annual_return_pct": _finite(100 * annual),
+            "win_rate_pct": 100 * net["wins"] / net["trades"],
+            "profit_factor": _finite(net["gains"] / net["losses"]),
+            "max_drawdown_pct": 100 * net["drawdown"],
+            "sharpe": _sharpe(day_equity, cash, period.periods_per_year),
+        }
+
+
+def _sharpe(
+    day_equity: np.ndarray, cash: float | np.ndarray, periods_per_year: int
+) -> np.ndarray:
+    returns = daily_returns(day_equity, cash)
+    mean = returns.mean(axis=-1)
+    squares = ((returns - mean[..., None]) ** 2).sum(axis=-1)
+    deviation = np.sqrt(squares / (returns.shape[-1] - 1))
+    # A loss on equity that is already negative would count as a gain.
+    trades_in_debt = ((day_equity[..., :-1] <= 0) & (returns[..., 1:] != 0)).any(
+        axis=-1
+    )
+    defined = (deviation > 1e-12 * np.abs(mean)) & ~trades_in_debt
+    return np.where(defined, mean / deviation * np.sqrt(periods_per_year), np.nan)
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(values), values, np.nan)

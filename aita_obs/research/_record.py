@@ -1,0 +1,46 @@
+"""What `run.json` holds: all that is needed to repeat a run."""
+
+import hashlib
+import platform
+from collections.abc import Mapping
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+from aita_obs import __version__
+from aita_obs.core import Settings
+from aita_obs.market import Bars
+
+FORMAT_VERSION = 1
+_LIBRARIES = ("numpy", "pandas", "numba", "pyarrow", "duckdb", "quantstats")
+
+
+def run_record(
+    bars: Bars, settings: Settings, recipe: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Describe a run: its settings, other recipe keys, data and library versions."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "recipe": dict(recipe),
+        "settings": asdict(settings),
+        "data": {
+            "source": bars.about.source,
+            "simulated": bars.about.simulated,
+            "bars": len(bars),
+            "fingerprint": fingerprint(bars),
+        },
+        "versions": {
+            "aita_obs": __version__,
+            "python": platform.python_version(),
+            **{library: version(library) for library in _LIBRARIES},
+        },
+    }
+
+
+def fingerprint(bars: Bars) -> str:
+    """Hash the times and values, so that the file's format makes no difference."""
+    digest = hashlib.sha256(bars.time.tobytes())
+    for name in sorted(bars.columns):
+        digest.update(name.encode())
+        digest.update(bars.columns[name].tobytes())
+    return digest.hexdigest()

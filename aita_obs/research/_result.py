@@ -1,0 +1,113 @@
+"""What a backtest returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from aita_obs import reporting
+from aita_obs.core import Settings
+from aita_obs.market import Bars
+from aita_obs.research._record import run_record
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """One model's backtest. Its Series cover the bars from `start` up to `end`."""
+
+    run: reporting.Run
+    settings: Settings
+    _bars: Bars
+
+    @property
+    def summary(self) -> Mapping[str, Any]:
+        """The headline figures. What is undefined is NaN."""
+        return self.run.summary
+
+    @property
+    def scores(self) -> pd.Series:
+        """Raw scores, each known at its bar's close; NaN while warming up."""
+        return self.run.curves["score"]
+
+    @property
+    def normalised(self) -> pd.Series:
+        """Scores on the min-max scale. Under `causal` a new extreme leaves [0, 1]."""
+        return self.run.curves["normalised"]
+
+    @property
+    def threshold(self) -> pd.Series:
+        """The level that `normalised` must exceed."""
+        return self.run.curves["threshold"]
+
+    @property
+    def signals(self) -> pd.Series:
+        """-1, 0 or +1, on the bar at whose close the signal is known."""
+        return self.run.curves["signal"]
+
+    @property
+    def equity(self) -> pd.Series:
+        """Net of costs, marked at every close."""
+        return self.run.curves["equity"]
+
+    @property
+    def gross_equity(self) -> pd.Series:
+        """The same run with no costs."""
+        return self.run.curves["gross_equity"]
+
+    @property
+    def benchmark(self) -> pd.Series:
+        """Buy-and-hold with all the cash."""
+        return self.run.curves["benchmark"]
+
+    @property
+    def stake_benchmark(self) -> pd.Series:
+        """Buy-and-hold with the strategy's stake."""
+        return self.run.curves["stake_benchmark"]
+
+    @property
+    def returns(self) -> pd.Series:
+        """Net daily returns, on dates without a zone, as quantstats wants them."""
+        return self.run.returns
+
+    @property
+    def trades(self) -> pd.DataFrame:
+        """A row per trade. Times name the bar of the fill; prices are before costs."""
+        return self.run.trades
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """What was dropped, assumed or looks suspect."""
+        return self.run.notes
+
+    def plot(self) -> "Figure":
+        """Draw equity, drawdown, price with the trades, and the score."""
+        return reporting.plot_run(self.run)
+
+    def save(
+        self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
+    ) -> Path:
+        """Write the report, the tearsheet and the tables, and return their folder.
+
+        Parameters
+        ----------
+        out : path, optional
+            A new or empty folder. By default, a new one under `reports/`.
+        recipe : mapping, optional
+            Recipe keys beyond the settings, such as `data`, to keep in `run.json`.
+        """
+        name = self.summary["model"]
+        record = run_record(self._bars, self.settings, recipe or {"model": name})
+        with reporting.output_folder(Path(out) if out else None, name) as output:
+            reporting.write_run(self.run, output.staging, record)
+        return output.path
+
+    def __repr__(self) -> str:
+        return reporting.run_text(self.run)
+
+    def _repr_html_(self) -> str:
+        return reporting.run_html(self.run)

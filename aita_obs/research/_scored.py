@@ -1,0 +1,73 @@
+"""A model's scores on a window, ready to be traded under any trading settings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aita_obs.core import Progress, Settings, TooLittleData
+from aita_obs.research._models import Model
+from aita_obs.research._window import Window
+from aita_obs.signals import Flags, Stretch, flag
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The stretches that `model` gave for the traded bars of `window`."""
+
+    model: Model
+    window: Window
+    stretches: list[Stretch]
+
+    @classmethod
+    def of(cls, model: Model, window: Window, progress: Progress) -> "Scored":
+        return cls(
+            model, window, model.scorer.score(window.bars, window.first, progress)
+        )
+
+    @property
+    def features(self) -> list[str]:
+        """Every feature that some fit used."""
+        return list(dict.fromkeys(n for part in self.stretches for n in part.features))
+
+    @property
+    def notes(self) -> list[str]:
+        later = (note for stretch in self.stretches for note in stretch.notes)
+        return list(dict.fromkeys([*self.model.notes, *later]))
+
+    def flags(self, settings: Settings) -> Flags:
+        return flag(self.stretches, self.window.first, len(self.window.bars), settings)
+
+    def first_fill(self, level: np.ndarray, settings: Settings, ready: int = 0) -> int:
+        """Return the first traded bar on which an order could fill.
+
+        Parameters
+        ----------
+        level : array of shape (n_traded_bars,)
+            The threshold; NaN while the model warms up.
+        ready : int
+            No signal is taken before this traded bar.
+        """
+        known = ~np.isnan(level[ready:])
+        if known.any() and len(level) > 1:
+            if not settings.causal:
+                return 0
+            bar = ready + int(known.argmax()) + 1 + settings.delay_bars
+            if bar < len(level):
+                return bar
+        if settings.causal:
+            cause = (
+                f"It first needs a fit, if it has one, and {settings.min_scores:,} "
+                f"earlier scores, then {1 + settings.delay_bars:,} more to fill in. "
+                "Give more bars, or lower first_fit_bars and min_scores."
+            )
+        else:
+            cause = "It needs a scored bar and the one after it. Give more bars."
+        raise TooLittleData(
+            " ".join(
+                [
+                    f"Too few bars: {self.model.name} cannot trade in "
+                    f"{len(self.window.bars):,}. {cause}",
+                    *self.notes[-1:],
+                ]
+            )
+        )

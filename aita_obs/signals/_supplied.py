@@ -1,0 +1,66 @@
+"""Scores that a user supplies as data."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.core import Progress, Settings
+from aita_obs.market import Bars
+from aita_obs.signals._matching import match_to_bars
+from aita_obs.signals._scorer import Stretch, stretch_from
+
+# Rank correlations above these, and above what chance allows, are implausible. On
+# real minute bars, honest scores stay below 0.1 with the next return, and honest
+# volatility forecasts below 0.65 with its size.
+_DIRECTION_LIMIT = 0.12
+_SIZE_LIMIT = 0.75
+_STANDARD_ERRORS = 5
+
+
+class SuppliedScorer:
+    """Serves a Series of scores, matched to the bars by time."""
+
+    def __init__(self, scores: pd.Series, settings: Settings) -> None:
+        self.scores = scores
+        self.settings = settings
+
+    def score(self, bars: Bars, first: int, progress: Progress) -> list[Stretch]:
+        matched, notes = match_to_bars(
+            self.scores.to_frame(), bars, self.settings.score_stamps, "scores"
+        )
+        scores = matched[:, 0]
+        if suspicion := implausible_foresight(scores, bars):
+            warnings.warn(suspicion, stacklevel=2)
+            notes.append(suspicion)
+        return [stretch_from(first, scores[first:], scores[:first], notes=(*notes,))]
+
+
+def implausible_foresight(scores: np.ndarray, bars: Bars) -> str | None:
+    """Describe how the scores track the next return too well, if they do."""
+    last, coming = bars.returns[:-1], bars.returns[1:]
+    known = ~np.isnan(scores[:-1] + last + coming)
+    scores, last, coming = scores[:-1][known], last[known], coming[known]
+    if len(scores) < 30:
+        return None
+    ranks = _standard_ranks(scores)
+    chance = _STANDARD_ERRORS / np.sqrt(len(scores))
+    for what, target, limit in [
+        ("the next return", coming, _DIRECTION_LIMIT),
+        ("whether the last move continues", np.sign(last) * coming, _DIRECTION_LIMIT),
+        ("the size of the next return", np.abs(coming), _SIZE_LIMIT),
+    ]:
+        correlation = np.mean(ranks * _standard_ranks(target))
+        if abs(correlation) > max(limit, chance):
+            return (
+                f"The score tracks {what} implausibly well (rank correlation "
+                f"{correlation:+.2f}), so it probably uses the future. Check that each "
+                "value is known at its bar's close, and is not a longer period's value "
+                "copied onto that period's own bars."
+            )
+    return None
+
+
+def _standard_ranks(values: np.ndarray) -> np.ndarray:
+    ranks = pd.Series(values).rank().to_numpy()
+    return np.asarray((ranks - ranks.mean()) / (ranks.std() or 1))
