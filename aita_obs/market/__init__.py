@@ -6,8 +6,10 @@ from aita_obs.market._interval import parse_interval, show_interval
 from aita_obs.market._load import load
 from aita_obs.market._scores import load_scores
 from aita_obs.market._simulate import Simulation, simulate, simulation
+from aita_obs.market._simulate_anomalies import ANOMALY_FAMILIES
 
 __all__ = [
+    "ANOMALY_FAMILIES",
     "DAY_NS",
     "About",
     "Bars",

@@ -10,6 +10,7 @@ from aita_obs.market._stamps import show_stamp
 from aita_obs.market._understand import Understood, has_quotes, list_headers
 
 _FRESH_INTERVALS = 2
+_SAME_MARKET = np.log(1.1)
 
 
 def good_snapshots(table: Understood, notes: list[str]) -> Rows:
@@ -86,6 +87,12 @@ def with_book(bars: Rows, book: Rows, interval_ns: int, notes: list[str]) -> Row
         notes.append(
             f"Left the book missing in {counted(count, 'bar')} with no snapshot in "
             "the two intervals before the close."
+        )
+    apart = np.abs(np.log(_mid(book)[latest] / bars.columns["close"]))[fresh]
+    if np.count_nonzero(apart > _SAME_MARKET) > apart.size / 2:
+        notes.append(
+            "The book's mid is over 10% from the close in most bars, so it may be "
+            "another instrument's."
         )
     kept = {name: v for name, v in bars.columns.items() if not is_book_column(name)}
     joined = {

@@ -54,9 +54,10 @@ def without_padding(bars: Rows, notes: list[str]) -> Rows:
     ):
         return bars
     close = bars.columns["close"]
-    # With closes alone, only the previous bar can show that nothing moved.
-    for price in bars.present(PRICES[:3]) or [np.append(np.nan, close[:-1])]:
-        padding &= price == close
+    if len(extremes := bars.present(("high", "low"))) == 2:
+        padding &= extremes[0] == extremes[1]
+    else:
+        padding &= close == bars.columns.get("open", np.append(np.nan, close[:-1]))
     if padding.all():
         raise InputError(
             "Every bar is flat with zero volume, so all of them are padding. "

@@ -45,8 +45,6 @@ _LEVEL = re.compile(
     r"(bid|ask)s?(?=\D*(\d+)\D*$)\d*(price|px|size|sz|amount|qty|quantity|volume|)\d*"
 )
 _OWN_LEVEL = re.compile(r"(bid|ask)_(price|size)_[1-9]\d*")
-# What DuckDB and pandas call the nameless first column that `to_csv` writes.
-_NAMELESS = ("column0", "column00", "column000", "unnamed0")
 
 
 def key(header: str) -> str:
@@ -66,7 +64,15 @@ def is_book_column(name: str) -> bool:
 
 
 def is_nameless(header: str) -> bool:
-    return key(header) in _NAMELESS
+    """Return whether a header is blank, or what `pandas.read_csv` makes of a blank."""
+    return not header or header.startswith("Unnamed: ")
+
+
+def is_header(cells: Sequence[str]) -> bool:
+    """Return whether a line of a file names its columns, and is not a title."""
+    filled = [key(cell) for cell in cells if cell]
+    known = any(name in _FIELDS for name in filled)
+    return known and len(filled) > len(cells) / 2 - (not cells[0])
 
 
 def find_fields(

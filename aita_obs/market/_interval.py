@@ -90,5 +90,5 @@ def describe_gaps(time: np.ndarray, interval_ns: int) -> list[str]:
     ]
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int | np.integer, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

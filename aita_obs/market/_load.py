@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ from aita_obs.market._understand import (
     understand,
 )
 
-Sources = Source | Sequence[Source]
+Sources: TypeAlias = Source | Sequence[Source]
 # Fewer bars than this may all lie between gaps, so they disprove no shorter interval.
 _BARS_TO_DISPROVE = 4
 
@@ -207,7 +208,8 @@ def _as_table(bars: Rows, first: Understood) -> pd.DataFrame:
     names += [name for name in bars.columns if name not in BAR_COLUMNS]
     frame, given = first.raw.frame, first.rows.columns
     if (
-        names == frame.columns.tolist()
+        first.raw.path is None
+        and names == frame.columns.tolist()
         and all(dtype == np.float64 for dtype in frame.dtypes)
         and all(bars.columns[name] is given.get(name) for name in names)
     ):

@@ -6,13 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 
 from aita_obs.core import InputError
+from aita_obs.market._columns import is_header
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+_TITLE_LINES = 20
 
 
 @dataclass(frozen=True)
@@ -87,21 +90,36 @@ def _read_text(path: Path) -> pd.DataFrame:
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
     }
-    # Types guessed from a sample would round a late 100.6 to 101, and would settle
-    # 01/02/2024 without asking.
-    query = """
-        FROM read_csv(?, header = true, all_varchar = true, hive_partitioning = false)
-    """
     try:
         with duckdb.connect(config=dict(offline)) as connection:
-            found = connection.execute(query, [glob.escape(str(path.absolute()))])
-            return found.to_arrow_table().to_pandas()
+            cells = connection.read_csv(
+                glob.escape(str(path.absolute())),
+                header=False,
+                # Types guessed from a sample would round a late 100.6 to 101, and
+                # would settle 01/02/2024 without asking.
+                all_varchar=True,
+                null_padding=True,
+                hive_partitioning=False,
+            ).to_arrow_table()
     except duckdb.Error as error:
         raise _unreadable(path, error) from error
+    return _under_header(cells)
+
+
+def _under_header(cells: pa.Table) -> pd.DataFrame:
+    """Return the rows below the first one that names a column we know."""
+    head = [
+        [(cell or "").strip() for cell in row.values()]
+        for row in cells[:_TITLE_LINES].to_pylist()
+    ]
+    named = (n for n, row in enumerate(head) if is_header(row))
+    header = next(named, 0)
+    frame: pd.DataFrame = cells[header + 1 :].to_pandas()
+    return frame.set_axis(head[header], axis="columns") if head else frame
 
 
 def _unreadable(path: Path, error: object) -> InputError:
-    cause = " ".join(str(error).partition("\n\n")[0].splitlines()[:3])
+    cause = " ".join(str(error).partition("\n\n")[0].splitlines()[:2])
     return InputError(
         f"Cannot read {path}: {cause[:300].rstrip('. ')}. Pass a whole Parquet file, "
         "or UTF-8 CSV with a header and as many fields on each line."

@@ -146,4 +146,4 @@ def bar_opens(time: np.ndarray, interval_ns: int, offset_ns: int = 0) -> np.ndar
     """Return the open of the bar around each stamp. Weeks start on Monday."""
     day = 86_400 * 10**9
     monday = 4 * day if interval_ns % (7 * day) == 0 else 0
-    return time - (time - offset_ns - monday) % interval_ns
+    return np.asarray(time - (time - offset_ns - monday) % interval_ns)

@@ -49,8 +49,8 @@ def with_trades(
         notes.append(f"Left out {counted(count, 'trade')} outside the bars.")
     measures = _measures(trades, book, interval_ns).take(inside)
     traded = _summed(trades.take(inside), measures, bars.time[holder[inside]], notes)
-    if count := len(bars) - len(traded):
-        notes.append(f"Kept the given prices in {counted(count, 'bar')} with no trade.")
+    if quiet := len(bars) - len(traded):
+        notes.append(f"Kept the given prices in {counted(quiet, 'bar')} with no trade.")
     at = np.searchsorted(bars.time, traded.time)
     merged = {}
     for name, values in traded.columns.items():

@@ -43,6 +43,8 @@ class Understood:
 def understand(raw: Raw, hints: Hints, notes: list[str]) -> Understood:
     """Name and convert the columns of a market's table."""
     headers = headers_of(raw)
+    if not len(raw.frame):
+        raise InputError(f"There are no rows in {raw.name}. Pass data that has some.")
     fields = find_fields(headers, raw.name, hints.columns)
     time, stamp_columns = find_time(raw, fields, hints.timezone)
     names = {at: field for field, at in fields.items() if field not in ("time", "date")}
@@ -52,7 +54,10 @@ def understand(raw: Raw, hints: Hints, notes: list[str]) -> Understood:
     columns, left_out = {}, []
     for position, header in enumerate(headers):
         field = names.get(position)
-        if position in stamp_columns or is_nameless(header):
+        if position in stamp_columns:
+            continue
+        if is_nameless(header):
+            _refuse_stray_values(raw, position)
             continue
         if field in ("side", "buyer_is_maker"):
             column = raw.frame.iloc[:, position]
@@ -157,6 +162,17 @@ def list_headers(raw: Raw) -> str:
     headers = headers_of(raw)
     listed = ", ".join(repr(header[:40]) for header in headers[:12])
     return f"its columns {listed or '(none)'}{' and more' if headers[12:] else ''}"
+
+
+def _refuse_stray_values(raw: Raw, position: int) -> None:
+    """Refuse values past the last header: the fields of their line have shifted."""
+    if position and all(map(is_nameless, headers_of(raw)[position:])):
+        stray = as_text(raw.frame.iloc[:, position]).notna()
+        if stray.any():
+            raise InputError(
+                f"In {raw.name}, {raw.place(int(stray.argmax()))} has more fields than "
+                "the header. Correct it, or give each column a header."
+            )
 
 
 def _regular(table: Understood) -> bool:

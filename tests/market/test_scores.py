@@ -1,0 +1,46 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from aita_obs import InputError
+from aita_obs.market import load_scores
+from tests.market.tables import at
+
+SCORES = pd.Series([-1.5, np.nan, 0.0], index=at(0, 60, 120), name="mine")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        SCORES.to_frame(),
+        SCORES.to_frame("close")[::-1],
+        SCORES.to_frame().assign(model="KNN"),
+        SCORES.to_frame("Score").assign(other=1.0),
+    ],
+    ids=["any name", "newest first", "beside text", "named among several"],
+)
+def test_scores_load_from_csv_and_parquet(tmp_path, table):
+    table.to_csv(tmp_path / "mine.csv", sep=";")
+    table.to_parquet(tmp_path / "mine.parquet")
+    for name in ("mine.csv", "mine.parquet"):
+        pd.testing.assert_series_equal(load_scores(tmp_path / name), SCORES)
+
+
+def test_a_nameless_series_saved_by_pandas_loads(tmp_path):
+    SCORES.rename(None).rename_axis(None).to_csv(tmp_path / "mine.csv")
+    pd.testing.assert_series_equal(load_scores(tmp_path / "mine.csv"), SCORES)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (SCORES.to_frame().assign(other=1.0), "several columns.*'mine', 'other'"),
+        (SCORES.to_frame()[[]], "no score"),
+        (SCORES.to_frame().assign(mine=[1, "high", 2]), "'high' at line 3"),
+        (pd.concat([SCORES, SCORES + 1]), "conflicting rows"),
+    ],
+)
+def test_unclear_scores_are_refused(tmp_path, table, message):
+    table.to_csv(tmp_path / "mine.csv")
+    with pytest.raises(InputError, match=message):
+        load_scores(tmp_path / "mine.csv")
