@@ -51,7 +51,7 @@ def draw_drawdown(axes: Axes, run: Run) -> None:
     axes.fill_between(*net.get_data(), color=BLUE, alpha=0.12, linewidth=0)
     held = -drawdown_pct(run.curves["benchmark"], cash)
     line(axes, held, "Buy-and-hold, all cash", color="#566173", linewidth=0.7)
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{y + 0:.4g}%"))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{y + 0:,.6g}%"))
 
 
 def marker_step(run: Run) -> int:
@@ -88,7 +88,8 @@ def draw_price(axes: Axes, run: Run) -> None:
 
 def draw_score(axes: Axes, run: Run) -> None:
     scores, threshold = run.curves["normalised"], run.curves["threshold"]
-    line(axes, scores, "Normalised score", color="#7fa3dc", linewidth=0.5)
+    width = 0.5 if len(scores) > 500 else 1
+    line(axes, scores, "Normalised score", color="#7fa3dc", linewidth=width)
     line(axes, threshold, "Threshold", color=RED)
     # The warm-up has no scores, but the axis must match those of the other charts.
     axes.plot(utc_times(scores.index[[0, -1]]), [0, 0], linestyle="none")

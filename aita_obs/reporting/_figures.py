@@ -71,12 +71,13 @@ def new_figure(*heights: float) -> tuple[Figure, list[Axes]]:
         )
     # Fixed margins save a second drawing, and leave room for larger lettering.
     figure.subplots_adjust(0.115, 0.4 / height, 0.965, 1 - 0.12 / height)
-    for axes in grid.flat:
+    for axes, inches in zip(grid.flat, heights, strict=True):
+        bins = max(3, round(2.2 * inches))
         axes.set_axisbelow(True)
         axes.grid(axis="y", color="#e9ecf1", linewidth=0.8)
         axes.tick_params(color="#aab3c0", labelcolor="#566173", labelsize=8.5, pad=6)
         axes.tick_params(axis="y", length=0)
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10]))
         axes.yaxis.set_major_formatter(FuncFormatter(_tick))
     return figure, list(grid.flat)
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from aita_obs.reporting._text import printable
@@ -25,19 +26,29 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
         [_column(values) for _, values in frame.items()],
         names=[_inert(name) for name in frame.columns],
     )
+    # Arrow quotes every string or none, and times and numbers need no quotes.
+    bare = all(dtype.kind in "biufM" for dtype in frame.dtypes)
+    options = pyarrow.csv.WriteOptions(quoting_style="none" if bare else "needed")
     with path.open("wb") as file:
-        pyarrow.csv.write_csv(table, file)
+        pyarrow.csv.write_csv(table, file, options)
 
 
 def _column(values: pd.Series) -> Any:
     if pd.api.types.is_datetime64_any_dtype(values):
-        seconds = values.dt.as_unit("s")
-        return pa.array(seconds if (seconds == values).all() else values)
+        return _times(values)
     if pd.api.types.is_numeric_dtype(values):
         return pa.array(values.replace([np.inf, -np.inf], np.nan), from_pandas=True)
     codes, distinct = pd.factorize(values)
     texts = pa.array([_inert(value) for value in distinct], pa.string())
     return texts.take(pa.array(codes, mask=codes < 0))
+
+
+def _times(values: pd.Series) -> Any:
+    # Arrow formats times with a zone over ten times slower than times without.
+    times = values.dt.tz_convert(None) if values.dt.tz else values
+    seconds = times.dt.as_unit("s")
+    texts = pa.array(seconds if (seconds == times).all() else times).cast(pa.string())
+    return pc.binary_join_element_wise(texts, "Z", "") if values.dt.tz else texts
 
 
 def _inert(value: object) -> str:

@@ -62,8 +62,10 @@ def output_folder(out: Path | None, label: str) -> Iterator[Output]:
                 _refuse_if_used(output.path, but=_CLAIM)
             yield output
             _publish(output)
-        finally:
+        except BaseException:
+            # Not after success: by then the staging name may be another run's.
             shutil.rmtree(output.staging, ignore_errors=True)
+            raise
 
 
 def _claim(out: Path) -> Output:
@@ -115,6 +117,7 @@ def _publish(output: Output) -> None:
             if not (output.staging / name).exists():
                 (output.path / name).rename(output.staging / name)
         raise
+    output.staging.rmdir()
 
 
 def _refuse_if_used(folder: Path, but: str = "") -> None:

@@ -121,13 +121,16 @@ def _price(run: Run) -> Markup:
 
 
 def _score(run: Run) -> Markup:
+    title = "Normalised score and threshold"
+    if run.curves["normalised"].isna().all():
+        return section(title, paragraph("No bar has a normalised score."))
     caption = "A bar is flagged when its score is above the threshold."
     if len(run.curves) > 2 * BUCKETS:
         caption += " Of bars too close to tell apart, the highest and lowest are drawn."
     if floor := _charts.log_floor(run):
         caption += f" The axis is logarithmic above {floor:g}."
     return section(
-        "Normalised score and threshold",
+        title,
         _chart(2.4, partial(_charts.draw_score, run=run), caption),
     )
 
@@ -142,6 +145,8 @@ def _edges(run: Run) -> list[Markup]:
         f"In bps a trade, before costs, by the {period} of entry. Whiskers reach two "
         "standard errors each way: one that crosses zero shows no edge."
     )
+    if (edges["Trades"] == 1).any():
+        caption += " A dot without them is a single trade."
     if period != "week":
         caption += " The run is too long to show by week."
     draw = partial(_charts.draw_edges, edges=edges, cost_bps=cost_bps(run))

@@ -107,7 +107,7 @@ def ruined():
 def test_unusual_runs_make_a_small_page_without_warnings(build, words):
     html = run_page(build())
     assert words in html
-    assert html.count("<figure>") >= 4
+    assert html.count("<figure>") >= 3
     assert not re.search(r"\bnan\b", html)
     assert len(html) < 400_000
 
