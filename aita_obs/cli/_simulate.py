@@ -79,7 +79,8 @@ def simulate(
             typer.echo(f"Wrote {len(table):,} {what} to {path}")
     first, last = files[0][1].index[[0, -1]].strftime("%Y-%m-%d %H:%M")
     edge = f"a planted edge of {edge_bps:g} bps" if edge_bps else "no trading edge"
-    typer.echo(f"Seed {seed}, {first} to {last} UTC, with {edge}.")
+    where = " in the first listing" if other else ""
+    typer.echo(f"Seed {seed}, {first} to {last} UTC, with {edge}{where}.")
 
 
 def _unused_path() -> Path:

@@ -229,4 +229,5 @@ def _active_steps(draws: Draws, inactive: float) -> np.ndarray:
     """Return the first `draws.size` steps in which a listing trades."""
     if not inactive:
         return np.arange(draws.size)
-    return draws.generator("active").geometric(1 - inactive, draws.size).cumsum() - 1
+    waits = draws.generator("active").geometric(1 - inactive, draws.size)
+    return np.asarray(waits.cumsum() - 1)
