@@ -8,8 +8,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError, Settings
-from aita_obs.core._settings import Rule
+from aita_obs.core import InputError, Rule, Settings
 from aita_obs.market._about import About
 from aita_obs.market._interval import describe_gaps
 from aita_obs.market._simulate_anomalies import ANOMALY_FAMILIES, plant

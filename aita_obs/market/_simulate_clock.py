@@ -95,7 +95,7 @@ def _week_of_variance() -> np.ndarray:
     deviation = 0.75 + 0.65 * bump(15, 1.3) + 0.42 * bump(19, 2.8) + 0.25 * bump(1, 1.5)
     deviation[5 * 24 :] *= 0.6
     variance = deviation**2 / np.mean(deviation**2)
-    return np.append(0, np.cumsum(60 * variance))
+    return np.asarray(np.append(0, np.cumsum(60 * variance)))
 
 
 _WEEK_OF_VARIANCE = _week_of_variance()
