@@ -72,7 +72,7 @@ def numbers_if_any(column: pd.Series, raw: Raw) -> np.ndarray | None:
         # The head settles a column of words without a search through all of it.
         as_numbers(column.iloc[:20], Raw(raw.frame))
         values = as_numbers(column, raw)
-    except InputError:
+    except (InputError, UnicodeDecodeError):
         return None
     return None if np.isnan(values).all() else values
 

@@ -113,10 +113,10 @@ def test_several_files_in_any_order_make_one_table(tmp_path):
 
 def test_own_numeric_columns_are_kept_and_the_callers_table_is_not_changed():
     own = {"My Score": [1, 2, 3], "h": 0.5, "size": 2.0, "price": 9.0, "epoch": 1}
-    bars = minute_bars(3).assign(**own, remark="text")[::-1]
+    bars = minute_bars(3).assign(**own, remark="text", blob=b"\xff")[::-1]
     before = bars.copy()
     market = load(bars)
-    assert_same(market, bars[::-1].drop(columns="remark").astype(float))
+    assert_same(market, bars[::-1].drop(columns=["remark", "blob"]).astype(float))
     assert "remark" in notes(market)
     market.iloc[:] = 0.0
     assert_same(bars, before)

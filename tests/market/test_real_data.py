@@ -23,7 +23,7 @@ def stored(path):
 def test_clean_bars_load_unchanged(shared, name):
     path = shared / "data" / f"{name}.parquet"
     market = load(path)
-    assert_same(market, stored(path))
+    assert market.equals(stored(path))
     assert About.of(market) == About(interval_ns=MINUTE.value, source=path.name)
 
 
