@@ -89,13 +89,14 @@ def _week_of_variance() -> np.ndarray:
     hour = np.arange(168) % 24 + 0.5
 
     def bump(at: float, width: float) -> np.ndarray:
-        return np.exp(-0.5 * (((hour - at + 12) % 24 - 12) / width) ** 2)
+        hours_away = (hour - at + 12) % 24 - 12
+        return np.asarray(np.exp(-0.5 * (hours_away / width) ** 2))
 
     # Bitcoin's day in UTC: New York's open, its afternoon, and Asia's open.
     deviation = 0.75 + 0.65 * bump(15, 1.3) + 0.42 * bump(19, 2.8) + 0.25 * bump(1, 1.5)
     deviation[5 * 24 :] *= 0.6
     variance = deviation**2 / np.mean(deviation**2)
-    return np.asarray(np.append(0, np.cumsum(60 * variance)))
+    return np.append(0, np.cumsum(60 * variance))
 
 
 _WEEK_OF_VARIANCE = _week_of_variance()
