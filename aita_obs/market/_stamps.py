@@ -45,13 +45,17 @@ def show_stamp(stamp: int) -> str:
     return str(pd.Timestamp(stamp)).removesuffix(":00")
 
 
-def _localised(times: pd.DatetimeIndex, timezone: str, raw: Raw) -> pd.DatetimeIndex:
+def find_zone(timezone: str) -> ZoneInfo:
     try:
-        zone = ZoneInfo(str(timezone))
+        return ZoneInfo(str(timezone))
     except (KeyError, ValueError, OSError):
         raise InputError(
             f"Unknown timezone {timezone!r}. Name it like Europe/Berlin or UTC."
         ) from None
+
+
+def _localised(times: pd.DatetimeIndex, timezone: str, raw: Raw) -> pd.DatetimeIndex:
+    zone = find_zone(timezone)
     try:
         return times.tz_localize(zone, ambiguous="infer")
     except ValueError as error:
