@@ -95,6 +95,11 @@ def caveats(run: Run) -> dict[str, str]:
         )
     if run.summary["ruined"]:
         found["ruined"] = "The account was ruined: equity reached zero or less."
+    elif run.curves["equity"].min() <= 0:
+        found["equity below zero"] = (
+            "Equity reached zero or less and this protocol traded on, so ratios made "
+            "from daily returns mean nothing."
+        )
     if is_short(run):
         found[f"under {ENOUGH_DAYS} days"] = (
             f"Annualised figures are unreliable: they rest on {count(days(run), 'day')}"

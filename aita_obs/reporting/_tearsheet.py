@@ -1,5 +1,6 @@
 """Quantstats tearsheets that agree with the summary and carry its caveats."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -79,6 +80,12 @@ def _finished(html: str, run: Run) -> str:
     # A dash means undefined among the metrics, but a year lost in the next table.
     metrics, rest = html.split("</table>", 1)
     metrics = metrics.replace("<td>-</td>", f"<td>{UNDEFINED}</td>")
+    if math.isnan(run.summary["sharpe"]):
+        # Returns on an account with nothing left are no basis for one.
+        last_cell = r"(<td>Sharpe</td>.*<td>)[^<]*(</td></tr>)"
+        metrics = re.sub(last_cell, rf"\g<1>{UNDEFINED}\2", metrics)
+    # The date under it is the last one under water, whether or not equity recovered.
+    rest = rest.replace("<th>Recovered</th>", "<th>Last day</th>")
     # Few fonts have the small per cent sign after "CAGR".
     html = f"{metrics}</table>{rest}".replace("\N{SMALL PERCENT SIGN}", "")
     html = html.replace("<title>", f"<title>{_TITLE}: ", 1)

@@ -108,11 +108,13 @@ def with_returns(returns, benchmark, model, periods=365, **fields):
     """A run whose daily returns are the ones given."""
     freq = "D" if periods == 365 else "B"
     dates = pd.date_range("2024-01-01", periods=len(returns), freq=freq)
+    days = pd.Series(returns, dtype=float)
+    sharpe = days.mean() / days.std() * periods**0.5 if days.std() else np.nan
     return make_run(
         30,
         returns=pd.Series(returns, dates, float),
         benchmark_returns=pd.Series(benchmark, dates, float),
-        summary={"model": model, "periods_per_year": periods}
+        summary={"model": model, "periods_per_year": periods, "sharpe": sharpe}
         | fields.pop("summary", {}),
         **fields,
     )

@@ -108,3 +108,15 @@ def test_a_waiting_worker_that_has_died_is_replaced():
     with _workers._take() as fresh:
         assert fresh.poll() is None
         fresh.kill()
+
+
+def test_trading_on_below_zero_has_no_sharpe_in_the_tearsheet_either(tmp_path):
+    figures = {"sharpe": np.nan}
+    run = with_returns([-0.5, -1.4, 1], [0.1, -0.1, 0.02], "EC", summary=figures)
+    run.curves["equity"] = -600.0
+    with writing_tearsheets([run], tmp_path) as (path,):
+        pass
+    html = path.read_text(encoding="utf-8")
+    # The benchmark keeps its own: 0.00667 / 0.10066 * sqrt(365).
+    assert metric(html, "Sharpe") == [1.27, "n/a"]
+    assert "Equity reached zero or less" in html
