@@ -18,12 +18,13 @@ def backtest(**options: Any) -> None:
 
     from aita_obs import research
 
+    market = job.market()
     model, *others = job.models()
     if others:
         raise InputError("A backtest takes one model. Pass one --model or --scores.")
     with progress_shown() as progress:
         result = research.backtest(
-            job.market(),
+            market,
             model,
             features=job.features,
             settings=settings,

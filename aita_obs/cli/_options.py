@@ -10,7 +10,7 @@ import typer
 from aita_obs.core import Settings
 
 Group = Mapping[str, Any]
-"""Annotated types by keyword. Each flag is None unless given, so a recipe can set it."""
+"""Annotated types by keyword. A flag is None unless given, so recipes can set it."""
 
 _SHORT_FLAGS = {"hold_bars": "--hold", "delay_bars": "--delay"}
 

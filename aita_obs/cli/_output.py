@@ -18,7 +18,7 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 class Output:
-    """The `OUTPUT` flags. With `--json`, all that is not JSON goes to standard error."""
+    """The `OUTPUT` flags. With `--json`, all else goes to standard error."""
 
     def __init__(self, options: Mapping[str, Any], tearsheets: bool = False) -> None:
         self.out: Path | None = options["out"]
@@ -51,7 +51,7 @@ class Output:
 
 @contextmanager
 def progress_shown() -> Iterator[Progress]:
-    """Show long work on standard error: a bar on a terminal, else a line now and then."""
+    """Show long work on standard error: a bar on a terminal, else a few lines."""
     console, started = Console(stderr=True), time.monotonic()
     next_line = started + _SECONDS_BETWEEN_LINES
     bar: Any = None

@@ -83,7 +83,7 @@ def plan(
 
 @kernel()
 def _walk(book: np.ndarray, row: int, side: int, units: float) -> tuple[float, bool]:
-    """Return an order's mean distance from the best quote, and if it outran the book."""
+    """Return an order's mean distance from the best quote, and if it ran past all."""
     left, total, distance = units, 0.0, 0.0
     for level in range(book.shape[2]):
         size = book[row, side, level, 1]

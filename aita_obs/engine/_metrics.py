@@ -67,7 +67,7 @@ def daily_returns(day_equity: np.ndarray, cash: float | np.ndarray) -> np.ndarra
     before = np.empty_like(day_equity)
     before[..., 0], before[..., 1:] = cash, day_equity[..., :-1]
     change = day_equity - before
-    return np.divide(change, before, out=np.zeros_like(change), where=before != 0)
+    return np.asarray(change / np.where(before != 0, before, np.inf))
 
 
 def measure(

@@ -23,7 +23,8 @@ FLOOR = 0.01
 
 def _share_of_usual(values: np.ndarray, window: int = LONG_BARS) -> np.ndarray:
     usual = trailing_mean(values, window)
-    return FLOOR + np.divide(values, usual, out=values * 0 + 1, where=usual > 0)
+    share = np.divide(values, usual, out=values * 0 + 1, where=usual > 0)
+    return np.asarray(share + FLOOR)
 
 
 def _deviation(values: np.ndarray, window: int = LONG_BARS) -> np.ndarray:
@@ -37,7 +38,8 @@ def _immediate_volatility(bars: Bars) -> np.ndarray:
 
 
 def _realised_volatility(bars: Bars) -> np.ndarray:
-    return np.sqrt(MEDIUM_BARS * trailing_mean(bars.returns**2, MEDIUM_BARS))
+    mean_square = trailing_mean(bars.returns**2, MEDIUM_BARS)
+    return np.asarray(np.sqrt(MEDIUM_BARS * mean_square))
 
 
 def _inter_arrival(bars: Bars) -> np.ndarray:

@@ -59,7 +59,10 @@ def read(source: Source) -> Raw:
             raise InputError(f"{path} is a folder. Pass the files in it.")
         if not path.stat().st_size:
             raise InputError(f"{path} is empty. Save or download it again.")
-        return Raw(_parser(path)(path), path)
+        frame = _parser(path)(path)
+        # Arrow would otherwise hold on to its decoding buffers, about twice the table.
+        pa.default_memory_pool().release_unused()
+        return Raw(frame, path)
     except FileNotFoundError:
         raise InputError(
             f"There is no file {path}. Check its name and its folder."

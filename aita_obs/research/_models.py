@@ -55,7 +55,8 @@ def resolve(model: Any, features: Any, bars: Bars, settings: Settings) -> Model:
         model = model.iloc[:, 0]
     if isinstance(model, pd.Series):
         name = "scores" if model.name is None else str(model.name)
-        return Model(name, SuppliedScorer(model, settings), verified=False)
+        dropped = tuple(model.attrs.get("notes", ()))
+        return Model(name, SuppliedScorer(model, settings), False, dropped)
     if callable(model) and not isinstance(model, type):
         name = getattr(model, "__name__", "function").replace("<lambda>", "function")
         return Model(name, FunctionScorer(model, name, settings))

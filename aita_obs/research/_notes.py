@@ -51,7 +51,7 @@ def run_notes(scored: Scored, flags: Flags, net: Ledger) -> list[str]:
         )
     if too_deep := int(net.stats["too_deep"]):
         notes.append(
-            f"{too_deep:,} of {2 * len(net.trades):,} fills were larger than the visible "
-            "book, and the rest of each was priced at its last level."
+            f"{too_deep:,} of {2 * len(net.trades):,} fills were larger than the "
+            "visible book, and the rest of each was priced at its last level."
         )
     return notes

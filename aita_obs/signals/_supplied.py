@@ -10,12 +10,12 @@ from aita_obs.market import Bars
 from aita_obs.signals._matching import match_to_bars
 from aita_obs.signals._scorer import Stretch, stretch_from
 
-# Rank correlations above these, and above what chance allows, are implausible. On
-# real minute bars, honest scores stay below 0.1 with the next return, and honest
-# volatility forecasts below 0.65 with its size.
-_DIRECTION_LIMIT = 0.12
-_SIZE_LIMIT = 0.75
-_STANDARD_ERRORS = 5
+# Rank correlations above these, and above what chance allows, are implausible. On real
+# minute bars, honest scores reach 0.06 with the next return and 0.5 with its size; the
+# size of a five-minute move, copied onto its own minutes, has 0.10 to 0.13.
+_DIRECTION_LIMIT = 0.08
+_SIZE_LIMIT = 0.7
+_STANDARD_ERRORS = 4
 
 
 class SuppliedScorer:

@@ -1,0 +1,72 @@
+"""Clocks, the shared data and the table that every benchmark prints."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT.parent / "shared" / "data"
+OKX = DATA / "okx_btc.parquet"
+PAPER_WINDOW = {"start": "2024-12-26", "end": "2025-01-13T04:44"}
+PAPER_FLAGS = ["--data", OKX, *(f"--{key}={at}" for key, at in PAPER_WINDOW.items())]
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    peak_mb: float | None = None
+
+    def __str__(self) -> str:
+        memory = f", {self.peak_mb:,.0f} MB" if self.peak_mb else ""
+        return f"{self.seconds:.3g} s{memory}"
+
+
+def time_call(
+    call: Callable[[], object], repeats: int = 5, warm: bool = True
+) -> Timing:
+    """Return the best of `repeats`, after one untimed call that compiles kernels."""
+    if warm:
+        call()
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - started)
+    return Timing(min(times))
+
+
+def time_python(
+    arguments: Sequence[object],
+    repeats: int = 5,
+    warm: bool = True,
+    env: Mapping[str, str] | None = None,
+) -> Timing:
+    """Time `python ARGUMENTS` in an empty folder; memory is its largest process's."""
+    peaks = []
+
+    def run() -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            process = subprocess.Popen(
+                [sys.executable, *map(str, arguments)],
+                cwd=folder,
+                env={**os.environ, "PYTHONPATH": str(ROOT), **(env or {})},
+                stdout=subprocess.DEVNULL,
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, process.args)
+        peaks.append(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+    return Timing(time_call(run, repeats, warm).seconds, peaks[-1])
+
+
+def show(work: str, ours: Timing, peer: Timing | None = None, name: str = "") -> None:
+    """Print one row of a Markdown table: work, ours, the peer's, and the ratio."""
+    beside = f"{name} {peer} | {peer.seconds / ours.seconds:.1f}×" if peer else " | "
+    print(f"| {work} | {ours} | {beside.strip()} |", flush=True)

@@ -1,0 +1,105 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import aita_obs as ao
+from aita_obs.cli import main
+from tests.markets import random_walk
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(autouse=True)
+def market(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    market = random_walk(1000).rename_axis("time")
+    market.to_csv("bars.csv")
+    return market
+
+
+@pytest.fixture
+def summary_of(capsys):
+    def run(line):
+        capsys.readouterr()
+        assert main(["backtest", "--json", "--no-report", *line.split()]) == 0
+        [summary] = json.loads(capsys.readouterr().out)
+        return summary
+
+    return run
+
+
+def test_the_main_job_writes_reports_and_its_record_repeats_it(summary_of):
+    command = [sys.executable, ROOT / "run_backtest.py", "--model", "EC", "--hold", "2"]
+    printed = subprocess.check_output(command, encoding="utf-8")
+    assert "simulated" in printed
+    assert "--data" in printed
+    [folder] = Path("reports").iterdir()
+    tables = {f"{name}.csv" for name in ("summary", "signals", "trades", "equity")}
+    pages = {"report.html", "tearsheet-EC.html", "run.json"}
+    assert tables | pages <= {path.name for path in folder.iterdir()}
+    again = summary_of(f"--strategy {folder / 'run.json'}")
+    assert again == summary_of("--hold 2") != summary_of("")
+
+
+def test_flags_give_what_python_gives_and_no_report_writes_nothing(market, summary_of):
+    market[:500].to_csv("a.csv")
+    market[500:].to_csv("b.csv")
+    summary = summary_of("--data a.csv b.csv --fee-bps 2 --features return,range")
+    expected = ao.backtest(market, fee_bps=2, features=["return", "range"]).summary
+    assert summary["net_profit"] == pytest.approx(expected["net_profit"])
+    assert not Path("reports").exists()
+
+
+def test_a_scores_file_trades_like_its_series(market, summary_of):
+    market.volume.rename("score").to_csv("mine.csv")
+    summary = summary_of("--data bars.csv --scores mine.csv")
+    expected = ao.backtest(market, market.volume).summary
+    assert summary["net_profit"] == pytest.approx(expected["net_profit"])
+    assert (summary["model"], summary["uses_future"]) == ("mine", None)
+
+
+def test_flags_override_a_recipe_whose_paths_are_its_own(summary_of):
+    Path("mine").mkdir()
+    Path("mine/a.toml").write_text('data = "../bars.csv"\nhold_bars = 3\nfee_bps = 1\n')
+    expected = summary_of("--data bars.csv --hold 3 --fee-bps 8")
+    assert summary_of("--strategy mine/a.toml --fee-bps 8") == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("--data absent.csv", "absent.csv"),
+        ("--model ECC", "Did you mean EC"),
+        ("--data short.csv", "Too few bars"),
+        ("--size 33", "0.33"),
+        ("--data text.csv", "close"),
+        ("--strategy typo.toml", "Did you mean percentile"),
+        ("--strategy bars.csv", "not a recipe"),
+        ("--scores bars.csv", "--data"),
+        ("--out .", "--out"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_nothing(market, capsys, line, message):
+    market[:50].to_csv("short.csv")
+    market.assign(close="soon").to_csv("text.csv")
+    Path("typo.toml").write_text("percentil = 90")
+    before = set(Path().iterdir())
+    assert main(["backtest", *line.split()]) == 2
+    printed = capsys.readouterr()
+    assert message in printed.err
+    assert printed.err.count("\n") == 1
+    assert not printed.out
+    assert set(Path().iterdir()) == before
+
+
+def test_help_imports_nothing_heavy():
+    code = (
+        "import sys; from aita_obs.cli import main; main(['backtest', '--help']); "
+        "sys.exit(sorted({'numpy', 'pandas', 'numba'} & set(sys.modules)) or None)"
+    )
+    assert "--fee-bps" in subprocess.check_output(
+        [sys.executable, "-c", code], text=True
+    )
