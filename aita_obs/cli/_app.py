@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
@@ -55,6 +56,8 @@ def run(argv: Sequence[str] | None = None) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    # Arrow's own allocator reserves tens of megabytes that a short run never uses.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Importing pandas and numba makes a million lasting objects. At the usual rate the
     # collector would walk them again and again, and once more at exit.
     gc.set_threshold(500_000)
