@@ -104,7 +104,11 @@ class Settings:
         95.0, float, "Flag scores strictly above this percentile.", least=0, most=100
     )
     threshold: str = _setting(
-        "percentile", str, "The rule that sets the threshold.", choices=("percentile",)
+        "percentile",
+        str,
+        "The scores' own percentile, that percentile of a generalised Pareto tail "
+        "fitted to them, or the model's own outlier rule.",
+        choices=("percentile", "evt", "native"),
     )
     direction: str = _setting(
         "reversion",
@@ -127,6 +131,15 @@ class Settings:
         str,
         "Leave after hold_bars, or only on a signal for the other side.",
         choices=("hold", "next-signal"),
+    )
+    stop_loss_bps: float | None = _causal(
+        None,
+        float,
+        "Leave once the price is this far against the entry.",
+        positive=True,
+    )
+    take_profit_bps: float | None = _causal(
+        None, float, "Leave once the price is this far in favour.", positive=True
     )
     delay_bars: int = _causal(0, int, "Extra bars between signal and fill.", least=0)
     size: float = _setting(
@@ -158,6 +171,12 @@ class Settings:
     break_intervals: int = _setting(
         30, int, "A gap of more intervals than this is a break.", least=1
     )
+    calendar: str | None = _setting(
+        None, str, "Keep to this exchange's sessions, such as XETR, and end each flat."
+    )
+    tune: bool = _setting(
+        False, bool, "Search a grid of a detector's parameters inside each fit."
+    )
     first_fit_bars: int = _causal(
         300, int, "A detector fits after this many bars, and twice as many.", least=2
     )
@@ -165,6 +184,9 @@ class Settings:
         1440, int, "After that it fits at each multiple of this.", least=1
     )
     train_bars: int = _causal(7200, int, "Trailing bars a detector fits on.", least=2)
+    predictor_refit_bars: int = _causal(
+        10_080, int, "A predictor fits at each multiple of this.", least=2
+    )
     threshold_scores: int = _causal(
         7200, int, "Earlier scores behind each threshold.", least=1
     )
@@ -208,6 +230,8 @@ class Settings:
         ignored: dict[str, str] = {}
         if self.exit == "next-signal":
             ignored["hold_bars"] = "exit='next-signal', which has no time limit"
+        if self.threshold == "native":
+            ignored["percentile"] = "threshold='native', which is the model's own rule"
         if self.protocol == "paper-printed":
             printed = "protocol='paper-printed', whose formula is always short"
             ignored["momentum_bars"] = printed

@@ -25,6 +25,8 @@ class Bars:
         The bar table's numeric columns.
     after_break : bool array of shape (n_bars,)
         Whether a break lies between the previous bar and this one.
+    session_end : bool array of shape (n_bars,)
+        Whether a calendar's session ends with this bar: no position outlasts it.
     about : About
         The interval, the source and the notes.
     """
@@ -32,6 +34,7 @@ class Bars:
     time: np.ndarray
     columns: Mapping[str, np.ndarray]
     after_break: np.ndarray
+    session_end: np.ndarray
     about: About
 
     @classmethod
@@ -48,6 +51,7 @@ class Bars:
                 for name, values in table.select_dtypes("number").items()
             },
             after_break=intervals > settings.break_intervals,
+            session_end=np.zeros(len(time), dtype=np.bool_),
             about=about,
         )
 
@@ -60,6 +64,7 @@ class Bars:
             time=self.time[span],
             columns={name: values[span] for name, values in self.columns.items()},
             after_break=self.after_break[span],
+            session_end=self.session_end[span],
         )
 
     @property

@@ -37,7 +37,9 @@ class Model:
     notes: tuple[str, ...] = ()
 
 
-def resolve(model: Any, features: Any, bars: Bars, settings: Settings) -> Model:
+def resolve(
+    model: Any, features: Any, bars: Bars, settings: Settings, other: Any = None
+) -> Model:
     """Bind a name, a detector, a Series or a function of the bars to `settings`."""
     if isinstance(model, str):
         model = detector(model)

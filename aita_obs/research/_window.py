@@ -1,12 +1,16 @@
 """The bars that a run sees, and those that it trades."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
-from aita_obs.core import InputError, Settings
+from aita_obs.core import Settings, TooLittleData
 from aita_obs.engine import Tape
 from aita_obs.market import Bars, load
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -19,17 +23,20 @@ class Window:
     @classmethod
     def of(cls, market: Any, settings: Settings) -> "Window":
         """Check a bar table, or read a file, and cut it to `start` and `end`."""
-        table = load(market)
-        index = table.index
-        first = int((index < settings.start).sum()) if settings.start else 0
-        last = int((index < settings.end).sum()) if settings.end else len(index)
+        return cls.over(Bars.of(load(market), settings), settings)
+
+    @classmethod
+    def over(cls, bars: Bars, settings: Settings) -> "Window":
+        """Cut checked bars to `start` and `end`."""
+        first = _bars_before(bars, settings.start) if settings.start else 0
+        last = _bars_before(bars, settings.end) if settings.end else len(bars)
         if first >= last:
-            raise InputError(
-                f"No bar lies between start and end: the data runs from {index[0]} to "
-                f"{index[-1]}. Choose dates inside that range."
+            raise TooLittleData(
+                "No bar lies between start and end: the data runs from "
+                f"{bars.index[0]} to {bars.index[-1]}. Choose dates inside that range."
             )
         unseen = 0 if settings.causal else first
-        return cls(Bars.of(table.iloc[unseen:last], settings), first - unseen)
+        return cls(bars[unseen:last], first - unseen)
 
     def __len__(self) -> int:
         return len(self.bars) - self.first
@@ -41,3 +48,9 @@ class Window:
     @cached_property
     def tape(self) -> Tape:
         return Tape.of(self.bars, self.first)
+
+
+def _bars_before(bars: Bars, time: datetime) -> int:
+    # Python's own integers hold any year, where 64-bit nanoseconds end in 2262.
+    nanoseconds = (time - _EPOCH) // timedelta(microseconds=1) * 1000
+    return bisect_left(bars.time, nanoseconds, key=int)

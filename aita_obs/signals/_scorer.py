@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -23,6 +23,8 @@ class Stretch:
     earlier : array
         The finite scores before `first` on the same scale, oldest first. Under the
         paper protocols there is one stretch, and this is empty.
+    native : float
+        Under `threshold="native"`, the level that the model's own rule sets.
     features : tuple of str
         What the scores were computed from.
     notes : tuple of str
@@ -32,6 +34,7 @@ class Stretch:
     first: int
     scores: np.ndarray
     earlier: np.ndarray
+    native: float = np.nan
     features: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -56,7 +59,7 @@ def join_scores(stretches: Sequence[Stretch], first: int, last: int) -> np.ndarr
 
 
 def stretch_from(
-    first: int, scores: np.ndarray, before: np.ndarray, **facts: tuple[str, ...]
+    first: int, scores: np.ndarray, before: np.ndarray, **facts: Any
 ) -> Stretch:
     """Make a stretch from the scores at and after `first`, and those before it."""
     earlier = before[~np.isnan(before)]
