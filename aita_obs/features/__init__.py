@@ -1,6 +1,7 @@
 """Features of bars. A bar's row uses nothing later than that bar's close."""
 
 from aita_obs.features._order_book import BOOK_FEATURES, OrderBookFeatures
+from aita_obs.features._percentiles import earlier_percentiles
 from aita_obs.features._rolling import trailing_mean, trailing_sum
 from aita_obs.features._source import Features, SuppliedFeatures
 
@@ -9,6 +10,7 @@ __all__ = [
     "Features",
     "OrderBookFeatures",
     "SuppliedFeatures",
+    "earlier_percentiles",
     "trailing_mean",
     "trailing_sum",
 ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aita_obs.core import Settings
-from aita_obs.signals._percentiles import earlier_percentiles
+from aita_obs.features import earlier_percentiles
 from aita_obs.signals._scorer import Stretch, join_scores
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aita_obs.signals._percentiles import earlier_percentiles
+from aita_obs.features import earlier_percentiles
 
 # Few distinct values make ties, where a cursor is most easily lost.
 scores = st.lists(st.integers(0, 6).map(float), max_size=40).map(np.array)
