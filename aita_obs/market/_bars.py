@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import Settings
+from aita_obs.core import InputError, Settings, TooLittleData
 from aita_obs.market._about import About
+from aita_obs.market._calendar import Hours
 
 DAY_NS = 86_400 * 10**9
 
@@ -39,12 +40,16 @@ class Bars:
 
     @classmethod
     def of(cls, table: pd.DataFrame, settings: Settings) -> "Bars":
-        """Unwrap a table that `load` or `simulate` returned."""
+        """Unwrap a table that `load` or `simulate` returned.
+
+        With a calendar, only bars in its sessions are kept; if none is, that is
+        `TooLittleData`.
+        """
         about = About.of(table)
         assert about is not None
         time = table.index.as_unit("ns").asi8
         intervals = np.diff(time, prepend=time[:1]) / about.interval_ns
-        return cls(
+        bars = cls(
             time=time,
             columns={
                 name: np.ascontiguousarray(values, dtype=np.float64)
@@ -53,6 +58,46 @@ class Bars:
             after_break=intervals > settings.break_intervals,
             session_end=np.zeros(len(time), dtype=np.bool_),
             about=about,
+        )
+        if settings.calendar is None or not len(bars):
+            return bars
+        return bars._within(Hours.covering(settings.calendar, time))
+
+    def _within(self, hours: Hours) -> "Bars":
+        interval = self.about.interval_ns
+        if interval >= DAY_NS:
+            raise InputError(
+                "A calendar needs bars shorter than a day: each of these would be a "
+                "whole session, with no return inside it. Leave calendar out."
+            )
+        period = hours.periods(self.time, interval)
+        kept = np.flatnonzero(period >= 0)
+        if not len(kept):
+            raise TooLittleData(
+                f"None of the {len(self):,} bars, from {self.index[0]} to "
+                f"{self.index[-1]}, lies in a session of {hours.name}. Check the "
+                "calendar, and the timezone of stamps that name none."
+            )
+        notes = self.about.notes
+        if dropped := len(self) - len(kept):
+            notes += (
+                f"Dropped {dropped:,} of {len(self):,} bars outside the continuous "
+                f"sessions of {hours.name}.",
+            )
+        time, period = self.time[kept], period[kept]
+        reopenings, closes = hours.reopenings[period], hours.session_closes[period]
+        reopened = np.diff(reopenings, prepend=reopenings[0]) > 0
+        after_break = self.after_break[kept] | reopened
+        after_break[0] = False
+        return Bars(
+            time=time,
+            columns={name: values[kept] for name, values in self.columns.items()},
+            after_break=after_break,
+            # More bars of the last session may yet come, unless its time is up.
+            session_end=np.append(
+                closes[1:] != closes[:-1], time[-1] + interval >= closes[-1]
+            ),
+            about=replace(self.about, notes=notes),
         )
 
     def __len__(self) -> int:
