@@ -47,14 +47,36 @@ class Bars:
         """
         about = About.of(table)
         assert about is not None
-        time = table.index.as_unit("ns").asi8
+        columns = {
+            name: np.ascontiguousarray(values, dtype=np.float64)
+            for name, values in table.select_dtypes("number").items()
+        }
+        bars = cls.from_arrays(table.index.as_unit("ns").asi8, columns, about, settings)
+        if len(table) and not len(bars):
+            raise TooLittleData(
+                f"None of the {len(table):,} bars, from {table.index[0]} to "
+                f"{table.index[-1]}, lies in a session of {settings.calendar}. Check "
+                "the calendar, and the timezone of stamps that name none."
+            )
+        return bars
+
+    @classmethod
+    def from_arrays(
+        cls,
+        time: np.ndarray,
+        columns: Mapping[str, np.ndarray],
+        about: About,
+        settings: Settings,
+    ) -> "Bars":
+        """Mark the breaks among checked bars, and keep those in the calendar's hours.
+
+        If a session's final interval has no bar, its last bar is marked as its end
+        only once a bar of a later session follows.
+        """
         intervals = np.diff(time, prepend=time[:1]) / about.interval_ns
         bars = cls(
             time=time,
-            columns={
-                name: np.ascontiguousarray(values, dtype=np.float64)
-                for name, values in table.select_dtypes("number").items()
-            },
+            columns=columns,
             after_break=intervals > settings.break_intervals,
             session_end=np.zeros(len(time), dtype=np.bool_),
             about=about,
@@ -73,11 +95,7 @@ class Bars:
         period = hours.periods(self.time, interval)
         kept = np.flatnonzero(period >= 0)
         if not len(kept):
-            raise TooLittleData(
-                f"None of the {len(self):,} bars, from {self.index[0]} to "
-                f"{self.index[-1]}, lies in a session of {hours.name}. Check the "
-                "calendar, and the timezone of stamps that name none."
-            )
+            return self[:0]
         notes = self.about.notes
         if dropped := len(self) - len(kept):
             notes += (
