@@ -21,6 +21,21 @@ def good_bars(table: Understood, notes: list[str]) -> Rows:
         notes.append("Read price as close.")
         renamed = {"close" if n == "price" else n: v for n, v in rows.columns.items()}
         rows = Rows(rows.time, renamed)
+    prices, faults = rows.present(PRICES), bar_faults(rows)
+    ignored = table.ignored
+    if len(prices) > 1 and np.isnan(rows.columns["close"]).any():
+        # `DataFrame.resample` writes a gap as a row with no prices and no volume.
+        hollow = np.isnan(prices).all(axis=0) & ~ignored
+        hollow &= ~(rows.columns.get("volume", np.zeros(len(rows))) > 0)
+        if count := np.count_nonzero(hollow):
+            notes.append(f"Dropped {counted(count, 'row')} with no prices or volume.")
+        ignored = ignored | hollow
+    rows = drop_faulty(rows, table.raw, "bar", faults, notes, ignored=ignored)
+    return without_impossible_totals(rows, notes)
+
+
+def bar_faults(rows: Rows) -> dict[str, np.ndarray]:
+    """Map each way in which a bar can be bad to the bars that are."""
     prices = rows.present(PRICES)
     priced = reduce(np.logical_and, [(p > 0) & (p < np.inf) for p in prices])
     faults = {"a missing or non-positive price": ~priced}
@@ -34,30 +49,12 @@ def good_bars(table: Understood, notes: list[str]) -> Rows:
     if low is not None:
         below = reduce(np.minimum, ends) < low * (1 - _LEEWAY)
         faults["its open or close below its low"] = below
-    ignored = table.ignored
-    if len(prices) > 1 and not priced.all():
-        # `DataFrame.resample` writes a gap as a row with no prices and no volume.
-        hollow = np.isnan(prices).all(axis=0) & ~ignored
-        hollow &= ~(rows.columns.get("volume", np.zeros(len(rows))) > 0)
-        if count := np.count_nonzero(hollow):
-            notes.append(f"Dropped {counted(count, 'row')} with no prices or volume.")
-        ignored = ignored | hollow
-    rows = drop_faulty(rows, table.raw, "bar", faults, notes, ignored=ignored)
-    return _without_impossible_totals(rows, notes)
+    return faults
 
 
 def without_padding(bars: Rows, notes: list[str]) -> Rows:
     """Drop flat bars of zero volume, which vendors write where nothing traded."""
-    if (
-        "volume" not in bars.columns
-        or not (padding := bars.columns["volume"] == 0).any()
-    ):
-        return bars
-    close = bars.columns["close"]
-    if len(extremes := bars.present(("high", "low"))) == 2:
-        padding &= extremes[0] == extremes[1]
-    else:
-        padding &= close == bars.columns.get("open", np.append(np.nan, close[:-1]))
+    padding = padding_of(bars)
     if padding.all():
         raise InputError(
             "Every bar is flat with zero volume, so all of them are padding. "
@@ -66,6 +63,17 @@ def without_padding(bars: Rows, notes: list[str]) -> Rows:
     if count := np.count_nonzero(padding):
         notes.append(f"Dropped {counted(count, 'flat bar')} of zero volume as padding.")
     return bars.without(padding)
+
+
+def padding_of(bars: Rows) -> np.ndarray:
+    close = bars.columns["close"]
+    idle = np.asarray(bars.columns.get("volume", close) == 0)
+    if not idle.any():
+        return idle
+    if len(extremes := bars.present(("high", "low"))) == 2:
+        return np.asarray(idle & (extremes[0] == extremes[1]))
+    before = bars.columns.get("open", np.append(np.nan, close[:-1]))
+    return np.asarray(idle & (close == before))
 
 
 def resampled(bars: Rows, from_ns: int, to_ns: int, notes: list[str]) -> Rows:
@@ -109,7 +117,7 @@ def mean_of_runs(
         )
 
 
-def _without_impossible_totals(bars: Rows, notes: list[str]) -> Rows:
+def without_impossible_totals(bars: Rows, notes: list[str]) -> Rows:
     # `value` is left alone: it is also a common name for a column of the user's own.
     for name in ("volume", "buy_volume", "trade_count"):
         if (values := bars.columns.get(name)) is None:

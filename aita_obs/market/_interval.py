@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError
+from aita_obs.market._about import About
 from aita_obs.market._stamps import show_stamp
 
 MINUTE_NS = 60 * 10**9
 GAPS_NOTE = "Gaps stay gaps: "
-_BARS_TO_JUDGE_BY = 300
+BARS_TO_JUDGE_BY = 300
+# Fewer bars than this may all lie between gaps, so they disprove no shorter interval.
+_BARS_TO_DISPROVE = 4
 _UNITS = {
     "w wk week weeks": 7 * 1440 * MINUTE_NS,
     "d day days": 1440 * MINUTE_NS,
@@ -49,12 +52,34 @@ def show_interval(interval_ns: int) -> str:
     return f"{interval_ns / 1e6:g}ms"
 
 
+def own_interval(time: np.ndarray, earlier: About | None, wanted: int | None) -> int:
+    """Return the length of the bars as they are, before any merging."""
+    if wanted and len(time) > 1:
+        few = len(time) < _BARS_TO_DISPROVE and np.diff(time).min() >= wanted
+        if few or fits(time, wanted):
+            return wanted
+    # pandas carries attrs through `resample`, so an attached interval can be stale.
+    # It stands if the stamps fit it, or if they still have the very gaps it recorded.
+    if earlier and (
+        fits(time, earlier.interval_ns)
+        or set(describe_gaps(time, earlier.interval_ns)) & set(earlier.notes)
+    ):
+        return earlier.interval_ns
+    if len(time) > 1:
+        return commonest_step(time)[0]
+    if wanted is None:
+        raise InputError(
+            "One bar does not show how long it is. Pass interval, such as 1min."
+        )
+    return wanted
+
+
 def commonest_step(time: np.ndarray) -> tuple[int, float]:
     """Return the commonest step among the first stamps, and its share of the steps.
 
     Later stamps have no say, so more data never changes it. The shortest wins a tie.
     """
-    steps, counts = np.unique(np.diff(time[:_BARS_TO_JUDGE_BY]), return_counts=True)
+    steps, counts = np.unique(np.diff(time[:BARS_TO_JUDGE_BY]), return_counts=True)
     share = float(counts.max() / counts.sum())
     if share < 0.1 and (seconds := round(np.median(np.repeat(steps, counts)) / 1e9)):
         # A recorder's stamps jitter, so that hardly two of its steps are equal.

@@ -15,9 +15,8 @@ from aita_obs.market._columns import BAR_COLUMNS
 from aita_obs.market._interval import (
     GAPS_NOTE,
     MINUTE_NS,
-    commonest_step,
     describe_gaps,
-    fits,
+    own_interval,
     parse_interval,
     show_interval,
 )
@@ -34,8 +33,6 @@ from aita_obs.market._understand import (
 )
 
 Sources: TypeAlias = Source | Sequence[Source]
-# Fewer bars than this may all lie between gaps, so they disprove no shorter interval.
-_BARS_TO_DISPROVE = 4
 
 
 def load(
@@ -146,7 +143,7 @@ def _given_bars(
     """Return checked bars, and their interval."""
     bars = one_per_stamp(in_order([good_bars(t, notes) for t in tables], notes), notes)
     earlier = About.of(tables[0].raw.frame)
-    own = _own_interval(bars.time, earlier, wanted)
+    own = own_interval(bars.time, earlier, wanted)
     if (np.diff(bars.time) <= own // 2).any():
         notes.append(
             f"Took bars to last {show_interval(own)}, though some lie closer together; "
@@ -160,28 +157,6 @@ def _given_bars(
     if wanted is None or wanted == own:
         return bars, own
     return resampled(bars, own, wanted, notes), wanted
-
-
-def _own_interval(time: np.ndarray, earlier: About | None, wanted: int | None) -> int:
-    """Return the length of the bars as they are, before any merging."""
-    if wanted and len(time) > 1:
-        few = len(time) < _BARS_TO_DISPROVE and np.diff(time).min() >= wanted
-        if few or fits(time, wanted):
-            return wanted
-    # pandas carries attrs through `resample`, so an attached interval can be stale.
-    # It stands if the stamps fit it, or if they still have the very gaps it recorded.
-    if earlier and (
-        fits(time, earlier.interval_ns)
-        or set(describe_gaps(time, earlier.interval_ns)) & set(earlier.notes)
-    ):
-        return earlier.interval_ns
-    if len(time) > 1:
-        return commonest_step(time)[0]
-    if wanted is None:
-        raise InputError(
-            "One bar does not show how long it is. Pass interval, such as 1min."
-        )
-    return wanted
 
 
 def _about(tables: Sequence[Understood], interval_ns: int, notes: list[str]) -> About:
