@@ -8,9 +8,12 @@ __version__ = "0.1.0"
 # Names load on first use, so that `aita-obs --help` imports nothing heavy.
 _HOMES = {
     "InputError": "core",
+    "PaperTrader": "research.live",
     "Result": "research",
     "Settings": "core",
     "backtest": "research",
+    "compare": "research",
+    "ensemble": "research",
     "detector": "detectors",
     "load": "market",
     "load_scores": "market",

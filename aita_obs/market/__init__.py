@@ -2,6 +2,8 @@
 
 from aita_obs.market._about import About
 from aita_obs.market._bars import DAY_NS, Bars
+from aita_obs.market._growing import Growing
+from aita_obs.market._intake import Intake
 from aita_obs.market._interval import parse_interval, show_interval
 from aita_obs.market._load import load
 from aita_obs.market._scores import load_scores
@@ -13,6 +15,8 @@ __all__ = [
     "DAY_NS",
     "About",
     "Bars",
+    "Growing",
+    "Intake",
     "Simulation",
     "load",
     "load_scores",

@@ -1,0 +1,77 @@
+"""What happened on each bar, as plain records."""
+
+from collections.abc import Iterator
+from math import isnan
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.engine import BPS, REASONS
+from aita_obs.market import Bars
+from aita_obs.research.live._account import Statement
+from aita_obs.signals import Flags
+
+Event: TypeAlias = dict[str, Any]
+"""`event` names the kind, `time` is the bar's open, and the rest depends on the kind."""
+
+
+def events_of(
+    bars: Bars, flags: Flags, signals: np.ndarray, statement: Statement
+) -> list[Event]:
+    """List what the last of `bars` caused: for each, fills, anomaly, signal and mark."""
+    events: list[Event] = []
+    count = len(signals)
+    first, fills = len(bars) - count, _fills(statement)
+    due, fill = next(fills, (count, {}))
+    position, units = 0, 0.0
+    columns = (bars.close[first:], flags.scores, flags.level, flags.flagged, signals)
+    rows = zip(*(c.tolist() for c in (*columns, statement.equity)), strict=True)
+    for bar, (close, score, level, flagged, side, equity) in enumerate(rows):
+        while due <= bar:
+            held = fill["event"] == "entry"
+            position, units = (fill["side"], fill["units"]) if held else (0, 0.0)
+            if due >= 0 or not held:
+                time = pd.Timestamp(bars.time[first + due], tz="UTC")
+                events.append({"event": fill["event"], "time": time} | fill)
+            due, fill = next(fills, (count, {}))
+        time = pd.Timestamp(bars.time[first + bar], tz="UTC")
+        if isnan(level):
+            score = level = None
+        judged = {"score": score, "threshold": level}
+        if flagged:
+            events.append({"event": "anomaly", "time": time, **judged})
+        if side:
+            events.append({"event": "signal", "time": time, "side": side})
+        account = {"position": position, "units": units, "equity": equity}
+        events.append(
+            {"event": "mark", "time": time, "close": close, **judged, **account}
+        )
+    return events
+
+
+def _fills(statement: Statement) -> Iterator[tuple[int, Event]]:
+    """Yield each entry and exit in order, with its bar."""
+    if statement.cancelled:
+        yield -1, {"event": "cancel"}
+    for trade, booking in zip(statement.trades, statement.bookings, strict=True):
+        side, units = int(trade["side"]), float(booking["units"])
+        entry, leave = float(trade["entry_price"]), float(trade["exit_price"])
+        yield (
+            int(trade["entry_bar"]),
+            {"event": "entry", "side": side, "price": entry, "units": units},
+        )
+        yield (
+            int(trade["exit_bar"]),
+            {
+                "event": "exit",
+                "side": side,
+                "price": leave,
+                "units": units,
+                "entry_price": entry,
+                "return_bps": side * (leave / entry - 1) / BPS,
+                "costs_paid": float(booking["costs"]),
+                "net_profit": float(booking["net_profit"]),
+                "reason": REASONS[trade["reason"]],
+            },
+        )

@@ -1,0 +1,169 @@
+"""A backtest that takes its bars as they finish."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.core import InputError, Progress, Settings, TooLittleData, no_progress
+from aita_obs.market import Bars, Intake
+from aita_obs.reporting import show
+from aita_obs.research._backtest import backtest
+from aita_obs.research._kinds import build, name_of
+from aita_obs.research._models import Model, refuse_unused, resolve
+from aita_obs.research._result import Result
+from aita_obs.research._window import Window
+from aita_obs.research.live._account import Account
+from aita_obs.research.live._events import Event, events_of
+from aita_obs.research.live._history import History
+from aita_obs.signals import Stretch, flag, sides
+
+
+class PaperTrader:
+    """Scores and trades each finished bar, exactly as `backtest` would.
+
+    Parameters
+    ----------
+    model, features, other, settings, **changes
+        As for `backtest`. Bars before `start` train the model and do not trade.
+    interval : str or timedelta, optional
+        The length of a bar. By default it is found as `load` finds it.
+    """
+
+    def __init__(
+        self,
+        model: Any = "EC",
+        *,
+        features: Any = None,
+        other: Any = None,
+        interval: str | timedelta | None = None,
+        settings: Settings | None = None,
+        **changes: Any,
+    ) -> None:
+        self.settings = (settings or Settings()).updated(**changes)
+        if not self.settings.causal:
+            raise InputError(
+                f"protocol={self.settings.protocol!r} uses the future, which a live "
+                "run does not have. Leave protocol out, or use backtest."
+            )
+        model = build(model)
+        refuse_unused([model], features, self.settings, other)
+        self.name = name_of(model)
+        self._given = {"model": model, "features": features, "other": other}
+        self._intake = Intake(interval)
+        self._history: History | None = None
+        self._model: Model | None = None
+        self._account = Account(self.settings)
+        self._done = 0
+        self._unreported: list[Event] = []
+        self._mark: Event = {"position": 0, "equity": self.settings.cash}
+
+    @property
+    def position(self) -> int:
+        """-1, 0 or +1, at the last close."""
+        return int(self._mark["position"])
+
+    @property
+    def equity(self) -> float:
+        """At the last close. An open position has not yet paid for its exit."""
+        return float(self._mark["equity"])
+
+    @property
+    def ruined(self) -> bool:
+        """Whether equity ran out, which ends all trading."""
+        return self._account.ruined
+
+    @property
+    def skipped(self) -> Mapping[str, int]:
+        """How many bars were "bad", "repeated" (or out of order) and "padding"."""
+        skipped = self._intake.skipped
+        return {reason: skipped[reason] for reason in ("bad", "repeated", "padding")}
+
+    def update(
+        self, finished_bars: Any, progress: Progress = no_progress
+    ) -> list[Event]:
+        """Take one bar or many, and return the events that they caused, in order.
+
+        Parameters
+        ----------
+        finished_bars : DataFrame, or one row as a Series or a mapping
+            A bad bar, or one no later than the last, is counted and skipped. If the
+            model raises an error the bars are kept, and the next call scores them.
+
+        Returns
+        -------
+        list of dict
+            `event` is "exit", "entry", "anomaly", "signal" or "mark", and `time` is
+            the bar's open. Each bar from `start` on ends with a mark.
+        """
+        self._keep(finished_bars)
+        if not self._history:
+            return []
+        bars = self._history.bars()[:-1]
+        try:
+            window = Window.over(bars, self.settings)
+        except TooLittleData:
+            # Scoring a warm-up bar now shows up a faulty model before trading starts.
+            self._score(bars, len(bars) - 1, progress)
+            return []
+        self._done = max(self._done, window.first)
+        for ahead in self._history.as_known(self._done, len(window.bars)):
+            self._unreported += self._advance(ahead, progress)
+        events, self._unreported = self._unreported, []
+        return events
+
+    def market(self) -> pd.DataFrame:
+        """Return a copy of every bar that was not skipped, as a bar table."""
+        if self._history is None:
+            raise TooLittleData("There is no bar yet. Pass some to update first.")
+        return self._intake.about(self._history.stamps).attach(self._history.table())
+
+    def result(self, progress: Progress = no_progress) -> Result:
+        """Return the backtest of all bars so far; it closes an open position."""
+        return backtest(
+            self.market(), **self._given, settings=self.settings, progress=progress
+        )
+
+    def __repr__(self) -> str:
+        side = ("short", "flat", "long")[self.position + 1]
+        return (
+            f"<PaperTrader: {self.name}, {len(self._history or ()):,} bars, {side}, "
+            f"equity {show(self.equity)}>"
+        )
+
+    def _keep(self, finished_bars: Any) -> None:
+        rows = self._intake.take(finished_bars)
+        history = self._history
+        if history is not None and history.about.interval_ns != self._intake.interval_ns:
+            history.relabel(self._intake.about())
+            self._model = None
+        if len(rows):
+            if history is None:
+                history = History([*rows.columns], self._intake.about(), self.settings)
+            history.extend(rows.time, rows.columns)
+            self._history = history
+
+    def _advance(self, ahead: Bars, progress: Progress) -> list[Event]:
+        """Score and trade the new bars of `ahead`, all but its last."""
+        bars, first = ahead[:-1], self._done
+        flags = flag(self._score(bars, first, progress), first, len(bars), self.settings)
+        signals = np.zeros(len(bars) - first, np.int8)
+        if flags.flagged.any():
+            signals = sides(bars, first, self.settings) * flags.flagged
+        events = events_of(bars, flags, signals, self._account.advance(ahead, signals))
+        self._done, self._mark = len(bars), dict(events[-1])
+        return events
+
+    def _score(self, bars: Bars, first: int, progress: Progress) -> list[Stretch]:
+        # No threshold comes sooner, and a user's function may need some bars to run.
+        if len(bars) <= self.settings.min_scores:
+            return []
+        try:
+            if self._model is None:
+                self._model = resolve(bars=bars, settings=self.settings, **self._given)
+            return self._model.scorer.score(bars, first, progress)
+        except TooLittleData:
+            # Supplied scores or features may start later than the bars.
+            return []
