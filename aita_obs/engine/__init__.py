@@ -2,9 +2,10 @@
 
 from aita_obs.engine._benchmark import buy_and_hold
 from aita_obs.engine._kernels import REASONS, STATS, TRADE
-from aita_obs.engine._ledger import BPS, Ledger, Terms, account, plan_trades
+from aita_obs.engine._ledger import Ledger, account, plan_trades
 from aita_obs.engine._metrics import RELIABLE_DAYS, Period, daily_returns, measure
 from aita_obs.engine._tape import Tape
+from aita_obs.engine._terms import BPS, Terms
 
 __all__ = [
     "BPS",

@@ -4,9 +4,10 @@ import numpy as np
 
 from aita_obs.core import Settings
 from aita_obs.engine._kernels import END_OF_DATA, TRADE
-from aita_obs.engine._ledger import Terms, account
+from aita_obs.engine._ledger import account
 from aita_obs.engine._metrics import Period
 from aita_obs.engine._tape import Tape
+from aita_obs.engine._terms import Terms
 
 
 def buy_and_hold(

@@ -1,28 +1,40 @@
 """The trading rules. They visit only signals and the bars of open positions.
 
 `plan` decides when each trade opens and closes, which no cost or size affects.
-`settle` then puts money on a plan, so gross and net runs share one.
+`settle` then puts money on a plan, so gross and net runs share one. `run_grid` calls
+both for many settings, and is here because a cached kernel must sit with its callees.
 """
-
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from aita_obs._jit import kernel
 from aita_obs.engine._tape import Tape
+from aita_obs.engine._terms import Exits, Terms
 
-if TYPE_CHECKING:
-    from aita_obs.engine._ledger import Terms
+REASONS = (
+    "hold",
+    "reversal",
+    "end-of-data",
+    "ruin",
+    "stop-loss",
+    "take-profit",
+    "session-end",
+)
+HOLD, REVERSAL, END_OF_DATA, RUIN, STOP_LOSS, TAKE_PROFIT, SESSION_END = range(
+    len(REASONS)
+)
+# Where prices are whole ticks, a bar often ends exactly on a level. Rounding in the
+# level must not decide whether that is a touch.
+_ROUNDING = 1e-13
 
-REASONS = ("hold", "reversal", "end-of-data", "ruin")
-HOLD, REVERSAL, END_OF_DATA, RUIN = range(len(REASONS))
-
-# `entry_late` and `exit_late` are 1 for a fill at the bar's close.
+# `entry_late` and `exit_late` are 1 for a fill at the bar's close. An exit at a
+# level also has `exit_inside`: it is held to the close, but pays the opening quotes.
 TRADE = np.dtype(
     [
         *[(name, np.int64) for name in ("entry_bar", "exit_bar")],
         *[(name, np.float64) for name in ("entry_price", "exit_price")],
         *[(name, np.int8) for name in ("side", "entry_late", "exit_late", "reason")],
+        ("exit_inside", np.int8),
     ],
     align=True,
 )
@@ -42,43 +54,101 @@ STATS = np.dtype(
 
 @kernel()
 def plan(
-    tape: Tape,
-    signal_bars: np.ndarray,
-    signal_sides: np.ndarray,
-    delay_bars: int,
-    hold_bars: int,
-    trades: np.ndarray,
+    tape: Tape, bars: np.ndarray, sides: np.ndarray, exits: Exits, trades: np.ndarray
 ) -> int:
-    """Fill `trades`, which has room for one a signal, and return how many there are."""
-    fill, breaks, n_bars = tape.fill, tape.breaks, tape.close.size
-    count, side, due = 0, 0, 0
-    # A last turn, with no signal, closes whatever is still open.
-    for signal in range(signal_bars.size + 1):
-        bar = n_bars
-        if signal < signal_bars.size:
-            bar = signal_bars[signal] + 1 + delay_bars
-            if bar >= n_bars or breaks[bar] != breaks[signal_bars[signal]]:
-                continue
-        if side != 0 and (due < bar or bar == n_bars or signal_sides[signal] != side):
-            trade = trades[count - 1]
-            leave = min(due, bar)
-            if leave == n_bars:
-                trade["exit_bar"], trade["exit_late"] = n_bars - 1, 1
-                trade["exit_price"] = tape.close[n_bars - 1]
-                trade["reason"] = END_OF_DATA
-            else:
-                trade["exit_bar"], trade["exit_late"] = leave, tape.late
-                trade["exit_price"] = fill[leave]
-                trade["reason"] = HOLD if due < bar else REVERSAL
-            side = 0
-        if side == 0 and bar < n_bars:
-            side = signal_sides[signal]
-            trade = trades[count]
-            trade["entry_bar"], trade["entry_late"] = bar, tape.late
-            trade["entry_price"], trade["side"] = fill[bar], side
+    """Fill `trades`, which has room for one an order, and return how many there are.
+
+    The orders fill on `bars`, in rising order, and none of them has lapsed.
+    """
+    fill, close, session_last = tape.fill, tape.close, tape.session_last
+    n_bars, n_orders, hold_bars = close.size, bars.size, exits.hold_bars
+    if exits.close_to_close or not n_orders:
+        for order in range(n_orders):
+            trade, bar = trades[order], bars[order]
+            trade["entry_bar"], trade["entry_price"] = bar, close[bar]
+            trade["exit_bar"], trade["exit_price"] = bar + 1, close[bar + 1]
+            trade["entry_late"], trade["exit_late"], trade["exit_inside"] = 1, 1, 0
+            trade["side"], trade["reason"] = sides[order], HOLD
+        return n_orders
+
+    # A chain is a run of orders that each restart the count of the one before. Sides
+    # are as good as random, so chains are found without a branch on them.
+    chain_ends, n_chains = np.empty(n_orders, np.int64), 0
+    for order in range(1, n_orders):
+        ends = (sides[order] != sides[order - 1]) | (
+            bars[order] - bars[order - 1] > hold_bars
+        )
+        if session_last.size:
+            ends |= bars[order] > session_last[bars[order - 1]]
+        chain_ends[n_chains] = order
+        n_chains += ends
+    chain_ends[n_chains] = n_orders
+
+    has_levels = min(exits.stop_loss, exits.take_profit) < np.inf
+    count, order = 0, 0
+    for chain in range(n_chains + 1):
+        end = chain_ends[chain]
+        due = bars[end - 1] + hold_bars
+        following = bars[end] if end < n_orders else n_bars
+        leave, late = min(due, following), tape.late
+        reason = HOLD if due < following else REVERSAL
+        if session_last.size and session_last[bars[order]] < leave:
+            leave, late, reason = session_last[bars[order]], 1, SESSION_END
+        elif leave == n_bars:
+            leave, late, reason = n_bars - 1, 1, END_OF_DATA
+        while order < end:
+            trade, entry, side = trades[count], bars[order], sides[order]
+            trade["entry_bar"], trade["entry_late"] = entry, tape.late
+            trade["entry_price"], trade["side"] = fill[entry], side
+            trade["exit_bar"], trade["exit_late"], trade["exit_inside"] = leave, late, 0
+            trade["exit_price"] = close[leave] if late else fill[leave]
+            trade["reason"] = reason
             count += 1
-        due = bar + hold_bars
+            if has_levels and _leave_at_level(
+                fill, tape.high, tape.low, close, exits, trade
+            ):
+                # The chain's next order opens a new position.
+                while order < end and bars[order] < trade["exit_bar"] + 1 - tape.late:
+                    order += 1
+            else:
+                order = end
     return count
+
+
+@kernel()
+def _leave_at_level(
+    fill: np.ndarray,
+    high: np.ndarray,
+    low: np.ndarray,
+    close: np.ndarray,
+    exits: Exits,
+    trade: np.void,
+) -> bool:
+    """Move the trade's exit to the first level it reaches, and say if there is one."""
+    side, price, no_opens = trade["side"], trade["entry_price"], trade["entry_late"]
+    floor = price * (1 - (exits.stop_loss if side > 0 else exits.take_profit))
+    ceiling = price * (1 + (exits.take_profit if side > 0 else exits.stop_loss))
+    under, over = floor + price * _ROUNDING, ceiling - price * _ROUNDING
+    first, last = trade["entry_bar"] + no_opens, trade["exit_bar"] + trade["exit_late"]
+    for bar in range(first, last):
+        bottom = low[bar] if low.size else min(fill[bar], close[bar])
+        top = high[bar] if low.size else max(fill[bar], close[bar])
+        if bottom > under and top < over:
+            continue
+        if not no_opens and not under < fill[bar] < over:
+            price, late, inside, fell = fill[bar], 0, 0, fill[bar] <= under
+        elif low.size and top > under and bottom < over:
+            fell = bottom <= under if side > 0 else top < over
+            price, late, inside = floor if fell else ceiling, 1, 1
+        else:
+            # Only a price that was seen will do: filling at the level just when the
+            # close ends beyond it would be an edge made of hindsight.
+            price, late, inside, fell = close[bar], 1, 0, close[bar] <= under
+        trade["exit_bar"], trade["exit_price"] = bar, price
+        trade["exit_late"], trade["exit_inside"] = late, inside
+        trade["reason"] = STOP_LOSS if fell == (side > 0) else TAKE_PROFIT
+        return True
+    return False
 
 
 @kernel()
@@ -98,7 +168,8 @@ def _walk(book: np.ndarray, row: int, side: int, units: float) -> tuple[float, b
 def settle(
     tape: Tape,
     trades: np.ndarray,
-    terms: "Terms",
+    reach: np.ndarray,
+    terms: Terms,
     slots: np.ndarray,
     curve: np.ndarray,
     bookings: np.ndarray,
@@ -107,31 +178,35 @@ def settle(
     """Account for `trades`, filling `curve`, `bookings` and `stats`.
 
     Equity is marked at each close into `curve[slots[bar]]`, so the curve has a value
-    for each bar or for each day, as `slots` numbers them.
+    for each bar or for each day, as `slots` numbers them. An empty `curve` asks for
+    neither marks nor the drawdown, and empty `bookings` for none.
+
+    `reach` is empty, or holds each trade's lowest and highest close before its exit
+    bar. It changes no result, but spares most trades a visit to each of their bars.
     """
     close, days, book_row = tape.close, tape.days, tape.book_row
-    equity = peak = terms.cash
+    equity = peak = trough = terms.cash  # The trough is the least since the peak.
     lowest = 1.0  # Equity over its peak.
     aside = 0.0  # Costs that the paper protocols keep out of the stake.
-    unmarked, count, longs, wins, held, too_deep, ruin_bar = 0, 0, 0, 0, 0, 0, -1
+    left, slot, count, longs, wins, held, too_deep, ruin_bar = 0, 0, 0, 0, 0, 0, 0, -1
     gains = losses = return_sum = return_squares = 0.0
-    ruined = False
-    while True:
-        done = ruined or count == trades.size
-        entry = close.size if done else trades[count]["entry_bar"]
-        if unmarked < entry:
-            for slot in range(slots[unmarked], slots[entry - 1] + 1):
-                curve[slot] = equity
-            peak = max(peak, equity)
-            if equity < lowest * peak:
-                lowest = equity / peak
-        if done:
-            break
-
+    marks, ruined = curve.size > 0, False
+    while count < trades.size and not ruined:
         trade = trades[count]
+        entry, leave = trade["entry_bar"], trade["exit_bar"]
+        if marks:
+            while slot < slots[entry]:
+                curve[slot] = equity
+                slot += 1
+            # Between an exit and an entry on one bar, no close sees the equity.
+            flat = equity if left < entry else trough
+            if flat > peak:
+                lowest, peak, trough = min(lowest, trough / peak), flat, flat
+            trough = min(trough, flat)
+
         side, price = trade["side"], trade["entry_price"]
         stake = terms.size * (equity + aside)
-        units = stake / price
+        units = stake * (1 / price)
         rate = terms.entry_rate
         opened = entry + trade["entry_late"]
         if terms.book_costs:
@@ -144,46 +219,67 @@ def settle(
                 too_deep += outran
         costs = stake * rate + terms.per_order
         carry = stake * terms.carry_per_day
-        opened_day = days[entry] + trade["entry_late"] * tape.bar_days
+        opened_day = 0.0
+        if terms.carry_per_day != 0:
+            opened_day = days[entry] + trade["entry_late"] * tape.bar_days
 
-        leave, late, exit_price = (
-            trade["exit_bar"],
-            trade["exit_late"],
-            trade["exit_price"],
-        )
-        for bar in range(entry, trade["exit_bar"]):
-            marked = equity - costs + side * units * (close[bar] - price)
-            if carry != 0:
-                marked -= carry * (days[bar] + tape.bar_days - opened_day)
-            if marked + aside + terms.costs_aside * costs <= 0:
-                leave, late, exit_price, ruin_bar = bar, 1, close[bar], bar
-                break
-            curve[slots[bar]] = marked
-            peak = max(peak, marked)
-            if marked < lowest * peak:
-                lowest = marked / peak
+        late, inside = trade["exit_late"], trade["exit_inside"]
+        exit_price, position, visit = trade["exit_price"], side * units, True
+        spare = aside + terms.costs_aside * costs
+        if reach.size and terms.carry_per_day == 0:
+            one = equity - costs + position * (reach[count, 0] - price)
+            other = equity - costs + position * (reach[count, 1] - price)
+            worst, best = min(one, other), max(one, other)
+            visit = worst + spare <= 0
+            if marks:
+                visit |= (best > peak) | (slots[leave] != slot)
+                if not visit:
+                    trough = min(trough, worst if entry < leave else trough)
+        if visit:
+            for bar in range(entry, leave):
+                marked = equity - costs + position * (close[bar] - price)
+                if carry != 0:
+                    marked -= carry * (days[bar] + tape.bar_days - opened_day)
+                if marked + spare <= 0:
+                    leave, late, inside, exit_price = bar, 1, 0, close[bar]
+                    ruin_bar = bar
+                    break
+                if marks:
+                    curve[slots[bar]] = marked
+                    if marked > peak:
+                        lowest, peak, trough = (
+                            min(lowest, trough / peak),
+                            marked,
+                            marked,
+                        )
+                    trough = min(trough, marked)
+            slot = slots[leave]
 
         rate = terms.exit_rate
         closed = leave + late
         if terms.book_costs:
-            rate += tape.half_spread[closed]
-            if book_row[closed] >= 0:
+            quoted = closed - inside
+            rate += tape.half_spread[quoted]
+            if book_row[quoted] >= 0:
                 impact, outran = _walk(
-                    tape.book, book_row[closed], int(side < 0), units
+                    tape.book, book_row[quoted], int(side < 0), units
                 )
                 rate += impact
                 too_deep += outran
-        costs += units * exit_price * rate + terms.per_order
-        costs += carry * (days[leave] + late * tape.bar_days - opened_day)
-        profit = side * units * (exit_price - price) - costs
+        costs += units * (exit_price * rate) + terms.per_order
+        if terms.carry_per_day != 0:
+            costs += carry * (days[leave] + late * tape.bar_days - opened_day)
+        profit = position * (exit_price - price) - costs
 
-        booking = bookings[count]
-        booking["equity_before"], booking["units"] = equity, units
-        booking["costs"], booking["net_profit"] = costs, profit
+        if bookings.size:
+            booking = bookings[count]
+            booking["equity_before"], booking["units"] = equity, units
+            booking["costs"], booking["net_profit"] = costs, profit
         equity += profit
-        aside += terms.costs_aside * costs
+        if terms.costs_aside:
+            aside += costs
         ruined = ruin_bar >= 0 or equity + aside <= 0
-        move = side * (exit_price - price) / price
+        move = side * (exit_price - price) * (1 / price)
         return_sum += move
         return_squares += move * move
         longs += side > 0
@@ -191,12 +287,13 @@ def settle(
         gains += max(profit, 0.0)
         losses += max(-profit, 0.0)
         held += closed - opened
-        unmarked = leave
+        left = leave
         count += 1
 
+    curve[slot:] = equity
     stats["trades"], stats["longs"], stats["wins"] = count, longs, wins
     stats["bars_held"], stats["too_deep"] = held, too_deep
     stats["ruin_bar"], stats["ruined"] = ruin_bar, ruined
     stats["equity"], stats["gains"], stats["losses"] = equity, gains, losses
-    stats["drawdown"] = 1 - lowest
+    stats["drawdown"] = 1 - min(lowest, min(trough, equity) / peak) if marks else np.nan
     stats["return_sum"], stats["return_squares"] = return_sum, return_squares

@@ -1,51 +1,13 @@
 """From signals to trades, and from trades to money."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from aita_obs.core import Settings
-from aita_obs.engine._kernels import BOOKING, HOLD, RUIN, STATS, TRADE, plan, settle
+from aita_obs.engine._kernels import BOOKING, RUIN, STATS, TRADE, plan, settle
 from aita_obs.engine._tape import Tape
-
-BPS = 1e-4
-
-
-class Terms(NamedTuple):
-    """The stake and the costs. Rates are fractions of a fill's notional.
-
-    With `costs_aside`, stakes are sized, and ruin is judged, on equity before costs.
-    """
-
-    cash: float
-    size: float
-    entry_rate: float = 0.0
-    exit_rate: float = 0.0
-    per_order: float = 0.0
-    carry_per_day: float = 0.0
-    book_costs: bool = False
-    costs_aside: bool = False
-
-    @classmethod
-    def of(cls, settings: Settings) -> "Terms":
-        if not settings.causal:
-            fee = settings.fee_bps * BPS
-            return cls(settings.cash, settings.size, fee, costs_aside=True)
-        rate = (settings.fee_bps + settings.slippage_bps) * BPS
-        return cls(
-            settings.cash,
-            settings.size,
-            rate,
-            rate,
-            settings.fee_per_order,
-            settings.carry_bps_per_day * BPS,
-            settings.book_costs,
-        )
-
-    def gross(self) -> "Terms":
-        """Return the same stake with no costs."""
-        return Terms(self.cash, self.size)
+from aita_obs.engine._terms import Exits, Terms
 
 
 @dataclass(frozen=True)
@@ -70,26 +32,29 @@ class Ledger:
 
 def plan_trades(tape: Tape, signals: np.ndarray, settings: Settings) -> np.ndarray:
     """Return the trades that `signals` (-1, 0 or +1 at each close) lead to."""
-    bars = np.flatnonzero(signals)
-    sides = signals[bars].astype(np.int8)
-    if not settings.causal:
-        # The printed formula earns the very bar that raised the signal.
-        entries = bars - (settings.protocol == "paper-printed")
-        return _close_to_close(tape, entries, sides)
+    raised, bars = orders(tape, np.flatnonzero(signals), settings)
+    sides = signals[raised].astype(np.int8)
     trades = np.zeros(len(bars), TRADE)
-    hold_bars = len(signals) if settings.exit == "next-signal" else settings.hold_bars
-    return trades[: plan(tape, bars, sides, settings.delay_bars, hold_bars, trades)]
+    return trades[: plan(tape, bars, sides, Exits.of(settings), trades)]
 
 
-def _close_to_close(tape: Tape, entries: np.ndarray, sides: np.ndarray) -> np.ndarray:
-    inside = (entries >= 0) & (entries + 1 < len(tape.close))
-    entries = entries[inside]
-    trades = np.zeros(len(entries), TRADE)
-    trades["entry_bar"], trades["entry_price"] = entries, tape.close[entries]
-    trades["exit_bar"], trades["exit_price"] = entries + 1, tape.close[entries + 1]
-    trades["entry_late"] = trades["exit_late"] = 1
-    trades["side"], trades["reason"] = sides[inside], HOLD
-    return trades
+def orders(
+    tape: Tape, raised: np.ndarray, settings: Settings
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of signals on the bars `raised`, return those that fill, and the fills' bars."""
+    if settings.causal:
+        bars, late = raised + 1 + settings.delay_bars, tape.late
+        inside = bars < len(tape.close)
+    else:
+        # The printed formula earns the very bar that raised the signal.
+        bars, late = raised - (settings.protocol == "paper-printed"), 1
+        inside = (bars >= 0) & (bars + 1 < len(tape.close))
+    raised, bars = raised[inside], bars[inside]
+    fills = (tape.breaks[bars] == tape.breaks[raised]) | (not settings.causal)
+    if len(tape.session_last):
+        # An order at a session's last close would open a position that outlasts it.
+        fills &= bars + late <= tape.session_last[np.minimum(raised, bars)]
+    return raised[fills], bars[fills]
 
 
 def account(tape: Tape, trades: np.ndarray, terms: Terms) -> Ledger:
@@ -97,10 +62,11 @@ def account(tape: Tape, trades: np.ndarray, terms: Terms) -> Ledger:
     n_bars = len(tape.close)
     equity, bookings = np.empty(n_bars), np.empty(len(trades), BOOKING)
     stats = np.zeros(1, STATS)[0]
-    settle(tape, trades, terms, np.arange(n_bars), equity, bookings, stats)
+    slots, unknown = np.arange(n_bars), np.empty((0, 2))
+    settle(tape, trades, unknown, terms, slots, equity, bookings, stats)
     made = trades[: stats["trades"]].copy()
     if (bar := stats["ruin_bar"]) >= 0:
         last = made[-1]
         last["exit_bar"], last["exit_price"] = bar, tape.close[bar]
-        last["exit_late"], last["reason"] = 1, RUIN
+        last["exit_late"], last["exit_inside"], last["reason"] = 1, 0, RUIN
     return Ledger(equity, made, bookings[: len(made)], stats)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aita_obs.engine._ledger import BPS
+from aita_obs.engine._terms import BPS
 from aita_obs.market import DAY_NS, Bars
 
 RELIABLE_DAYS = 90

@@ -33,6 +33,9 @@ class Tape(NamedTuple):
     book : array of shape (n_snapshots, 2, n_levels, 2)
         For the bids, then the asks: each level's distance from the best quote, as a
         fraction of the mid, and its size, which is 0 for a level that is missing.
+    high, low : arrays of shape (n_bars,), or empty where the data lacks either
+    session_last : int array of shape (n_bars,), or empty where no session ends
+        The last bar of each bar's session; `n_bars` if the data ends first.
     """
 
     fill: np.ndarray
@@ -44,6 +47,9 @@ class Tape(NamedTuple):
     half_spread: np.ndarray
     book_row: np.ndarray
     book: np.ndarray
+    high: np.ndarray
+    low: np.ndarray
+    session_last: np.ndarray
 
     @classmethod
     def of(cls, bars: Bars, first: int = 0) -> "Tape":
@@ -52,8 +58,9 @@ class Tape(NamedTuple):
         # Copies are writable, and kernels compile again for arrays that are not.
         close = np.array(traded.close)
         has_opens = "open" in bars.columns
+        fill = np.array(traded.columns["open"]) if has_opens else close
         return cls(
-            np.array(traded.columns["open"]) if has_opens else close,
+            fill,
             int(not has_opens),
             close,
             (traded.time - traded.time[0]) / DAY_NS,
@@ -61,7 +68,25 @@ class Tape(NamedTuple):
             np.cumsum(traded.after_break, dtype=np.int64),
             _half_spread(bars, first),
             *_book(bars, first),
+            *_range(traded, fill),
+            _session_last(traded.session_end),
         )
+
+
+def _range(bars: Bars, fill: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if "high" not in bars.columns or "low" not in bars.columns:
+        return np.empty(0), np.empty(0)
+    # An open or a close may lie a little outside its bar's range.
+    return (
+        np.maximum(bars.columns["high"], np.maximum(fill, bars.close)),
+        np.minimum(bars.columns["low"], np.minimum(fill, bars.close)),
+    )
+
+
+def _session_last(session_end: np.ndarray) -> np.ndarray:
+    if not len(ends := np.flatnonzero(session_end)):
+        return ends
+    return np.append(ends, len(session_end))[np.cumsum(session_end) - session_end]
 
 
 def _last_valid(

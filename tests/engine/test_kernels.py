@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import aita_obs as ao
+from aita_obs.engine import REASONS
 from tests.engine.naive import naive_ledger
+from tests.engine.sessions import drive_sessions
 from tests.markets import drive, minutes
 
 
@@ -42,11 +44,13 @@ terms = st.fixed_dictionaries(
         "fee_per_order": st.sampled_from([0, 0.5, 200]),
         "carry_bps_per_day": st.sampled_from([0, 500, -20]),
         "book_costs": st.booleans(),
+        "stop_loss_bps": st.sampled_from([None, 60, 300, 15_000]),
+        "take_profit_bps": st.sampled_from([None, 80, 400, 15_000]),
     }
 )
 
 
-@settings(max_examples=400)
+@settings(max_examples=600)
 @given(st.integers(0, 10**6), exits, terms, st.booleans(), st.integers(0, 2))
 def test_ledger_equals_a_naive_broker(seed, exits, terms, has_opens, book):
     rng = np.random.default_rng(seed)
@@ -54,23 +58,30 @@ def test_ledger_equals_a_naive_broker(seed, exits, terms, has_opens, book):
     # The larger moves ruin short positions.
     path = 100 * np.exp(np.cumsum(rng.normal(0, rng.choice([0.01, 0.4]), 2 * count)))
     columns = {"close": path[1::2]} | ({"open": path[::2]} if has_opens else {})
+    if rng.random() < 0.6:
+        ends, wicks = np.array([*columns.values()]), rng.uniform(1, 1.02, (2, count))
+        columns |= {"high": ends.max(0) * wicks[0], "low": ends.min(0) / wicks[1]}
+    session_end = rng.random(count) < rng.choice([0, 0.15])
     if book:
         columns |= random_book(rng, columns["close"], levels=book == 2)
     minute = np.cumsum(rng.choice([1, 30, 31, 500], count, p=[0.85, 0.05, 0.05, 0.05]))
     index = minutes(1)[0] + pd.to_timedelta(minute, "min")
     signals = random_signals(rng, count)
 
-    run = drive(dict(enumerate(signals)), index, exits | terms, **columns)
+    run = drive_sessions(signals, session_end, index, exits | terms, **columns)
 
-    bars = pd.DataFrame({**columns, "minute": minute}).to_dict("records")
-    equity, profits = naive_ledger(bars, signals, ao.Settings(**exits, **terms))
+    bars = pd.DataFrame({**columns, "minute": minute, "session_end": session_end})
+    equity, profits, left = naive_ledger(
+        bars.to_dict("records"), signals, ao.Settings(**exits, **terms)
+    )
+    assert [(t["exit_bar"], REASONS[t["reason"]]) for t in run.trades] == left
     np.testing.assert_allclose(run.equity, equity, rtol=1e-9, atol=1e-9)
     np.testing.assert_allclose(
         run.bookings["net_profit"], profits, rtol=1e-9, atol=1e-9
     )
     peaks = np.maximum.accumulate([1500, *equity])[1:]
     drawdown = 100 * max(1 - equity / peaks)
-    assert run.summary["max_drawdown_pct"] == pytest.approx(drawdown, abs=1e-9)
+    assert 100 * run.stats["drawdown"] == pytest.approx(drawdown, abs=1e-9)
 
 
 @given(st.integers(0, 10**6), st.integers(1, 5), st.sampled_from([0, 8, 40]))
