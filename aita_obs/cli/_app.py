@@ -20,7 +20,7 @@ app = typer.Typer(
 app.command()(backtest)
 app.command()(simulate)
 
-_MANY_FILES = ("--data", "--book", "--trades", "--scores")
+_MANY_FILES = ("--data", "--book", "--trades", "--scores", "--other")
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,34 +1,52 @@
 """`aita-obs backtest`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import typer
 
 from aita_obs import reporting
 from aita_obs.cli._job import Job
-from aita_obs.cli._options import FILES, MODELS, OUTPUT, READING, SETTINGS, takes
+from aita_obs.cli._options import (
+    FILES,
+    MODELS,
+    OUTPUT,
+    PARALLEL,
+    PERCENTILES,
+    READING,
+    SETTINGS,
+    takes,
+)
 from aita_obs.cli._output import Output, progress_shown
-from aita_obs.core import InputError
+
+if TYPE_CHECKING:
+    from aita_obs.research import Comparison
 
 
-@takes(MODELS, FILES, READING, OUTPUT, SETTINGS)
+@takes(MODELS, PERCENTILES, FILES, READING, OUTPUT, PARALLEL, SETTINGS)
 def backtest(**options: Any) -> None:
-    """Trade an anomaly score, charge its costs, and compare with buy-and-hold."""
+    """Trade anomaly scores, charge their costs, and compare with buy-and-hold."""
     job = Job.of(options)
     settings = job.settings
     output = Output(options, tearsheets=True)
 
     from aita_obs import research
 
-    market = job.market()
-    model, *others = job.models()
-    if others:
-        raise InputError("A backtest takes one model. Pass one --model or --scores.")
-    with progress_shown() as progress:
-        result = research.backtest(
-            market,
-            model,
-            features=job.features,
-            settings=settings,
-            progress=progress,
-        )
-    reporting.print_run(result.run, output.console)
-    output.finish(job, [result.summary], result.save)
+    market, models = job.market(), job.models()
+    inputs = {"features": job.features, "other": job.other(), "settings": settings}
+    if len(models) > 1 or job.percentiles or job.parallel:
+        inputs |= {"percentiles": job.percentiles, **job.parallel}
+        with progress_shown() as progress:
+            comparison = research.compare(market, models, progress=progress, **inputs)
+        _show_comparison(comparison, job, output)
+    else:
+        with progress_shown() as progress:
+            result = research.backtest(market, models[0], progress=progress, **inputs)
+        reporting.print_run(result.run, output.console)
+        output.finish(job, [result.summary], result.save)
+
+
+def _show_comparison(comparison: "Comparison", job: Job, output: Output) -> None:
+    reporting.print_runs(comparison.runs, output.console)
+    output.finish(job, comparison.table, comparison.save)
+    if comparison.failed:
+        raise typer.Exit(1)

@@ -1,10 +1,12 @@
 """What a command was asked to do: its flags laid over its recipe."""
 
+import json
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from aita_obs.cli._options import FILES, OUTPUT, READING
+from aita_obs.cli._options import FILES, OUTPUT, PARALLEL, READING
 from aita_obs.cli._recipe import PATH_KEYS, listed, read_recipe
 from aita_obs.core import InputError, Settings
 
@@ -13,7 +15,9 @@ if TYPE_CHECKING:
 
 # A flag from one of these replaces all of that kind in a recipe: `--data` must not be
 # joined to the book of some other market.
-_KINDS = (tuple(FILES), ("model", "scores"))
+_KINDS = (tuple(FILES), ("model", "scores"), ("percentile", "percentiles"))
+# A recipe gives these as tables, and flags as NAME=VALUE.
+_TABLES = ("params", "percentiles")
 
 
 @dataclass(frozen=True)
@@ -29,16 +33,31 @@ class Job:
         flags = {key: options[key] for key in keys if options[key] is not None}
         recipe = read_recipe(path, keys) if (path := options.get("strategy")) else {}
         replaced = {key for kind in _KINDS if flags.keys() & kind for key in kind}
-        return cls({key: recipe[key] for key in recipe if key not in replaced} | flags)
+        kept = {key: recipe[key] for key in recipe if key not in replaced}
+        for key in flags.keys() & _TABLES:
+            flags[key] = _table(key, flags[key], kept.get(key, {}))
+        for key in kept.keys() & _TABLES:
+            if not isinstance(kept[key], Mapping):
+                raise InputError(f"In a recipe, {key} is a table. Head it [{key}].")
+        return cls(kept | flags)
 
     @property
     def settings(self) -> Settings:
         return Settings(**self._only(Settings.rules()))
 
     @property
-    def features(self) -> list[str] | None:
+    def features(self) -> list[str] | str | None:
         words = listed(self.given.get("features"))
-        return [name for word in words for name in str(word).split(",")] or None
+        names = [name.strip() for word in words for name in str(word).split(",")]
+        return names[0] if len(names) == 1 else names or None
+
+    @property
+    def percentiles(self) -> Mapping[str, float] | None:
+        return self.given.get("percentiles")
+
+    @property
+    def parallel(self) -> dict[str, Any]:
+        return self._only(PARALLEL)
 
     @property
     def has_data(self) -> bool:
@@ -66,12 +85,60 @@ class Job:
             )
         return load(simulate(seed=self.settings.seed), **self._only(READING))
 
-    def models(self) -> list[Any]:
-        """Return the models that were named, then the supplied scores."""
-        from aita_obs.market import load_scores
+    def other(self) -> "pd.DataFrame | None":
+        """Load the second listing or, for a simulated market that needs one, make it."""
+        from aita_obs.market import load, simulation
 
+        if "other" in self.given:
+            # What is said of one file's headers or symbol does not hold for another's.
+            shared = self._only(("interval", "timezone", "stamps", "dates"))
+            return load(*self.given["other"], **shared)
+        names = " ".join(map(str, listed(self.given.get("model")))).upper()
+        if not self.has_data and (":CV" in names or ":ANY" in names):
+            return load(
+                simulation(seed=self.settings.seed).other, **self._only(READING)
+            )
+        return None
+
+    def models(self) -> list[Any]:
+        """Build the models that were named, the supplied scores and their ensembles."""
+        from aita_obs.market import load_scores
+        from aita_obs.research import build_all, ensemble
+
+        files = self.given.get("scores", ())
         names = [str(name) for name in listed(self.given.get("model"))]
-        return [*names, *map(load_scores, self.given.get("scores", ()))] or ["EC"]
+        models = build_all(
+            names or ([] if files else ["EC"]), self.given.get("params", {})
+        )
+        models += [
+            load_scores(path, **self._only(("timezone", "dates"))) for path in files
+        ]
+        return models + [
+            ensemble(models, rule) for rule in listed(self.given.get("ensemble"))
+        ]
 
     def _only(self, keys: Any) -> dict[str, Any]:
         return {key: self.given[key] for key in keys if key in self.given}
+
+
+def _table(key: str, words: list[str], recipe: Any) -> dict[str, Any]:
+    """Lay flags such as `a=1` and `KNN.a=2` over a recipe's table."""
+    table = deepcopy(dict(recipe)) if isinstance(recipe, Mapping) else {}
+    scoped = [own for own in table.values() if isinstance(own, dict)]
+    for word in sorted(words, key=lambda word: "." in word.partition("=")[0]):
+        name, equals, text = word.partition("=")
+        if not equals:
+            raise InputError(
+                f"Each of the {key} needs a name and a value, as NAME=VALUE; got {word!r}."
+            )
+        model, _, name = name.strip().rpartition("." if key == "params" else "\0")
+        try:
+            value = json.loads(text.lower().replace("none", "null"))
+        except ValueError:
+            value = text
+        if not model:
+            # The recipe's value for one model would otherwise outrank this flag.
+            for own in scoped:
+                own.pop(name, None)
+        (table.setdefault(model, {}) if model else table)[name] = value
+    return table

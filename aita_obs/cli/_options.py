@@ -62,15 +62,40 @@ def setting_flags(as_text: bool = False) -> Group:
 
 SETTINGS = setting_flags()
 MODELS: Group = {
-    "model": option(list[str], "Model", "The model's name.", show_default="EC"),
+    "model": option(
+        list[str],
+        "Model",
+        "A detector, all, a predictor such as LR:POT, an ensemble such as vote:EC+KNN+LOF, "
+        "or an estimator's import path. Repeat it to compare.",
+        show_default="EC",
+    ),
+    "params": option(
+        list[str],
+        "Model",
+        "A model's parameter, as n_neighbors=30 or KNN.n_neighbors=30.",
+        "--param",
+    ),
+    "ensemble": option(
+        list[str], "Model", "Add an ensemble of the models: mean, vote or weighted."
+    ),
+    "other": option(
+        list[Path], "Model", "A second listing of the asset, for predictors."
+    ),
     "scores": option(
         list[Path], "Model", "Your own scores: a table of time and score."
     ),
     "features": option(
-        list[str], "Model", "Use only these features (comma-separated)."
+        list[str],
+        "Model",
+        "Features for detectors, comma-separated; paper or extended for predictors.",
     ),
     "strategy": option(
         Path, "Model", "A TOML recipe, or a run.json to repeat. Flags override it."
+    ),
+}
+PERCENTILES: Group = {
+    "percentiles": option(
+        list[str], "Model", "One model's own percentile, as EC=97.5."
     ),
 }
 FILES: Group = {
@@ -80,6 +105,28 @@ FILES: Group = {
 }
 READING: Group = {
     "interval": option(str, "Data", "The length of a bar, such as 1m or 4h."),
+    "columns": option(
+        list[str], "Data", "Headers that are not recognised, as close=PX_LAST."
+    ),
+    "timezone": option(
+        str, "Data", "The zone of stamps that name none.", show_default="UTC"
+    ),
+    "stamps": option(
+        str,
+        "Data",
+        "Whether a bar is stamped at its open or its close.",
+        show_default="open",
+    ),
+    "dates": option(
+        str, "Data", "For dates such as 01/02/2024: day-first or month-first."
+    ),
+    "symbol": option(
+        str, "Data", "The instrument to keep, where a file holds several."
+    ),
+}
+PARALLEL: Group = {
+    "jobs": option(int, "Workers", "Local processes; -1 for one a core."),
+    "scheduler": option(str, "Workers", "The address of a Dask scheduler."),
 }
 OUTPUT: Group = {
     "out": option(Path, "Output", "A new or empty folder.", show_default="in reports/"),

@@ -8,7 +8,7 @@ from typing import Any
 
 from aita_obs.core import InputError, choose
 
-PATH_KEYS = ("data", "book", "trades", "scores")
+PATH_KEYS = ("data", "book", "trades", "scores", "other")
 
 
 def read_recipe(path: Path, keys: Iterable[str]) -> dict[str, Any]:

@@ -1,6 +1,14 @@
 """Features of bars. A bar's row uses nothing later than that bar's close."""
 
-from aita_obs.features._order_book import BOOK_FEATURES, OrderBookFeatures
+from aita_obs.features._etp import (
+    PAPER_FEATURES,
+    lacking_paper_features,
+    microstructure,
+    paper_features,
+)
+from aita_obs.features._etp_divergence import Divergence, earlier_level, matches
+from aita_obs.features._etp_moves import MOMENTUM_BARS, NO_MOVE, Moves
+from aita_obs.features._order_book import BOOK_FEATURES, FAMILIES, OrderBookFeatures
 from aita_obs.features._pareto import ParetoTail, pareto_quantile
 from aita_obs.features._percentiles import earlier_percentiles
 from aita_obs.features._rolling import trailing_mean, trailing_sum
@@ -8,11 +16,22 @@ from aita_obs.features._source import Features, SuppliedFeatures
 
 __all__ = [
     "BOOK_FEATURES",
+    "FAMILIES",
+    "MOMENTUM_BARS",
+    "NO_MOVE",
+    "PAPER_FEATURES",
+    "Divergence",
     "Features",
+    "Moves",
     "OrderBookFeatures",
     "ParetoTail",
     "SuppliedFeatures",
+    "earlier_level",
     "earlier_percentiles",
+    "lacking_paper_features",
+    "matches",
+    "microstructure",
+    "paper_features",
     "pareto_quantile",
     "trailing_mean",
     "trailing_sum",

@@ -99,6 +99,12 @@ _FROM_BOOK = {
 _FEATURES = _FROM_BARS | _FROM_BOOK
 
 BOOK_FEATURES = tuple(_FROM_BOOK)
+# The kind of outlier, from section 2.1, that each feature shows.
+FAMILIES = dict.fromkeys(_FROM_BARS, "volatility") | {
+    "volume_deviation": "volume",
+    "inter_arrival": "temporal",
+    **dict.fromkeys(["amihud", *_FROM_BOOK], "liquidity"),
+}
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from aita_obs.reporting._charts import plot_run
+    from aita_obs.reporting._comparison import plot_runs
     from aita_obs.reporting._figures import (
         PALETTE,
         chart_style,
@@ -32,12 +33,15 @@ if TYPE_CHECKING:
         section,
         table,
     )
-    from aita_obs.reporting._notebook import run_html
+    from aita_obs.reporting._notebook import run_html, runs_html
     from aita_obs.reporting._report import run_page
     from aita_obs.reporting._run import Run
-    from aita_obs.reporting._takeaway import caveats, takeaway
+    from aita_obs.reporting._runs import Runs, print_runs, runs_text
+    from aita_obs.reporting._takeaway import ENOUGH_TRADES, caveats, takeaway
     from aita_obs.reporting._tearsheet import writing_tearsheets
     from aita_obs.reporting._terminal import (
+        as_text,
+        print_remarks,
         print_run,
         print_table,
         print_text,
@@ -45,10 +49,12 @@ if TYPE_CHECKING:
     )
     from aita_obs.reporting._text import show
     from aita_obs.reporting._workers import prepare_tearsheets
-    from aita_obs.reporting._write import summary_row, write_run
+    from aita_obs.reporting._write import summary_row, write_page, write_run, write_runs
 
 # Names load on first use: printing a table must not wait for matplotlib.
 _EXPORTS = {
+    "_comparison": "plot_runs",
+    "_runs": "Runs print_runs runs_text",
     "_charts": "plot_run",
     "_figures": (
         "PALETTE chart_style decimate figure_html line new_figure plot_text time_axis"
@@ -56,22 +62,25 @@ _EXPORTS = {
     "_files": "to_json write_csv",
     "_folder": "Output check_output output_folder safe_name",
     "_html": "bullets columns facts folded page paragraph section table",
-    "_notebook": "run_html",
+    "_notebook": "runs_html run_html",
     "_report": "run_page",
     "_run": "Run",
-    "_takeaway": "caveats takeaway",
+    "_takeaway": "ENOUGH_TRADES caveats takeaway",
     "_tearsheet": "writing_tearsheets",
-    "_terminal": "print_run print_table print_text run_text",
+    "_terminal": "as_text print_remarks print_run print_table print_text run_text",
     "_text": "show",
     "_workers": "prepare_tearsheets",
-    "_write": "summary_row write_run",
+    "_write": "write_runs write_page summary_row write_run",
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split()}
 
 __all__ = [
+    "ENOUGH_TRADES",
     "PALETTE",
     "Output",
     "Run",
+    "Runs",
+    "as_text",
     "bullets",
     "caveats",
     "chart_style",
@@ -87,14 +96,19 @@ __all__ = [
     "page",
     "paragraph",
     "plot_run",
+    "plot_runs",
     "plot_text",
     "prepare_tearsheets",
+    "print_remarks",
     "print_run",
+    "print_runs",
     "print_table",
     "print_text",
     "run_html",
     "run_page",
     "run_text",
+    "runs_html",
+    "runs_text",
     "safe_name",
     "section",
     "show",
@@ -104,7 +118,9 @@ __all__ = [
     "time_axis",
     "to_json",
     "write_csv",
+    "write_page",
     "write_run",
+    "write_runs",
     "writing_tearsheets",
 ]
 

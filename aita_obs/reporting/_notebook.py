@@ -1,7 +1,8 @@
-"""A run as a notebook shows it."""
+"""Runs as a notebook shows them."""
 
 from aita_obs.reporting._html import facts, part, table
 from aita_obs.reporting._run import Run
+from aita_obs.reporting._runs import Runs, ranking, runs_takeaway
 from aita_obs.reporting._tables import (
     account_facts,
     outcomes,
@@ -25,3 +26,10 @@ def run_html(run: Run) -> str:
             [run.charged, *caveats(run).values(), *run.notes],
         )
     )
+
+
+def runs_html(runs: Runs) -> str:
+    """Return a comparison's ranking, takeaway and notes as a fragment of HTML."""
+    remarks = [runs.baseline.charged, *runs.caveats.values(), *runs.notes]
+    head = (runs.title, [runs.subtitle], table(ranking(runs)))
+    return str(part("notebook", *head, [], runs_takeaway(runs), remarks))

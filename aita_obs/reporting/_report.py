@@ -1,6 +1,6 @@
 """The page that reports one run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import pandas as pd
@@ -32,8 +32,9 @@ from aita_obs.reporting._tables import (
     trade_facts,
 )
 from aita_obs.reporting._takeaway import caveats, cost_bps, takeaway
-from aita_obs.reporting._text import Formats, show
+from aita_obs.reporting._text import Formats, count, show
 
+_ANOMALIES_SHOWN = 15
 _TERMS = {
     "Gross and net": "Gross is the same run with no costs. Net pays them.",
     "bps": "Basis points: hundredths of one per cent.",
@@ -63,7 +64,12 @@ def run_page(run: Run) -> Markup:
             _price(run),
             _score(run),
             *_edges(run),
-            _inputs(run),
+            *(
+                []
+                if run.anomalies is None
+                else [section("Anomalies", *anomaly_parts(run))]
+            ),
+            inputs(run, run.features),
         ]
     return page(
         f"{run.summary['model']} on {run.source}",
@@ -86,11 +92,48 @@ def _verdict(run: Run) -> Markup:
         table(outcomes(run)),
         columns(facts(trade_facts(run)), facts(account_facts(run))),
         bullets([run.charged, *caveats(run).values(), *run.notes]),
-        folded(
-            "What these terms mean",
-            bullets(Markup("<b>{}.</b> {}").format(*term) for term in _TERMS.items()),
-        ),
+        terms(),
     )
+
+
+def terms() -> Markup:
+    """Return the glossary, folded."""
+    return folded(
+        "What these terms mean",
+        bullets(Markup("<b>{}.</b> {}").format(*term) for term in _TERMS.items()),
+    )
+
+
+def anomaly_parts(run: Run) -> list[Markup]:
+    """Return the count of each kind of anomaly, and the strongest with their reasons."""
+    found = run.anomalies
+    if found is None or found.empty:
+        return [paragraph("No bar was flagged.")]
+    kinds = ", ".join(
+        f"{n:,} {kind}" for kind, n in found["kind"].value_counts().items()
+    )
+    strongest = found.nlargest(_ANOMALIES_SHOWN, "normalised").set_index("time")
+    pairs = zip(
+        strongest.filter(like="feature_").to_numpy(),
+        strongest.filter(like="z_").to_numpy(),
+        strict=True,
+    )
+    reasons = [
+        ", ".join(
+            f"{name} {z:+.1f}" for name, z in zip(*pair, strict=True) if pd.notna(z)
+        )
+        for pair in pairs
+    ]
+    rows = strongest[["normalised", "kind"]].set_axis(["Score", "Kind"], axis=1)
+    return [
+        paragraph(
+            f"{count(len(found), 'bar')} flagged. By the feature most out of line: "
+            f"{kinds or 'none'}. These scored highest; anomalies.csv lists them all."
+        ),
+        table(
+            rows.assign(**{"Deviations from usual": reasons}).rename_axis("Time, UTC")
+        ),
+    ]
 
 
 def _equity(run: Run) -> Markup:
@@ -161,13 +204,14 @@ def _edges(run: Run) -> list[Markup]:
     ]
 
 
-def _inputs(run: Run) -> Markup:
+def inputs(run: Run, used: Iterable[str]) -> Markup:
+    """Return the section on the data, the `used` features and the settings."""
     settings = [
         (name, "not set" if value is None else show(value, ".12g"))
         for name, value in run.settings.items()
     ]
     half = -(-len(settings) // 2)
-    features = ", ".join(run.features) or "none; the score was supplied"
+    features = ", ".join(used) or "none; the score was supplied"
     return section(
         "Data, features and settings",
         paragraph(Markup("<b>Data:</b> {}; {}.").format(show(run.source), span(run))),

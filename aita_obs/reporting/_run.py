@@ -16,9 +16,9 @@ class Run:
     summary : mapping
         The summary keys. What is undefined is NaN.
     curves : DataFrame
-        On the bars' UTC index: `close`, `score`, `normalised`, `threshold`, `signal`,
-        `equity`, `gross_equity`, `benchmark` (buy-and-hold with all the cash) and
-        `stake_benchmark` (with the strategy's stake).
+        On the bars' UTC index: `close`, `score`, `normalised`, `threshold`, `flagged`,
+        `signal`, `equity`, `gross_equity`, `benchmark` (buy-and-hold with all the cash)
+        and `stake_benchmark` (with the strategy's stake).
     trades : DataFrame
         The trade list. `side` is +1 or -1, and `return_bps` is before costs.
     returns, benchmark_returns : Series
@@ -35,6 +35,8 @@ class Run:
         One sentence on the costs that were and were not charged.
     notes : sequence of str
         What was dropped, assumed or looks suspect, a sentence each.
+    anomalies : DataFrame, optional
+        The flagged bars: `time`, `normalised`, `kind`, `feature_1`, `z_1` and so on.
     """
 
     summary: Mapping[str, Any]
@@ -48,3 +50,4 @@ class Run:
     features: Sequence[str]
     charged: str
     notes: Sequence[str]
+    anomalies: pd.DataFrame | None = None

@@ -1,5 +1,7 @@
 """A run as text."""
 
+from collections.abc import Callable, Iterable
+from functools import partial
 from io import StringIO
 
 import pandas as pd
@@ -52,23 +54,31 @@ def print_run(run: Run, console: Console) -> None:
     console.print()
     print_text(takeaway(run), console, "bold")
     console.print()
+    print_remarks(console, run.charged, caveats(run).values(), run.notes)
+
+
+def print_remarks(
+    console: Console, charged: str, warnings: Iterable[str], notes: Iterable[str]
+) -> None:
+    """List what was charged, then the warnings in colour, then the notes."""
     remarks = Table.grid(padding=(0, 1))
     remarks.add_column()
     remarks.add_column(overflow="fold")
-    for style, sentences in (
-        ("", [run.charged]),
-        ("yellow", caveats(run).values()),
-        ("", run.notes),
-    ):
+    for style, sentences in (("", [charged]), ("yellow", warnings), ("", notes)):
         for sentence in sentences:
             remarks.add_row("-", Text(_encodable(sentence, console), style=style))
     console.print(remarks)
 
 
 def run_text(run: Run) -> str:
-    """Return what `print_run` prints, 80 columns wide and without colour."""
+    """Return what `print_run` prints."""
+    return as_text(partial(print_run, run))
+
+
+def as_text(print_to: Callable[[Console], None]) -> str:
+    """Return what `print_to` prints, 80 columns wide and without colour."""
     text = StringIO()
-    print_run(run, Console(file=text, width=80, color_system=None, force_jupyter=False))
+    print_to(Console(file=text, width=80, color_system=None, force_jupyter=False))
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 

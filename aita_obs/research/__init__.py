@@ -1,7 +1,18 @@
 """The jobs that users ask for, built from the layers below."""
 
 from aita_obs.research._backtest import backtest
+from aita_obs.research._compare import Comparison, compare
+from aita_obs.research._kinds import ensemble
+from aita_obs.research._params import build_all
 from aita_obs.research._record import run_record
 from aita_obs.research._result import Result
 
-__all__ = ["Result", "backtest", "run_record"]
+__all__ = [
+    "Comparison",
+    "Result",
+    "backtest",
+    "build_all",
+    "compare",
+    "ensemble",
+    "run_record",
+]

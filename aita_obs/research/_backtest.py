@@ -15,6 +15,7 @@ def backtest(
     model: Any = "EC",
     *,
     features: Any = None,
+    other: Any = None,
     settings: Settings | None = None,
     progress: Progress = no_progress,
     **changes: Any,
@@ -25,11 +26,16 @@ def backtest(
     ----------
     market : DataFrame or path
         A bar table. It goes through the checks of `load`.
-    model : str, detector, Series or function
-        A Series is matched to the bars by time. A function takes the bar table and
-        returns a score for each bar; it is refused if it looks ahead.
+    model : str, estimator, Series or function
+        A name such as "KNN", "LR:POT" or "vote:EC+KNN+LOF"; what `detector`,
+        `predictor`, `ensemble` or `forecast` returns; or a PyOD or scikit-learn outlier
+        estimator. A Series is matched to the bars by time. A function takes the bar
+        table and returns a score for each bar; it is refused if it looks ahead.
     features : list of str or DataFrame, optional
-        For a detector: which built-in features to use, or your own, indexed by time.
+        Which built-in features a detector uses, "paper" or "extended" for a predictor,
+        or your own, indexed by time.
+    other : DataFrame or path, optional
+        A second listing of the same asset, for a predictor.
     settings : Settings, optional
     progress : callable, optional
         Called with a task's name, the steps done and the steps in all.
@@ -38,5 +44,5 @@ def backtest(
     """
     settings = (settings or Settings()).updated(**changes)
     window = Window.of(market, settings)
-    bound = resolve(model, features, window.bars, settings)
+    bound = resolve(model, features, window.bars, settings, other)
     return trade(Scored.of(bound, window, progress), settings)

@@ -1,7 +1,8 @@
 """What a backtest returns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,9 @@ import pandas as pd
 
 from aita_obs import reporting
 from aita_obs.core import Settings
+from aita_obs.features import Features, OrderBookFeatures
 from aita_obs.market import Bars
+from aita_obs.research._anomalies import explain
 from aita_obs.research._record import run_record
 
 if TYPE_CHECKING:
@@ -22,7 +25,8 @@ class Result:
 
     run: reporting.Run
     settings: Settings
-    _bars: Bars
+    bars: Bars
+    _features: Features | None
 
     @property
     def summary(self) -> Mapping[str, Any]:
@@ -84,6 +88,19 @@ class Result:
         """What was dropped, assumed or looks suspect."""
         return self.run.notes
 
+    @cached_property
+    def anomalies(self) -> pd.DataFrame:
+        """A row per flagged bar: its kind, and the three features most out of line.
+
+        A model that scores no features of its own is explained by the built-in ones.
+        """
+        features = self._features or OrderBookFeatures.of(self.bars)
+        return explain(self.run.curves, features, self.bars, self.settings)
+
+    def explained(self) -> reporting.Run:
+        """Return `run` with its anomalies, which take time that a table does not need."""
+        return replace(self.run, anomalies=self.anomalies)
+
     def plot(self) -> "Figure":
         """Draw equity, drawdown, price with the trades, and the score."""
         return reporting.plot_run(self.run)
@@ -101,9 +118,9 @@ class Result:
             Recipe keys beyond the settings, such as `data`, to keep in `run.json`.
         """
         name = self.summary["model"]
-        record = run_record(self._bars, self.settings, recipe or {"model": name})
+        record = run_record(self.bars, self.settings, recipe or {"model": name})
         with reporting.output_folder(Path(out) if out else None, name) as output:
-            reporting.write_run(self.run, output.staging, record)
+            reporting.write_run(self.explained(), output.staging, record)
         return output.path
 
     def __repr__(self) -> str:

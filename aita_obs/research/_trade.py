@@ -59,6 +59,7 @@ def trade(scored: Scored, settings: Settings, ready: int = 0) -> Result:
         "score": flags.scores,
         "normalised": flags.normalise(flags.scores),
         "threshold": flags.normalise(flags.level),
+        "flagged": flagged,
         "signal": signals.astype(np.int64),
         "equity": net.equity,
         "gross_equity": gross.equity,
@@ -79,7 +80,7 @@ def trade(scored: Scored, settings: Settings, ready: int = 0) -> Result:
         charged=charged(tape, settings),
         notes=run_notes(scored, flags, net),
     )
-    return Result(run, settings, window.bars)
+    return Result(run, settings, window.bars, scored.model.features)
 
 
 def summarise(

@@ -3,63 +3,87 @@
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError
+from aita_obs.core import InputError, TooLittleData
 from aita_obs.market import Bars
 
 # As for bars, the first stamps fix the period, so later ones cannot change it.
 _STAMPS_FOR_PERIOD = 300
 
 
-def match_to_bars(
-    table: pd.DataFrame, bars: Bars, stamps: str | None, what: str
-) -> tuple[np.ndarray, list[str]]:
-    """Match rows to bars by time.
+class Supplied:
+    """A table of the user's numbers, indexed by time. It serves as `Features`.
+
+    A row serves one bar, the first that closes once it is known, and is never carried
+    forward. Of several in a bar, the latest counts.
 
     Parameters
     ----------
-    table : DataFrame of numbers, indexed by time
     stamps : {"known", "open", "bar"} or None
         The `score_stamps` setting. None means "bar", but only where that is plain.
     what : str
         "scores" or "features", for messages.
-
-    Returns
-    -------
-    values : array of shape (n_bars, n_columns)
-        NaN on a bar that has no row, or that follows a break. A row serves one bar:
-        it is never carried forward.
-    notes : list of str
     """
-    time, values = _unwrap(table, what)
-    step = bars.about.interval_ns
-    if stamps is None:
-        _refuse_unless_on_bars(time, bars, what)
-    if stamps == "open":
-        known_at = time + _commonest(
-            np.diff(np.unique(time)[:_STAMPS_FOR_PERIOD]), step
+
+    def __init__(
+        self, table: pd.DataFrame, bars: Bars, stamps: str | None, what: str
+    ) -> None:
+        self.names = tuple(map(str, table.columns))
+        self._stamps, self._what = stamps, what
+        self._time, self._values = _unwrap(table, what)
+        self._step = wait = bars.about.interval_ns
+        if stamps == "open":
+            wait = _commonest(np.diff(np.unique(self._time)[:_STAMPS_FOR_PERIOD]), wait)
+        elif stamps == "known":
+            wait = 0
+        else:
+            _refuse_conflicts(self._time, self._values, what)
+        self._known_at = self._time + wait
+
+    def rows(self, bars: Bars, first: int, last: int) -> np.ndarray:
+        """Return each bar's row; NaN where it has none, or follows a break."""
+        row, found = self._find(bars, first, last)
+        values = self._values[row]
+        values[~found | bars.after_break[first:last]] = np.nan
+        values[np.isinf(values)] = np.nan
+        return values
+
+    def check(self, bars: Bars) -> list[str]:
+        """Refuse stamps that are ambiguous or miss the bars, and note unused rows."""
+        if np.array_equal(self._time[: len(bars)], bars.time):
+            return []
+        if self._stamps is None:
+            _refuse_unless_on_bars(self._time, bars, self._what)
+        used = int(self._find(bars, 0, len(bars))[1].sum())
+        if not used:
+            raise TooLittleData(
+                f"None of the {self._what} falls on a bar: they run from "
+                f"{_span(self._time)}, and the bars from {_span(bars.time)}. "
+                "Check the dates and the time zone."
+            )
+        ends = [bars.time[0], bars.time[-1] + self._step]
+        unused = np.ptp(np.searchsorted(self._known_at, ends, side="right")) - used
+        note = (
+            f"{unused:,} {self._what} were not used: in a gap, or not a bar's latest."
         )
-    else:
-        known_at = time if stamps == "known" else time + step
-    # The first bar that closes once the value is known; the latest such value wins.
-    position = np.searchsorted(bars.time + step, known_at)
-    used = (position < len(bars)) & (known_at > bars.time[0])
-    if stamps in (None, "bar"):
-        used[used] = bars.time[position[used]] == time[used]
-        _refuse_conflicts(time, values, what)
-    if not used.any():
-        raise InputError(
-            f"None of the {what} falls on a bar: they run from {_span(time)}, and the "
-            f"bars from {_span(bars.time)}. Check the dates and the time zone."
-        )
-    position, values = position[used], values[used]
-    latest = np.append(position[1:] != position[:-1], True)
-    matched = np.full((len(bars), values.shape[1]), np.nan)
-    matched[position[latest]] = values[latest]
-    matched[bars.after_break | np.isinf(matched).all(axis=1)] = np.nan
-    within = (known_at > bars.time[0]) & (known_at <= bars.time[-1] + step)
-    unused = int(within.sum() - latest.sum())
-    note = f"{unused:,} of the {what} were not used: in a gap, or not a bar's latest."
-    return matched, [note] if unused else []
+        return [note] if unused else []
+
+    def _find(self, bars: Bars, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the latest row known at each close, and whether it is that bar's."""
+        close = bars.time[first:last] + self._step
+        row = np.searchsorted(self._known_at, close, side="right") - 1
+        if self._stamps in (None, "bar"):
+            return row, self._known_at[row] == close
+        before = bars.time[first - 1] + self._step if first else bars.time[0]
+        return row, (row >= 0) & (self._known_at[row] > np.append(before, close[:-1]))
+
+
+def match_to_bars(
+    table: pd.DataFrame, bars: Bars, stamps: str | None, what: str
+) -> tuple[np.ndarray, list[str]]:
+    """Return a row of `table` for every bar, by the rules of `Supplied`, and notes."""
+    supplied = Supplied(table, bars, stamps, what)
+    notes = supplied.check(bars)
+    return supplied.rows(bars, 0, len(bars)), notes
 
 
 def _unwrap(table: pd.DataFrame, what: str) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from aita_obs.core import Progress, Settings
 from aita_obs.market import Bars
-from aita_obs.signals._matching import match_to_bars
+from aita_obs.signals._matching import Supplied
 from aita_obs.signals._scorer import Stretch, stretch_from
 
 # Rank correlations above these, and above what chance allows, are implausible. On real
@@ -24,16 +24,23 @@ class SuppliedScorer:
     def __init__(self, scores: pd.Series, settings: Settings) -> None:
         self.scores = scores
         self.settings = settings
+        self._supplied: Supplied | None = None
+        self._notes: tuple[str, ...] = ()
+        self._checked_bars = 0
 
     def score(self, bars: Bars, first: int, progress: Progress) -> list[Stretch]:
-        matched, notes = match_to_bars(
-            self.scores.to_frame(), bars, self.settings.score_stamps, "scores"
-        )
-        scores = matched[:, 0]
-        if suspicion := implausible_foresight(scores, bars):
-            warnings.warn(suspicion, stacklevel=2)
-            notes.append(suspicion)
-        return [stretch_from(first, scores[first:], scores[:first], notes=(*notes,))]
+        if self._supplied is None:
+            stamps = self.settings.score_stamps
+            self._supplied = Supplied(self.scores.to_frame(), bars, stamps, "scores")
+        scores = self._supplied.rows(bars, 0, len(bars))[:, 0]
+        # Growing bars are checked again each time they double.
+        if len(bars) >= 2 * self._checked_bars:
+            self._notes = (*self._supplied.check(bars),)
+            self._checked_bars = len(bars)
+            if suspicion := implausible_foresight(scores, bars):
+                warnings.warn(suspicion, stacklevel=2)
+                self._notes += (suspicion,)
+        return [stretch_from(first, scores[first:], scores[:first], notes=self._notes)]
 
 
 def implausible_foresight(scores: np.ndarray, bars: Bars) -> str | None:

@@ -103,3 +103,30 @@ def test_help_imports_nothing_heavy():
     assert "--fee-bps" in subprocess.check_output(
         [sys.executable, "-c", code], text=True
     )
+
+
+def test_parameters_come_from_recipes_and_flags_alike(market, summary_of):
+    Path("knn.toml").write_text('model = "KNN"\n[params.KNN]\nn_neighbors = 3\n')
+    expected = ao.backtest(market, ao.detector("KNN", n_neighbors=3)).summary[
+        "net_profit"
+    ]
+    for line in ("--strategy knn.toml", "--model knn --param n_neighbors=3"):
+        assert summary_of(f"--data bars.csv {line}")["net_profit"] == pytest.approx(
+            expected
+        )
+    overridden = summary_of(
+        "--data bars.csv --strategy knn.toml --param n_neighbors=20"
+    )
+    assert overridden == summary_of("--data bars.csv --model KNN")
+
+
+def test_a_failed_model_exits_with_1_after_the_others_finish(capsys):
+    line = "--data bars.csv --model EC --model KNN --param KNN.n_neighbors=5000 --json --no-report"
+    assert main(["backtest", *line.split()]) == 1
+    finished, failed = json.loads(capsys.readouterr().out)
+    assert (finished["model"], finished["error"], finished["bars"]) == (
+        "EC",
+        None,
+        1000,
+    )
+    assert "5,001" in failed["error"].replace("5001", "5,001")

@@ -1,0 +1,146 @@
+"""Several runs over the same bars, as text and small tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+from rich.console import Console
+
+from aita_obs.reporting._run import Run
+from aita_obs.reporting._tables import money, span
+from aita_obs.reporting._takeaway import ENOUGH_TRADES, caveats, cost_bps
+from aita_obs.reporting._terminal import as_text, print_remarks, print_table, print_text
+from aita_obs.reporting._text import UNDEFINED, count, show
+
+
+@dataclass(frozen=True)
+class Runs:
+    """A comparison, as reporting sees it.
+
+    Attributes
+    ----------
+    runs : sequence of Run
+        Those that finished, highest edge first.
+    baseline : Run
+        The run with no detector.
+    table : DataFrame
+        The ranking, by model, failures included.
+    overlap : DataFrame
+        The Jaccard index of each pair's flagged bars.
+    """
+
+    runs: Sequence[Run]
+    baseline: Run
+    table: pd.DataFrame
+    overlap: pd.DataFrame
+
+    @property
+    def title(self) -> str:
+        return f"{count(len(self.table), 'model')} on {self.baseline.source}"
+
+    @property
+    def subtitle(self) -> str:
+        return f"{span(self.baseline)}. Protocol: {self.baseline.summary['protocol']}."
+
+    @property
+    def caveats(self) -> dict[str, str]:
+        """Every run's warnings, naming the models where not all share one."""
+        raised = {run.summary["model"]: caveats(run) for run in self.runs}
+        merged = {}
+        for label, text in {
+            k: v for own in raised.values() for k, v in own.items()
+        }.items():
+            names = [name for name, own in raised.items() if label in own]
+            merged[label] = self._of(names, text)
+        return merged
+
+    @property
+    def notes(self) -> list[str]:
+        """Failures, then every run's notes, each said once."""
+        errors = self.table["error"].dropna().items()
+        holders: dict[str, list[str]] = {}
+        for run in self.runs:
+            for note in run.notes:
+                holders.setdefault(note, []).append(run.summary["model"])
+        return [
+            *(f"{name} failed: {error}" for name, error in errors),
+            *(self._of(names, note) for note, names in holders.items()),
+        ]
+
+    def _of(self, names: list[str], text: str) -> str:
+        return text if len(names) == len(self.runs) else f"{', '.join(names)}: {text}"
+
+
+def ranking(runs: Runs) -> pd.DataFrame:
+    """Return each model's edge and profit as text, then the two yardsticks."""
+    cash = partial(money, runs.baseline)
+
+    def row(run: Run) -> list[str]:
+        summary = run.summary
+        reach = show(1.96 * summary["edge_se_bps"])
+        return [
+            show(summary["long_trades"] + summary["short_trades"]),
+            show(summary["edge_bps"], "+,.2f"),
+            reach if reach == UNDEFINED else f"±{reach}",
+            show(summary["break_even_bps"], "+,.2f"),
+            cash(summary["gross_profit"]),
+            cash(summary["net_profit"]),
+        ]
+
+    failed = runs.table["error"].dropna().index
+    rows = [
+        *((run.summary["model"], row(run)) for run in runs.runs),
+        *((name, ["failed", *[""] * 5]) for name in failed),
+        (f"({runs.baseline.summary['model']})", row(runs.baseline)),
+        ("(buy-and-hold)", [*[""] * 5, cash(runs.baseline.summary["buy_hold_profit"])]),
+    ]
+    columns = ["Trades", "Edge, bps", "95%", "Break-even, bps", "Gross", "Net"]
+    return pd.DataFrame(
+        [cells for _, cells in rows], [name for name, _ in rows], columns
+    )
+
+
+def runs_takeaway(runs: Runs) -> str:
+    """Say whether the best can be told from the rest, and whether it pays its costs."""
+    best = runs.runs[0]
+    name, edge = best.summary["model"], best.summary["edge_bps"]
+    if best.trades.empty:
+        return "No model traded, so the run says nothing about an edge."
+    sentence = f"{name} has the highest edge, {show(edge, '+,.2f')} bps a trade"
+    others = runs.table.loc[[run.summary["model"] for run in runs.runs[1:]]]
+    tied = int((~others["behind_best"].astype(bool)).sum())
+    if len(best.trades) < ENOUGH_TRADES:
+        sentence += f", but on {count(len(best.trades), 'trade')}, too few to judge"
+    elif tied == len(others) > 0:
+        sentence += ", but cannot be told from the rest"
+    elif tied:
+        sentence += f", but cannot be told from {tied} of the {len(others)} others"
+    elif len(others):
+        sentence += ", clearly ahead of the rest"
+    cost = cost_bps(best)
+    if edge <= cost:
+        sentence += f". It does not cover the {show(cost)} bps that a trade costs"
+    else:
+        sentence += (
+            f". That exceeds the {show(cost)} bps that a trade costs, but the best of "
+            "several flatters: audit it"
+        )
+    return f"On simulated bars, {sentence}." if best.simulated else f"{sentence}."
+
+
+def print_runs(runs: Runs, console: Console) -> None:
+    """Print the ranking, what it shows, and what to know about it."""
+    print_text(runs.title, console, "bold")
+    print_text(runs.subtitle, console)
+    console.print()
+    print_table(ranking(runs), console)
+    console.print()
+    print_text(runs_takeaway(runs), console, "bold")
+    console.print()
+    print_remarks(console, runs.baseline.charged, runs.caveats.values(), runs.notes)
+
+
+def runs_text(runs: Runs) -> str:
+    """Return what `print_runs` prints."""
+    return as_text(partial(print_runs, runs))

@@ -1,0 +1,24 @@
+"""The score that needs no detector."""
+
+import numpy as np
+
+from aita_obs.core import Progress, no_progress
+from aita_obs.market import Bars
+from aita_obs.research._models import Model
+from aita_obs.research._scored import Scored
+from aita_obs.research._window import Window
+from aita_obs.signals import Stretch, stretch_from
+
+BASELINE = "largest moves"
+
+
+class _LargestMoves:
+    def score(self, bars: Bars, first: int, progress: Progress) -> list[Stretch]:
+        # The first bar has no return, and would put the warm-up one bar behind others.
+        sizes = np.append(0, np.abs(bars.returns[1:]))
+        return [stretch_from(first, sizes[first:], sizes[:first])]
+
+
+def largest_moves(window: Window) -> Scored:
+    """Score each bar by the size of its own return."""
+    return Scored.of(Model(BASELINE, _LargestMoves()), window, no_progress)

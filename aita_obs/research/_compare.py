@@ -1,0 +1,179 @@
+"""Several models on the same bars."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from aita_obs import reporting
+from aita_obs.core import InputError, Progress, Settings, choose, no_progress
+from aita_obs.research._baseline import BASELINE, largest_moves
+from aita_obs.research._kinds import named_models
+from aita_obs.research._ranking import overlap, ranked
+from aita_obs.research._record import run_record
+from aita_obs.research._result import Result
+from aita_obs.research._scored import Scored, score_models
+from aita_obs.research._trade import trade
+from aita_obs.research._window import Window
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison:
+    """Models traded over the same bars, from the latest warm-up.
+
+    Attributes
+    ----------
+    results : mapping of str to Result
+    failed : mapping of str to str
+        Why each of the other models failed.
+    baseline : Result
+        No detector: the score is the size of the bar's own return.
+    """
+
+    results: Mapping[str, Result]
+    failed: Mapping[str, str]
+    baseline: Result
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row per model, highest edge first.
+
+        Beside the summary keys are the edge's 95% interval, `behind_best` (whether the
+        edge can be told from the highest) and, for a model that failed, `error`.
+        """
+        return ranked(
+            {n: result.run for n, result in self.results.items()}, self.failed
+        )
+
+    @cached_property
+    def overlap(self) -> pd.DataFrame:
+        """Bars flagged by both of two models, over those flagged by either."""
+        everyone = {**self.results, BASELINE: self.baseline}
+        return overlap({name: result.run for name, result in everyone.items()})
+
+    @cached_property
+    def runs(self) -> reporting.Runs:
+        """What the reports are made from."""
+        order = [name for name in self.table.index if name in self.results]
+        runs = [self.results[name].run for name in order]
+        return reporting.Runs(runs, self.baseline.run, self.table, self.overlap)
+
+    def plot(self) -> "Figure":
+        """Draw the gross and the net equity curves together."""
+        return reporting.plot_runs(self.runs)
+
+    def save(
+        self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
+    ) -> Path:
+        """Write the report, tearsheets and tables, as `Result.save` does."""
+        recipe = recipe or {"model": list(self.table.index)}
+        record = run_record(self.baseline.bars, self.baseline.settings, recipe)
+        with reporting.output_folder(Path(out) if out else None, "compare") as output:
+            names = (run.summary["model"] for run in self.runs.runs)
+            runs = [self.results[name].explained() for name in names]
+            reporting.write_runs(replace(self.runs, runs=runs), output.staging, record)
+        return output.path
+
+    def __repr__(self) -> str:
+        return reporting.runs_text(self.runs)
+
+    def _repr_html_(self) -> str:
+        return reporting.runs_html(self.runs)
+
+
+def compare(
+    market: Any,
+    models: Any = "all",
+    features: Any = None,
+    *,
+    other: Any = None,
+    percentiles: Mapping[str, float] | None = None,
+    settings: Settings | None = None,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    progress: Progress = no_progress,
+    **changes: Any,
+) -> Comparison:
+    """Backtest several models over the same bars, and rank them by edge.
+
+    A model that fails is listed as failed, and the others still finish. If all fail,
+    the first one's error is raised.
+
+    Parameters
+    ----------
+    models : "all", list or mapping of name to model
+        "all" is the thirteen detectors.
+    features, other
+        As for `backtest`, given to each model that has a use for them.
+    percentiles : mapping, optional
+        A percentile of its own for each model that is named.
+    jobs, scheduler : optional
+        Local processes, or the address of a Dask scheduler, to score on.
+    """
+    settings = (settings or Settings()).updated(**changes)
+    named = named_models(models)
+    own = dict.fromkeys(named, settings)
+    for name, percentile in (percentiles or {}).items():
+        chosen = name if name in own else choose("model in percentiles", name, own)
+        own[chosen] = settings.updated(percentile=percentile)
+    window = Window.of(market, settings)
+    found = score_models(
+        named,
+        features,
+        window,
+        settings,
+        progress,
+        other,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
+    return traded_together(found, own, settings)
+
+
+def traded_together(
+    found: Mapping[str, Scored | Exception],
+    own: Mapping[str, Settings],
+    settings: Settings,
+) -> Comparison:
+    """Trade each scored model under its `own` settings, from the latest warm-up."""
+    errors = {name: e for name, e in found.items() if isinstance(e, Exception)}
+    usable, ready = {}, 0
+    for name, scored in found.items():
+        if isinstance(scored, Scored):
+            try:
+                level = scored.flags(own[name]).level
+                scored.first_fill(level, own[name])
+            except InputError as error:
+                errors[name] = error
+            else:
+                usable[name] = scored
+                ready = max(ready, int(np.isnan(level).argmin()) * settings.causal)
+    results = {}
+    for name, scored in usable.items():
+        try:
+            results[name] = trade(scored, own[name], ready)
+        except InputError as error:
+            errors[name] = error
+    if not results:
+        raise next(iter(errors.values()))
+    window = next(iter(usable.values())).window
+    failed = {name: _describe(error) for name, error in errors.items()}
+    return Comparison(results, failed, _baseline(window, settings, ready))
+
+
+def _baseline(window: Window, settings: Settings, ready: int) -> Result:
+    if settings.threshold == "native":
+        settings = settings.updated(threshold="percentile")
+    return trade(largest_moves(window), settings, ready)
+
+
+def _describe(error: Exception) -> str:
+    prefix = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    return f"{prefix}{error}"

@@ -1,0 +1,60 @@
+"""Model names with their parameters, as flags and recipes give them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from aita_obs.core import InputError, choose
+from aita_obs.research._kinds import (
+    build,
+    ensemble,
+    expand_all,
+    kind_of,
+    name_of,
+    split_ensemble,
+)
+
+
+def build_all(names: Iterable[str], params: Mapping[str, Any]) -> list[Any]:
+    """Build each named model, members of ensembles included.
+
+    A plain entry of `params` goes to every model that has that parameter. An entry
+    whose value is a mapping goes to the model that its key names.
+    """
+    names = expand_all(names)
+    plain = {leaf: build(leaf) for name in names for leaf in _leaves(name)}
+    titles = {leaf: name_of(model) for leaf, model in plain.items()}
+    chosen: dict[str, dict[str, Any]] = {leaf: {} for leaf in plain}
+    for key, value in params.items():
+        if isinstance(value, Mapping):
+            continue
+        takers = [leaf for leaf in plain if len(plain) == 1 or _has(plain[leaf], key)]
+        if not takers:
+            raise InputError(
+                f"None of the models is known to have a parameter {key!r}. Check its "
+                f"spelling, or name its model: --param MODEL.{key}={value}."
+            )
+        for leaf in takers:
+            chosen[leaf][key] = value
+    for key, value in params.items():
+        if isinstance(value, Mapping):
+            named = titles.get(key) or choose("model in params", key, titles.values())
+            for leaf in (leaf for leaf in plain if titles[leaf] == named):
+                chosen[leaf] |= value
+
+    def made(name: str) -> Any:
+        if parts := split_ensemble(name):
+            return ensemble([made(member) for member in expand_all(parts[0])], parts[1])
+        return build(name, **chosen[name])
+
+    return [made(name) for name in names]
+
+
+def _leaves(name: str) -> list[str]:
+    parts = split_ensemble(name)
+    return (
+        [leaf for n in expand_all(parts[0]) for leaf in _leaves(n)] if parts else [name]
+    )
+
+
+def _has(model: Any, key: str) -> bool:
+    return kind_of(model) == "detector" and key in model.params

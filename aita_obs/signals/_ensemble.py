@@ -1,0 +1,153 @@
+"""Several models' scores, combined through their ranks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from aita_obs._jit import kernel
+from aita_obs.core import Progress, Settings
+from aita_obs.features import trailing_sum
+from aita_obs.market import Bars
+from aita_obs.signals._direction import sides
+from aita_obs.signals._scorer import Scorer, Stretch, stretch_from
+from aita_obs.signals._several import score_each
+
+ENSEMBLE_RULES = ("mean", "vote", "weighted")
+# The settings that say what a member's signals would have earned.
+WEIGHT_SETTINGS = (
+    "percentile",
+    "direction",
+    "momentum_bars",
+    "hold_bars",
+    "delay_bars",
+)
+# Under `threshold="native"`, a vote needs most members to rank a bar above this.
+_VOTE_RANK = 0.95
+
+
+class EnsembleScorer:
+    """Scores each bar from its rank among each member's earlier scores.
+
+    `mean` averages the ranks. `vote` takes the highest rank that most members reach.
+    `weighted` averages them by each member's earlier gross return per signal, where
+    that is positive. A bar that any member cannot rank has no score.
+    """
+
+    def __init__(
+        self, members: Sequence[Scorer], rule: str, settings: Settings
+    ) -> None:
+        self.members, self.rule, self.settings = members, rule, settings
+        # Ranks and scores of the bars just before `_scored_to`.
+        self._ranks, self._scores = np.empty((len(members), 0)), np.empty(0)
+        self._oldest = self._scored_to = 0
+        self._facts: dict[str, tuple[str, ...]] = {"features": (), "notes": ()}
+
+    def score(self, bars: Bars, first: int, progress: Progress) -> list[Stretch]:
+        window, step = self.settings.threshold_scores, self.settings.refit_bars
+        if not self.settings.causal:
+            step = len(bars)
+        # Stretches start on a fixed grid, each from one window before its grid point,
+        # so that a threshold does not depend on where a call begins.
+        oldest = max(0, first // step * step - window - self._weight_bars)
+        if not self._oldest <= oldest <= self._scored_to <= len(bars):
+            self._oldest = self._scored_to = oldest
+        self._ranks = self._ranks[
+            :, oldest - self._oldest : self._scored_to - self._oldest
+        ]
+        self._scores = self._scores[
+            oldest - self._oldest : self._scored_to - self._oldest
+        ]
+        self._oldest = oldest
+        if self._scored_to < len(bars):
+            self._extend(bars, progress)
+
+        native = _VOTE_RANK if self.rule == "vote" else np.nan
+        stretches = []
+        for grid in range(first // step * step, len(bars), step):
+            start = max(first, grid)
+            before = self._scores[max(0, grid - window) - oldest : start - oldest]
+            scores = self._scores[start - oldest : grid + step - oldest]
+            stretches.append(
+                stretch_from(start, scores, before, native=native, **self._facts)
+            )
+        return stretches
+
+    @property
+    def _weight_bars(self) -> int:
+        """How far back the weights look."""
+        settings = self.settings
+        lag = 1 + settings.delay_bars + settings.hold_bars
+        return settings.threshold_scores + lag if self.rule == "weighted" else 0
+
+    def _extend(self, bars: Bars, progress: Progress) -> None:
+        first = self._scored_to
+        ranks = np.full((len(self.members), len(bars) - first), np.nan)
+        for row, found in zip(
+            ranks, score_each(self.members, bars, first, progress), strict=True
+        ):
+            if isinstance(found, Exception):
+                raise found
+            for stretch in found:
+                row[stretch.first - first :][: len(stretch.scores)] = self._rank(
+                    stretch
+                )
+                for name, known in self._facts.items():
+                    self._facts[name] = (
+                        *dict.fromkeys(known + getattr(stretch, name)),
+                    )
+        self._ranks = np.hstack([self._ranks, ranks])
+        self._scores = np.concatenate([self._scores, self._combine(ranks, bars)])
+        self._scored_to = len(bars)
+
+    def _rank(self, stretch: Stretch) -> np.ndarray:
+        ranks, known = stretch.scores.copy(), ~np.isnan(stretch.scores)
+        scores, window = ranks[known], self.settings.threshold_scores
+        if self.settings.causal:
+            values = np.concatenate([stretch.earlier[-window:], scores])
+            ranks[known] = _share_below(
+                values, len(scores), window, self.settings.min_scores
+            )
+        else:
+            ranks[known] = np.searchsorted(np.sort(scores), scores) / len(scores)
+        return ranks
+
+    def _combine(self, ranks: np.ndarray, bars: Bars) -> np.ndarray:
+        if self.rule == "vote":
+            majority = np.sort(ranks, axis=0)[(len(ranks) - 1) // 2]
+            return np.where(np.isnan(ranks).any(axis=0), np.nan, majority)
+        weights = np.ones_like(ranks)
+        if self.rule == "weighted":
+            earned = np.maximum(self._earnings(bars, ranks.shape[1]), 0)
+            weights = np.where(earned.any(axis=0), earned, weights)
+        # Python's sum adds members in one order, however many bars there are.
+        return np.asarray(sum(weights * ranks) / sum(weights))
+
+    def _earnings(self, bars: Bars, count: int) -> np.ndarray:
+        """Return each member's mean return per finished signal, on the last bars."""
+        settings = self.settings
+        ranks = self._ranks[:, -(count + self._weight_bars) :]
+        first, fill = len(bars) - ranks.shape[1], 1 + settings.delay_bars
+        lag = fill + settings.hold_bars
+        prices = bars.columns.get("open", bars.close)[first:]
+        side = sides(bars, first, settings)[:-lag]
+        move = side * (prices[lag:] / prices[fill : -settings.hold_bars] - 1)
+        # Each signal is booked on the bar of its exit, when its return becomes known.
+        signals, returns = np.zeros((2, *ranks.T.shape))
+        signals[lag:] = ((ranks[:, :-lag] > settings.percentile / 100) & (side != 0)).T
+        returns[lag:] = signals[lag:] * move[:, None]
+        total, made = (
+            trailing_sum(x, settings.threshold_scores) for x in (returns, signals)
+        )
+        return np.asarray(total / np.maximum(made, 1))[-count:].T
+
+
+@kernel()
+def _share_below(values: np.ndarray, count: int, window: int, least: int) -> np.ndarray:
+    """For each of the last `count` values, the share of earlier ones that are lower."""
+    shares = np.full(count, np.nan)
+    for t in range(max(values.size - count, least), values.size):
+        earlier, value, below = values[max(0, t - window) : t], values[t], 0
+        for other in range(earlier.size):
+            below += earlier[other] < value
+        shares[t - values.size + count] = below / earlier.size
+    return shares
