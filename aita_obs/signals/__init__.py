@@ -1,6 +1,6 @@
 """From bars to scores, from scores to flags, and from flags to sides."""
 
-from aita_obs.signals._direction import sides
+from aita_obs.signals._direction import momentum, sides
 from aita_obs.signals._ensemble import ENSEMBLE_RULES, WEIGHT_SETTINGS, EnsembleScorer
 from aita_obs.signals._function import FunctionScorer
 from aita_obs.signals._matching import Supplied, match_to_bars
@@ -8,6 +8,7 @@ from aita_obs.signals._scorer import Scorer, Stretch, join_scores, stretch_from
 from aita_obs.signals._several import score_each
 from aita_obs.signals._supplied import SuppliedScorer
 from aita_obs.signals._thresholds import Flags, flag, threshold_levels
+from aita_obs.signals._together import score_together
 from aita_obs.signals._walk_forward import DetectorScorer
 
 __all__ = [
@@ -24,7 +25,9 @@ __all__ = [
     "flag",
     "join_scores",
     "match_to_bars",
+    "momentum",
     "score_each",
+    "score_together",
     "sides",
     "stretch_from",
     "threshold_levels",

@@ -1,15 +1,22 @@
-"""Fit a detector on earlier bars, and score the bars that follow."""
+"""Fit detectors on earlier bars, and score the bars that follow."""
 
-from copy import copy
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from aita_obs.core import Progress, Settings, TooLittleData
-from aita_obs.detectors import Detector, Scaling
+from aita_obs.core import InputError, Progress, Settings, TooLittleData
+from aita_obs.detectors import DETECTORS, Detector, forget_shared_work, in_threads
 from aita_obs.features import Features
 from aita_obs.market import Bars
+from aita_obs.signals._fit import Fit, Training
 from aita_obs.signals._scorer import Stretch, stretch_from
+
+# Features are computed for so many fits at once, which bounds the memory they take.
+_SPANS_AT_ONCE = 32
 
 
 def fit_span(position: int, settings: Settings) -> tuple[int, int]:
@@ -25,42 +32,22 @@ def fit_span(position: int, settings: Settings) -> tuple[int, int]:
     return max(f for f in fits if f <= position), min(f for f in fits if f > position)
 
 
+class _Span(NamedTuple):
+    """Bars to be scored by one fit."""
+
+    fitted_at: int
+    first: int
+    last: int
+
+
 @dataclass(frozen=True)
-class Fit:
-    """A fitted detector, with the columns and the scaling of its training rows."""
+class _Place:
+    """A fit, or why it failed, and its scores of the bars just before `scored_to`."""
 
-    detector: Detector
-    columns: np.ndarray
-    scaling: Scaling
-    training_scores: np.ndarray
-
-    @classmethod
-    def of(cls, prototype: Detector, rows: np.ndarray) -> "Fit":
-        """Fit a copy of `prototype` on the rows that are whole."""
-        known = np.isfinite(rows)
-        # Each fit decides for itself, so that a book which starts late or stops early
-        # neither silences the other features nor reveals its future.
-        counts = np.einsum("ij->j", known, dtype=np.int64)
-        columns = np.flatnonzero(2 * counts >= max(counts.max(), 1))
-        whole = known[:, columns].all(axis=1)
-        if not len(columns) or not whole.any():
-            raise TooLittleData(
-                "No training bar has a value for every feature. "
-                "Give more bars, or leave out the features that are mostly missing."
-            )
-        training = rows[whole].take(columns, axis=1)
-        scaling = Scaling.of(training)
-        detector = copy(prototype).fit(scaling.apply(training))
-        scores = np.full(len(rows), np.nan)
-        scores[whole] = detector.training_scores
-        return cls(detector, columns, scaling, scores)
-
-    def score(self, rows: np.ndarray) -> np.ndarray:
-        rows = rows.take(self.columns, axis=1)
-        whole = np.isfinite(rows).all(axis=1)
-        scores = np.full(len(rows), np.nan)
-        scores[whole] = self.detector.score(self.scaling.apply(rows[whole]))
-        return scores
+    fitted_at: int
+    fit: Fit | str
+    scores: np.ndarray
+    scored_to: int
 
 
 class DetectorScorer:
@@ -69,73 +56,184 @@ class DetectorScorer:
     def __init__(
         self, detector: Detector, features: Features, settings: Settings
     ) -> None:
+        if settings.threshold == "native" and not detector.has_native_rule:
+            ruled = [name for name, kind in DETECTORS.items() if kind.has_native_rule]
+            raise InputError(
+                f"{detector.name} has no outlier rule of its own, which "
+                f"threshold='native' needs. Use one of {', '.join(ruled)}, or "
+                "threshold='percentile'."
+            )
         self.detector = detector
         self.features = features
         self.settings = settings
-        self._fit: Fit | TooLittleData | None = None
-        self._fitted_at = -1
-        # Scores and rows of the bars just before `_scored_to` and `_rows_to`.
-        self._scores, self._scored_to = np.empty(0), 0
-        self._rows, self._rows_to = np.empty((0, len(features.names))), 0
+        self._place: _Place | None = None
 
     def score(self, bars: Bars, first: int, progress: Progress) -> list[Stretch]:
-        if not self.settings.causal:
-            fit = Fit.of(self.detector, self.features.rows(bars, 0, len(bars)))
-            return [self._stretch(fit, 0, fit.training_scores, np.empty(0))]
-        stretches, position = [], first
-        while position < len(bars):
-            fitted_at, next_fit = fit_span(position, self.settings)
-            last = min(next_fit, len(bars))
-            if fitted_at:
-                stretches.append(self._walk(bars, fitted_at, position, last))
-            position = last
-            progress(self.detector.name, position - first, len(bars) - first)
-        return stretches
+        (outcome,) = score_alike([self], bars, first, progress)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
 
-    def _walk(self, bars: Bars, fitted_at: int, first: int, last: int) -> Stretch:
-        if fitted_at != self._fitted_at or last < self._scored_to:
-            self._refit(bars, fitted_at)
-        if not isinstance(self._fit, Fit):
-            missing = np.full(last - first, np.nan)
-            note = f"Some bars have no score, as a fit failed: {self._fit}"
+    def _resumed(self, span: _Span) -> _Place | None:
+        place = self._place
+        if place and place.fitted_at == span.fitted_at and place.scored_to <= span.last:
+            return place
+        return None
+
+    def _first_row_needed(self, span: _Span) -> int:
+        if place := self._resumed(span):
+            return min(place.scored_to, span.last - 1)
+        memory = max(self.settings.train_bars, self.settings.threshold_scores)
+        return max(0, span.fitted_at - memory)
+
+    def _advance(
+        self,
+        span: _Span,
+        read: Callable[[int, int], np.ndarray],
+        training: Callable[[], Training],
+    ) -> _Place:
+        """Score to the end of `span`, changing nothing: spans run side by side."""
+        at, place = span.fitted_at, self._resumed(span)
+        if place is None:
+            try:
+                fit = Fit.of(self.detector, training(), self.settings)
+            except TooLittleData as error:
+                return _Place(at, str(error), np.empty(0), span.last)
+            known = training().on_bars(fit.detector.reference_scores)
+            older = fit.score(read(self._first_row_needed(span), at - len(known)))
+            place = _Place(at, fit, np.concatenate([older, known]), at)
+        scores = place.scores
+        if isinstance(place.fit, Fit):
+            fresh = place.fit.score(read(place.scored_to, span.last))
+            scores = np.concatenate([scores, fresh])
+        return replace(place, scores=scores, scored_to=span.last)
+
+    def _stretch(self, place: _Place, first: int) -> Stretch:
+        fit, count = place.fit, place.scored_to - first
+        if isinstance(fit, str):
+            note = f"Some bars have no score, as a fit failed: {fit}"
+            missing = np.full(count, np.nan)
             return stretch_from(first, missing, np.empty(0), notes=(note,))
-        if last > self._scored_to:
-            fresh = self._fit.score(self._read(bars, self._scored_to, last))
-            self._scores, self._scored_to = np.concatenate([self._scores, fresh]), last
-        before, scores = np.split(self._scores, [len(self._scores) - (last - first)])
-        return self._stretch(self._fit, first, scores, before)
+        used = tuple(self.features.names[column] for column in fit.inputs.columns)
+        notes = fit.notes + fit.detector.notes
+        if left_out := ", ".join(n for n in self.features.names if n not in used):
+            notes += (f"A fit left out what its bars mostly lacked: {left_out}.",)
+        before, scores = np.split(place.scores, [len(place.scores) - count])
+        return stretch_from(
+            first, scores.copy(), before, native=fit.native, features=used, notes=notes
+        )
 
-    def _refit(self, bars: Bars, at: int) -> None:
-        rows = self._read(bars, max(0, at - self._memory_bars), at)
-        older, training = np.split(rows, [max(0, len(rows) - self.settings.train_bars)])
-        self._fitted_at = self._scored_to = at
-        try:
-            self._fit = fit = Fit.of(self.detector, training)
-        except TooLittleData as error:
-            self._fit = error.with_traceback(None)
+
+def score_alike(
+    scorers: Sequence[DetectorScorer], bars: Bars, first: int, progress: Progress
+) -> list[list[Stretch] | Exception]:
+    """Score with detectors that have the same features and settings."""
+    job = _Job(scorers, bars, progress)
+    try:
+        if job.settings.causal:
+            job.walk_forward(first)
         else:
-            self._scores = np.concatenate([fit.score(older), fit.training_scores])
+            job.whole_sample()
+    finally:
+        forget_shared_work()
+    return [job.errors.get(at, found) for at, found in enumerate(job.stretches)]
+
+
+class _Job:
+    """Scorers by position, with each one's stretches so far or its error."""
+
+    def __init__(
+        self, scorers: Sequence[DetectorScorer], bars: Bars, progress: Progress
+    ) -> None:
+        self.scorers, self.bars = scorers, bars
+        self.features, self.settings = scorers[0].features, scorers[0].settings
+        self.stretches: list[list[Stretch]] = [[] for _ in scorers]
+        self.errors: dict[int, Exception] = {}
+        alone = scorers[0].detector.name
+        task = alone if len(scorers) == 1 else f"{len(scorers)} detectors"
+        self.progress = partial(progress, task)
+        safe = all(scorer.detector.thread_safe for scorer in scorers)
+        self.each = in_threads if safe else map
+
+    def whole_sample(self) -> None:
+        n_bars = len(self.bars)
+        training = Training.of(self.features.rows(self.bars, 0, n_bars))
+
+        def run(family: list[int]) -> None:
+            for at in family:
+                scorer = self.scorers[at]
+                try:
+                    fit = Fit.of(scorer.detector, training, self.settings)
+                    scores = training.on_bars(fit.detector.training_scores)
+                    place = _Place(0, fit, scores, n_bars)
+                    self.stretches[at].append(scorer._stretch(place, 0))
+                except Exception as error:
+                    self.errors[at] = error
+
+        families: dict[object, list[int]] = {}
+        for at, scorer in enumerate(self.scorers):
+            families.setdefault(scorer.detector.shares or at, []).append(at)
+        # The largest family takes longest, so it starts first.
+        tasks = sorted(families.values(), key=len, reverse=True)
+        for done, _ in enumerate(self.each(run, tasks)):
+            self.progress(done + 1, len(tasks))
+
+    def walk_forward(self, first: int) -> None:
+        self._refuse_large_fits()
+        spans = self._spans(first)
+        while self._running and (batch := list(islice(spans, _SPANS_AT_ONCE))):
+            running = [self.scorers[at] for at in self._running]
+            low = min(s._first_row_needed(span) for s in running for span in batch)
+            rows = self.features.rows(self.bars, low, batch[-1].last)
+            places: dict[int, _Place] = {}
+            results = self.each(partial(self._cover, rows, low), batch)
+            for span, places in zip(batch, results, strict=True):
+                for at, place in places.items():
+                    self.stretches[at].append(
+                        self.scorers[at]._stretch(place, span.first)
+                    )
+                self.progress(span.last - first, len(self.bars) - first)
+            for at, place in places.items():
+                self.scorers[at]._place = place
 
     @property
-    def _memory_bars(self) -> int:
-        return max(self.settings.train_bars, self.settings.threshold_scores)
+    def _running(self) -> list[int]:
+        return [at for at in range(len(self.scorers)) if at not in self.errors]
 
-    def _read(self, bars: Bars, first: int, last: int) -> np.ndarray:
-        """Return feature rows, computing each bar's once as the windows slide."""
-        if not self._rows_to - len(self._rows) <= first <= self._rows_to <= last:
-            self._rows, self._rows_to = self._rows[:0], first
-        if last > self._rows_to:
-            fresh = self.features.rows(bars, self._rows_to, last)
-            self._rows = np.concatenate([self._rows[-self._memory_bars :], fresh])
-            self._rows_to = last
-        return self._rows[len(self._rows) - (last - first) :]
+    def _refuse_large_fits(self) -> None:
+        """Fail at the start, and not once the window has grown too large."""
+        last_fit, _ = fit_span(len(self.bars) - 1, self.settings)
+        n_rows = min(last_fit, self.settings.train_bars)
+        for at, scorer in enumerate(self.scorers):
+            try:
+                if n_rows >= scorer.detector.min_rows:
+                    scorer.detector.check_size(n_rows, len(self.features.names))
+            except InputError as error:
+                self.errors[at] = error
 
-    def _stretch(
-        self, fit: Fit, first: int, scores: np.ndarray, before: np.ndarray
-    ) -> Stretch:
-        used = tuple(self.features.names[column] for column in fit.columns)
-        stretch = stretch_from(first, scores, before, features=used)
-        if left_out := [name for name in self.features.names if name not in used]:
-            note = f"A fit left out what its bars mostly lacked: {', '.join(left_out)}."
-            return replace(stretch, notes=(note,))
-        return stretch
+    def _spans(self, position: int) -> Iterator[_Span]:
+        while position < len(self.bars):
+            fitted_at, next_fit = fit_span(position, self.settings)
+            last = min(next_fit, len(self.bars))
+            if fitted_at:
+                yield _Span(fitted_at, position, last)
+            position = last
+
+    def _cover(self, rows: np.ndarray, low: int, span: _Span) -> dict[int, _Place]:
+        """Take each scorer through one span; `rows` start at position `low`."""
+
+        def read(first: int, last: int) -> np.ndarray:
+            return rows[first - low : last - low]
+
+        @cache
+        def training() -> Training:
+            oldest = max(0, span.fitted_at - self.settings.train_bars)
+            return Training.of(read(oldest, span.fitted_at))
+
+        places = {}
+        for at in self._running:
+            try:
+                places[at] = self.scorers[at]._advance(span, read, training)
+            except Exception as error:
+                self.errors.setdefault(at, error)
+        return places

@@ -1,0 +1,168 @@
+"""k-means++ and Lloyd's iterations, behind K-Means and CBLOF.
+
+Random numbers are drawn as scikit-learn draws them, so a seed gives its clusters.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from aita_obs._jit import kernel
+from aita_obs.core import Rule
+from aita_obs.detectors._base import Detector, Parameter
+from aita_obs.detectors._blocks import LANES, as_blocks, to_row
+from aita_obs.detectors._shared import work_on
+
+# So many blocks stay in the fastest cache while every centre is measured.
+_BLOCKS_AT_ONCE = 8
+
+CLUSTERING = {
+    "n_clusters": Parameter(8, Rule(int, "Clusters.", least=1), grid=(8, 4, 16)),
+    "n_init": Parameter(1, Rule(int, "Starts, of which the best is kept.", least=1)),
+    "max_iter": Parameter(300, Rule(int, "Most iterations of a start.", least=1)),
+    "tol": Parameter(1e-4, Rule(float, "Shift of the centres that ends it.", least=0)),
+}
+
+
+class Clusters(NamedTuple):
+    """Centres, and each row's nearest centre with the squared distance to it."""
+
+    centres: np.ndarray
+    labels: np.ndarray
+    squared: np.ndarray
+
+
+class ClusterDetector(Detector):
+    """Scores a row from the k-means clusters of the training rows."""
+
+    shares = "clusters"
+
+    @property
+    def min_rows(self) -> int:
+        return max(2, int(self.params["n_clusters"]))
+
+    def max_rows(self, n_features: int) -> float:
+        return float(3e10 // (self.params["n_clusters"] * max(n_features, 12)))
+
+    def _cluster(self, rows: np.ndarray) -> Clusters:
+        work = work_on(rows, "training")
+        key = (self.seed, *(self.params[name] for name in CLUSTERING))
+        known, clusters = work.get("clusters", (None, None))
+        if key != known:
+            clusters = _k_means(rows, *key)
+            work["clusters"] = key, clusters
+        return Clusters(*clusters)
+
+
+def nearest_centres(rows: np.ndarray, centres: np.ndarray) -> Clusters:
+    """Assign each row to its nearest centre."""
+    return _assigned(as_blocks(rows), len(rows), centres)
+
+
+def _assigned(blocks: np.ndarray, n_rows: int, centres: np.ndarray) -> Clusters:
+    labels, squared = np.empty(n_rows, np.int64), np.empty(n_rows)
+    _assign(blocks, centres, labels, squared)
+    return Clusters(centres, labels, squared)
+
+
+def _k_means(
+    rows: np.ndarray, seed: int, k: int, n_init: int, max_iter: int, tol: float
+) -> Clusters:
+    random = np.random.RandomState(seed)
+    blocks = as_blocks(rows)
+    mean = np.einsum("ij->j", rows) / len(rows)
+    variance = _assigned(blocks, len(rows), mean[None]).squared.sum() / rows.size
+
+    def start() -> Clusters:
+        centres = _spread_out(rows, blocks, k, random)
+        _lloyd(rows, blocks, mean, centres, max_iter, tol * variance)
+        return _assigned(blocks, len(rows), centres)
+
+    return min((start() for _ in range(n_init)), key=lambda c: c.squared.sum())
+
+
+def _spread_out(
+    rows: np.ndarray, blocks: np.ndarray, k: int, random: np.random.RandomState
+) -> np.ndarray:
+    """Choose the first centres by greedy k-means++."""
+
+    def squared_to(row: int) -> np.ndarray:
+        return _assigned(blocks, len(rows), rows[row : row + 1]).squared
+
+    chosen = [int(random.random_sample() * len(rows))]
+    closest = squared_to(chosen[0])
+    for _ in range(1, k):
+        draws = random.uniform(size=2 + int(np.log(k))) * closest.sum()
+        tried = np.searchsorted(np.cumsum(closest), draws).clip(max=len(rows) - 1)
+        outcomes = [np.minimum(closest, squared_to(row)) for row in tried]
+        best = np.argmin([outcome.sum() for outcome in outcomes])
+        chosen.append(tried[best])
+        closest = outcomes[best]
+    return rows[chosen]
+
+
+@kernel()
+def _assign(
+    blocks: np.ndarray, centres: np.ndarray, labels: np.ndarray, squared: np.ndarray
+) -> None:
+    measured = np.empty(_BLOCKS_AT_ONCE * LANES)
+    for first in range(0, len(blocks), _BLOCKS_AT_ONCE):
+        last = min(first + _BLOCKS_AT_ONCE, len(blocks))
+        least = squared[first * LANES : last * LANES]
+        label = labels[first * LANES : last * LANES]
+        for at in range(len(least)):
+            least[at], label[at] = np.inf, 0
+        for centre in range(len(centres)):
+            for block in range(first, last):
+                to_row(
+                    blocks, block, centres, centre, measured, (block - first) * LANES
+                )
+            for at in range(len(least)):
+                # Arithmetic, since a conditional store is slow on some processors.
+                label[at] += (measured[at] < least[at]) * (centre - label[at])
+                least[at] = min(least[at], measured[at])
+
+
+@kernel()
+def _lloyd(
+    rows: np.ndarray,
+    blocks: np.ndarray,
+    origin: np.ndarray,
+    centres: np.ndarray,
+    max_iter: int,
+    tolerance: float,
+) -> None:
+    """Move `centres` until they settle. Only rows that change cluster are summed."""
+    k, n_features = centres.shape
+    labels, before = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64)
+    squared = np.empty(len(rows))
+    # Before the first iteration every row is in a spare cluster, number k.
+    sums, sizes = np.zeros((k + 1, n_features)), np.zeros(k + 1, np.int64)
+    for row in range(len(rows)):
+        before[row] = k
+    for _ in range(max_iter):
+        _assign(blocks, centres, labels, squared)
+        for row in range(len(rows)):
+            new, old = labels[row], before[row]
+            if new != old:
+                before[row] = new
+                sizes[new] += 1
+                sizes[old] -= 1
+                for feature in range(n_features):
+                    sums[new, feature] += rows[row, feature] - origin[feature]
+                    sums[old, feature] -= rows[row, feature] - origin[feature]
+        shift = 0.0
+        for centre in range(k):
+            # An empty cluster starts again at the row that is served worst.
+            far = 0
+            if not sizes[centre]:
+                for row in range(len(rows)):
+                    far = row if squared[row] > squared[far] else far
+                squared[far] = 0
+            for feature in range(n_features):
+                mean = origin[feature] + sums[centre, feature] / sizes[centre]
+                moved = mean if sizes[centre] else rows[far, feature]
+                shift += (moved - centres[centre, feature]) ** 2
+                centres[centre, feature] = moved
+        if shift <= tolerance:
+            return

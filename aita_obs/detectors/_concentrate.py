@@ -1,0 +1,237 @@
+"""FastMCD (Rousseeuw and Van Driessen, 1999): the rows of least covariance determinant.
+
+Starts are random subsets, as in scikit-learn. They are improved on small samples, and
+only the most promising go on to all the rows.
+"""
+
+import math
+
+import numpy as np
+
+from aita_obs._jit import kernel
+from aita_obs.detectors._select import select
+from aita_obs.detectors._threads import in_threads
+
+_GROUP_ROWS = 300
+_MERGED_ROWS = 1500
+_STARTS = 100
+_TO_THE_END = 100
+# A feature whose unexplained variance is below this share of its own is flat.
+_FLAT = 1e-12
+_ROWS_AT_ONCE = 256
+
+# The log determinant, the mean and the covariance.
+_Estimate = tuple[float, np.ndarray, np.ndarray]
+
+
+def tightest_rows(rows: np.ndarray, size: int, seed: int) -> np.ndarray:
+    """Return the indices of the `size` rows whose covariance has least determinant."""
+    if size >= len(rows):
+        return np.arange(len(rows))
+    random = np.random.default_rng(seed)
+    shuffled = random.permutation(len(rows))
+    merged = rows[shuffled[:_MERGED_ROWS]]
+    # Medians, so that a wild row cannot squeeze the others into rounding error.
+    centre = np.median(merged, axis=0)
+    gaps = np.abs(merged - centre)
+    scale = np.median(gaps, axis=0)
+    scale = np.where(scale > 0, scale, gaps.mean(axis=0))
+    standard = (rows - centre) / np.where(scale > 0, scale, 1)
+    share = size / len(rows)
+
+    merged = standard[shuffled[:_MERGED_ROWS]]
+    n_groups = max(1, len(merged) // max(_GROUP_ROWS, 10 * rows.shape[1]))
+    starts = []
+    for group in np.array_split(merged, n_groups):
+        sample = _Sample(group, math.ceil(share * len(group)))
+        found = [sample.from_random(random) for _ in range(_STARTS // n_groups)]
+        starts += _best(found, 30 // n_groups)
+    sample = _Sample(merged, math.ceil(share * len(merged)))
+    starts = _best([sample.improve(start, 3)[0] for start in starts], 10)
+    starts = _best([sample.improve(start, _TO_THE_END)[0] for start in starts], 4)
+    whole = _Sample(standard, size)
+    ends = in_threads(lambda start: whole.improve(start, _TO_THE_END), starts)
+    return np.flatnonzero(min(ends, key=lambda end: end[0][0])[1])
+
+
+def _best(estimates: list[_Estimate], count: int) -> list[_Estimate]:
+    """Keep those of least determinant, and each only once."""
+    distinct = {round(estimate[0], 9): estimate for estimate in estimates}
+    return [distinct[key] for key in sorted(distinct)[:count]]
+
+
+class _Sample:
+    """Rows, of which `size` are to be chosen."""
+
+    def __init__(self, rows: np.ndarray, size: int) -> None:
+        self.rows, self.size = rows, min(size, len(rows))
+        self.columns = np.ascontiguousarray(rows.T)
+
+    def from_random(self, random: np.random.Generator) -> _Estimate:
+        n_rows, n_features = self.rows.shape
+        unused = np.zeros(n_features), np.eye(n_features)
+        return self._run(random.random(n_rows), *unused, 3)[0]
+
+    def improve(self, start: _Estimate, steps: int) -> tuple[_Estimate, np.ndarray]:
+        return self._run(np.empty(0), start[1].copy(), start[2].copy(), steps)
+
+    def _run(
+        self, keys: np.ndarray, mean: np.ndarray, covariance: np.ndarray, steps: int
+    ) -> tuple[_Estimate, np.ndarray]:
+        log_determinant, chosen = _concentrate(
+            self.rows, self.columns, self.size, keys, mean, covariance, steps
+        )
+        return (log_determinant, mean, covariance), chosen
+
+
+@kernel(fastmath={"contract"})
+def _concentrate(
+    rows: np.ndarray,
+    columns: np.ndarray,
+    size: int,
+    first_keys: np.ndarray,
+    mean: np.ndarray,
+    covariance: np.ndarray,
+    steps: int,
+) -> tuple[float, np.ndarray]:
+    """Choose the nearest rows and estimate from them, while the determinant falls.
+
+    The first choice is of the least `first_keys`, if there are any. `mean` and
+    `covariance` are updated. Returns the log determinant, and which rows are chosen.
+    """
+    n_rows, n_features = rows.shape
+    keys, order = np.empty(n_rows), np.arange(n_rows)
+    chosen, before = np.zeros(n_rows, np.bool_), np.zeros(n_rows, np.bool_)
+    sums, products = np.zeros(n_features), np.zeros((n_features, n_features))
+    factor, changed = np.zeros((n_features, n_features)), np.arange(n_rows + 1)
+    best, churn = np.inf, np.inf
+    _factorise(covariance, factor)
+    for step in range(steps):
+        if step or not len(first_keys):
+            _distances(columns, mean, factor, keys)
+        else:
+            for row in range(n_rows):
+                keys[row] = first_keys[row]
+        for row in range(n_rows):
+            order[row], before[row], chosen[row] = row, chosen[row], False
+        select(keys, order, np.int64(0), n_rows, size)
+        for at in range(size):
+            chosen[order[at]] = True
+        # Sums follow the rows that come and go, unless a wild one that passed through
+        # may have left more rounding error than the others have variance.
+        n_changed = 0
+        for row in range(n_rows):
+            changed[n_changed] = row
+            n_changed += chosen[row] != before[row]
+        if not n_changed:
+            break
+        if churn < np.inf:
+            churn += _add(rows, changed, n_changed, chosen, sums, products)
+        least = np.inf
+        for i in range(n_features):
+            if covariance[i, i] > 0:
+                least = min(least, products[i, i])
+        if step == 0 or churn > 1e3 * least:
+            for i in range(n_features):
+                sums[i] = 0
+                for j in range(n_features):
+                    products[i, j] = 0
+            _add(rows, order, size, chosen, sums, products)
+            churn = 0.0
+        for i in range(n_features):
+            mean[i] = sums[i] / size
+            for j in range(i + 1):
+                covariance[i, j] = products[i, j] / size - mean[i] * mean[j]
+        log_determinant = _factorise(covariance, factor)
+        if log_determinant >= best:
+            return best, before
+        best = log_determinant
+    return best, chosen
+
+
+@kernel(fastmath={"contract", "reassoc"})
+def _add(
+    rows: np.ndarray,
+    which: np.ndarray,
+    count: int,
+    chosen: np.ndarray,
+    sums: np.ndarray,
+    products: np.ndarray,
+) -> float:
+    """Add the chosen of `which[:count]`, take away the rest, and return their bulk."""
+    n_features, bulk = rows.shape[1], 0.0
+    plain = np.empty((n_features, _ROWS_AT_ONCE))
+    signed = np.empty(_ROWS_AT_ONCE)
+    for first in range(0, count, _ROWS_AT_ONCE):
+        width = min(_ROWS_AT_ONCE, count - first)
+        for at in range(width):
+            row = which[first + at]
+            signed[at] = 1.0 if chosen[row] else -1.0
+            for i in range(n_features):
+                plain[i, at] = rows[row, i]
+        for i in range(n_features):
+            total, squares = 0.0, 0.0
+            for at in range(width):
+                total += signed[at] * plain[i, at]
+                squares += plain[i, at] * plain[i, at]
+            sums[i] += total
+            bulk += squares
+            for j in range(i + 1):
+                total = 0.0
+                for at in range(width):
+                    total += signed[at] * plain[i, at] * plain[j, at]
+                products[i, j] += total
+    return bulk
+
+
+@kernel()
+def _factorise(covariance: np.ndarray, factor: np.ndarray) -> float:
+    """Write the Cholesky factor, and return the log determinant.
+
+    A flat direction counts as very thin, but is measured as if of unit variance, so
+    that rounding noise along it decides nothing.
+    """
+    log_determinant = 0.0
+    for i in range(len(factor)):
+        for j in range(i + 1):
+            rest = covariance[i, j]
+            for k in range(j):
+                rest -= factor[i, k] * factor[j, k]
+            if j < i:
+                factor[i, j] = rest / factor[j, j]
+            elif rest > _FLAT * max(covariance[i, i], _FLAT):
+                factor[i, i] = np.sqrt(rest)
+                log_determinant += np.log(rest)
+            else:
+                factor[i, i] = 1.0
+                log_determinant += 2 * np.log(_FLAT)
+    return log_determinant
+
+
+@kernel(fastmath={"contract"})
+def _distances(
+    columns: np.ndarray, mean: np.ndarray, factor: np.ndarray, out: np.ndarray
+) -> None:
+    """Write squared Mahalanobis distances, by forward substitution."""
+    white = np.empty((len(mean), _ROWS_AT_ONCE))
+    for first in range(0, len(out), _ROWS_AT_ONCE):
+        total = out[first : first + _ROWS_AT_ONCE]
+        for at in range(len(total)):
+            total[at] = 0
+        for i in range(len(mean)):
+            values, rest, centre = columns[i, first:], white[i], mean[i]
+            for at in range(len(total)):
+                rest[at] = values[at] - centre
+            for j in range(0, i - 2, 3):
+                a, b, c = factor[i, j], factor[i, j + 1], factor[i, j + 2]
+                for at in range(len(total)):
+                    known = a * white[j, at] + b * white[j + 1, at]
+                    rest[at] -= known + c * white[j + 2, at]
+            for j in range(i - i % 3, i):
+                a = factor[i, j]
+                for at in range(len(total)):
+                    rest[at] -= a * white[j, at]
+            a = 1 / factor[i, i]
+            for at in range(len(total)):
+                rest[at] *= a
+                total[at] += rest[at] * rest[at]

@@ -1,0 +1,193 @@
+"""One-class support vector machine (Schölkopf and others, 2001), RBF kernel.
+
+The dual problem and its scale are LIBSVM's: minimise a'Ka / 2, with each weight in
+[0, 1] and their sum nu × n. Only about nu × n rows end with a weight, so the solver
+works on the likeliest rows, checks all the others, and takes in any that it missed.
+"""
+
+import numpy as np
+
+from aita_obs._jit import kernel
+from aita_obs.core import Rule
+from aita_obs.detectors._base import Detector, Parameter, quadratic_limit
+from aita_obs.detectors._blocks import LANES, as_blocks, to_row
+from aita_obs.detectors._threads import in_parts
+
+_NU = Rule(float, "Most of the rows, as a share, left outside.", positive=True, most=1)
+_GAMMA = Rule(float, "The kernel is exp(-gamma × distance²).", positive=True)
+_KERNEL = Rule(str, "The kernel.", choices=("rbf",))
+_TOL = Rule(float, "Violation of optimality that ends the search.", least=1e-9)
+_PILOT_ROWS = 128
+_CACHE_VALUES = 2_000_000
+_PAIRS_PER_TASK = 2_000_000
+
+
+class OCSVM(Detector):
+    """How far outside the boundary a row is: negative inside, positive outside."""
+
+    name = "OC-SVM"
+    parameters = {
+        "nu": Parameter(0.05, _NU, grid=(0.05, 0.02, 0.1)),
+        "gamma": Parameter("scale", _GAMMA, ("scale", "auto"), ("scale", 0.02, 0.3)),
+        "kernel": Parameter("rbf", _KERNEL),
+        "tol": Parameter(1e-3, _TOL),
+    }
+    has_native_rule = True
+    native_level = 0.0
+
+    def max_rows(self, n_features: int) -> float:
+        return int(
+            quadratic_limit(n_features) * min(1, 0.05 / self.params["nu"]) ** 0.5
+        )
+
+    @property
+    def reference_scores(self) -> np.ndarray:
+        # A support vector holds the boundary out to itself, which no new row can do.
+        return np.asarray(self.training_scores + self._own_weights)
+
+    def _fit(self, rows: np.ndarray) -> np.ndarray:
+        self._gamma = self.params["gamma"]
+        if isinstance(self._gamma, str):
+            variance = rows.var() if self._gamma == "scale" else 1.0
+            self._gamma = 1 / (rows.shape[1] * (variance if variance > 1e-300 else 1.0))
+        weights, sums = self._solve(rows)
+        free = sums[(weights > 0) & (weights < 1)]
+        if len(free):
+            self._offset = free.mean()
+        else:
+            outside, inside = sums[weights == 1].max(), sums[weights == 0]
+            self._offset = (outside + inside.min()) / 2 if len(inside) else outside
+        self._own_weights = weights
+        self._support = as_blocks(rows[weights > 0]), weights[weights > 0]
+        return np.asarray(self._offset - sums)
+
+    def _score(self, rows: np.ndarray) -> np.ndarray:
+        return np.asarray(self._offset - self._sums(rows, *self._support))
+
+    def _solve(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the weights, and each row's weighted sum of kernel values."""
+        total, tol = self.params["nu"] * len(rows), self.params["tol"]
+        pilot = rows[:: len(rows) // _PILOT_ROWS + 1]
+        densities = self._sums(rows, as_blocks(pilot), np.ones(len(pilot)))
+        active = np.argsort(densities, kind="stable")[: int(2 * total) + 128]
+        weights, counted, sums = np.zeros((3, len(rows)))
+        weights[active] = (total - np.arange(len(active))).clip(0, 1)
+        held = np.flatnonzero(weights)
+        slopes = self._sums(rows[active], as_blocks(rows[held]), weights[held])
+        while True:
+            part, tuned = rows[active], weights[active]
+            settled = _optimise(
+                part, as_blocks(part), tuned, slopes, self._gamma, tol / 2
+            )
+            weights[active] = tuned
+            moved = np.flatnonzero(weights != counted)
+            sums += self._sums(rows, as_blocks(rows[moved]), (weights - counted)[moved])
+            counted[:] = weights
+            level = sums[weights > 0].max()
+            if not settled or not (sums[weights < 1] < level - tol).any():
+                return weights, sums
+            # Those near the boundary come too, as they are the next to cross it.
+            wanted = 2 * np.count_nonzero(sums < level) + 128
+            nearest = np.argsort(sums, kind="stable")[:wanted]
+            active = np.union1d(active, nearest)
+            slopes = sums[active]
+
+    def _sums(
+        self, rows: np.ndarray, blocks: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        sums = np.empty(len(rows))
+
+        def add_up(first: int, last: int) -> None:
+            _weigh(rows[first:last], blocks, weights, self._gamma, sums[first:last])
+
+        in_parts(add_up, len(rows), 1 + _PAIRS_PER_TASK // (len(weights) + 1))
+        return sums
+
+
+@kernel(fastmath={"contract"})
+def _kernel_row(
+    blocks: np.ndarray, rows: np.ndarray, row: int, gamma: float, out: np.ndarray
+) -> None:
+    for block in range(len(blocks)):
+        to_row(blocks, block, rows, row, out, block * LANES)
+    for at in range(len(out)):
+        # exp(x) = exp(x / 64) ** 64 by a series, which vectorises where a call to the
+        # C library does not. The error is below 1e-13.
+        x = -gamma / 64 * out[at]
+        x = x if x > -1.0 else -1.0
+        y = 1 / 24 + x * (1 / 120 + x * (1 / 720 + x * (1 / 5040)))
+        y = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * y)))
+        y *= y
+        y *= y
+        y *= y
+        y *= y
+        y *= y
+        out[at] = y * y
+
+
+@kernel(fastmath={"contract", "reassoc"})
+def _weigh(
+    rows: np.ndarray,
+    blocks: np.ndarray,
+    weights: np.ndarray,
+    gamma: float,
+    sums: np.ndarray,
+) -> None:
+    values = np.empty(len(blocks) * LANES)
+    for row in range(len(rows)):
+        _kernel_row(blocks, rows, row, gamma, values)
+        total = 0.0
+        for at in range(len(weights)):
+            total += weights[at] * values[at]
+        sums[row] = total
+
+
+@kernel()
+def _optimise(
+    rows: np.ndarray,
+    blocks: np.ndarray,
+    weights: np.ndarray,
+    slopes: np.ndarray,
+    gamma: float,
+    tol: float,
+) -> bool:
+    """Shift weight between pairs of rows (Fan, Chen and Lin, 2005) until none gains."""
+    n_rows = len(rows)
+    n_slots = max(4, min(n_rows, _CACHE_VALUES // n_rows))
+    cache, gains = np.empty((n_slots, len(blocks) * LANES)), np.empty(n_rows)
+    # Slots are reused in turn, so a row's values last until `n_slots` more are made.
+    made_at, made = np.zeros(n_rows, np.int64), n_slots
+    for _ in range(1000 * n_rows + 1_000_000):
+        taker, lowest, highest = 0, np.inf, -np.inf
+        for row in range(n_rows):
+            open_slope = slopes[row] if weights[row] < 1 else np.inf
+            if open_slope < lowest:
+                taker, lowest = row, open_slope
+            highest = max(highest, slopes[row] if weights[row] > 0 else -np.inf)
+        if highest - lowest < tol:
+            return True
+        if made - made_at[taker] >= n_slots - 1:
+            made += 1
+            made_at[taker] = made
+            _kernel_row(blocks, rows, taker, gamma, cache[made % n_slots])
+        to_taker = cache[made_at[taker] % n_slots]
+        for row in range(n_rows):
+            excess = max(slopes[row] - lowest, 0.0) * (weights[row] > 0)
+            gains[row] = excess * excess / max(2 - 2 * to_taker[row], 1e-12)
+        giver, most = 0, 0.0
+        for row in range(n_rows):
+            if gains[row] > most:
+                giver, most = row, gains[row]
+        if made - made_at[giver] >= n_slots - 1:
+            made += 1
+            made_at[giver] = made
+            _kernel_row(blocks, rows, giver, gamma, cache[made % n_slots])
+        to_giver = cache[made_at[giver] % n_slots]
+        room = 1 - weights[taker]
+        step = (slopes[giver] - lowest) / max(2 - 2 * to_taker[giver], 1e-12)
+        step = min(step, room, weights[giver])
+        weights[taker] = 1.0 if step == room else weights[taker] + step
+        weights[giver] -= step
+        for row in range(n_rows):
+            slopes[row] += step * (to_taker[row] - to_giver[row])
+    return False

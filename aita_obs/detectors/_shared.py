@@ -1,0 +1,26 @@
+"""Let detectors that are fitted in turn on equal rows reuse each other's work."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+_latest = threading.local()
+
+
+def work_on(rows: np.ndarray, purpose: str) -> dict[Any, Any]:
+    """Return a place for what was worked out from `rows`.
+
+    Each thread remembers one table for each purpose, so memory stays bounded. What is
+    kept must depend on the rows and its key alone, and never be changed.
+    """
+    known, work = getattr(_latest, purpose, (None, {}))
+    if known is None or not np.array_equal(known, rows):
+        work = {}
+        setattr(_latest, purpose, (rows.copy(), work))
+    return work
+
+
+def forget_shared_work() -> None:
+    """Free what this thread remembers, so that its next fit starts from nothing."""
+    vars(_latest).clear()
