@@ -7,10 +7,13 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `aita-obs --help` imports nothing heavy.
 _HOMES = {
+    "Audit": "research.auditing",
     "InputError": "core",
     "PaperTrader": "research.live",
     "Result": "research",
     "Settings": "core",
+    "Sweep": "research.sweeping",
+    "audit": "research.auditing",
     "backtest": "research",
     "compare": "research",
     "ensemble": "research",
@@ -19,6 +22,7 @@ _HOMES = {
     "load_scores": "market",
     "simulate": "market",
     "simulation": "market",
+    "sweep": "research.sweeping",
 }
 
 __all__ = list(_HOMES)

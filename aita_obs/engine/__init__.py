@@ -3,8 +3,14 @@
 from aita_obs.engine._benchmark import buy_and_hold, buy_and_hold_profits
 from aita_obs.engine._grid import account_many, describe_runs
 from aita_obs.engine._kernels import BOOKING, REASONS, STATS, TRADE
-from aita_obs.engine._ledger import Ledger, account, plan_trades
-from aita_obs.engine._metrics import RELIABLE_DAYS, Period, daily_returns, measure
+from aita_obs.engine._ledger import Ledger, account, orders, plan_trades
+from aita_obs.engine._metrics import (
+    RELIABLE_DAYS,
+    Period,
+    daily_returns,
+    measure,
+    sharpe,
+)
 from aita_obs.engine._tape import Tape
 from aita_obs.engine._terms import BPS, EXIT_SETTINGS, TERM_SETTINGS, Terms
 
@@ -28,5 +34,7 @@ __all__ = [
     "daily_returns",
     "describe_runs",
     "measure",
+    "orders",
     "plan_trades",
+    "sharpe",
 ]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from aita_obs.core import Settings
-from aita_obs.engine._kernels import END_OF_DATA, TRADE
+from aita_obs.engine._kernels import END_OF_DATA, STATS, TRADE, settle_each
 from aita_obs.engine._ledger import account
 from aita_obs.engine._metrics import Period
 from aita_obs.engine._tape import Tape
@@ -18,17 +18,40 @@ def buy_and_hold(
     Under `causal` it is one long trade that pays the strategy's costs. Under the paper
     protocols it is the paper's sum of daily returns, which pays none.
     """
-    close = tape.close
     if not settings.causal:
-        day_ends = close[period.day_ends]
-        day_starts = np.append(close[period.first_bar], day_ends[:-1])
-        days_before = np.append(0, np.cumsum(day_ends / day_starts - 1))
-        gain = days_before[period.day] + close / day_starts[period.day] - 1
-        gain[: period.first_bar] = 0
-        return np.asarray(settings.cash * (1 + size * gain))
+        return np.asarray(settings.cash * (1 + size * _paper_gain(tape.close, period)))
+    terms = Terms.of(settings)._replace(size=size)
+    return account(tape, _one_trade(tape, period), terms).equity
+
+
+def buy_and_hold_profits(
+    tape: Tape, period: Period, runs: np.ndarray, causal: bool
+) -> np.ndarray:
+    """Return what `buy_and_hold` makes on the terms of each `RUN`."""
+    if causal:
+        held, stats = tape.close[period.first_bar :], np.empty(len(runs), STATS)
+        reach = np.array([[held.min(), held.max()]])
+        settle_each(tape, _one_trade(tape, period), reach, runs, period.day, stats)
+        equity = stats["equity"]
+    else:
+        equity = runs["cash"] * (1 + runs["size"] * _paper_gain(tape.close, period)[-1])
+    return np.asarray(equity - runs["cash"])
+
+
+def _paper_gain(close: np.ndarray, period: Period) -> np.ndarray:
+    day_ends = close[period.day_ends]
+    day_starts = np.append(close[period.first_bar], day_ends[:-1])
+    days_before = np.append(0, np.cumsum(day_ends / day_starts - 1))
+    gain: np.ndarray = days_before[period.day] + close / day_starts[period.day] - 1
+    gain[: period.first_bar] = 0
+    return gain
+
+
+def _one_trade(tape: Tape, period: Period) -> np.ndarray:
     trade = np.zeros(1, TRADE)
     trade["entry_bar"], trade["entry_late"] = period.first_bar, tape.late
-    trade["exit_bar"], trade["exit_late"] = len(close) - 1, 1
-    trade["entry_price"], trade["exit_price"] = tape.fill[period.first_bar], close[-1]
+    trade["exit_bar"], trade["exit_late"] = len(tape.close) - 1, 1
+    trade["entry_price"] = tape.fill[period.first_bar]
+    trade["exit_price"] = tape.close[-1]
     trade["side"], trade["reason"] = 1, END_OF_DATA
-    return account(tape, trade, Terms.of(settings)._replace(size=size)).equity
+    return trade

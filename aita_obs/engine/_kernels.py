@@ -41,6 +41,10 @@ TRADE = np.dtype(
 BOOKING = np.dtype(
     [(name, np.float64) for name in ("equity_before", "units", "costs", "net_profit")]
 )
+RUN = np.dtype(
+    [("grade", int), *Exits.__annotations__.items(), *Terms.__annotations__.items()],
+    align=True,
+)
 STATS = np.dtype(
     [
         *[(name, np.int64) for name in ("trades", "longs", "wins", "bars_held")],
@@ -297,3 +301,117 @@ def settle(
     stats["equity"], stats["gains"], stats["losses"] = equity, gains, losses
     stats["drawdown"] = 1 - min(lowest, min(trough, equity) / peak) if marks else np.nan
     stats["return_sum"], stats["return_squares"] = return_sum, return_squares
+
+
+@kernel()
+def find_reach(extremes: np.ndarray, trades: np.ndarray, reach: np.ndarray) -> None:
+    """Fill `reach` for `settle`.
+
+    `extremes[k, bar]` holds the lowest and highest of the `2**k` closes from `bar`.
+    """
+    top = extremes.shape[0] - 1
+    for count in range(trades.size):
+        entry = trades[count]["entry_bar"]
+        length = max(1, trades[count]["exit_bar"] - entry)
+        k = min(
+            top,
+            (length > 1) + (length > 3) + (length > 7) + (length > 15) + (length > 31),
+        )
+        last = entry + length - (1 << k)
+        low = min(extremes[k, entry, 0], extremes[k, last, 0])
+        high = max(extremes[k, entry, 1], extremes[k, last, 1])
+        bar = entry + (1 << k)
+        while bar < last:
+            low, high = min(low, extremes[k, bar, 0]), max(high, extremes[k, bar, 1])
+            bar += 1 << k
+        reach[count, 0], reach[count, 1] = low, high
+
+
+@kernel()
+def _terms_of(runs: np.ndarray, place: int) -> Terms:
+    run = runs[place]
+    return Terms(
+        run["cash"],
+        run["size"],
+        run["entry_rate"],
+        run["exit_rate"],
+        run["per_order"],
+        run["carry_per_day"],
+        run["book_costs"],
+        run["costs_aside"],
+    )
+
+
+@kernel()
+def settle_each(
+    tape: Tape,
+    trades: np.ndarray,
+    reach: np.ndarray,
+    runs: np.ndarray,
+    slots: np.ndarray,
+    stats: np.ndarray,
+) -> None:
+    """Fill `stats`, all but the drawdown, for one plan on each of the `RUN` terms."""
+    no_curve, no_bookings = np.empty(0), np.empty(0, BOOKING)
+    for place in range(runs.size):
+        terms = _terms_of(runs, place)
+        settle(tape, trades, reach, terms, slots, no_curve, no_bookings, stats[place])
+
+
+@kernel()
+def run_grid(
+    tape: Tape,
+    extremes: np.ndarray,
+    every_order: tuple[np.ndarray, np.ndarray, np.ndarray],
+    runs: np.ndarray,
+    slots: np.ndarray,
+    curves: np.ndarray,
+    gross: np.ndarray,
+    net: np.ndarray,
+) -> None:
+    """Fill `curves`, `gross` and `net` for each `RUN`, sharing what neighbours can.
+
+    `every_order` is bars, sides and grades. A run takes the orders of at least its
+    own grade.
+    """
+    every_bar, every_side, grades = every_order
+    room = every_bar.size
+    bars, sides = np.empty(room, np.int64), np.empty(room, np.int8)
+    planned, reach = np.empty(room, TRADE), np.empty((room, 2))
+    no_curve, no_bookings = np.empty(0), np.empty(0, BOOKING)
+    grade, n_orders, trades = -1, 0, planned[:0]
+    exits, free = (
+        Exits(0, 0.0, 0.0, False),
+        Terms(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False, False),
+    )
+    for place in range(runs.size):
+        run = runs[place]
+        wanted = Exits(
+            run["hold_bars"],
+            run["stop_loss"],
+            run["take_profit"],
+            run["close_to_close"],
+        )
+        replan = run["grade"] != grade or wanted != exits
+        if run["grade"] != grade:
+            grade, n_orders = run["grade"], 0
+            for order in range(room):
+                bars[n_orders], sides[n_orders] = every_bar[order], every_side[order]
+                n_orders += grades[order] >= grade
+        if replan:
+            exits = wanted
+            trades = planned[
+                : plan(tape, bars[:n_orders], sides[:n_orders], exits, planned)
+            ]
+            find_reach(extremes, trades, reach)
+        if replan or run["cash"] != free.cash or run["size"] != free.size:
+            free = Terms(run["cash"], run["size"], 0.0, 0.0, 0.0, 0.0, False, False)
+            settle(
+                tape, trades, reach, free, slots, no_curve, no_bookings, gross[place]
+            )
+        else:
+            gross[place] = gross[place - 1]
+        terms = _terms_of(runs, place)
+        settle(
+            tape, trades, reach, terms, slots, curves[place], no_bookings, net[place]
+        )

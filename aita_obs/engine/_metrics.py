@@ -109,13 +109,15 @@ def measure(
             "win_rate_pct": 100 * net["wins"] / net["trades"],
             "profit_factor": _finite(net["gains"] / net["losses"]),
             "max_drawdown_pct": 100 * net["drawdown"],
-            "sharpe": _sharpe(day_equity, cash, period.periods_per_year),
+            "sharpe": sharpe(day_equity, cash, period.periods_per_year),
         }
 
 
-def _sharpe(
-    day_equity: np.ndarray, cash: float | np.ndarray, periods_per_year: int
+@np.errstate(all="ignore")
+def sharpe(
+    day_equity: np.ndarray, cash: float | np.ndarray, periods_per_year: int | np.ndarray
 ) -> np.ndarray:
+    """Return the annualised Sharpe ratio of `daily_returns`; NaN where undefined."""
     returns = daily_returns(day_equity, cash)
     mean = returns.mean(axis=-1)
     squares = ((returns - mean[..., None]) ** 2).sum(axis=-1)

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 import aita_obs
+from aita_obs.research.parallel._run import Incidental
 
 # Their code is pinned by `code_version`, so their objects are what their state says.
 _LIBRARIES = {
@@ -74,6 +75,8 @@ class _Hasher(pickle.Pickler):
         module = getattr(owner, "__module__", "builtins")
         if str(module).partition(".")[0] not in _PINNED:
             raise pickle.PicklingError(f"{owner} may change without notice")
+        if isinstance(value, Incidental):
+            return list, ()
         if isinstance(value, np.ndarray):
             flat = np.ascontiguousarray(value).reshape(-1)
             held = (

@@ -1,0 +1,161 @@
+"""What a sweep returns."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.core import InputError, Settings
+from aita_obs.research._backtest import backtest
+from aita_obs.research._models import refuse_unused
+from aita_obs.research._result import Result
+from aita_obs.research.sweeping._parts import Wanted
+from aita_obs.research.sweeping._search import Search
+from aita_obs.research.sweeping._selection import Selection, select
+from aita_obs.research.sweeping._table import Tabulated
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_RETURN_ROWS = 10_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Sweep:
+    """The summary of every combination, and the means to look into any one."""
+
+    _search: Search
+    _found: Tabulated
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row per combination: what was swept, then every summary key."""
+        # Sorting or cutting the user's table in place must not move the rows here.
+        return self._found.table.copy(deep=False)
+
+    @property
+    def swept(self) -> tuple[str, ...]:
+        """The columns that tell the rows apart."""
+        return self._found.swept
+
+    @property
+    def notes(self) -> list[str]:
+        """Which combinations were merged or left out."""
+        return [*self._search.notes, *self._found.left_out]
+
+    @cached_property
+    def best(self) -> int:
+        """The label of the row with the highest Sharpe or, if none has one, return.
+
+        It is the best in hindsight: `walk_forward` shows what choosing is worth.
+        """
+        return int(self._found.table[self._ranked_by].idxmax())
+
+    @property
+    def _ranked_by(self) -> str:
+        has_sharpe = self._found.table["sharpe"].notna().any()
+        return "sharpe" if has_sharpe else "net_return_pct"
+
+    def arguments(self, row: int) -> dict[str, Any]:
+        """Return the keywords with which `backtest` gives this row."""
+        search, (place,) = self._search, self._positions([row])
+        cell = search.cells[self._found.rows.cell[place]]
+        places = cell.block.places_of(self._found.rows.run[place])
+        changes = {name: search.grid.value(name, int(places[name])) for name in places}
+        settings: Settings = cell.block.settings.updated(**changes)
+        model = [*search.models.values()][cell.model]
+        plain = replace(settings, tune=False)
+        # What was given for the sake of another model would be refused for this one.
+        return {
+            "market": [*search.markets.values()][cell.market],
+            "model": model,
+            "features": search.features
+            if _uses(model, search.features, plain, None)
+            else None,
+            "other": search.other if _uses(model, None, plain, search.other) else None,
+            "settings": settings if _uses(model, None, settings, None) else plain,
+        }
+
+    def result(self, row: int) -> Result:
+        """Backtest one row in full, with its trades and curves."""
+        result = backtest(**self.arguments(row))
+        summary = {**result.summary, "model": self._found.table["model"][row]}
+        return replace(result, run=replace(result.run, summary=summary))
+
+    def daily_returns(self, rows: Any = None, gross: bool = False) -> pd.DataFrame:
+        """Return a column of daily returns for each of up to 10,000 row labels.
+
+        By default, for every row. A row has NaN on a date that it does not cover.
+        """
+        every = self._found.table.index
+        places = self._positions(every if rows is None else np.atleast_1d(rows))
+        if len(places) > MOST_RETURN_ROWS:
+            raise InputError(
+                f"Daily returns are given for up to {MOST_RETURN_ROWS:,} rows at a "
+                f"time, not {len(places):,}. Pass rows=, a list of the table's labels."
+            )
+        dates = self._found.dates
+        returns = np.full((len(dates), len(places)), np.nan)
+        for columns, days, values in self._returns(places, "gross" if gross else "net"):
+            returns[np.ix_(days, columns)] = values.T
+        index = pd.DatetimeIndex(dates.astype("M8[ns]"), name="date")
+        return pd.DataFrame(returns, index, every[places])
+
+    def walk_forward(
+        self, stretches: int | None = None, by: str = "sharpe", anchored: bool = False
+    ) -> Selection:
+        """Choose the best row on each stretch of dates, and trade it on the next.
+
+        Parameters
+        ----------
+        stretches : int, optional
+            Equal runs of dates, of which the first serves only to choose. By default
+            five, or as many as have two dates each.
+        by : {"sharpe", "net_return_pct"}
+        anchored : bool
+            Choose on all the earlier stretches, not only on the last.
+        """
+        every = self._returns(np.arange(len(self._found.table)), "net")
+        return select(self, self._found.dates, every, stretches, by, anchored)
+
+    def _positions(self, rows: Any) -> np.ndarray:
+        places: np.ndarray = self._found.table.index.get_indexer(rows)
+        if (places < 0).any():
+            raise InputError(
+                f"The sweep has no row {[*rows][places.argmin()]!r}. Pass labels of "
+                f"its table, from 0 to {len(self._found.table) - 1}."
+            )
+        return places
+
+    def _returns(
+        self, places: np.ndarray, wanted: Wanted
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Yield positions in `places` and in the dates, and their (row, date) returns."""
+        cells, runs = self._found.rows.cell[places], self._found.rows.run[places]
+        order = np.lexsort((runs, cells))
+        distinct, firsts = np.unique(cells[order], return_index=True)
+        waiting = dict(
+            zip(distinct.tolist(), np.split(order, firsts[1:]), strict=False)
+        )
+        asked = {cell: runs[columns] for cell, columns in waiting.items()}
+        for cell, part, found in self._search.run(wanted, asked):
+            if isinstance(found, InputError):
+                raise found
+            columns, waiting[cell] = np.split(waiting[cell], [len(part.runs)])
+            yield (
+                columns,
+                np.searchsorted(self._found.dates, found["dates"]),
+                found["returns"],
+            )
+
+
+def _uses(model: Any, features: Any, settings: Settings, other: Any) -> bool:
+    try:
+        refuse_unused([model], features, settings, other)
+    except InputError:
+        return False
+    return True

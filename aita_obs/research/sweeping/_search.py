@@ -1,0 +1,214 @@
+"""Which work a sweep needs, and the order in which it is done."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.core import InputError, Progress, Settings, TooLittleData, no_progress
+from aita_obs.market import DAY_NS, Bars
+from aita_obs.research._models import settings_behind
+from aita_obs.research._window import Window
+from aita_obs.research.parallel import Incidental, run_parts
+from aita_obs.research.sweeping._grid import Block, Grid
+from aita_obs.research.sweeping._parts import (
+    Inputs,
+    Scoring,
+    Tables,
+    Trading,
+    Wanted,
+    grade_models,
+    trade_rows,
+)
+
+# Swept settings that change neither scores nor the bars that are scored.
+_AFTER_SCORING = ("percentile", "direction", "momentum_bars", "delay_bars", "exit")
+_WINDOW = ("causal", "start", "end", "break_intervals", "calendar")
+# Scores are held for this many bars at a time, however many models and seeds there are.
+_BARS_A_BATCH = 4_000_000
+_MOST_ROWS_A_PART, _LEAST_ROWS_A_PART = 4096, 64
+_ROW_BARS_A_PART, _ROW_DAYS_A_PART = 2**28, 2**19
+_DEFAULTS = Settings()
+_CORES = (
+    len(os.sched_getaffinity(0))
+    if hasattr(os, "sched_getaffinity")
+    else os.cpu_count() or 1
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One block for one model on one market, each given by its place."""
+
+    market: int
+    model: int
+    block: Block
+    scoring: Settings
+
+
+@dataclass
+class Search:
+    """A sweep's inputs, divided into cells. It keeps the last batch's grades."""
+
+    markets: Mapping[str, pd.DataFrame]
+    models: Mapping[str, Any]
+    features: Any
+    other: Any
+    grid: Grid
+    cells: list[Cell] = field(init=False)
+    notes: list[str] = field(init=False)
+    _kept: tuple[int, Tables, dict[int, int]] | None = field(init=False, default=None)
+
+    def __post_init__(self) -> None:
+        behind = {name for m in self.models.values() for name in settings_behind(m)}
+        blocks, self.notes = self.grid.blocks(behind)
+        free = [n for n in _AFTER_SCORING if n in self.grid.swept and n not in behind]
+        reset = {name: getattr(_DEFAULTS, name) for name in free}
+        scorings = [_scoring_settings(block.settings, reset) for block in blocks]
+        self.cells = [
+            Cell(market, model, block, scoring)
+            for market in range(len(self.markets))
+            for block, scoring in zip(blocks, scorings, strict=True)
+            for model in range(len(self.models))
+        ]
+
+    def run(
+        self,
+        wanted: Wanted,
+        runs: Mapping[int, np.ndarray] | None = None,
+        progress: Progress = no_progress,
+        **where: Any,
+    ) -> Iterator[tuple[int, Trading, dict[str, Any] | InputError]]:
+        """Yield each part's cell, the part and what `trade_rows` made of it.
+
+        `runs` picks rows by cell, in rising order; by default all are run. `where`
+        holds the `jobs`, `scheduler` and `checkpoint` of `run_parts`.
+        """
+        here = where.get("jobs") is None and where.get("scheduler") is None
+        for number, batch in enumerate(self._batches()):
+            if not (cells := [c for c in batch if runs is None or c in runs]):
+                continue
+            if not self._kept or self._kept[0] != number:
+                self._kept = number, *self._grade(batch, progress, where)
+            _, tables, graded = self._kept
+            parts = [
+                (cell, Trading(graded[cell], self.cells[cell].block, some, wanted))
+                for cell in cells
+                for some in self._split(cell, None if runs is None else runs[cell])
+            ]
+            # Daily returns are too large to hold for all parts at once.
+            step = len(parts) if wanted == "summary" else 8 * _CORES
+            for first in range(0, len(parts), step):
+                chosen = parts[first : first + step]
+                within = _CORES if here and len(chosen) < 2 * _CORES else 1
+                found = run_parts(
+                    trade_rows,
+                    replace(tables, threads=Incidental(within)),
+                    [part for _, part in chosen],
+                    progress=progress,
+                    task="Sweeping",
+                    threads=_CORES // within if here else 1,
+                    **where,
+                )
+                for (cell, part), value in zip(chosen, found, strict=True):
+                    yield cell, part, value
+
+    def _batches(self) -> Iterator[list[int]]:
+        """Yield the places of cells, keeping together those that share scores."""
+        groups, sizes = (
+            defaultdict(list),
+            [len(table) for table in self.markets.values()],
+        )
+        for place, cell in enumerate(self.cells):
+            groups[cell.market, cell.scoring].append(place)
+        batch, held = list[int](), 0
+        for (market, _), places in groups.items():
+            if held > _BARS_A_BATCH:
+                yield batch
+                batch, held = [], 0
+            batch += places
+            held += sizes[market]
+        yield batch
+
+    def _split(self, place: int, runs: np.ndarray | None) -> list[range | np.ndarray]:
+        cell = self.cells[place]
+        table = [*self.markets.values()][cell.market]
+        days = min(len(table), (table.index[-1] - table.index[0]).value // DAY_NS + 1)
+        step = min(_ROW_BARS_A_PART // len(table), _ROW_DAYS_A_PART // days)
+        step = max(_LEAST_ROWS_A_PART, min(step, _MOST_ROWS_A_PART))
+        every = range(len(cell.block)) if runs is None else runs
+        return [every[first : first + step] for first in range(0, len(every), step)]
+
+    def _grade(
+        self, batch: list[int], progress: Progress, where: Mapping[str, Any]
+    ) -> tuple[Tables, dict[int, int]]:
+        """Return what trading shares, and where in it each cell's grades are."""
+        groups: dict[tuple[int, Settings], dict[Any, list[int]]] = defaultdict(dict)
+        for place in batch:
+            cell = self.cells[place]
+            group = groups[cell.market, cell.scoring]
+            group.setdefault(self._threshold(cell.block), []).append(place)
+        windows, scorings, members = list[Window](), list[Scoring](), []
+        known: dict[Any, int] = {}
+        graded: list[Any] = []
+        homes: dict[int, int] = {}
+        for (market, settings), group in groups.items():
+            key = market, *(getattr(settings, name) for name in _WINDOW)
+            if key not in known:
+                try:
+                    bars = Bars.of([*self.markets.values()][market], settings)
+                    windows.append(Window.over(bars, settings))
+                except TooLittleData as error:
+                    homes |= {p: len(graded) for ps in group.values() for p in ps}
+                    graded.append(error.with_traceback(None))
+                    continue
+                known[key] = len(windows) - 1
+            scorings.append(Scoring(known[key], self.models, settings, [*group]))
+            members.append([*group.values()])
+
+        found = self._score(windows, scorings, progress, where)
+        for by_threshold, cells in zip(found, members, strict=True):
+            for by_model, places in zip(by_threshold, cells, strict=True):
+                homes |= {p: len(graded) + self.cells[p].model for p in places}
+                graded += by_model
+        axes = {axis for place in batch for axis in self.cells[place].block.axes}
+        values = {a: np.array(self.grid.values[a], np.float64) for a in sorted(axes)}
+        return Tables(windows, graded, values, Incidental(1)), homes
+
+    def _threshold(self, block: Block) -> tuple[str, tuple[float, ...]]:
+        swept, settings = "percentile" in block.axes, block.settings
+        wanted = self.grid.values["percentile"] if swept else [settings.percentile]
+        return settings.threshold, tuple(wanted)
+
+    def _score(
+        self,
+        windows: list[Window],
+        scorings: list[Scoring],
+        progress: Progress,
+        where: Mapping[str, Any],
+    ) -> list[Any]:
+        workers = {key: where.get(key) for key in ("jobs", "scheduler")}
+        how: dict[str, Any] = {"progress": no_progress}
+        if len(scorings) == 1:
+            # A lone scoring divides itself among the workers, by time.
+            how, workers, progress = {"progress": progress, **workers}, {}, no_progress
+        return run_parts(
+            grade_models,
+            Inputs(windows, self.features, self.other, Incidental(how)),
+            scorings,
+            checkpoint=where.get("checkpoint"),
+            progress=progress,
+            task="Scoring",
+            **workers,
+        )
+
+
+def _scoring_settings(settings: Settings, reset: dict[str, Any]) -> Settings:
+    # Only the native rule asks anything of the model itself.
+    if settings.threshold == "evt":
+        reset = reset | {"threshold": "percentile"}
+    return replace(settings, **reset)

@@ -1,0 +1,167 @@
+"""Walk-forward selection: what choosing the best setting would really have made."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from aita_obs import reporting
+from aita_obs.core import InputError, TooLittleData, choose
+from aita_obs.engine import sharpe
+from aita_obs.research._backtest import backtest
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from aita_obs.research.sweeping._result import Sweep
+
+_STRETCHES = 5
+_LEAST_DATES = 2  # One date gives no deviation.
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Selection:
+    """The setting chosen for each stretch, beside the best in hindsight.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row per traded stretch: its dates, the sweep's `row` and settings, the figure
+        it was `chosen_on`, and the `net_return_pct` it then made. Where no row had a
+        figure, nothing is traded.
+    returns : DataFrame
+        Daily net returns, `walk_forward` and `hindsight`, from the second stretch on.
+    summary : mapping
+        The return and Sharpe of both on those dates, and how the choice was made.
+    """
+
+    table: pd.DataFrame
+    returns: pd.DataFrame
+    summary: Mapping[str, Any]
+
+    @property
+    def equity(self) -> pd.DataFrame:
+        """Both curves at the end of each date, starting from 1."""
+        return (1 + self.returns).cumprod()
+
+    def plot(self) -> "Figure":
+        """Draw both curves."""
+        return reporting.plot_selection(self.table, self.equity, self.summary)
+
+    def __repr__(self) -> str:
+        return reporting.selection_text(self.table, self.summary)
+
+    def _repr_html_(self) -> str:
+        return reporting.selection_html(self.table, self.summary)
+
+
+def select(
+    sweep: "Sweep",
+    dates: np.ndarray,
+    returns: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]],
+    stretches: int | None,
+    by: str,
+    anchored: bool,
+) -> Selection:
+    """Choose from `returns`, which yields rows, places in `dates` and their returns."""
+    by, table = choose("figure", by, ("sharpe", "net_return_pct")), sweep.table
+    edges = _edges(len(dates), stretches)
+    judged = [(0 if anchored else first, last) for first, last in pairwise(edges[:-1])]
+    periods = table["periods_per_year"].to_numpy()
+    # Of equal figures the first row wins, in whatever order the parts arrive.
+    leaders = [(-np.inf, 0)] * len(judged)
+    for rows, days, values in returns:
+        for turn, (first, last) in enumerate(judged):
+            figures = _figure(
+                by, values[:, (first <= days) & (days < last)], periods[rows]
+            )
+            if not np.isnan(figures).all():
+                top = np.nanmax(figures)
+                leaders[turn] = max(leaders[turn], (top, -rows[figures == top].min()))
+
+    index = pd.DatetimeIndex(dates.astype("M8[ns]"), name="date")
+    walked, turns = pd.Series(0.0, index), []
+    for (figure, negated), (first, last) in zip(
+        leaders, pairwise(edges[1:]), strict=True
+    ):
+        turn_of: dict[str, Any] = {"from": index[first], "to": index[last - 1]}
+        if np.isfinite(figure):
+            row = int(-negated)
+            made = _trade(sweep, row, index[first:last], (1 + walked).prod())
+            walked.update(made)
+            turn_of |= {
+                "row": row,
+                **table.loc[row, [*sweep.swept]],
+                "chosen_on": figure,
+            }
+        turn_of["net_return_pct"] = 100 * ((1 + walked.iloc[first:last]).prod() - 1)
+        turns.append(turn_of)
+
+    best = sweep.best if by == "sharpe" else int(table[by].idxmax())
+    hindsight = sweep.daily_returns([best])[best].fillna(0.0)
+    both = pd.DataFrame({"walk_forward": walked, "hindsight": hindsight}).iloc[
+        edges[1] :
+    ]
+    summary: dict[str, Any] = {
+        "by": by,
+        "anchored": bool(anchored),
+        "hindsight_row": best,
+    }
+    for name, values in both.items():
+        for key in ("net_return_pct", "sharpe"):
+            summary[f"{name}_{key}"] = float(
+                _figure(key, values.to_numpy(), periods[best])
+            )
+    summary |= {"stretches": len(edges) - 1, "caveats": sweep.caveats}
+    names = ["from", "to", "row", *sweep.swept, "chosen_on", "net_return_pct"]
+    chosen = pd.DataFrame(turns, columns=names).astype({"row": "Int64"})
+    return Selection(chosen, both, summary)
+
+
+def _edges(dates: int, stretches: Any) -> list[int]:
+    if stretches is None:
+        stretches = max(2, min(_STRETCHES, dates // _LEAST_DATES))
+    if not isinstance(stretches, Integral) or int(stretches) < 2:
+        raise InputError(
+            f"stretches must be a whole number and at least 2, got {stretches!r}."
+        )
+    if dates < _LEAST_DATES * int(stretches):
+        raise TooLittleData(
+            f"Walk-forward selection over {stretches:,} stretches needs "
+            f"{_LEAST_DATES * int(stretches):,} dates, and the sweep has {dates:,}. "
+            "Give more bars, or fewer stretches."
+        )
+    return [dates * n // int(stretches) for n in range(int(stretches) + 1)]
+
+
+def _figure(by: str, returns: np.ndarray, periods_per_year: Any) -> np.ndarray:
+    if not returns.shape[-1]:
+        return np.full(returns.shape[:-1], np.nan)
+    equity = np.cumprod(1 + returns, axis=-1)
+    if by == "sharpe":
+        return sharpe(equity, 1.0, periods_per_year)
+    return np.asarray(100 * (equity[..., -1] - 1))
+
+
+def _trade(
+    sweep: "Sweep", row: int, dates: pd.DatetimeIndex, growth: float
+) -> pd.Series:
+    """Return the daily returns of a backtest of `row` on `dates` alone.
+
+    Splicing the row's own returns would inherit its open position for nothing.
+    """
+    arguments = sweep.arguments(row)
+    settings = arguments["settings"]
+    start, end = dates[0].tz_localize("UTC"), dates[-1].tz_localize("UTC")
+    end += pd.Timedelta(days=1)
+    start, end = max(start, settings.start or start), min(end, settings.end or end)
+    if growth > 0 and start < end:
+        with suppress(TooLittleData):
+            cash = settings.cash * growth
+            return backtest(**arguments, start=start, end=end, cash=cash).returns
+    return pd.Series(0.0, dates)

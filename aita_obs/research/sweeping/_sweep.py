@@ -1,0 +1,78 @@
+"""Every combination of some settings, for some models on some markets."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from aita_obs.core import InputError, Progress, Settings, no_progress
+from aita_obs.market import load
+from aita_obs.research._kinds import named_models
+from aita_obs.research.parallel import check_workers
+from aita_obs.research.sweeping._grid import Grid
+from aita_obs.research.sweeping._result import Sweep
+from aita_obs.research.sweeping._search import Search
+from aita_obs.research.sweeping._table import tabulate
+
+
+def sweep(
+    market: Any,
+    model: Any = "EC",
+    *,
+    features: Any = None,
+    other: Any = None,
+    settings: Settings | None = None,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    checkpoint: str | Path | None = None,
+    progress: Progress = no_progress,
+    **grid: Any,
+) -> Sweep:
+    """Backtest every combination of settings, models and markets.
+
+    Parameters
+    ----------
+    market : DataFrame or path, or a list or mapping of them
+    model : a model as for `backtest`, "all", or a list or mapping of models
+    features, other, settings, progress
+        As for `backtest`.
+    jobs : int, optional
+        Local processes. By default this process does the work, on every core.
+    scheduler : str, optional
+        The address of a Dask scheduler.
+    checkpoint : path, optional
+        A folder for finished parts, from which an interrupted sweep resumes.
+    **grid
+        Any field of `Settings`. A list, tuple, range or array is swept, and a single
+        value is fixed. More than 5,000,000 combinations are refused.
+    """
+    check_workers(jobs, scheduler)
+    models, markets = named_models(model), _named_markets(market)
+    checked = Grid.of(settings or Settings(), grid, len(models) * len(markets))
+    tables = {name: load(source) for name, source in markets.items()}
+    # A checkpoint must know the second listing by its bars, not by its file's name.
+    second = None if other is None else load(other)
+    search = Search(tables, models, features, second, checked)
+    where = {"jobs": jobs, "scheduler": scheduler, "checkpoint": checkpoint}
+    found = search.run("summary", None, progress, **where)
+    tabulated = tabulate(search, found, isinstance(market, Mapping | list | tuple))
+    for note in tabulated.left_out:
+        warnings.warn(note, stacklevel=1)
+    return Sweep(search, tabulated)
+
+
+def _named_markets(market: Any) -> dict[str, Any]:
+    if isinstance(market, Mapping):
+        named = {str(name): source for name, source in market.items()}
+    else:
+        listed = market if isinstance(market, list | tuple) else [market]
+        named = {
+            str(each)
+            if isinstance(each, str | os.PathLike)
+            else f"market {number}": each
+            for number, each in enumerate(listed, 1)
+        }
+    if not named:
+        raise InputError("There is no market. Pass at least one bar table or file.")
+    return named
