@@ -136,7 +136,10 @@ class PaperTrader:
     def _keep(self, finished_bars: Any) -> None:
         rows = self._intake.take(finished_bars)
         history = self._history
-        if history is not None and history.about.interval_ns != self._intake.interval_ns:
+        if (
+            history is not None
+            and history.about.interval_ns != self._intake.interval_ns
+        ):
             history.relabel(self._intake.about())
             self._model = None
         if len(rows):
@@ -148,7 +151,9 @@ class PaperTrader:
     def _advance(self, ahead: Bars, progress: Progress) -> list[Event]:
         """Score and trade the new bars of `ahead`, all but its last."""
         bars, first = ahead[:-1], self._done
-        flags = flag(self._score(bars, first, progress), first, len(bars), self.settings)
+        flags = flag(
+            self._score(bars, first, progress), first, len(bars), self.settings
+        )
         signals = np.zeros(len(bars) - first, np.int8)
         if flags.flagged.any():
             signals = sides(bars, first, self.settings) * flags.flagged
