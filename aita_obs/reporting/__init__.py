@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from aita_obs.reporting._audit_charts import plot_audit
+    from aita_obs.reporting._audit_page import audit_html, search_section, write_audit
+    from aita_obs.reporting._audit_text import audit_text, print_audit
     from aita_obs.reporting._charts import plot_run
     from aita_obs.reporting._comparison import plot_runs
     from aita_obs.reporting._figures import (
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
         time_axis,
     )
     from aita_obs.reporting._files import to_json, write_csv
+    from aita_obs.reporting._findings import Findings, search_facts
     from aita_obs.reporting._folder import (
         Output,
         check_output,
@@ -53,6 +57,10 @@ if TYPE_CHECKING:
 
 # Names load on first use: printing a table must not wait for matplotlib.
 _EXPORTS = {
+    "_audit_charts": "plot_audit",
+    "_audit_page": "audit_html search_section write_audit",
+    "_audit_text": "audit_text print_audit",
+    "_findings": "Findings search_facts",
     "_comparison": "plot_runs",
     "_runs": "Runs print_runs runs_text",
     "_charts": "plot_run",
@@ -77,10 +85,13 @@ _HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split
 __all__ = [
     "ENOUGH_TRADES",
     "PALETTE",
+    "Findings",
     "Output",
     "Run",
     "Runs",
     "as_text",
+    "audit_html",
+    "audit_text",
     "bullets",
     "caveats",
     "chart_style",
@@ -95,10 +106,12 @@ __all__ = [
     "output_folder",
     "page",
     "paragraph",
+    "plot_audit",
     "plot_run",
     "plot_runs",
     "plot_text",
     "prepare_tearsheets",
+    "print_audit",
     "print_remarks",
     "print_run",
     "print_runs",
@@ -110,6 +123,8 @@ __all__ = [
     "runs_html",
     "runs_text",
     "safe_name",
+    "search_facts",
+    "search_section",
     "section",
     "show",
     "summary_row",
@@ -117,6 +132,7 @@ __all__ = [
     "takeaway",
     "time_axis",
     "to_json",
+    "write_audit",
     "write_csv",
     "write_page",
     "write_run",

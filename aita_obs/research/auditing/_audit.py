@@ -1,0 +1,178 @@
+"""Audit one model, several, or a sweep."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from aita_obs.core import InputError, Progress, Settings, TooLittleData, no_progress
+from aita_obs.market import Bars, load
+from aita_obs.reporting import ENOUGH_TRADES
+from aita_obs.research._kinds import named_models
+from aita_obs.research._models import bind
+from aita_obs.research._record import fingerprint
+from aita_obs.research._scored import Scored, score_models
+from aita_obs.research._window import Window
+from aita_obs.research.auditing._findings import Candidate, examine, strongest, untried
+from aita_obs.research.auditing._result import Audit
+from aita_obs.research.auditing._search import TRIALS, Searched, cost_of, search_cost
+from aita_obs.research.auditing._subject import Subject
+
+_CAUSAL_ONLY = (
+    "The verdict is on the causal protocol, since nobody can trade the paper's. "
+    "Their results are the first two steps of the waterfall."
+)
+
+
+def audit(
+    market: Any,
+    model: Any = None,
+    *,
+    features: Any = None,
+    other: Any = None,
+    trials: int = 0,
+    settings: Settings | None = None,
+    progress: Progress = no_progress,
+    **changes: Any,
+) -> Audit:
+    """Say whether a score has an edge, or only look-ahead, drift or luck.
+
+    Parameters
+    ----------
+    market : DataFrame, path or Sweep
+        A sweep brings its own market, models and settings.
+    model : what `backtest` takes, a list or dict of such, "all", or a Sweep
+        EC by default. Of several, the best is judged, allowing for the search.
+    features, other, settings, progress, **changes
+        As in `backtest`. All that is random is seeded by the `seed` setting.
+    trials : int
+        How many more models and settings you tried elsewhere.
+    """
+    trials = TRIALS.check("trials", trials)
+    if not isinstance(market, Searched) and not isinstance(model, Searched):
+        settings = (settings or Settings()).updated(**changes)
+        models = named_models("EC" if model is None else model)
+        return _of_models(market, models, features, other, settings, trials, progress)
+
+    given = {"features": features, "other": other, "settings": settings, **changes}
+    if isinstance(market, Searched):
+        sweep, given["model"] = market, model
+    else:
+        sweep = model
+        _refuse_another_market(market, sweep)
+    if ignored := [name for name, value in given.items() if value is not None]:
+        raise InputError(
+            f"{', '.join(ignored)} would be ignored: a sweep is audited as it was run. "
+            "Pass that to sweep, and only trials to audit."
+        )
+    return _of_sweep(sweep, trials, progress)
+
+
+def _of_models(
+    market: Any,
+    models: Mapping[str, Any],
+    features: Any,
+    other: Any,
+    asked: Settings,
+    trials: int,
+    progress: Progress,
+) -> Audit:
+    settings, tried = asked.updated(protocol="causal"), len(models) + trials
+    market = load(market)
+    window = Window.of(market, settings)
+    scores = score_models(models, features, window, settings, progress, other)
+    candidates, failures = [], {}
+    for name, scored in scores.items():
+        if isinstance(scored, Exception):
+            failures[name] = scored
+            continue
+        try:
+            subject = Subject.of(scored, settings)
+        except TooLittleData as error:
+            failures[name] = error
+        else:
+            candidates.append(Candidate.of(name, subject, tried))
+    if not candidates:
+        for failure in failures.values():
+            if not isinstance(failure, TooLittleData):
+                raise failure
+        return untried(failures, window, settings, tried)
+
+    candidates.sort(key=_by_sharpe, reverse=True)
+    results = {each.label: each.subject.result for each in candidates}
+    chosen = strongest(candidates)
+    search = cost_of(
+        pd.DataFrame([result.summary for result in results.values()], list(results)),
+        chosen.label,
+        chosen.subject.result.returns,
+        lambda: pd.DataFrame({name: each.returns for name, each in results.items()}),
+        trials + len(failures),
+        settings.seed,
+    )
+    notes = [] if asked.causal else [_CAUSAL_ONLY]
+    notes += [f"{name} could not be run: {error}" for name, error in failures.items()]
+    score = _scorer(market, models[chosen.label], features, other, progress)
+    return examine(chosen, candidates, search, score, notes)
+
+
+def _of_sweep(sweep: Searched, trials: int, progress: Progress) -> Audit:
+    table, tried = sweep.table, len(sweep.table) + trials
+    # Costs can put a row that hardly trades on top, above one with a real gross edge.
+    enough = table[table["long_trades"] + table["short_trades"] >= ENOUGH_TRADES]
+    surest = (enough["edge_bps"] / enough["edge_se_bps"]).nlargest(1).index
+    rows = list(
+        dict.fromkeys([sweep.best, *enough["sharpe"].nlargest(1).index, *surest])
+    )
+    candidates, scorers, notes = [], [], []
+    for row in rows:
+        given = sweep.arguments(row)
+        (model,) = named_models([given["model"]]).values()
+        score = _scorer(
+            given["market"], model, given["features"], given["other"], progress
+        )
+        settings = given["settings"].updated(protocol="causal")
+        subject = Subject.of(score(settings), settings)
+        swept = [f"{name}={table.loc[row, name]}" for name in sweep.swept]
+        label = ", ".join([str(table.loc[row, "model"]), *swept])
+        candidates.append(Candidate.of(label, subject, tried, row))
+        scorers.append(score)
+    chosen = strongest(candidates)
+    if (table["protocol"] != "causal").any():
+        notes += [
+            _CAUSAL_ONLY,
+            "The cost of searching counts rows that use the future.",
+        ]
+    seed = chosen.subject.settings.seed
+    search = search_cost(sweep, trials, seed=seed, row=chosen.row)
+    return examine(chosen, candidates, search, scorers[rows.index(chosen.row)], notes)
+
+
+def _scorer(
+    market: Any, model: Any, features: Any, other: Any, progress: Progress
+) -> Callable[[Settings], Scored]:
+    def score(settings: Settings) -> Scored:
+        window = Window.of(market, settings)
+        bound = bind(model, features, window.bars, settings, other)
+        return Scored.of(bound, window, progress)
+
+    return score
+
+
+def _by_sharpe(candidate: Candidate) -> tuple[float, float]:
+    summary = candidate.subject.result.summary
+    sharpe = float("-inf") if pd.isna(summary["sharpe"]) else summary["sharpe"]
+    return sharpe, summary["net_profit"]
+
+
+def _refuse_another_market(market: Any, sweep: Searched) -> None:
+    markets = list(market.values()) if isinstance(market, Mapping) else market
+    swept = sweep.arguments(sweep.best)["market"]
+
+    def mark(bars: Any) -> str:
+        return fingerprint(Bars.of(load(bars), Settings()))
+
+    if mark(swept) not in map(mark, markets if isinstance(markets, list) else [market]):
+        raise InputError(
+            "The sweep's best row was made on other bars. Call audit(sweep) to judge "
+            "it there, or pass its model and settings to try them on this market."
+        )

@@ -1,0 +1,121 @@
+"""The test for an edge, before and after costs."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from aita_obs.engine import BPS, Tape, plan_trades
+from aita_obs.research.auditing._blocks import (
+    block_starts,
+    block_sums,
+    flip_p_value,
+    mean_interval,
+    standard_error,
+)
+from aita_obs.research.auditing._subject import Subject, trade_costs, trade_returns
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """What one run shows, before any allowance for a search. Undefined is NaN.
+
+    Attributes
+    ----------
+    blocks : int
+        Stretches of time that hold a trade: the sample's real size.
+    edge_bps, edge_low_bps, edge_high_bps, error_bps : float
+        The mean gross return of a trade, its 95% interval and its standard error.
+    drift_bps : float
+        The part of it that the same exposure would have earned at any time.
+    cost_bps : float
+        The mean cost of a trade, in and out.
+    gross_p, net_p : float
+        One-sided, for an edge above zero and for one above the costs.
+    """
+
+    trades: int = 0
+    blocks: int = 0
+    edge_bps: float = math.nan
+    edge_low_bps: float = math.nan
+    edge_high_bps: float = math.nan
+    error_bps: float = math.nan
+    drift_bps: float = math.nan
+    cost_bps: float = math.nan
+    gross_p: float = math.nan
+    net_p: float = math.nan
+
+
+def weigh(subject: Subject) -> Evidence:
+    """Test whether the sides taken beat coin tosses made at the very same times.
+
+    Detectors fire in volatile bars, so trades at other times are no fair comparison.
+    An edge must show in every view of the trades, so the largest p-value counts.
+    """
+    trades, settings = subject.gross.trades, subject.settings
+    if not len(trades):
+        return Evidence()
+    entries, seed = trades["entry_bar"], settings.seed
+    starts = block_starts(entries, subject.n_bars)
+    counts = block_sums(starts, entries)
+    earned = block_sums(starts, entries, trade_returns(trades))
+    timed = _beyond_drift(subject, trades, starts)
+    views = [earned, timed]
+    if settings.stop_loss_bps or settings.take_profit_bps:
+        # Many small gains and a rare large loss look like an edge to a coin toss. With
+        # such exits the other side is no mirror image, so it is traded as well.
+        opposite = plan_trades(subject.tape, -subject.signals, settings)
+        views.append((timed - _beyond_drift(subject, opposite, starts)) / 2)
+
+    costs = trade_costs(subject.net)
+    gross_p, net_p = max(flip_p_value(view, seed) for view in views), math.nan
+    if not subject.net.stats["ruined"]:
+        paid = block_sums(starts, subject.net.trades["entry_bar"], costs)
+        net_p = max(flip_p_value(view - paid, seed) for view in views)
+    low, high = mean_interval(earned, counts, seed) / BPS
+    return Evidence(
+        trades=len(trades),
+        blocks=len(starts),
+        edge_bps=subject.result.summary["edge_bps"],
+        edge_low_bps=float(low),
+        edge_high_bps=float(high),
+        error_bps=max(standard_error(view, counts) for view in views) / BPS,
+        drift_bps=float((earned.sum() - timed.sum()) / len(trades) / BPS),
+        cost_bps=float(costs.mean() / BPS),
+        gross_p=gross_p,
+        net_p=net_p,
+    )
+
+
+def _beyond_drift(
+    subject: Subject, trades: np.ndarray, starts: np.ndarray
+) -> np.ndarray:
+    """Return each block's gain over that of holding the average position throughout."""
+    moves, kinds = _steps(subject.tape)
+    changes = np.zeros(len(moves) + 1)
+    np.add.at(changes, 2 * trades["entry_bar"] + trades["entry_late"], trades["side"])
+    np.add.at(changes, 2 * trades["exit_bar"] + trades["exit_late"], -trades["side"])
+    steps = np.arange(2 * subject.first_fill + subject.tape.late, len(moves))
+    moves, kinds, position = moves[steps], kinds[steps], np.cumsum(changes)[steps]
+
+    def usual(values: np.ndarray) -> np.ndarray:
+        totals, counts = np.bincount(kinds, values), np.bincount(kinds)
+        return np.asarray(totals[kinds] / counts[kinds])
+
+    # The second term adds up to zero. It carries the error in the estimate of drift.
+    drift = usual(moves)
+    unearned = position * drift + usual(position) * (moves - drift)
+    earned = block_sums(starts, trades["entry_bar"], trade_returns(trades))
+    return np.asarray(earned - block_sums(starts, steps // 2, unearned))
+
+
+def _steps(tape: Tape) -> tuple[np.ndarray, np.ndarray]:
+    """Return the moves from open to close to open, and the kind of each.
+
+    Within a bar, between two and across a break, a market may drift differently: one
+    that rises by day and falls by night gives a long-only day trader no edge.
+    """
+    prices = np.column_stack([tape.fill, tape.close]).ravel()
+    kinds = np.zeros(len(prices) - 1, np.int64)
+    kinds[1::2] = 1 + np.diff(tape.breaks)
+    return prices[1:] / prices[:-1] - 1, kinds

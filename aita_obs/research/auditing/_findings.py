@@ -1,0 +1,147 @@
+"""Gather the evidence on the chosen run into an audit."""
+
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from aita_obs import reporting
+from aita_obs.core import Settings
+from aita_obs.research._scored import Scored
+from aita_obs.research._window import Window
+from aita_obs.research.auditing._controls import controls
+from aita_obs.research.auditing._curves import cost_curve, moves_after
+from aita_obs.research.auditing._evidence import Evidence, weigh
+from aita_obs.research.auditing._result import Audit
+from aita_obs.research.auditing._search import SearchCost
+from aita_obs.research.auditing._subject import Subject
+from aita_obs.research.auditing._verdict import TOO_LITTLE, VERDICTS, Judgement
+from aita_obs.research.auditing._waterfall import waterfall
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A run that may be the best, with its `row` if it comes from a sweep."""
+
+    label: str
+    subject: Subject
+    judgement: Judgement
+    row: Hashable | None = None
+
+    @classmethod
+    def of(
+        cls, label: str, subject: Subject, tried: int, row: Hashable | None = None
+    ) -> "Candidate":
+        net_profit = subject.result.summary["net_profit"]
+        return cls(label, subject, Judgement(weigh(subject), tried, net_profit), row)
+
+
+def strongest(candidates: Sequence[Candidate]) -> Candidate:
+    """Return the first of those with the best verdict."""
+    return max(candidates, key=lambda each: VERDICTS.index(each.judgement.verdict))
+
+
+def examine(
+    chosen: Candidate,
+    candidates: Sequence[Candidate],
+    search: SearchCost,
+    score: Callable[[Settings], Scored],
+    notes: Sequence[str],
+) -> Audit:
+    """Audit `chosen`. `score` refits its model under other settings."""
+    subject, evidence = chosen.subject, chosen.judgement.evidence
+    result, window = subject.result, subject.scored.window
+    steps, remarks = waterfall(subject, score)
+    if chosen is not candidates[0]:
+        remarks.append(
+            f"{candidates[0].label} ranks first after costs, but its verdict is "
+            f'"{candidates[0].judgement.verdict}", so {chosen.label} is judged.'
+        )
+    summary = _summary(chosen.label, chosen.judgement, window, search) | {
+        "model": result.summary["model"],
+        "row": chosen.row,
+        "uses_future": result.summary["uses_future"],
+    }
+    findings = reporting.Findings(
+        summary=summary,
+        source=result.run.source,
+        caveats=reporting.caveats(result.run),
+        notes=[result.run.charged, *notes, *remarks, *result.notes],
+        search=search.summary,
+        waterfall=steps,
+        cost_curve=cost_curve(subject, evidence) if evidence.trades else pd.DataFrame(),
+        moves=moves_after(subject),
+        controls=controls(subject) if evidence.trades else pd.DataFrame(),
+        candidates=pd.DataFrame(
+            [_row(each) for each in candidates],
+            pd.Index([each.label for each in candidates], name="candidate"),
+        ),
+    )
+    return Audit(findings, search, result, subject.settings, window.bars)
+
+
+def untried(
+    failures: Mapping[str, Exception], window: Window, settings: Settings, tried: int
+) -> Audit:
+    """Return the audit of models that all lacked the bars to trade at all."""
+    about, search = window.bars.about, SearchCost(tried=tried)
+    judgement = Judgement(Evidence(), tried, math.nan)
+    sentence = f"{TOO_LITTLE.capitalize()}: no trade could be made in these bars."
+    summary = _summary(", ".join(failures), judgement, window, search)
+    simulated = {"simulated": "The bars are simulated."}
+    findings = reporting.Findings(
+        summary=summary | {"sentence": sentence},
+        source=about.source,
+        caveats=simulated if about.simulated else {},
+        notes=list(dict.fromkeys(map(str, failures.values()))),
+        search=search.summary,
+    )
+    return Audit(findings, search, None, settings, window.bars)
+
+
+def _summary(
+    label: str, judgement: Judgement, window: Window, search: SearchCost
+) -> dict[str, Any]:
+    found, traded = judgement.evidence, window.traded
+    return {
+        "verdict": judgement.verdict,
+        "sentence": judgement.sentence,
+        "candidate": label,
+        "model": label,
+        "row": None,
+        "simulated": traded.about.simulated,
+        "uses_future": False,
+        "start": traded.index[0],
+        "end": traded.index[-1],
+        "bars": len(traded),
+        "tried": judgement.tried,
+        "trades": found.trades,
+        "blocks": found.blocks,
+        "p_value": judgement.p_value,
+        "p_value_alone": found.gross_p,
+        "net_p_value": judgement.net_p_value,
+        "detectable_edge_bps": judgement.detectable_edge_bps,
+        "edge_bps": found.edge_bps,
+        "drift_bps": found.drift_bps,
+        "cost_bps": found.cost_bps,
+        "break_even_bps": found.edge_bps / 2,
+        "break_even_low_bps": found.edge_low_bps / 2,
+        "break_even_high_bps": found.edge_high_bps / 2,
+        "net_profit": judgement.net_profit,
+        "deflated_sharpe": search.deflated_sharpe,
+        "overfitting_probability": search.overfitting_probability,
+        "spa_p_value": search.spa_p_value,
+    }
+
+
+def _row(candidate: Candidate) -> dict[str, Any]:
+    judgement = candidate.judgement
+    return {
+        "verdict": judgement.verdict,
+        "trades": judgement.evidence.trades,
+        "edge_bps": judgement.evidence.edge_bps,
+        "p_value": judgement.p_value,
+        "net_profit": judgement.net_profit,
+    }
