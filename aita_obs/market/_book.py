@@ -1,29 +1,94 @@
 """Order-book snapshots: their checks, and the one that each bar holds."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
+
 import numpy as np
 
 from aita_obs.core import InputError
 from aita_obs.market._columns import ALIASES, is_book_column
+from aita_obs.market._hints import flag
 from aita_obs.market._interval import counted
-from aita_obs.market._rows import Rows, bar_opens, drop_faulty, runs
+from aita_obs.market._levels import side_of
+from aita_obs.market._rows import Rows, Tally, bar_opens, in_order, runs
 from aita_obs.market._stamps import show_stamp
+from aita_obs.market._ticks import Folded, as_bars, merged
 from aita_obs.market._understand import Understood, has_quotes, list_headers
 
+MAX_SNAPSHOTS_WITH_TRADES = 100_000_000
 _FRESH_INTERVALS = 2
 _SAME_MARKET = np.log(1.1)
 
 
-def good_snapshots(table: Understood, notes: list[str]) -> Rows:
-    """Return a table's stamped snapshots. Invalid ones stay, to hide older ones."""
-    if not has_quotes(table.rows):
+@dataclass(frozen=True)
+class Book:
+    """What bars need of a book, however many snapshots it has.
+
+    Attributes
+    ----------
+    closing : Rows
+        The last snapshot before each close. Invalid ones stay, to hide older ones.
+    mids : Rows
+        With trades, the mid of every snapshot.
+    bars : Rows
+        With neither bars nor trades, a bar of mids for each interval with a valid one.
+    """
+
+    closing: Rows
+    mids: Rows | None
+    bars: Rows | None
+
+
+def read_book(
+    tables: Iterable[Understood],
+    given: Rows | None,
+    traded: bool,
+    interval_ns: int,
+    notes: list[str],
+) -> Book:
+    """Check snapshots a batch at a time, for `given` bars or for bars yet to make."""
+    closes = None if given is None else _closes(given, interval_ns)
+
+    def last_of_each_bar(rows: Rows) -> Rows:
+        rows = in_order([rows], notes)
+        if closes is None:
+            return rows.take(runs(bar_opens(rows.time, interval_ns))[1])
+        return rows.take(runs(np.searchsorted(closes, rows.time, "right"))[1])
+
+    closing, bars = Folded(last_of_each_bar, notes), Folded(merged, notes)
+    tally, mids, invalid = Tally("snapshot"), [], np.zeros(2, dtype=np.int64)
+    for table in tables:
+        if not has_quotes(table.rows.columns):
+            raise InputError(
+                f"Found no book in {table.raw.name}, among {list_headers(table.raw)}. "
+                "Head its columns bid_price_1, bid_size_1 and so on, or pass "
+                f"{flag('columns', {'bid': 'HEADER', 'ask': 'HEADER'})}."
+            )
+        rows, counts = _checked(tally.kept(table.rows, table.raw, {}, table.ignored))
+        invalid += counts
+        closing.add(rows)
+        mid = Rows(rows.time, {"mid": _mid(rows)})
+        if traded:
+            mids.append(mid)
+            _check_count(sum(map(len, mids)))
+        elif given is None:
+            mid = mid.without(np.isnan(mid.columns["mid"]))
+            opens = bar_opens(mid.time, interval_ns)
+            bars.add(as_bars(opens, mid.time, mid.columns["mid"]))
+    tally.report(notes)
+    notes += _invalid_note(*invalid)
+    last, priced = closing.result(), bars.result()
+    assert last is not None
+    if traded or given is not None:
+        return Book(last, in_order(mids, notes) if traded else None, None)
+    if priced is None:
         raise InputError(
-            f"Found no book in {table.raw.name}, among {list_headers(table.raw)}. "
-            "Head its columns bid and ask, or bid_price_1, bid_size_1 and so on."
+            "Every snapshot of the book is crossed or has an empty side. "
+            "Check that the bid and ask columns are not swapped."
         )
-    rows = drop_faulty(
-        table.rows, table.raw, "snapshot", {}, notes, ignored=table.ignored
-    )
-    return checked_book(rows, notes)
+    notes.append("Prices are the book's mid, so bars have no open.")
+    prices = {name: priced.columns[name] for name in ("high", "low", "close")}
+    return Book(last, None, Rows(priced.time, prices))
 
 
 def checked_book(rows: Rows, notes: list[str], *, count_blank: bool = True) -> Rows:
@@ -31,58 +96,19 @@ def checked_book(rows: Rows, notes: list[str], *, count_blank: bool = True) -> R
 
     Without `count_blank`, rows that are blank already are not reported again.
     """
-    if not has_quotes(rows):
+    if not has_quotes(rows.columns):
         return rows
-    rows = rows.updated(_side(rows, "bid") | _side(rows, "ask"))
-    depths = rows.present(("bid_depth", "ask_depth"))
-    if len(depths) == 2 and "imbalance" not in rows.columns:
-        with np.errstate(invalid="ignore", divide="ignore"):
-            imbalance = (depths[0] - depths[1]) / (depths[0] + depths[1])
-        rows = rows.updated({"imbalance": imbalance})
-    bid, ask = rows.columns["bid"], rows.columns["ask"]
-    invalid = ~((bid > 0) & (bid <= ask) & (ask < np.inf))
-    if not invalid.any():
-        return rows
-    counts = invalid if count_blank else invalid & ~(np.isnan(bid) & np.isnan(ask))
-    if count := np.count_nonzero(counts):
-        crossed = np.count_nonzero((bid > ask) & (ask > 0))
-        notes.append(
-            f"Did not use {counted(count, 'invalid book')}: {crossed:,} crossed and "
-            f"{count - crossed:,} with an empty side."
-        )
-    return rows.updated(
-        {
-            name: np.where(invalid, np.nan, values)
-            for name, values in rows.columns.items()
-            if is_book_column(name) and not np.isnan(values[invalid]).all()
-        }
-    )
-
-
-def mid_bars(book: Rows, interval_ns: int, notes: list[str]) -> Rows:
-    """Return a bar of mid prices for each interval that has a valid snapshot."""
-    mid = _mid(book)
-    valid = ~np.isnan(mid)
-    if not valid.any():
-        raise InputError(
-            "Every snapshot of the book is crossed or has an empty side. "
-            "Check that the bid and ask columns are not swapped."
-        )
-    notes.append("Prices are the book's mid, so bars have no open.")
-    mid, opens = mid[valid], bar_opens(book.time[valid], interval_ns)
-    first, last = runs(opens)
-    high, low = np.maximum.reduceat(mid, first), np.minimum.reduceat(mid, first)
-    return Rows(opens[first], {"high": high, "low": low, "close": mid[last]})
+    rows, counts = _checked(rows, count_blank)
+    notes += _invalid_note(*counts)
+    return rows
 
 
 def with_book(bars: Rows, book: Rows, interval_ns: int, notes: list[str]) -> Rows:
     """Give each bar the last snapshot taken before it closed, if that is fresh."""
-    closes = bars.time + interval_ns
-    # A bar is over once the next one opens, whatever the interval says.
-    closes[:-1] = np.minimum(closes[:-1], bars.time[1:])
+    closes = _closes(bars, interval_ns)
     latest, fresh = _latest(book, closes, interval_ns, inclusive=False)
     if not fresh.any():
-        raise no_overlap("book", book, bars)
+        raise no_overlap("book", bars)
     if count := np.count_nonzero(~fresh):
         notes.append(
             f"Left the book missing in {counted(count, 'bar')} with no snapshot in "
@@ -103,20 +129,63 @@ def with_book(bars: Rows, book: Rows, interval_ns: int, notes: list[str]) -> Row
     return Rows(bars.time, kept | joined)
 
 
-def prevailing_mid(book: Rows, time: np.ndarray, interval_ns: int) -> np.ndarray:
+def prevailing_mid(mids: Rows, time: np.ndarray, interval_ns: int) -> np.ndarray:
     """Return the mid at each time; NaN where the book is invalid or stale."""
-    latest, fresh = _latest(book, time, interval_ns, inclusive=True)
-    return np.where(fresh, _mid(book)[latest], np.nan)
+    latest, fresh = _latest(mids, time, interval_ns, inclusive=True)
+    return np.where(fresh, mids.columns["mid"][latest], np.nan)
 
 
-def no_overlap(what: str, rows: Rows, bars: Rows) -> InputError:
-    spans = [
-        f"{show_stamp(r.time[0])} to {show_stamp(r.time[-1])}" for r in (rows, bars)
-    ]
+def no_overlap(what: str, bars: Rows) -> InputError:
     return InputError(
-        f"The {what} ({spans[0]}) and the bars ({spans[1]}) have no time in common. "
-        "Pass files of the same period, stamped in the same timezone."
+        f"The {what} and the bars ({show_stamp(bars.time[0])} to "
+        f"{show_stamp(bars.time[-1])}) have no time in common. Pass files of the same "
+        "period, and check --timezone; `aita-obs inspect FILE` shows each one's range."
     )
+
+
+def _closes(bars: Rows, interval_ns: int) -> np.ndarray:
+    closes = bars.time + interval_ns
+    # A bar is over once the next one opens, whatever the interval says.
+    closes[:-1] = np.minimum(closes[:-1], bars.time[1:])
+    return closes
+
+
+def _check_count(snapshots: int) -> None:
+    if snapshots > MAX_SNAPSHOTS_WITH_TRADES:
+        raise InputError(
+            f"Beside trades, the limit is {MAX_SNAPSHOTS_WITH_TRADES:,} snapshots of "
+            "the book. Pass a shorter period."
+        )
+
+
+def _checked(rows: Rows, count_blank: bool = True) -> tuple[Rows, tuple[int, int]]:
+    """Return the completed books, and how many are crossed or have an empty side."""
+    rows = rows.updated(side_of(rows, "bid") | side_of(rows, "ask"))
+    depths = rows.present(("bid_depth", "ask_depth"))
+    if len(depths) == 2 and "imbalance" not in rows.columns:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            imbalance = (depths[0] - depths[1]) / (depths[0] + depths[1])
+        rows = rows.updated({"imbalance": imbalance})
+    bid, ask = rows.columns["bid"], rows.columns["ask"]
+    invalid = ~((bid > 0) & (bid <= ask) & (ask < np.inf))
+    if not invalid.any():
+        return rows, (0, 0)
+    counts = invalid if count_blank else invalid & ~(np.isnan(bid) & np.isnan(ask))
+    crossed = int(np.count_nonzero((bid > ask) & (ask > 0)))
+    blanked = {
+        name: np.where(invalid, np.nan, values)
+        for name, values in rows.columns.items()
+        if is_book_column(name) and not np.isnan(values[invalid]).all()
+    }
+    return rows.updated(blanked), (crossed, int(np.count_nonzero(counts)) - crossed)
+
+
+def _invalid_note(crossed: int, empty: int) -> list[str]:
+    note = (
+        f"Did not use {counted(crossed + empty, 'invalid book')}: {crossed:,} crossed "
+        f"and {empty:,} with an empty side."
+    )
+    return [note] if crossed or empty else []
 
 
 def _mid(book: Rows) -> np.ndarray:
@@ -129,46 +198,3 @@ def _latest(
     latest = np.searchsorted(book.time, time, side="right" if inclusive else "left") - 1
     age = time - book.time[latest]
     return latest, (latest >= 0) & (age <= _FRESH_INTERVALS * interval_ns)
-
-
-def _side(rows: Rows, side: str) -> dict[str, np.ndarray]:
-    """Return one side's best quote, its levels that have size, and its depth."""
-    top = f"{side}_price_1"
-    best = rows.present((side, top))[0]
-    known = {top: best, **rows.columns}
-    names: list[tuple[str, str]] = []
-    while True:
-        pair = f"{side}_price_{len(names) + 1}", f"{side}_size_{len(names) + 1}"
-        if not known.keys() >= set(pair):
-            break
-        names.append(pair)
-    if not names:
-        return {side: best}
-    prices, sizes = [known[p] for p, _ in names], [known[s] for _, s in names]
-    real = np.array([(p > 0) & (s > 0) for p, s in zip(prices, sizes, strict=True)])
-    holed = np.flatnonzero(~real.all(axis=0))
-    if holed.size:
-        empty_top = (sizes[0] <= 0) | np.isnan(best)
-        prices, sizes = (_closed_up(v, real[:, holed], holed) for v in (prices, sizes))
-        best = np.where(empty_top | (side not in rows.columns), prices[0], best)
-    found = {side: best}
-    for (price_name, size_name), price, size in zip(names, prices, sizes, strict=True):
-        found |= {price_name: price, size_name: size}
-    if f"{side}_depth" not in known:
-        depth = np.nansum(sizes, axis=0)
-        found[f"{side}_depth"] = np.where(depth > 0, depth, np.nan)
-    return found
-
-
-def _closed_up(
-    levels: list[np.ndarray], real: np.ndarray, holed: np.ndarray
-) -> list[np.ndarray]:
-    """Move the real levels of the `holed` rows to the top, and leave NaN below."""
-    before = np.array([level[holed] for level in levels])
-    order = np.argsort(~real, axis=0, kind="stable")
-    after = np.take_along_axis(np.where(real, before, np.nan), order, axis=0)
-    if np.array_equal(before, after, equal_nan=True):
-        return levels
-    closed = np.array(levels)
-    closed[:, holed] = after
-    return list(closed)

@@ -1,37 +1,54 @@
 """The checks that bars must pass, and longer bars from shorter ones."""
 
+from collections.abc import Iterable
 from functools import reduce
 
 import numpy as np
 
 from aita_obs.core import InputError
-from aita_obs.market._columns import PRICES, TOTALS, TRADE_MEANS
-from aita_obs.market._interval import counted, show_interval
-from aita_obs.market._rows import Rows, bar_opens, drop_faulty, runs
+from aita_obs.market._about import About
+from aita_obs.market._columns import PRICES, TOTALS, TRADE_MEANS, key
+from aita_obs.market._hints import flag
+from aita_obs.market._interval import BARS_TO_JUDGE_BY, counted, show_interval
+from aita_obs.market._rows import (
+    Rows,
+    Tally,
+    bar_opens,
+    check_size,
+    in_order,
+    one_per_stamp,
+    runs,
+)
 from aita_obs.market._understand import Understood
 
 # A close that is a mid price can lie a little outside the range of the trades.
 _LEEWAY = 10e-4
 
 
-def good_bars(table: Understood, notes: list[str]) -> Rows:
-    """Return a table's bars without the bad ones."""
-    rows = table.rows
-    if "close" not in rows.columns:
-        notes.append("Read price as close.")
-        renamed = {"close" if n == "price" else n: v for n, v in rows.columns.items()}
-        rows = Rows(rows.time, renamed)
-    prices, faults = rows.present(PRICES), bar_faults(rows)
-    ignored = table.ignored
-    if len(prices) > 1 and np.isnan(rows.columns["close"]).any():
-        # `DataFrame.resample` writes a gap as a row with no prices and no volume.
-        hollow = np.isnan(prices).all(axis=0) & ~ignored
-        hollow &= ~(rows.columns.get("volume", np.zeros(len(rows))) > 0)
-        if count := np.count_nonzero(hollow):
-            notes.append(f"Dropped {counted(count, 'row')} with no prices or volume.")
-        ignored = ignored | hollow
-    rows = drop_faulty(rows, table.raw, "bar", faults, notes, ignored=ignored)
-    return without_impossible_totals(rows, notes)
+def good_bars(
+    tables: Iterable[Understood], notes: list[str]
+) -> tuple[Rows, About | None]:
+    """Return the good bars in order, and what is known about them already."""
+    tally, parts, earlier, hollows = Tally("bar"), [], None, 0
+    for table in tables:
+        rows, ignored = table.rows, table.ignored
+        earlier = earlier or About.of(table.raw.frame)
+        if "close" not in rows.columns:
+            notes.append("Read price as close.")
+            rows = rows.renamed("price", "close")
+        if len(prices := rows.present(PRICES)) > 1 and np.isnan(prices[0]).any():
+            # `DataFrame.resample` writes a gap as a row with no prices and no volume.
+            hollow = np.isnan(prices).all(axis=0) & ~ignored
+            hollow &= ~(rows.columns.get("volume", np.zeros(len(rows))) > 0)
+            hollows, ignored = hollows + np.count_nonzero(hollow), ignored | hollow
+        parts.append(tally.kept(rows, table.raw, bar_faults(rows), ignored))
+        known = 0 if table.symbols else table.raw.total
+        check_size(max(known, sum(map(len, parts))), len(rows.columns))
+    if hollows:
+        notes.append(f"Dropped {counted(hollows, 'row')} with no prices or volume.")
+    tally.report(notes)
+    bars = one_per_stamp(in_order([p for p in parts if len(p)], notes), notes)
+    return without_impossible_totals(_with_tick_volume(bars, notes), notes), earlier
 
 
 def bar_faults(rows: Rows) -> dict[str, np.ndarray]:
@@ -82,7 +99,7 @@ def resampled(bars: Rows, from_ns: int, to_ns: int, notes: list[str]) -> Rows:
     if to_ns % from_ns:
         raise InputError(
             f"Bars of {lengths[0]} cannot be made into bars of {lengths[1]}. "
-            f"Pass an interval that is a multiple of {lengths[0]}."
+            f"Pass a multiple of {lengths[0]}, or {flag('interval', lengths[0])}."
         )
     notes.append(f"Merged bars of {lengths[0]} into bars of {lengths[1]}.")
     # Hourly bars that open at half past must not straddle the new bars' closes. Going
@@ -95,16 +112,16 @@ def resampled(bars: Rows, from_ns: int, to_ns: int, notes: list[str]) -> Rows:
         if name in ("high", "low"):
             extreme = np.maximum if name == "high" else np.minimum
             merged[name] = extreme.reduceat(values, first)
-        elif name in TOTALS:
+        elif name in (*TOTALS, "tick_volume"):
             merged[name] = np.add.reduceat(values, first)
         elif name in TRADE_MEANS:
-            merged[name] = mean_of_runs(values, first, weights)
+            merged[name] = _mean_of_runs(values, first, weights)
         else:
             merged[name] = values[first if name == "open" else last]
     return Rows(opens[first], merged)
 
 
-def mean_of_runs(
+def _mean_of_runs(
     values: np.ndarray, first: np.ndarray, weights: np.ndarray | float = 1.0
 ) -> np.ndarray:
     """Average the known values of each run; NaN where it has none."""
@@ -115,6 +132,18 @@ def mean_of_runs(
         return np.asarray(
             totals / np.add.reduceat(np.where(known, weights, 0.0), first)
         )
+
+
+def _with_tick_volume(bars: Rows, notes: list[str]) -> Rows:
+    """Take MetaTrader's count of price changes as volume, where it has no other."""
+    if "tick_volume" not in bars.columns:
+        return bars
+    if not bars.columns.get("volume", np.zeros(1))[:BARS_TO_JUDGE_BY].any():
+        notes.append("Read the tick volume as volume, since there is no other.")
+        bars = bars.renamed("tick_volume", "volume")
+    if any(key(name) == "spread" for name in bars.columns):
+        notes.append("A spread in points is not charged (see --slippage-bps).")
+    return bars
 
 
 def without_impossible_totals(bars: Rows, notes: list[str]) -> Rows:

@@ -1,9 +1,11 @@
 """The bar table's columns, and the other names they go by."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from aita_obs.core import InputError, choose
+from aita_obs.market._hints import flag
 
 PRICES = ("open", "high", "low", "close")
 TOTALS = ("volume", "value", "buy_volume", "trade_count")
@@ -14,14 +16,16 @@ BAR_COLUMNS = (*PRICES, *TOTALS, *QUOTES, *TRADE_MEANS)
 # Headers are compared in lower case, on their letters and digits alone.
 ALIASES = {
     "time": "opentime timestamp datetime starttime timeopen ts unix unixtime epoch "
-    "timeutc timestamputc datetimeutc timestampms timems gmttime transacttime t",
-    "date": "",
+    "timeutc timestamputc datetimeutc timestampms timems gmttime transacttime "
+    "tsevent t",
+    "date": "dateutc tradedate dtyyyymmdd",
     "symbol": "ticker instrument pair isin",
     "open": "openprice priceopen startprice o",
     "high": "highprice pricehigh maxprice h",
     "low": "lowprice pricelow minprice l",
     "close": "closeprice priceclose closelast endprice c",
-    "volume": "basevolume tradedvolume volumetraded v",
+    "volume": "basevolume tradedvolume volumetraded realvolume vol v",
+    "tick_volume": "tickvol",
     "value": "quotevolume quoteassetvolume turnover",
     "buy_volume": "takerbuyvolume takerbuybasevolume takerbuybaseassetvolume",
     "trade_count": "trades numberoftrades numtrades ntrades count",
@@ -35,15 +39,30 @@ ALIASES = {
     "ask_depth": "",
     "imbalance": "",
     "price": "tradeprice lastprice last px",
-    "size": "amount qty quantity tradesize",
+    "size": "qty quantity tradesize amount",
     "side": "takerside aggressor aggressorside",
-    "buyer_is_maker": "isbuyermaker",
+    "buyer_is_maker": "isbuyermaker buyermaker",
     "simulated": "",
 }
+# Bookkeeping, which is no use to a score.
+UNUSED = (
+    "closetime",
+    "exchange",
+    "exchangetime",
+    "id",
+    "ignore",
+    "localtimestamp",
+    "received",
+)
 _OF_TRADES = ("price", "size", "side", "buyer_is_maker")
 _LEVEL = re.compile(
     r"(bid|ask)s?(?=\D*(\d+)\D*$)\d*(price|px|size|sz|amount|qty|quantity|volume|)\d*"
 )
+_VOLUME_IN = re.compile(r"vol(ume)?[a-z]{2,8}")
+# `Close (USD)` is a close, but `Time (EET)` is no time until its zone is given.
+_UNIT = re.compile(r"\s*[(\[]([^)\]]*)[)\]]\s*$")
+_TIME_UNITS = ("utc", "gmt", "s", "ms", "us", "ns")
+_COMMON_UNITS = re.compile(r"vol(ume)?(btc|eth|usd[tc]?|eur|base|shares)")
 _OWN_LEVEL = re.compile(r"(bid|ask)_(price|size)_[1-9]\d*")
 
 
@@ -68,25 +87,43 @@ def is_nameless(header: str) -> bool:
     return not header or header.startswith("Unnamed: ")
 
 
-def is_header(cells: Sequence[str]) -> bool:
-    """Return whether a line of a file names its columns, and is not a title."""
-    filled = [key(cell) for cell in cells if cell]
-    known = any(name in _FIELDS for name in filled)
-    return known and len(filled) > len(cells) / 2 - (not cells[0])
+@lru_cache(maxsize=4096)
+def field_of(header: str) -> str | None:
+    return _ranked(header)[0]
+
+
+def count_known(headers: Iterable[object]) -> int:
+    """Return how many different fields some headers name."""
+    words = (h for h in headers if isinstance(h, str) and h.strip('" <')[:1].isalpha())
+    return len({field_of(header) for header in words} - {None})
+
+
+def volumes_in_units(headers: Sequence[str]) -> list[int]:
+    """Return the positions of headers such as `Volume BTC` and `volumeto`."""
+    return [
+        at for at, header in enumerate(headers) if _VOLUME_IN.fullmatch(key(header))
+    ]
 
 
 def find_fields(
-    headers: Sequence[str], source: str, chosen: Mapping[str, str]
+    headers: Sequence[str], source: str, chosen: Mapping[str, str], strict: bool
 ) -> dict[str, int]:
-    """Return the position of each field among `headers`; `chosen` overrules."""
+    """Return the position of each field among `headers`; `chosen` overrules.
+
+    If `strict`, each of its headers must be there.
+    """
     fields = {}
     for field, header in chosen.items():
         name = field if is_book_column(field) else choose("field", field, ALIASES)
-        if header not in headers:
-            header = choose(f"column of {source}", header, headers)
-        fields[name] = headers.index(header)
+        found = [at for at, h in enumerate(headers) if h == header] or [
+            at for at, h in enumerate(headers) if key(h) == key(header)
+        ]
+        if found:
+            fields[name] = found[0]
+        elif strict:
+            choose(f"column of {source}", header, headers)
     taken = set(fields.values())
-    for field, ranked in _candidates(headers).items():
+    for field, ranked in _candidates(tuple(headers)).items():
         free = sorted(found for found in ranked if found[1] not in taken)
         if field in fields or not free:
             continue
@@ -96,30 +133,54 @@ def find_fields(
             first, second = (headers[position] for _, position in free[:2])
             raise InputError(
                 f"In {source}, both {first!r} and {second!r} could be the {field}. "
-                f"Remove one, or choose with columns={{{field!r}: {first!r}}}."
+                f"Remove one, or choose with {flag('columns', {field: first})}."
             )
         fields[field] = free[0][1]
+    if "volume" in fields and "size" not in chosen and "amount" in map(key, headers):
+        # Beside a volume, an amount is money.
+        fields = {
+            f: at
+            for f, at in fields.items()
+            if key(headers[at]) != "amount" or f in chosen
+        }
     if "close" in fields:
         # Beside a close, a `size` or a `side` is the user's own column.
         return {name: at for name, at in fields.items() if name not in _OF_TRADES}
     return fields
 
 
-def _candidates(headers: Sequence[str]) -> dict[str, list[tuple[int, int]]]:
+def _ranked(header: str) -> tuple[str | None, int]:
+    spelling = key(header)
+    if level := _LEVEL.fullmatch(spelling):
+        measure = "price" if level[3] in ("price", "px", "") else "size"
+        return f"{level[1]}_{measure}_{int(level[2])}", int(
+            not _OWN_LEVEL.match(header)
+        )
+    if spelling in _FIELDS:
+        return _FIELDS[spelling]
+    if unit := _UNIT.search(header):
+        field, rank = _ranked(header[: unit.start()])
+        if field not in ("time", "date") or key(unit[1]) in _TIME_UNITS:
+            return field, rank + 100
+    return ("volume", 100) if _COMMON_UNITS.fullmatch(spelling) else (None, 0)
+
+
+@lru_cache(maxsize=64)
+def _candidates(headers: tuple[str, ...]) -> dict[str, list[tuple[int, int]]]:
     keys = [key(header) for header in headers]
-    levels = [_LEVEL.fullmatch(spelling) for spelling in keys]
+    ranked = [_ranked(header) for header in headers]
     lettered = "c" in keys and "close" not in keys
-    from_zero = any(level and int(level[2]) == 0 for level in levels)
+    from_zero = any(field and field.endswith("_0") for field, _ in ranked)
+    paired = volumes_in_units(headers)
     found: dict[str, list[tuple[int, int]]] = {}
-    for position, (spelling, level) in enumerate(zip(keys, levels, strict=True)):
-        if level:
-            measure = "price" if level[3] in ("price", "px", "") else "size"
-            field = f"{level[1]}_{measure}_{int(level[2]) + from_zero}"
-            rank = int(spelling != key(field))
+    for position, (field, rank) in enumerate(ranked):
         # A lone `h` or `v` is the user's own column, unless the close is a letter too.
-        elif spelling in _FIELDS and (len(spelling) > 1 or lettered):
-            field, rank = _FIELDS[spelling]
-        else:
+        if not field or (len(keys[position]) == 1 and not lettered):
             continue
+        if len(paired) == 2 and position in paired and rank >= 100:
+            continue
+        if from_zero and _LEVEL.fullmatch(keys[position]):
+            stem, _, level = field.rpartition("_")
+            field = f"{stem}_{int(level) + 1}"
         found.setdefault(field, []).append((rank, position))
     return found

@@ -8,6 +8,7 @@ import pandas as pd
 
 from aita_obs.core import InputError
 from aita_obs.market._about import About
+from aita_obs.market._hints import flag
 from aita_obs.market._stamps import show_stamp
 
 MINUTE_NS = 60 * 10**9
@@ -69,7 +70,7 @@ def own_interval(time: np.ndarray, earlier: About | None, wanted: int | None) ->
         return commonest_step(time)[0]
     if wanted is None:
         raise InputError(
-            "One bar does not show how long it is. Pass interval, such as 1min."
+            f"One bar does not show how long it is. Pass {flag('interval', '1min')}."
         )
     return wanted
 

@@ -1,38 +1,27 @@
 """Files and DataFrames to the bar table."""
 
-from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, choose
-from aita_obs.market._about import About
-from aita_obs.market._book import checked_book, good_snapshots, mid_bars, with_book
+from aita_obs.market._book import checked_book, read_book, with_book
 from aita_obs.market._clean import good_bars, resampled, without_padding
 from aita_obs.market._columns import BAR_COLUMNS
+from aita_obs.market._feeds import Feeds
+from aita_obs.market._files import Sources
+from aita_obs.market._hints import Columns, Hints, chosen_columns
 from aita_obs.market._interval import (
-    GAPS_NOTE,
     MINUTE_NS,
     describe_gaps,
     own_interval,
     parse_interval,
     show_interval,
 )
-from aita_obs.market._read import Source, read
-from aita_obs.market._rows import Rows, in_order, one_per_stamp
-from aita_obs.market._trades import good_trades, trade_bars, with_trades
-from aita_obs.market._understand import (
-    Hints,
-    Kind,
-    Understood,
-    has_quotes,
-    kind_of,
-    understand,
-)
-
-Sources: TypeAlias = Source | Sequence[Source]
+from aita_obs.market._rows import Rows
+from aita_obs.market._trades import trade_bars
+from aita_obs.market._understand import Understood
 
 
 def load(
@@ -42,15 +31,17 @@ def load(
     interval: str | timedelta | None = None,
     timezone: str | None = None,
     stamps: str = "open",
-    columns: Mapping[str, str] | None = None,
+    columns: Columns | None = None,
     symbol: str | None = None,
+    dates: str | None = None,
 ) -> pd.DataFrame:
     """Read bars, book snapshots and trades into one checked bar table.
 
     Parameters
     ----------
     *paths : path or DataFrame
-        CSV or Parquet. Their columns tell whether each holds bars, a book or trades.
+        Files, folders or patterns. Their columns tell whether each holds bars, a book
+        or trades. Books and trades need not fit in memory.
     book, trades : path, DataFrame or a list of them
         Snapshots and trades, to join to the bars or to make bars from.
     interval : str or timedelta
@@ -61,9 +52,12 @@ def load(
     stamps : {"open", "close"}
         Which end of a bar its stamp marks.
     columns : mapping
-        The header of each field that is not recognised, as in `{"close": "PX_LAST"}`.
+        The header of each field that is not recognised, as in `{"close": "PX_LAST"}`
+        or "close=PX_LAST". Columns without a header count from 1.
     symbol : str
         The instrument to keep, where a table holds several.
+    dates : {"day-first", "month-first"}
+        How to read dates such as 01/02/2024.
 
     Returns
     -------
@@ -74,83 +68,59 @@ def load(
     """
     wanted = None if interval is None else parse_interval(interval)
     at_close = choose("stamps", stamps, ("open", "close")) == "close"
-    if not isinstance(columns, Mapping | None):
-        raise InputError("columns must map fields to headers, as in {'close': 'Last'}.")
-    hints = Hints(columns=columns or {}, timezone=timezone, symbol=symbol)
+    hints = Hints(
+        columns=chosen_columns(columns),
+        timezone=timezone,
+        symbol=None if symbol is None else str(symbol),
+        dates=dates,
+    )
     notes: list[str] = []
-    tables = _gather(paths, book, trades, hints, notes)
-    snapshots = ticks = None
-    if tables["book"]:
-        snapshots = in_order([good_snapshots(t, notes) for t in tables["book"]], notes)
-    if tables["trades"]:
-        ticks = in_order([good_trades(t, notes) for t in tables["trades"]], notes)
-
-    interval_ns = wanted or MINUTE_NS
-    if tables["bars"]:
-        bars, interval_ns = _given_bars(tables["bars"], wanted, at_close, notes)
-        if ticks is not None:
-            bars = with_trades(bars, ticks, snapshots, interval_ns, notes)
+    feeds = Feeds({None: paths, "book": book, "trades": trades}, hints, notes)
+    interval_ns, traded = wanted or MINUTE_NS, bool(feeds.parts["trades"])
+    bars = quotes = None
+    if feeds.parts["bars"]:
+        bars, interval_ns = _given_bars(feeds, wanted, at_close, notes)
     elif at_close:
         raise InputError(
-            "stamps='close' is for bars, and there are none. Leave it out."
+            "--stamps close (in Python, stamps='close') is for bars, and there are "
+            "none. Leave it out."
         )
-    elif ticks is not None:
-        bars = trade_bars(ticks, snapshots, interval_ns, notes)
-    elif snapshots is not None:
-        bars = mid_bars(snapshots, interval_ns, notes)
-    else:
+    if feeds.parts["book"]:
+        quotes = read_book(feeds.tables("book"), bars, traded, interval_ns, notes)
+        bars = bars or quotes.bars
+    if traded:
+        mids = quotes.mids if quotes else None
+        bars = trade_bars(feeds.tables("trades"), bars, mids, interval_ns, notes)
+        bars = without_padding(bars, notes)
+    if bars is None:
         raise InputError(
             "There is nothing to load. Pass a file of bars, book= or trades=."
         )
-    if ticks is not None:
-        bars = without_padding(bars, notes)
-    if snapshots is not None:
-        bars = with_book(bars, snapshots, interval_ns, notes)
-
-    every = [table for kind in tables.values() for table in kind]
+    if not feeds.parts["bars"]:
+        _refuse_mixed_markets(bars, interval_ns)
+        bars = feeds.without_outages(bars, interval_ns)
+    if quotes:
+        bars = with_book(bars, quotes.closing, interval_ns, notes)
     notes += describe_gaps(bars.time, interval_ns)
-    return _about(every, interval_ns, notes).attach(_as_table(bars, every[0]))
-
-
-def _gather(
-    paths: Sequence[Sources],
-    book: Sources | None,
-    trades: Sources | None,
-    hints: Hints,
-    notes: list[str],
-) -> dict[Kind, list[Understood]]:
-    tables: dict[Kind, list[Understood]] = {"bars": [], "book": [], "trades": []}
-    given: dict[Kind | None, object] = {None: paths, "book": book, "trades": trades}
-    for kind, sources in given.items():
-        for source in _flattened(sources):
-            table = understand(read(source), hints, notes)
-            tables[kind or kind_of(table)].append(table)
-    if not tables["book"]:
-        # Some tick files carry the quotes beside each trade.
-        tables["book"] = [table for table in tables["trades"] if has_quotes(table.rows)]
-    return tables
-
-
-def _flattened(sources: object) -> list[Source]:
-    if isinstance(sources, list | tuple):
-        return [source for nested in sources for source in _flattened(nested)]
-    return [] if sources is None else [sources]
+    return feeds.about(interval_ns).attach(_as_table(bars, feeds.first))
 
 
 def _given_bars(
-    tables: Sequence[Understood], wanted: int | None, at_close: bool, notes: list[str]
+    feeds: Feeds, wanted: int | None, at_close: bool, notes: list[str]
 ) -> tuple[Rows, int]:
     """Return checked bars, and their interval."""
-    bars = one_per_stamp(in_order([good_bars(t, notes) for t in tables], notes), notes)
-    earlier = About.of(tables[0].raw.frame)
+    bars, earlier = good_bars(feeds.tables("bars"), notes)
     own = own_interval(bars.time, earlier, wanted)
     if (np.diff(bars.time) <= own // 2).any():
         notes.append(
             f"Took bars to last {show_interval(own)}, though some lie closer together; "
-            "pass interval if that is wrong."
+            "pass --interval if that is wrong."
         )
     if at_close:
-        bars = Rows(bars.time - own, bars.columns)
+        # Some exchanges stamp the last millisecond of a bar.
+        short = -bars.time % 10**9
+        closes = bars.time + np.where((short <= 10**6) & (own >= 10**9), short, 0)
+        bars = Rows(closes - own, bars.columns)
         notes.append("Moved each stamp from its bar's close to its open.")
     bars = without_padding(bars, notes)
     bars = checked_book(bars, notes, count_blank=earlier is None)
@@ -159,34 +129,23 @@ def _given_bars(
     return resampled(bars, own, wanted, notes), wanted
 
 
-def _about(tables: Sequence[Understood], interval_ns: int, notes: list[str]) -> About:
-    names, inherited = [], []
-    simulated = any(table.simulated for table in tables)
-    for table in tables:
-        earlier = About.of(table.raw.frame) or About(interval_ns=interval_ns)
-        names.append(table.raw.name if table.raw.path else earlier.source)
-        inherited += [note for note in earlier.notes if not note.startswith(GAPS_NOTE)]
-        simulated |= earlier.simulated
-    names = list(dict.fromkeys(names))
-    if len(names) > 4:
-        names[3:] = [f"{len(names) - 3:,} more files"]
-    return About(
-        interval_ns=interval_ns,
-        source=", ".join(names),
-        simulated=simulated,
-        notes=tuple(dict.fromkeys(inherited + notes)),
-    )
+def _refuse_mixed_markets(bars: Rows, interval_ns: int) -> None:
+    torn = bars.columns["high"] > 1.25 * bars.columns["low"]
+    if len(bars) >= 10 and interval_ns <= 60 * MINUTE_NS and torn.mean() > 0.8:
+        raise InputError(
+            "Prices move by over 25% within nearly every bar. The likely cause is "
+            "several instruments with no column to name them. Pass the files of one."
+        )
 
 
-def _as_table(bars: Rows, first: Understood) -> pd.DataFrame:
+def _as_table(bars: Rows, first: Understood | None) -> pd.DataFrame:
     names = [name for name in BAR_COLUMNS if name in bars.columns]
     names += [name for name in bars.columns if name not in BAR_COLUMNS]
-    frame, given = first.raw.frame, first.rows.columns
     if (
-        first.raw.path is None
-        and names == frame.columns.tolist()
+        first is not None
+        and names == (frame := first.raw.frame).columns.tolist()
         and all(dtype == np.float64 for dtype in frame.dtypes)
-        and all(bars.columns[name] is given.get(name) for name in names)
+        and all(bars.columns[name] is first.rows.columns.get(name) for name in names)
     ):
         # No value changed, and pandas copies shared ones before it writes to them.
         return frame.set_axis(bars.index())

@@ -1,132 +1,265 @@
-"""Files to raw tables. All parsing is here, and all of it is a library's."""
+"""Files to raw tables, a batch at a time. The parsing is pandas', Arrow's or json's."""
 
-import glob
-import os
-from collections.abc import Callable
+import csv
+import io
+import json
+import re
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import TypeAlias
+from itertools import islice
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from aita_obs.core import InputError
-from aita_obs.market._columns import is_header
+from aita_obs.market._columns import count_known, field_of
+from aita_obs.market._files import File, Part, reading
+from aita_obs.market._header import HEAD_ROWS, find_header, header_line
+from aita_obs.market._marks import decimal_marks
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-_TITLE_LINES = 20
+BATCH_CELLS = 4_000_000
+MAX_DOCUMENT_BYTES = 512 * 2**20
+MAX_COLUMNS = 5_000
+_GLANCE_ROWS = 1_000
+_HEAD_BYTES = 2**18
+_AT_ONCE_BYTES = 2**27
 
 
 @dataclass(frozen=True)
 class Raw:
-    """A table as its source spells it, and the way back to that source."""
+    """Rows as their source spells them, and the way back to that source.
+
+    Without a header, the columns of `frame` are numbers. `first` is the line of its
+    first row, from 1, or in a file with no lines its position, from 0. `total` is the
+    number of rows of the whole file, where that is known before reading them.
+    """
 
     frame: pd.DataFrame
-    path: Path | None = None
+    file: File | None = None
+    first: int = 0
+    total: int = 0
+    note: str | None = None
 
     @property
     def name(self) -> str:
-        return self.path.name if self.path else "the DataFrame"
+        return self.file.name if self.file else "the DataFrame"
 
-    def place(self, row: int) -> str:
-        """Say where a row is: its line from 1 in text, else its position from 0."""
-        return f"line {self._lines[row]}" if self._lines else f"row {row}"
+    @property
+    def group(self) -> str:
+        return self.file.group if self.file else self.name
 
     @cached_property
-    def _lines(self) -> list[int]:
-        if self.path is None or _parser(self.path) is not _read_text:
-            return []
-        with pa.input_stream(str(self.path)) as stream:
-            lines = stream.read().splitlines()
-        # The parser passes over empty lines, and titles and headers come first.
-        filled = [number for number, line in enumerate(lines, start=1) if line]
-        return filled[-len(self.frame) :] if len(filled) >= len(self.frame) else []
-
-
-def read(source: Source) -> Raw:
-    """Parse a file, or wrap a DataFrame. Text files give columns of text."""
-    if isinstance(source, pd.DataFrame):
-        return Raw(source)
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(
-            f"Cannot read data from a {type(source).__name__}. "
-            "Pass the path of a CSV or Parquet file, or a pandas DataFrame."
+    def marks(self) -> set[str]:
+        """The decimal marks that the table's text proves."""
+        columns = (c.dropna() for _, c in self.frame.items() if c.dtype.kind == "O")
+        return decimal_marks(
+            cell
+            for column in columns
+            for cell in column.iloc[:: len(column) // 999 + 1]
         )
-    path = Path(source).expanduser()
-    try:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Pass the files in it.")
-        if not path.stat().st_size:
-            raise InputError(f"{path} is empty. Save or download it again.")
-        frame = _parser(path)(path)
-        # Arrow would otherwise hold on to its decoding buffers, about twice the table.
-        pa.default_memory_pool().release_unused()
-        return Raw(frame, path)
-    except FileNotFoundError:
+
+    def place(self, row: int) -> str:
+        lined = self.file and self.file.format == "text"
+        return f"{'line' if lined else 'row'} {self.first + row}"
+
+
+def read(part: Part) -> Raw:
+    """Return the first rows of a file, or a DataFrame whole."""
+    return next(batches(part, _GLANCE_ROWS))
+
+
+def batches(part: Part, rows: int | None = None) -> Iterator[Raw]:
+    """Yield at least one table, each of a size that memory holds with ease."""
+    if isinstance(part, pd.DataFrame):
+        yield Raw(part)
+        return
+    with reading(f"{part.member} in {part.path}" if part.member else part.path):
+        yield from _PARSERS[part.format](part, rows)
+    # Arrow would otherwise hold on to its decoding buffers, about twice the table.
+    pa.default_memory_pool().release_unused()
+
+
+def _batch_rows(width: int, file: File) -> int:
+    if width > MAX_COLUMNS:
         raise InputError(
-            f"There is no file {path}. Check its name and its folder."
-        ) from None
-    except OSError as error:
-        raise _unreadable(path, error.strerror or error) from error
+            f"{file.name} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Save a row for each time, with fewer columns."
+        )
+    return max(BATCH_CELLS // max(width, 1), 1)
 
 
-def _parser(path: Path) -> Callable[[Path], pd.DataFrame]:
-    return _PARSERS.get(path.suffix.lower(), _read_text)
-
-
-def _read_parquet(path: Path) -> pd.DataFrame:
+def _parquet(file: File, rows: int | None) -> Iterator[Raw]:
     # `read_table` and `pandas.read_parquet` would import all of pyarrow.dataset.
     from pyarrow.parquet import ParquetFile
 
-    try:
-        with ParquetFile(path) as file:
-            return file.read().to_pandas(split_blocks=True, self_destruct=True)
-    except pa.ArrowException as error:
-        raise _unreadable(path, error) from error
+    with file.open() as stream:
+        source = ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
+        schema, total = source.schema_arrow, source.metadata.num_rows
+        found = source.iter_batches(rows or _batch_rows(len(schema), file))
+        yield from _from_arrow(found, schema, file, total)
 
 
-def _read_text(path: Path) -> pd.DataFrame:
-    import duckdb
-
-    offline = {
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-    }
-    try:
-        with duckdb.connect(config=dict(offline)) as connection:
-            cells = connection.read_csv(
-                glob.escape(str(path.absolute())),
-                header=False,
-                # Types guessed from a sample would round a late 100.6 to 101, and
-                # would settle 01/02/2024 without asking.
-                all_varchar=True,
-                null_padding=True,
-                hive_partitioning=False,
-            ).to_arrow_table()
-    except duckdb.Error as error:
-        raise _unreadable(path, error) from error
-    return _under_header(cells)
+def _feather(file: File, rows: int | None) -> Iterator[Raw]:
+    with file.open() as stream:
+        source = pa.ipc.open_file(stream)
+        found = map(source.get_batch, range(source.num_record_batches))
+        yield from _from_arrow(found, source.schema, file, 0)
 
 
-def _under_header(cells: pa.Table) -> pd.DataFrame:
-    """Return the rows below the first one that names a column we know."""
-    head = [
-        [(cell or "").strip() for cell in row.values()]
-        for row in cells[:_TITLE_LINES].to_pylist()
+def _from_arrow(found: Any, schema: pa.Schema, file: File, total: int) -> Iterator[Raw]:
+    first = 0
+    for batch in filter(len, found):
+        frame = pa.Table.from_batches([batch], schema).to_pandas(split_blocks=True)
+        yield Raw(frame, file, first, total)
+        first += len(frame)
+    if not first:
+        yield Raw(pd.DataFrame(), file)
+
+
+def _text(file: File, rows: int | None) -> Iterator[Raw]:
+    with file.open() as stream:
+        head = stream.read(_HEAD_BYTES)
+    encoding = json.detect_encoding(head)
+    text = head.decode(encoding, "replace")
+    if "\0" in text:
+        raise ValueError("it is not text")
+    lines = re.split(r"\r\n|\r|\n", text, maxsplit=HEAD_ROWS)[:HEAD_ROWS]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = ["\t", ";", "|", ",", " "]
+    separator = sniffer.sniff(header_line(lines), "\t;|, ").delimiter
+    grid = [
+        next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True))
+        for line in lines
     ]
-    named = (n for n, row in enumerate(head) if is_header(row))
-    header = next(named, 0)
-    frame: pd.DataFrame = cells[header + 1 :].to_pandas()
-    return frame.set_axis(head[header], axis="columns") if head else frame
+    columns, start = find_header(grid)
+    fields = [field_of(str(header)) for header in columns.get_level_values(0)]
+    # Leading zeros count in a symbol and in a time of day.
+    textual = ("symbol", "time") if "date" in fields else ("symbol",)
+    # Whether 1.234 is over a thousand can depend on the commas of other columns.
+    plain = (separator == "," and '"' not in text) or decimal_marks(
+        cell for row in grid[start:] for cell in row
+    ) == {"."}
+    options: dict[str, Any] = {
+        "sep": r"\s+" if separator == " " else separator,
+        "names": range(len(columns)),
+        "dtype": {n: str for n, f in enumerate(fields) if f in textual or not plain},
+        "skiprows": start,
+        "skipinitialspace": True,
+        "skip_blank_lines": False,
+        "encoding": encoding,
+        "encoding_errors": "replace",
+        "compression": None,
+    }
+    size, first = rows or _batch_rows(len(columns), file), start + 1
+    packed = file.member or file.codec
+    with file.open() as stream:
+        if rows or packed or file.path.stat().st_size > _AT_ONCE_BYTES:
+            frames = pd.read_csv(stream, chunksize=size, **options)
+        else:
+            # Given a path and no chunk size, pandas parses on several cores.
+            frames = (pd.read_csv(path, **options) for path in [file.path.absolute()])
+        while (frame := _next_quietly(frames)) is not None:
+            if not isinstance(frame.index, pd.RangeIndex):
+                raise ValueError(f"line {first} has more fields than the header")
+            yield Raw(frame.set_axis(columns, axis="columns"), file, first)
+            first += len(frame)
 
 
-def _unreadable(path: Path, error: object) -> InputError:
-    cause = " ".join(str(error).partition("\n\n")[0].splitlines()[:2])
-    return InputError(
-        f"Cannot read {path}: {cause[:300].rstrip('. ')}. Pass a whole Parquet file, "
-        "or UTF-8 CSV with a header and as many fields on each line."
+def _next_quietly(frames: Iterator[pd.DataFrame]) -> pd.DataFrame | None:
+    # A column that mixes text and numbers gets a message of our own, with its line.
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        return next(frames, None)
+
+
+def _sheet(file: File, rows: int | None) -> Iterator[Raw]:
+    sheets = pd.read_excel(
+        io.BytesIO(_whole(file)), None, header=None, engine="calamine"
     )
+    tables = {name: _under_header(cells) for name, cells in sheets.items()}
+    known = {
+        n: count_known(t.columns.get_level_values(0)) for n, (t, _) in tables.items()
+    }
+    name = max(tables, key=lambda n: (known[n], not tables[n][0].empty))
+    frame, start = tables[name]
+    others = sum(not table.empty for table, _ in tables.values()) > 1
+    note = f"Read only the sheet {name!r} of {file.name}." if others else None
+    yield Raw(frame, file, start + 1, note=note)
 
 
-_PARSERS = {".parquet": _read_parquet, ".pq": _read_parquet}
+def _json(file: File, rows: int | None) -> Iterator[Raw]:
+    data = _whole(file)
+    text = data.decode(json.detect_encoding(data), "replace").strip()
+    document, end = json.JSONDecoder().raw_decode(text)
+    if end < len(text):
+        yield from _lines(file, rows)
+    else:
+        yield Raw(_json_table(document), file)
+
+
+def _lines(file: File, rows: int | None) -> Iterator[Raw]:
+    with file.open() as stream:
+        encoding = json.detect_encoding(stream.read(4))
+    with file.open() as stream:
+        lines = filter(str.strip, io.TextIOWrapper(stream, encoding, "replace"))
+        # A value costs ten times as much in a Python object as in an array.
+        size, first = rows or max(BATCH_CELLS // 100, 1), 0
+        while (batch := list(islice(lines, size))) or not first:
+            yield Raw(_json_table(json.loads(f"[{','.join(batch)}]")), file, first)
+            first += size
+
+
+def _json_table(document: Any) -> pd.DataFrame:
+    """Take rows or columns, as exchanges and each `orient` of pandas write them."""
+    if isinstance(document, list):
+        frame = pd.DataFrame(document)
+        return _under_header(frame)[0] if frame.columns.dtype.kind == "i" else frame
+    if not isinstance(document, dict):
+        raise ValueError("it holds no table")
+    if document.keys() >= {"columns", "data"}:
+        return pd.DataFrame(
+            document["data"], document.get("index"), document["columns"]
+        )
+    nested = [
+        value
+        for value in document.values()
+        if isinstance(value, list) and value and isinstance(value[0], list | dict)
+    ]
+    if len(nested) == 1:
+        return _json_table(nested[0])
+    if not any(isinstance(value, list | dict) for value in document.values()):
+        return pd.DataFrame([document] if count_known(document) else {"": document})
+    frame = pd.DataFrame(document)
+    return frame if count_known(document) or not count_known(frame.index) else frame.T
+
+
+def _under_header(cells: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    head = cells.head(HEAD_ROWS).astype("string").fillna("")
+    columns, start = find_header(head.to_numpy().tolist())
+    body = cells[start:].reset_index(drop=True).infer_objects()
+    return body.set_axis(columns, axis="columns"), start
+
+
+def _whole(file: File) -> bytes:
+    with file.open() as stream:
+        fits = file.member or file.path.stat().st_size <= MAX_DOCUMENT_BYTES
+        data = b"".join(islice(iter(lambda: stream.read(2**20), b""), 513 * bool(fits)))
+    if not fits or len(data) > MAX_DOCUMENT_BYTES:
+        raise InputError(
+            f"{file.name} is over the limit of {MAX_DOCUMENT_BYTES >> 20} MB for JSON "
+            "and spreadsheets. Save it as CSV or Parquet or, if it is JSON Lines, end "
+            "its name in .jsonl."
+        )
+    return data
+
+
+_PARSERS = {
+    "text": _text,
+    "parquet": _parquet,
+    "feather": _feather,
+    "json": _json,
+    "lines": _lines,
+    "sheet": _sheet,
+}

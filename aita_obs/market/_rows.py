@@ -1,5 +1,6 @@
 """Stamped rows of numbers: what every stage of loading takes and returns."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -13,6 +14,8 @@ from aita_obs.market._read import Raw
 from aita_obs.market._stamps import NO_STAMP, show_stamp
 
 TOLERATED_SHARE = 0.01
+MAX_BARS = 10_000_000
+MAX_VALUES = 400_000_000
 _EXAMPLES = 5
 
 
@@ -44,6 +47,10 @@ class Rows:
     def updated(self, columns: Mapping[str, np.ndarray]) -> "Rows":
         return Rows(self.time, {**self.columns, **columns})
 
+    def renamed(self, old: str, new: str) -> "Rows":
+        kept = {name: v for name, v in self.columns.items() if name != new}
+        return Rows(self.time, {new if n == old else n: v for n, v in kept.items()})
+
     def index(self) -> pd.DatetimeIndex:
         time = self.time.view("M8[ns]")
         return pd.DatetimeIndex(time, name="time", copy=True).tz_localize("UTC")
@@ -52,57 +59,93 @@ class Rows:
         return [self.columns[name] for name in names if name in self.columns]
 
 
+def check_size(bars: int, columns: int, remedy: str = "a shorter period") -> None:
+    if bars > MAX_BARS or bars * columns > MAX_VALUES:
+        raise InputError(
+            f"The data has at least {bars:,} bars of {counted(columns, 'column')}, and "
+            f"the limit is {MAX_BARS:,} bars or {MAX_VALUES:,} values. Pass {remedy}."
+        )
+
+
+def joined(parts: Sequence[Rows], notes: list[str]) -> Rows:
+    """Return the rows of all parts, with the columns that all of them have."""
+    if len(parts) == 1:
+        return parts[0]
+    every = dict.fromkeys(name for part in parts for name in part.columns)
+    shared = [name for name in every if all(name in p.columns for p in parts)]
+    if lost := [name for name in every if name not in shared]:
+        notes.append(f"Left out columns that some files lack: {listed(lost, ', ')}.")
+    return Rows(
+        np.concatenate([part.time for part in parts]),
+        {name: np.concatenate([p.columns[name] for p in parts]) for name in shared},
+    )
+
+
 def in_order(parts: Sequence[Rows], notes: list[str]) -> Rows:
     """Return all rows by time, and by position where they share a stamp."""
-    rows = parts[0]
-    if len(parts) > 1:
-        every = dict.fromkeys(name for part in parts for name in part.columns)
-        shared = [name for name in every if all(name in p.columns for p in parts)]
-        if lost := [name for name in every if name not in shared]:
-            notes.append(f"Left out columns that some files lack: {', '.join(lost)}.")
-        rows = Rows(
-            np.concatenate([part.time for part in parts]),
-            {name: np.concatenate([p.columns[name] for p in parts]) for name in shared},
-        )
+    rows = joined(parts, notes)
     if (rows.time[1:] >= rows.time[:-1]).all():
         return rows
     return rows.take(np.argsort(rows.time, kind="stable"))
 
 
-def drop_faulty(
-    rows: Rows,
-    raw: Raw,
-    noun: str,
-    faults: Mapping[str, np.ndarray],
-    notes: list[str],
-    *,
-    ignored: np.ndarray,
-) -> Rows:
-    """Drop `ignored` rows, and report and drop faulty ones. Over 1% is an error.
+class Tally:
+    """Drops and counts faulty rows. Over 1% of a file or a folder is an error."""
 
-    `rows` must still be in the order of `raw`. `faults` maps a description to a mask.
-    """
-    faults = {"no time": rows.time == NO_STAMP, **faults}
-    faulty = reduce(np.logical_or, faults.values()) & ~ignored
-    count, total = np.count_nonzero(faulty), len(rows) - np.count_nonzero(ignored)
-    if not total:
-        raise InputError(f"There is no {noun} in {raw.name}. Pass data that has rows.")
-    if count:
-        examples = [
-            f"{raw.place(row)} has {next(f for f in faults if faults[f][row])}"
-            for row in np.flatnonzero(faulty)[:_EXAMPLES]
-        ]
-        listed = "; ".join(examples) + ("; and more" if count > _EXAMPLES else "")
-        if count > TOLERATED_SHARE * total:
+    def __init__(self, noun: str) -> None:
+        self._noun = noun
+        self._totals: Counter[str] = Counter()
+        self._faulty: Counter[str] = Counter()
+        self._examples: dict[str, list[str]] = {}
+
+    def kept(
+        self,
+        rows: Rows,
+        raw: Raw,
+        faults: Mapping[str, np.ndarray],
+        ignored: np.ndarray,
+    ) -> Rows:
+        """Return `rows`, still in the order of `raw`, less faulty and `ignored` ones.
+
+        `faults` maps a description to a mask.
+        """
+        faults = {"no time": rows.time == NO_STAMP, **faults}
+        faulty = reduce(np.logical_or, faults.values()) & ~ignored
+        self._totals[raw.group] += len(rows) - int(np.count_nonzero(ignored))
+        if count := int(np.count_nonzero(faulty)):
+            self._faulty[raw.group] += count
+            where = "" if raw.name == raw.group else f" of {raw.name}"
+            examples = self._examples.setdefault(raw.group, [])
+            for row in np.flatnonzero(faulty)[: _EXAMPLES + 1]:
+                fault = next(name for name in faults if faults[name][row])
+                examples.append(f"{raw.place(row)}{where} has {fault}")
+        return rows.without(faulty | ignored)
+
+    def report(self, notes: list[str], source: str = "") -> None:
+        noun = self._noun
+        if not self._totals.total():
+            source = source or listed(list(self._totals), ", ")
             raise InputError(
-                f"{count:,} of {counted(total, noun)} in {raw.name} are bad, which is "
-                f"over 1%: {listed}. The likely cause is mislabelled columns, or holes "
-                "saved as zeros or blanks. Correct the headers, or remove those rows."
+                f"There is no {noun} in {source}. Pass data that has rows."
             )
-        notes.append(
-            f"Dropped {counted(count, f'bad {noun}')} of {raw.name}: {listed}."
-        )
-    return rows.without(faulty | ignored)
+        for group, count in self._faulty.items():
+            total, examples = self._totals[group], listed(self._examples[group], "; ")
+            if count > TOLERATED_SHARE * total:
+                raise InputError(
+                    f"{count:,} of {counted(total, noun)} in {group} are bad, which is "
+                    f"over 1%: {examples}. The likely cause is mislabelled columns, or "
+                    "holes saved as zeros or blanks. Name the columns with --columns "
+                    "(in Python, columns=), or remove those rows."
+                )
+            notes.append(
+                f"Dropped {counted(count, f'bad {noun}')} of {group}: {examples}."
+            )
+
+
+def listed(items: Sequence[str], separator: str) -> str:
+    return separator.join(
+        [*items[:_EXAMPLES], *["and more"] * (len(items) > _EXAMPLES)]
+    )
 
 
 def one_per_stamp(rows: Rows, notes: list[str]) -> Rows:
@@ -117,12 +160,11 @@ def one_per_stamp(rows: Rows, notes: list[str]) -> Rows:
         differs |= (first != second) & ~(np.isnan(first) & np.isnan(second))
     conflicts = np.unique(rows.time[earlier[differs]])
     stamps = len(rows) - earlier.size
-    listed = ", ".join(show_stamp(stamp) for stamp in conflicts[:_EXAMPLES])
-    listed += " and more" if conflicts.size > _EXAMPLES else ""
+    examples = listed([show_stamp(s) for s in conflicts[: _EXAMPLES + 1]], ", ")
     if conflicts.size > TOLERATED_SHARE * stamps:
         raise InputError(
             f"{conflicts.size:,} of {counted(stamps, 'stamp')} have conflicting rows, "
-            f"which is over 1%: {listed}. The likely cause is several instruments or "
+            f"which is over 1%: {examples}. The likely cause is several instruments or "
             "intervals in one table, or stamps that lost their time of day. "
             "Pass one instrument at one interval, with whole stamps."
         )
@@ -131,7 +173,7 @@ def one_per_stamp(rows: Rows, notes: list[str]) -> Rows:
     if conflicts.size:
         notes.append(
             f"Kept the later row at {counted(conflicts.size, 'stamp')} with "
-            f"conflicting rows: {listed}."
+            f"conflicting rows: {examples}."
         )
     return rows.without(repeated)
 

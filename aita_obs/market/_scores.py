@@ -6,17 +6,29 @@ from pathlib import Path
 import pandas as pd
 
 from aita_obs.core import InputError
-from aita_obs.market._columns import find_fields, is_nameless, key
-from aita_obs.market._read import Raw, read
-from aita_obs.market._rows import Rows, drop_faulty, in_order, one_per_stamp
-from aita_obs.market._understand import empty_rows, find_time, headers_of, list_headers
+from aita_obs.market._columns import is_nameless, key
+from aita_obs.market._files import flattened, parts_of
+from aita_obs.market._hints import Hints
+from aita_obs.market._read import Raw, batches
+from aita_obs.market._rows import Rows, Tally, check_size, in_order, one_per_stamp
+from aita_obs.market._understand import (
+    empty_rows,
+    fields_of,
+    find_time,
+    headers_of,
+    list_headers,
+    refuse_stray_values,
+)
 from aita_obs.market._values import as_numbers, numbers_if_any
 
 
 def load_scores(
-    path: str | os.PathLike[str], *, timezone: str | None = None
+    path: str | os.PathLike[str],
+    *,
+    timezone: str | None = None,
+    dates: str | None = None,
 ) -> pd.Series:
-    """Read a CSV or Parquet table of time and score.
+    """Read a table of time and score, from any file that `load` reads.
 
     The score is the column headed `score`, or else the only other numeric column.
 
@@ -24,31 +36,34 @@ def load_scores(
     -------
     Series of float64
         On a sorted, unique UTC index, named after the file. Missing scores stay NaN.
+        `attrs["notes"]` lists what was dropped or assumed.
     """
-    raw = read(path)
-    headers = headers_of(raw)
-    time, used = find_time(raw, find_fields(headers, raw.name, {}), timezone)
-    others = [
-        position
-        for position, header in enumerate(headers)
-        if position not in used and not is_nameless(header)
-    ]
-    column = raw.frame.iloc[:, _score_position(raw, others)]
-    rows = Rows(time, {"score": as_numbers(column, raw)})
+    hints, tally = Hints(timezone=timezone, dates=dates), Tally("score")
     notes: list[str] = []
-    rows = drop_faulty(rows, raw, "score", {}, notes, ignored=empty_rows(rows))
-    rows = one_per_stamp(in_order([rows], notes), notes)
+    parts = []
+    files = [file for source in flattened(path) for file in parts_of(source, notes)]
+    for raw in (raw for file in files for raw in batches(file)):
+        if len(raw.frame):
+            refuse_stray_values(raw)
+            time, used = find_time(raw, fields_of(raw, hints), hints, notes)
+            column = raw.frame.iloc[:, _score_position(raw, used)]
+            rows = Rows(time, {"score": as_numbers(column, raw)})
+            parts.append(tally.kept(rows, raw, {}, empty_rows(rows)))
+            check_size(max(raw.total, sum(map(len, parts))), 1)
+    tally.report(notes, Path(path).name)
+    rows = one_per_stamp(in_order(parts, notes), notes)
     scores = pd.Series(
         rows.columns["score"], rows.index(), name=Path(path).stem, copy=True
     )
-    scores.attrs["notes"] = notes
+    scores.attrs["notes"] = list(dict.fromkeys(notes))
     return scores
 
 
-def _score_position(raw: Raw, candidates: list[int]) -> int:
+def _score_position(raw: Raw, stamps: set[int]) -> int:
     headers = headers_of(raw)
-    named = [position for position in candidates if key(headers[position]) == "score"]
-    candidates = named or candidates
+    others = [at for at in range(len(headers)) if at not in stamps]
+    others = [at for at in others if not is_nameless(headers[at])]
+    candidates = [at for at in others if key(headers[at]) == "score"] or others
     if len(candidates) > 1:
         candidates = [
             position

@@ -11,13 +11,13 @@ import pandas as pd
 from aita_obs.core import InputError, Rule, Settings
 from aita_obs.market._about import About
 from aita_obs.market._interval import describe_gaps
+from aita_obs.market._rows import MAX_BARS
 from aita_obs.market._simulate_anomalies import ANOMALY_FAMILIES, plant
 from aita_obs.market._simulate_clock import Clock
 from aita_obs.market._simulate_draws import Draws
 from aita_obs.market._simulate_listing import LEVELS, columns, tracking
 from aita_obs.market._simulate_price import Path, fair_path, outliers, with_edge
 
-MAX_BARS = 10_000_000
 _COLUMNS = (
     *("open", "high", "low", "close", "volume", "value", "buy_volume", "trade_count"),
     *("bid", "ask", "bid_depth", "ask_depth", "imbalance", "effective_spread"),

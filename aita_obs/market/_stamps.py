@@ -1,5 +1,6 @@
 """A raw column to nanoseconds since 1970 UTC."""
 
+import re
 import warnings
 from contextlib import suppress
 from zoneinfo import ZoneInfo
@@ -11,28 +12,32 @@ import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
 from aita_obs.core import InputError
+from aita_obs.market._hints import Hints, flag
 from aita_obs.market._read import Raw
 from aita_obs.market._values import as_text
 
 NO_STAMP = np.iinfo(np.int64).min
 _COMPACT_DATES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _ZONED = r"\d:\d\d(?:[.,]\d+)?\s*(?:Z|[-+]\d\d(?::?\d\d)?)$"
+_SHORT_YEAR = re.compile(r"^(\d\d?[-/.](?:\d\d?|[A-Za-z]{3})[-/.])\d\d\b")
 _REMEDY = "Write stamps as 2024-12-26T09:30:00, or as time since 1970."
 
 
 def as_stamps(
-    column: pd.Series | pd.Index, raw: Raw, timezone: str | None
+    column: pd.Series | pd.Index, raw: Raw, hints: Hints, notes: list[str]
 ) -> np.ndarray:
-    """Return int64 stamps, `NO_STAMP` where missing. `timezone` is for naive ones."""
+    """Return int64 stamps, `NO_STAMP` where missing."""
     try:
         if column.dtype.kind == "M":
             times = pd.DatetimeIndex(column)
         elif column.dtype.kind in "fiu":
             times = _from_numbers(pd.Series(column), raw)
         else:
-            times = _from_text(pd.Series(column), raw)
-        if timezone and times.tz is None:
-            times = _localised(times, timezone, raw)
+            times = _from_text(pd.Series(column), raw, hints)
+        if times.tz is None and hints.timezone:
+            times = _localised(times, hints.timezone, raw)
+        elif times.tz is None and raw.file and not times[:300].dropna().is_normalized:
+            notes.append("Took stamps without a zone as UTC (see --timezone).")
         return np.asarray(times.as_unit("ns").asi8)
     except pd.errors.OutOfBoundsDatetime as error:
         raise InputError(
@@ -57,17 +62,19 @@ def find_zone(timezone: str) -> ZoneInfo:
 def _localised(times: pd.DatetimeIndex, timezone: str, raw: Raw) -> pd.DatetimeIndex:
     zone = find_zone(timezone)
     try:
-        return times.tz_localize(zone, ambiguous="infer")
+        # The first of two equal stamps is the summer's only if time runs forwards.
+        order = -1 if any((known := times.dropna())[:1] > known[-1:]) else 1
+        return times[::order].tz_localize(zone, ambiguous="infer")[::order]
     except ValueError as error:
         raise InputError(
             f"A stamp in {raw.name} falls in an hour that the clocks of {zone} skip "
-            "or repeat. Check the timezone, or write the stamps with their offsets."
+            "or repeat. Check --timezone, or write the stamps with their offsets."
         ) from error
 
 
 def _from_numbers(column: pd.Series, raw: Raw) -> pd.DatetimeIndex:
     known = column.notna().to_numpy()
-    values = column[known].to_numpy(
+    values = (column if known.all() else column[known]).to_numpy(
         np.float64 if column.dtype.kind == "f" else np.int64
     )
     if not values.size:
@@ -79,30 +86,35 @@ def _from_numbers(column: pd.Series, raw: Raw) -> pd.DatetimeIndex:
                 text = column.astype("Int64").astype("string")
                 return pd.DatetimeIndex(pd.to_datetime(text, format=spelling))
     # Per value, because archives have changed their unit from one day to the next.
-    unit = np.array([10**9, 10**6, 10**3, 1])[
-        np.searchsorted([10**11, 10**14, 10**17], values, side="right")
-    ]
+    unit = _unit_ns(least) if _unit_ns(least) == _unit_ns(most) else _unit_ns(values)
     # Anything before 1973 is far likelier a row number or a spreadsheet's day count.
     wrong = ~((values >= 1e8) & (values < 9.2e18 / unit))
     if wrong.any():
         raise _not_a_stamp(column, int(np.flatnonzero(known)[wrong.argmax()]), raw)
-    whole = values.astype(np.int64)
+    whole = values.astype(np.int64, copy=False)
+    found = whole * unit
+    if values.dtype.kind == "f":
+        # A float holds today's seconds to about a quarter of a microsecond.
+        found += np.round((values - whole) * unit, -3).astype(np.int64)
     stamps = np.full(len(column), NO_STAMP)
-    # A float holds today's seconds to about a quarter of a microsecond.
-    stamps[known] = whole * unit + np.round((values - whole) * unit, -3).astype(
-        np.int64
-    )
-    return pd.DatetimeIndex(stamps.view("M8[ns]"), tz="UTC")
+    stamps[known] = found
+    return pd.DatetimeIndex(stamps, dtype="datetime64[ns, UTC]", copy=False)
 
 
-def _from_text(column: pd.Series, raw: Raw) -> pd.DatetimeIndex:
+def _unit_ns(values: np.ndarray) -> np.ndarray:
+    size = np.searchsorted([10**11, 10**14, 10**17], values, side="right")
+    return np.asarray(np.array([10**9, 10**6, 10**3, 1])[size])
+
+
+def _from_text(column: pd.Series, raw: Raw, hints: Hints) -> pd.DatetimeIndex:
     if (times := _cast(column.astype("string[pyarrow]"), raw)) is not None:
         return times
     text = as_text(column).str.replace(r" ?(UTC|GMT)$", "Z", regex=True)
+    text = text.str.replace(r"(?:UTC|GMT)([-+]\d\d)", r"\1", regex=True)
     if (times := _cast(text, raw)) is not None:
         return times
     first = text.dropna().iloc[0]
-    spellings = ["ISO8601", *_spellings(first)]
+    spellings = ["ISO8601", *_spellings(first, hints.dates)]
     readings = [
         pd.DatetimeIndex(pd.to_datetime(text, format=form, utc=True, errors="coerce"))
         for form in spellings
@@ -113,13 +125,16 @@ def _from_text(column: pd.Series, raw: Raw) -> pd.DatetimeIndex:
     ]
     if not whole:
         raise _not_a_stamp(column, int(min(failures, key=np.sum).argmax()), raw)
-    if not whole[0].equals(whole[-1]):
+    # With two digits, the year could be first as well.
+    if not whole[0].equals(whole[-1]) or (_SHORT_YEAR.match(first) and not hints.dates):
         raise InputError(
             f"In {raw.name}, dates such as {first!r} could have the day or the month "
-            f"first. {_REMEDY}"
+            f"first. Pass --dates month-first or {flag('dates', 'day-first')}."
         )
-    zoned = text.str.contains(_ZONED, na=False).any() or "%z" in spellings[-1].lower()
-    return whole[0] if zoned else whole[0].tz_localize(None)
+    zoned = text.str.contains(_ZONED, na=False) | ("%z" in spellings[-1].lower())
+    if hints.timezone and zoned.any() and (naive := ~zoned & text.notna()).any():
+        raise _not_a_stamp(column, int(naive.argmax()), raw)
+    return whole[0] if zoned.any() else whole[0].tz_localize(None)
 
 
 def _cast(text: pd.Series, raw: Raw) -> pd.DatetimeIndex | None:
@@ -144,12 +159,17 @@ def _cast(text: pd.Series, raw: Raw) -> pd.DatetimeIndex | None:
     return None
 
 
-def _spellings(example: str) -> list[str]:
+def _spellings(example: str, order: str | None) -> list[str]:
     """Return the formats that `example` could have, day or month first."""
+    example, short = _SHORT_YEAR.subn(r"\g<1>2000", example)
     with warnings.catch_warnings(action="ignore"):
         found = {guess_datetime_format(example, dayfirst=day) for day in (False, True)}
+    forms = {form.replace("%Y", "%y") if short else form for form in found if form}
+    # May is its own abbreviation.
+    forms |= {form.replace("%B", "%b") for form in forms}
     # No one writes the year, then the day, then the month.
-    return sorted(form for form in found if form and form[:2] + form[3:5] != "%Y%d")
+    wrong = {"day-first": "%m.%d|", "month-first": "%d.%m|"}.get(order or "", "")
+    return sorted(form for form in forms if not re.match(f"{wrong}%Y.?%d", form))
 
 
 def _not_a_stamp(column: pd.Series, row: int, raw: Raw) -> InputError:

@@ -1,23 +1,46 @@
 """Trades: their checks, and the bars they make."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from aita_obs.core import InputError
 from aita_obs.market._book import no_overlap, prevailing_mid
-from aita_obs.market._clean import mean_of_runs
 from aita_obs.market._columns import PRICES
+from aita_obs.market._hints import flag
 from aita_obs.market._interval import counted
-from aita_obs.market._rows import Rows, bar_opens, drop_faulty, runs
+from aita_obs.market._rows import Rows, Tally, bar_opens
+from aita_obs.market._ticks import Folded, as_bars, merged
 from aita_obs.market._understand import Understood, list_headers
 
 
-def good_trades(table: Understood, notes: list[str]) -> Rows:
-    """Return a table's trades as `price` and, where it has sizes, `size` and `side`."""
+def trade_bars(
+    tables: Iterable[Understood],
+    given: Rows | None,
+    mids: Rows | None,
+    interval_ns: int,
+    notes: list[str],
+) -> Rows:
+    """Return a bar for each interval with a trade, or the `given` bars repriced."""
+    tally, folded = Tally("trade"), Folded(merged, notes)
+    for table in tables:
+        trades = _good_trades(table, tally)
+        opens = _opens(trades.time, given, interval_ns)
+        bars = as_bars(opens, trades.time, trades.columns["price"])
+        folded.add(bars.updated(_summands(trades, mids, interval_ns)))
+    tally.report(notes)
+    sums = folded.result()
+    assert sums is not None
+    traded = _averaged(sums, notes)
+    return traded if given is None else _repriced(given, traded, notes)
+
+
+def _good_trades(table: Understood, tally: Tally) -> Rows:
     rows, raw = table.rows, table.raw
     if "price" not in rows.columns:
         raise InputError(
             f"Found no trades in {raw.name}, among {list_headers(raw)}. Trades need a "
-            "column headed price and none headed close, and may have size and side."
+            f"price and no close: pass {flag('columns', {'price': 'HEADER'})}."
         )
     columns = {"price": (price := rows.columns["price"])}
     faults = {"a missing or non-positive price": ~((price > 0) & (price < np.inf))}
@@ -25,75 +48,67 @@ def good_trades(table: Understood, notes: list[str]) -> Rows:
         columns["size"] = sizes[0]
         columns["side"] = rows.columns.get("side", np.full(len(rows), np.nan))
         faults["a missing or negative size"] = ~((sizes[0] >= 0) & (sizes[0] < np.inf))
-    rows = Rows(rows.time, columns)
-    return drop_faulty(rows, raw, "trade", faults, notes, ignored=table.ignored)
+    return tally.kept(Rows(rows.time, columns), raw, faults, table.ignored)
 
 
-def trade_bars(
-    trades: Rows, book: Rows | None, interval_ns: int, notes: list[str]
-) -> Rows:
-    """Return a bar for each interval that has a trade."""
-    opens = bar_opens(trades.time, interval_ns)
-    return _summed(trades, _measures(trades, book, interval_ns), opens, notes)
+def _opens(time: np.ndarray, given: Rows | None, interval_ns: int) -> np.ndarray:
+    if given is None:
+        return bar_opens(time, interval_ns)
+    opens = given.time[np.maximum(np.searchsorted(given.time, time, "right") - 1, 0)]
+    # Trades outside the bars get stamps beside theirs, and still end a `trade_gap`.
+    return np.asarray(opens - (time < opens) + (time >= opens + interval_ns))
 
 
-def with_trades(
-    bars: Rows, trades: Rows, book: Rows | None, interval_ns: int, notes: list[str]
-) -> Rows:
-    """Take prices and volume from the trades, in each bar that has some."""
-    holder = np.searchsorted(bars.time, trades.time, side="right") - 1
-    inside = (holder >= 0) & (trades.time < bars.time[holder] + interval_ns)
-    if not inside.any():
-        raise no_overlap("trades", trades, bars)
-    if count := np.count_nonzero(~inside):
-        notes.append(f"Left out {counted(count, 'trade')} outside the bars.")
-    measures = _measures(trades, book, interval_ns).take(inside)
-    traded = _summed(trades.take(inside), measures, bars.time[holder[inside]], notes)
-    if quiet := len(bars) - len(traded):
-        notes.append(f"Kept the given prices in {counted(quiet, 'bar')} with no trade.")
-    at = np.searchsorted(bars.time, traded.time)
-    merged = {}
-    for name, values in traded.columns.items():
-        # An open equal to the close fills just as a bar with no open does.
-        absent = bars.columns["close"] if name in PRICES else np.full(len(bars), np.nan)
-        merged[name] = bars.columns.get(name, absent).copy()
-        merged[name][at] = values
-    for name, extreme in (("high", np.maximum), ("low", np.minimum)):
-        if name not in bars.columns:
-            merged[name] = extreme(merged[name], merged["open"])
-    return bars.updated(merged)
-
-
-def _measures(trades: Rows, book: Rows | None, interval_ns: int) -> Rows:
-    """Return what is measured on each trade and averaged over a bar."""
-    measures = {"trade_gap": np.append(np.nan, np.diff(trades.time) / 1e9)}
-    if book is not None:
-        mid = prevailing_mid(book, trades.time, interval_ns)
-        measures["effective_spread"] = 2 * np.abs(trades.columns["price"] - mid) / mid
-    return Rows(trades.time, measures)
-
-
-def _summed(trades: Rows, measures: Rows, opens: np.ndarray, notes: list[str]) -> Rows:
-    first, last = runs(opens)
+def _summands(
+    trades: Rows, mids: Rows | None, interval_ns: int
+) -> dict[str, np.ndarray]:
     price = trades.columns["price"]
-    bars = {
-        "open": price[first],
-        "high": np.maximum.reduceat(price, first),
-        "low": np.minimum.reduceat(price, first),
-        "close": price[last],
-        "trade_count": last - first + 1.0,
-    }
+    terms = {"trade_count": np.ones(len(trades))}
     if "size" in trades.columns:
         size, side = trades.columns["size"], trades.columns["side"]
         sideless = np.isnan(side)
-        if count := np.count_nonzero(sideless):
-            notes.append(
-                f"Counted {counted(count, 'trade')} with no side half as buys."
-            )
-        bars["volume"] = np.add.reduceat(size, first)
-        bars["value"] = np.add.reduceat(size * price, first)
-        bars["buy_volume"] = np.add.reduceat(
-            size * np.where(sideless, 0.5, side), first
-        )
-    means = {name: mean_of_runs(v, first) for name, v in measures.columns.items()}
-    return Rows(opens[first], bars | means)
+        terms["volume"], terms["value"] = size, size * price
+        terms["buy_volume"] = size * np.where(sideless, 0.5, side)
+        terms["sideless"] = sideless.astype(np.float64)
+    if mids is not None:
+        mid = prevailing_mid(mids, trades.time, interval_ns)
+        quoted = ~np.isnan(mid)
+        terms["spreads"] = np.where(quoted, 2 * np.abs(price - mid) / mid, 0.0)
+        terms["quoted"] = quoted.astype(np.float64)
+    return terms
+
+
+def _averaged(sums: Rows, notes: list[str]) -> Rows:
+    bars = dict(sums.columns)
+    if count := int(np.sum(bars.pop("sideless", 0))):
+        notes.append(f"Counted {counted(count, 'trade')} with no side half as buys.")
+    # The gaps before a bar's trades add up to the time since the trade before them.
+    spans = np.diff(bars.pop("last_time"), prepend=bars.pop("first_time")[0]) / 1e9
+    with np.errstate(invalid="ignore"):
+        bars["trade_gap"] = spans / (bars["trade_count"] - (np.arange(len(sums)) == 0))
+        if "quoted" in bars:
+            bars["effective_spread"] = bars.pop("spreads") / bars.pop("quoted")
+    return Rows(sums.time, bars)
+
+
+def _repriced(bars: Rows, traded: Rows, notes: list[str]) -> Rows:
+    """Take prices and volume from the trades, in each bar that has some."""
+    inside = np.isin(traded.time, bars.time)
+    if not inside.any():
+        raise no_overlap("trades", bars)
+    if count := int(traded.columns["trade_count"][~inside].sum()):
+        notes.append(f"Left out {counted(count, 'trade')} outside the bars.")
+    traded = traded.take(inside)
+    if quiet := len(bars) - len(traded):
+        notes.append(f"Kept the given prices in {counted(quiet, 'bar')} with no trade.")
+    at = np.searchsorted(bars.time, traded.time)
+    both = {}
+    for name, values in traded.columns.items():
+        # An open equal to the close fills just as a bar with no open does.
+        absent = bars.columns["close"] if name in PRICES else np.full(len(bars), np.nan)
+        both[name] = bars.columns.get(name, absent).copy()
+        both[name][at] = values
+    for name, extreme in (("high", np.maximum), ("low", np.minimum)):
+        if name not in bars.columns:
+            both[name] = extreme(both[name], both["open"])
+    return bars.updated(both)

@@ -6,12 +6,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from aita_obs.core import InputError
+from aita_obs.market._marks import PADDING, SPELLINGS
 from aita_obs.market._read import Raw
 
 _MISSING = ("", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>")
-_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?"
-_DECIMAL_POINT = r"[-+]?([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d+)?(e[-+]?\d+)?"
-_DECIMAL_COMMA = r"[-+]?([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d+)?(e[-+]?\d+)?"
+_MULTIPLES = {"K": "e3", "M": "e6", "B": "e9"}
 _BUYER_SHARE = {
     **dict.fromkeys(("buy", "b", "buyer", "1", "+1", "1.0"), 1.0),
     **dict.fromkeys(("sell", "s", "seller", "-1", "-1.0"), 0.0),
@@ -34,32 +33,36 @@ def as_numbers(column: pd.Series, raw: Raw) -> np.ndarray:
     """Return float64 values, NaN where missing. Other text is an `InputError`."""
     if column.dtype.kind in "fiub":
         return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
-    try:
-        return _cast(column.astype("string[pyarrow]"))
-    except pa.ArrowInvalid:
-        text = as_text(column).str.lower()
-    if _all_match(text, _NUMBER):
-        return _cast(text)
-    point, comma = _all_match(text, _DECIMAL_POINT), _all_match(text, _DECIMAL_COMMA)
-    if point and comma:
-        point, comma = _decimal_marks(raw)
-        if point == comma:
-            example = text[text.str.contains(",", na=False)].iloc[0]
-            raise InputError(
-                f"In {raw.name}, the comma of {example!r} in column {column.name!r} "
-                "could mark thousands or decimals. Save the numbers without commas."
-            )
-    if point:
+    text = column.astype("string[pyarrow]")
+    if "," not in raw.marks:
+        try:
+            # A cast that fails on every row is slow, so the head goes first.
+            _cast(text.iloc[:20])
+            return _cast(text)
+        except pa.ArrowInvalid:
+            pass
+    text = as_text(text.str.replace(PADDING, "", regex=True).str.replace("−", "-"))
+    for letter, exponent in _MULTIPLES.items():
+        text = text.str.replace(letter, exponent)
+    fits = {
+        mark: text.str.fullmatch(rf"(?i){spelling}|[-+]?inf(inity)?", na=True)
+        & text.str.contains(r"(?i)^\W*(?:\d|inf)", na=True)
+        for mark, spelling in SPELLINGS.items()
+    }
+    marks = {mark for mark in fits if fits[mark].all()}
+    if not marks:
+        words = ~(fits["."] | fits[","])
+        row = int((words if words.any() else ~max(fits.values(), key=np.sum)).argmax())
+        raise InputError(
+            f"In {raw.name}, column {column.name!r} holds "
+            f"{str(column.iloc[row])[:40]!r} at {raw.place(row)}, which is not a "
+            "number like the others. Correct it or remove that row."
+        )
+    if len(marks) > 1:
+        marks = _marks_elsewhere(text, raw)
+    if "." in marks:
         return _cast(text.str.replace(",", ""))
-    if comma:
-        return _cast(text.str.replace(".", "", regex=False).str.replace(",", "."))
-    wrong = ~text.str.fullmatch(_NUMBER, na=True)
-    words = wrong & ~text.str.fullmatch(f"{_DECIMAL_POINT}|{_DECIMAL_COMMA}", na=True)
-    row = int((words if words.any() else wrong).argmax())
-    raise InputError(
-        f"In {raw.name}, column {column.name!r} holds {str(column.iloc[row])[:40]!r} "
-        f"at {raw.place(row)}, which is not a number. Correct it or remove that row."
-    )
+    return _cast(text.str.replace(".", "").str.replace(",", "."))
 
 
 def numbers_if_any(column: pd.Series, raw: Raw) -> np.ndarray | None:
@@ -70,7 +73,7 @@ def numbers_if_any(column: pd.Series, raw: Raw) -> np.ndarray | None:
         return None
     try:
         # The head settles a column of words without a search through all of it.
-        as_numbers(column.iloc[:20], Raw(raw.frame))
+        as_numbers(column.iloc[:20], raw)
         values = as_numbers(column, raw)
     except (InputError, UnicodeDecodeError):
         return None
@@ -100,15 +103,16 @@ def _cast(text: pd.Series) -> np.ndarray:
     return np.asarray(numbers.to_numpy(zero_copy_only=False))
 
 
-def _all_match(text: pd.Series, pattern: str) -> bool:
-    return bool(text.str.fullmatch(pattern, na=True).all())
-
-
-def _decimal_marks(raw: Raw) -> tuple[bool, bool]:
-    """Return whether any column proves a decimal point, and a decimal comma."""
-    columns = [as_text(column) for _, column in raw.frame.head(1000).items()]
-    fits = {
-        (_all_match(text, _DECIMAL_POINT), _all_match(text, _DECIMAL_COMMA))
-        for text in columns
-    }
-    return (True, False) in fits, (False, True) in fits
+def _marks_elsewhere(text: pd.Series, raw: Raw) -> set[str]:
+    """Settle a column of numbers like 1,234 or 1.234 by the table's other columns."""
+    if len(raw.marks) == 1:
+        return raw.marks
+    doubtful = text.str.contains("[,.]" if raw.marks else ",", na=False)
+    if doubtful.any():
+        row = int(doubtful.argmax())
+        raise InputError(
+            f"In {raw.name}, the mark in {text.iloc[row]!r} (column {text.name!r}, "
+            f"{raw.place(row)}) could be for thousands or decimals. Save the numbers "
+            "with a decimal point and no other mark."
+        )
+    return {"."}

@@ -201,7 +201,7 @@ def test_jittering_stamps_get_their_typical_step():
 
 def test_one_bar_needs_an_interval():
     assert_same(load(minute_bars(1), interval="1m"), minute_bars(1))
-    with pytest.raises(InputError, match="Pass interval"):
+    with pytest.raises(InputError, match="Pass --interval"):
         load(minute_bars(1))
 
 

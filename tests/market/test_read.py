@@ -101,7 +101,7 @@ def test_a_faulty_csv_gets_a_message_with_its_cause(tmp_path, text, message):
 
 @pytest.mark.parametrize("name", ["bars.parquet", "bars.csv", "bars.csv.gz"])
 def test_a_damaged_file_is_refused(tmp_path, name):
-    (tmp_path / name).write_bytes(bytes(range(256)) * 9)
+    (tmp_path / name).write_bytes(bytes(range(1, 256)) * 9 + bytes(9))
     with pytest.raises(InputError, match=f"Cannot read .*{name}"):
         load(tmp_path / name)
 
@@ -109,7 +109,7 @@ def test_a_damaged_file_is_refused(tmp_path, name):
 def test_what_is_no_file_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"no file .*absent\.csv"):
         load(tmp_path / "absent.csv")
-    with pytest.raises(InputError, match="is a folder"):
+    with pytest.raises(InputError, match="no data in"):
         load(tmp_path)
     with pytest.raises(InputError, match="from a Series"):
         load(pd.Series([1.0]))

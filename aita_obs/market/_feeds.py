@@ -1,0 +1,160 @@
+"""The files given to `load`, sorted by what they hold and read on demand."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from aita_obs.core import InputError, choose
+from aita_obs.market._about import About
+from aita_obs.market._files import Part, flattened, parts_of, reading
+from aita_obs.market._hints import Hints
+from aita_obs.market._interval import GAPS_NOTE, MINUTE_NS, counted
+from aita_obs.market._read import Raw, batches, read
+from aita_obs.market._rows import Rows
+from aita_obs.market._understand import (
+    Kind,
+    Understood,
+    fields_of,
+    has_quotes,
+    headers_of,
+    kind_of,
+    one_ticker,
+    refuse_several,
+    understand,
+)
+from aita_obs.market.stored import Stored, read_stored
+
+KINDS: tuple[Kind, ...] = ("bars", "book", "trades")
+
+
+class Feeds:
+    """Bars, book and trades, each as a stream of tables.
+
+    Attributes
+    ----------
+    parts : mapping
+        The files and DataFrames of each kind.
+    layouts : dict
+        For each kind and set of headers, the first rows of the first table with them.
+    first : Understood
+        The first DataFrame that was read.
+    """
+
+    def __init__(
+        self, given: Mapping[Kind | None, object], hints: Hints, notes: list[str]
+    ) -> None:
+        self.notes = notes
+        self._stored: list[Stored] = []
+        parts = [
+            found
+            for kind, sources in given.items()
+            for source in flattened(sources)
+            for found in self._parts_of(source, kind)
+        ]
+        hints = replace(hints, strict=len(parts) == 1)
+        self.hints = hints
+        self.parts: dict[Kind, list[Part]] = {kind: [] for kind in KINDS}
+        self.layouts: dict[tuple[Kind, tuple[str, ...]], Raw] = {}
+        self.first: Understood | None = None
+        self.empty: list[str] = []
+        self._origins: dict[str, None] = {}
+        self._inherited: list[str] = []
+        self._simulated = self._named = False
+        quoted = []
+        for wanted, part in parts:
+            raw = one_ticker(read(part), hints.symbol)
+            if not len(raw.frame):
+                self.empty.append(raw.name)
+                continue
+            kind = wanted or kind_of(raw, hints)
+            self.parts[kind].append(part)
+            self.layouts.setdefault((kind, tuple(headers_of(raw))), raw)
+            if kind == "trades" and has_quotes(fields_of(raw, hints)):
+                quoted.append(part)
+        if self.empty and not self.layouts:
+            raise InputError(
+                f"There are no rows in {self.empty[0]}. Pass data that has some."
+            )
+        for header in hints.columns.values() if self.layouts else ():
+            choose("column", header, {h: 0 for _, hs in self.layouts for h in hs})
+        # Some tick files carry the quotes beside each trade.
+        self.parts["book"] = self.parts["book"] or quoted
+
+    def tables(self, kind: Kind) -> Iterator[Understood]:
+        """Yield every batch of one kind. All must be of one instrument."""
+        symbols: dict[str, None] = {}
+        used = False
+        for raw in (raw for part in self.parts[kind] for raw in batches(part)):
+            table = understand(raw, self.hints, self.notes)
+            symbols |= dict.fromkeys(table.symbols)
+            if self.hints.symbol is None:
+                refuse_several(list(symbols), raw.group)
+            used = used or not table.ignored.all()
+            self._remember(table)
+            yield table
+        if self.hints.symbol is not None and symbols and not used:
+            choose("symbol", self.hints.symbol, list(symbols)[:50])
+
+    def without_outages(self, bars: Rows, interval_ns: int) -> Rows:
+        """Drop bars of recorded trades that miss a part of their time."""
+        for stored in self._stored:
+            short = stored.cut_short(bars.time, interval_ns)
+            if short.all():
+                raise InputError(
+                    f"Outages cut every bar of {stored.name} short. Record for longer, "
+                    "or pass a shorter --interval."
+                )
+            if count := int(short.sum()):
+                self.notes.append(f"Dropped {counted(count, 'bar')} cut by an outage.")
+            bars = bars.without(short)
+        return bars
+
+    def about(self, interval_ns: int) -> About:
+        """Describe the bars made from the tables that were read."""
+        names = list(self._origins)
+        if len(names) > 4:
+            names[3:] = [f"{len(names) - 3:,} more files"]
+        notes = self._inherited + self.notes
+        if self.hints.symbol is not None and not self._named:
+            notes.append("No column names an instrument, so symbol chose nothing.")
+        if self.empty:
+            notes.append(f"Found no rows in {', '.join(self.empty[:3])}.")
+        return About(
+            interval_ns=interval_ns,
+            source=", ".join(names),
+            simulated=self._simulated,
+            notes=tuple(dict.fromkeys(notes)),
+        )
+
+    def _parts_of(
+        self, source: Path | pd.DataFrame, wanted: Kind | None
+    ) -> list[tuple[Kind | None, Part]]:
+        stored = None
+        if isinstance(source, Path):
+            with reading(source):
+                stored = read_stored(source)
+        if stored is None:
+            return [(wanted, part) for part in parts_of(source, self.notes)]
+        kinds = [k for k in KINDS if k in stored.tables and wanted in (k, None)]
+        if not kinds:
+            raise InputError(f"{source} holds no {wanted}. Pass it with --data.")
+        if "trades" in kinds:
+            self._stored.append(stored)
+        about = About(
+            interval_ns=stored.interval_ns or MINUTE_NS,
+            source=stored.name,
+            simulated=stored.simulated,
+        )
+        return [(kind, about.attach(stored.tables[kind])) for kind in kinds]
+
+    def _remember(self, table: Understood) -> None:
+        raw = table.raw
+        earlier = About.of(raw.frame) or About(interval_ns=0)
+        if self.first is None and raw.file is None:
+            self.first = table
+        self._origins[raw.group if raw.file else earlier.source] = None
+        self._inherited += [n for n in earlier.notes if not n.startswith(GAPS_NOTE)]
+        self._simulated |= table.simulated or earlier.simulated
+        self._named |= bool(table.symbols)

@@ -1,0 +1,99 @@
+"""Which row names a table's columns, and the usual layouts of tables without one."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from aita_obs.market._columns import count_known, field_of
+
+HEAD_ROWS = 100
+CLOCK = r"\d\d?:\d\d"
+_VALUE = re.compile(r"[-+$]?[\d., ]*\d([eE][-+]?\d+)?$|\d+[-/.: ]\w+[-/.: ]\d|\d+:\d")
+# A letter for each cell of a row, by the first of these that it fits.
+_SHAPES = {
+    "s": r"\d{9,10}(\.\d*)?$",
+    "e": r"\d{12,19}(\.0)?$",
+    "c": CLOCK,
+    "b": r"(?i)true|false",
+    "d": r"\d+[-/. ]\w+[-/. ]\d|(19|20)\d{6}( \d+)?$",
+    "w": r"\d+(\.0)?$",
+    "n": "",
+}
+_OHLCV = "open high low close volume"
+_LAYOUTS = {
+    "dc.{4,5}": f"date time {_OHLCV}",  # MetaTrader 4
+    "[sed][^c].?": "time price volume",  # Kraken's trades, or closes
+    "[sed].{4,5}": f"time {_OHLCV}",  # ccxt
+    "s.{5}w": f"time {_OHLCV} trade_count",  # Kraken
+    "e.{5}e.{5}": f"time {_OHLCV} - value trade_count buy_volume",  # Binance
+    ".{4}ebb?": "- price size - time buyer_is_maker",  # Binance's trades
+    ".{5}ebb?": "- price size - - time buyer_is_maker",  # and its aggregated ones
+}
+
+
+def header_line(lines: Sequence[str]) -> str:
+    """Return the line that shows the separator best: the header, or else data."""
+    cells = [re.split(r"[\t;|,]", line) for line in lines]
+    grid = [row if row[1:] else row[0].split() for row in cells]
+    header, start = _header_row(grid)
+    line = min(start, len(lines) - 1) if header is None else header
+    return lines[line] if grid[line][1:] else ","
+
+
+def find_header(grid: Sequence[Sequence[str]]) -> tuple[pd.Index, int]:
+    """Return the columns of a table that starts with `grid`, and its first row.
+
+    Columns without a header are numbered from 1. Titles and units are passed over. A
+    row of tickers, as yfinance writes, becomes a second level of the columns.
+    """
+    header, start = _header_row(grid)
+    width = max(map(len, grid[start if header is None else header :]), default=0)
+    if header is None:
+        return pd.RangeIndex(1, width + 1), start
+    above = [
+        [cell.strip() for cell in row] + [""] * (width - len(row))
+        for row in grid[:start]
+    ]
+    names = above[header]
+    for row in above[header + 1 :]:
+        if field_of(row[0]) in ("time", "date") and not any(row[1:]):
+            names = [row[0], *names[1:]]
+    for row in above[max(header - 1, 0) :]:
+        tickers = field_of(row[0]) == "symbol" and all(row[1:]) and len(row) == width
+        if tickers and row is not above[header]:
+            return pd.MultiIndex.from_arrays([names, ["", *row[1:]]]), start
+    return pd.Index(names), start
+
+
+def usual_layout(row: Sequence[str]) -> dict[str, int]:
+    """Return the position of each field in a row with no header, if it looks usual."""
+    shape = "".join(
+        next(letter for letter, form in _SHAPES.items() if re.match(form, cell.strip()))
+        for cell in row
+    )
+    names = next((n for form, n in _LAYOUTS.items() if re.fullmatch(form, shape)), "")
+    return {
+        name: at for at, name in enumerate(names.split()[: len(row)]) if name != "-"
+    }
+
+
+def _header_row(grid: Sequence[Sequence[str]]) -> tuple[int | None, int]:
+    """Return the position of the header, if there is one, and of the first data."""
+    values = [sum(bool(_VALUE.match(cell.strip())) for cell in row) for row in grid]
+    known = [count_known(row) for row in grid]
+    filled = [sum(bool(cell.strip()) for cell in row) for row in grid]
+    data = next((n for n, count in enumerate(values) if count > 1), len(grid))
+    above = [
+        n
+        for n, row in enumerate(grid)
+        if known[n] > 1 + values[n]
+        or (n < data and filled[n] and len(row) == len(grid[min(data, len(grid) - 1)]))
+        or (n < data and known[n])
+    ]
+    if not above:
+        return None, data
+    header = max(above, key=lambda n: (known[n], filled[n] - values[n]))
+    below = range(header + 1, len(grid))
+    dated = (n for n in below if values[n] and field_of(grid[n][0]) != "symbol")
+    return header, next(dated, header + 1)

@@ -1,0 +1,70 @@
+"""Any number of ticks to bars, in the memory of one batch of them."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.market._rows import Rows, check_size, joined
+
+# A tick is a bar of one tick, so one query merges ticks and then its own results.
+_RULES = {
+    "open": "arg_min(open, first_time::HUGEINT * 4294967296 + position)",
+    "high": "max(high)",
+    "low": "min(low)",
+    "close": "arg_max(close, last_time::HUGEINT * 4294967296 + position)",
+    "first_time": "min(first_time)",
+    "last_time": "max(last_time)",
+}
+_CONFIG: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "temp_directory": "",
+    # Threads would add in varying order, and a bar must not depend on later ticks.
+    "threads": 1,
+}
+
+
+def as_bars(opens: np.ndarray, time: np.ndarray, price: np.ndarray) -> Rows:
+    """Return a bar for each tick, stamped with the open of the bar it belongs to."""
+    prices = dict.fromkeys(("open", "high", "low", "close"), price)
+    return Rows(opens, {**prices, "first_time": time, "last_time": time})
+
+
+def merged(bars: Rows) -> Rows:
+    """Merge bars that share a stamp, by time, then position. Other columns add up."""
+    import duckdb
+
+    rules = (f"{_RULES.get(name, f'sum({name})')} AS {name}" for name in bars.columns)
+    table = {"bar": bars.time, "position": np.arange(len(bars)), **bars.columns}
+    with duckdb.connect(config=_CONFIG) as connection:
+        ticks = connection.from_df(pd.DataFrame(table, copy=False))
+        query = ticks.aggregate(f"bar, {', '.join(rules)}", "bar").order("bar")
+        found = {name: np.asarray(v) for name, v in query.fetchnumpy().items()}
+    return Rows(found.pop("bar"), found)
+
+
+class Folded:
+    """The result of `shrink` on all the rows added, without holding them all."""
+
+    def __init__(self, shrink: Callable[[Rows], Rows], notes: list[str]) -> None:
+        self._shrink, self._notes = shrink, notes
+        self._parts: list[Rows] = []
+        self._waiting = self._settled = 0
+
+    def add(self, rows: Rows) -> None:
+        if len(rows):
+            self._parts.append(self._shrink(rows))
+            self._waiting += len(self._parts[-1])
+        # Each row is then shrunk a few times at most, in whatever order they come.
+        if self._waiting > max(self._settled, 100_000):
+            self.result()
+
+    def result(self) -> Rows | None:
+        if not self._parts:
+            return None
+        if len(self._parts) > 1:
+            self._parts = [self._shrink(joined(self._parts, self._notes))]
+        self._waiting, self._settled = 0, len(self._parts[0])
+        check_size(self._settled, len(self._parts[0].columns), "a longer --interval")
+        return self._parts[0]
