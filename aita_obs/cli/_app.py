@@ -11,6 +11,7 @@ import typer
 
 from aita_obs import __version__
 from aita_obs.cli._backtest import backtest
+from aita_obs.cli._inspect import inspect
 from aita_obs.cli._simulate import simulate
 from aita_obs.core import InputError
 
@@ -19,6 +20,7 @@ app = typer.Typer(
 )
 app.command()(backtest)
 app.command()(simulate)
+app.command()(inspect)
 
 _MANY_FILES = ("--data", "--book", "--trades", "--scores", "--other")
 

@@ -1,6 +1,8 @@
 """Read a TOML recipe, or the `run.json` of an earlier run."""
 
+import io
 import json
+import os
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,12 +11,17 @@ from typing import Any
 from aita_obs.core import InputError, choose
 
 PATH_KEYS = ("data", "book", "trades", "scores", "other")
+_MAX_BYTES = 16 * 2**20
 
 
 def read_recipe(path: Path, keys: Iterable[str]) -> dict[str, Any]:
     """Return the recipe's values by key. Its paths are taken from its own folder."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:
+            data = file.read(_MAX_BYTES)
+        if len(data) == _MAX_BYTES:
+            raise ValueError(f"it is over {_MAX_BYTES >> 20} MB")
+        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
         if path.suffix.lower() == ".json":
             record = json.loads(text)
             given = {**record["settings"], **record["recipe"]}
@@ -24,17 +31,31 @@ def read_recipe(path: Path, keys: Iterable[str]) -> dict[str, Any]:
         raise InputError(
             f"Cannot read the recipe {path}: {error.strerror}. Check its path."
         ) from None
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(
             f"{path} is not a recipe: {error}. Write TOML in UTF-8, with lines such as "
             'model = "EC", or pass the run.json of an earlier run.'
         ) from None
     known = list(keys)
-    recipe = {choose(f"key in {path.name}:", key, known): given[key] for key in given}
+    recipe: dict[str, Any] = {}
+    for spelling, value in given.items():
+        key = choose(f"key in {path.name}:", spelling, known)
+        if key in recipe:
+            raise InputError(f"{path.name} sets {key} twice. Remove one of the two.")
+        recipe[key] = value
     for key in PATH_KEYS:
         if key in recipe:
-            recipe[key] = [path.parent / str(name) for name in listed(recipe[key])]
+            recipe[key] = [_located(name, key, path) for name in listed(recipe[key])]
     return recipe
+
+
+def _located(name: object, key: str, recipe: Path) -> Path:
+    if not isinstance(name, str) or min(name, default="") < " ":
+        raise InputError(
+            f"In {recipe.name}, {key} must be a path, got {name!r}. Write it in single "
+            "quotes, in which a backslash is no escape."
+        )
+    return recipe.parent / os.path.expanduser(name)  # noqa: PTH111 (never raises)
 
 
 def listed(value: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from aita_obs.market._about import About
 from aita_obs.market._bars import DAY_NS, Bars
+from aita_obs.market._describe import describe
 from aita_obs.market._growing import Growing
 from aita_obs.market._intake import Intake
 from aita_obs.market._interval import parse_interval, show_interval
@@ -18,6 +19,7 @@ __all__ = [
     "Growing",
     "Intake",
     "Simulation",
+    "describe",
     "load",
     "load_scores",
     "parse_interval",

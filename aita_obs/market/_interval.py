@@ -96,14 +96,19 @@ def fits(time: np.ndarray, interval_ns: int) -> bool:
     return bool(np.gcd.reduce(steps) == interval_ns)
 
 
-def describe_gaps(time: np.ndarray, interval_ns: int) -> list[str]:
-    """Return a sentence on missing bars, or none."""
+def find_gaps(time: np.ndarray, interval_ns: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the position of the bar before each gap, and the bars missing in it."""
     steps = np.diff(time)
     # Rounded, because a day is an hour longer when the clocks change.
     before = np.flatnonzero(steps >= interval_ns + (interval_ns + 1) // 2)
+    return before, (steps[before] + interval_ns // 2) // interval_ns - 1
+
+
+def describe_gaps(time: np.ndarray, interval_ns: int) -> list[str]:
+    """Return a sentence on missing bars, or none."""
+    before, missing = find_gaps(time, interval_ns)
     if not before.size:
         return []
-    missing = (steps[before] + interval_ns // 2) // interval_ns - 1
     longest = (
         f"gap of {counted(missing.max(), 'bar')} "
         f"follows {show_stamp(time[before[missing.argmax()]])}"

@@ -233,9 +233,8 @@ def _remarks(raw: Raw, fields: Mapping[str, int], left_out: list[str]) -> list[s
         and not (is_book_column(field) and field[:3] in key(headers[position]))
     ]
     if is_headerless(raw):
-        renamed = [
-            f"columns {', '.join(headers[at] for at in fields.values())} as {', '.join(fields)}"
-        ]
+        numbers = ", ".join(headers[at] for at in fields.values())
+        renamed = [f"columns {numbers} as {', '.join(fields)}"]
     remarks = [
         raw.note,
         renamed and f"Read {', '.join(renamed)}.",

@@ -1,0 +1,86 @@
+"""`aita-obs inspect`."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+from aita_obs import reporting
+from aita_obs.cli._options import FILES, OUTPUT, READING, takes
+from aita_obs.core import InputError
+
+_TICKS = {name: FILES[name] for name in ("book", "trades")}
+_DATA = {"data": FILES["data"]}
+
+
+@takes(_DATA, _TICKS, READING, {"json": OUTPUT["json"]})
+def inspect(
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Files, folders or patterns.")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Show how data is read, what is dropped, and which features it supports."""
+    as_json, paths = options.pop("json"), [*(files or ()), *(options.pop("data") or ())]
+    given = {name: value for name, value in options.items() if value is not None}
+    if not paths and not given.keys() & _TICKS:
+        raise InputError("There is nothing to inspect. Name a file or a folder.")
+
+    from aita_obs.features import (
+        FAMILIES,
+        PAPER_FEATURES,
+        OrderBookFeatures,
+        lacking_paper_features,
+    )
+    from aita_obs.market import describe
+
+    found = describe(*paths, **given)
+    # A column with no value at all supports nothing.
+    columns = [name for name, n in found["missing_values"].items() if n < found["bars"]]
+    sets = {
+        "order-book": (FAMILIES, OrderBookFeatures.lacking(columns)),
+        "ETP": (PAPER_FEATURES, lacking_paper_features(columns)),
+    }
+    found["features"] = {
+        name: {"supported": [f for f in every if f not in lacking], "lacking": lacking}
+        for name, (every, lacking) in sets.items()
+    }
+    if as_json:
+        print(reporting.to_json(found))
+        return
+    console = Console()
+    for line in _lines(found):
+        reporting.print_text(line, console, "" if line.startswith(" ") else "bold")
+
+
+def _lines(found: Mapping[str, Any]) -> Iterator[str]:
+    for table in found["tables"]:
+        yield f"{table['name']} holds {table['holds'].replace('book', 'a book')}"
+        width = min(max(len(column["header"]) for column in table["columns"]), 40)
+        for column in table["columns"]:
+            yield f"  {column['header']:{width}}  {column['read_as'] or '(not used)'}"
+    bars, simulated = found["bars"], " simulated" * found["simulated"]
+    yield f"{bars:,}{simulated} bar{'s' * (bars != 1)} of {found['interval']}"
+    yield f"  From {_stamp(found['first'])} to {_stamp(found['last'])} UTC"
+    yield f"  Gaps: {found['gaps']:,}. Bars missing in them: {found['missing_bars']:,}"
+    for gap in found["longest_gaps"]:
+        yield f"    {gap['bars']:,} after {_stamp(gap['after'])}"
+    if holes := [f"{name} {n:,}" for name, n in found["missing_values"].items() if n]:
+        more = " and more" * (len(holes) > 12)
+        yield f"  Missing values: {', '.join(holes[:12])}{more}"
+    yield "Dropped or assumed"
+    yield from (f"  {note}" for note in found["notes"] or ["Nothing."])
+    for name, features in found["features"].items():
+        supported, lacking = features["supported"], features["lacking"]
+        yield f"{len(supported)} of {len(supported) + len(lacking)} {name} features"
+        yield f"  Supported: {', '.join(supported) or 'none'}"
+        by_need: dict[str, list[str]] = {}
+        for feature, needs in lacking.items():
+            by_need.setdefault(", ".join(needs), []).append(feature)
+        yield from (f"  Needs {need}: {', '.join(f)}" for need, f in by_need.items())
+
+
+def _stamp(stamp: Any) -> str:
+    return str(stamp.tz_localize(None)).removesuffix(":00")
