@@ -20,6 +20,7 @@ _HOMES = {
     "detector": "detectors",
     "load": "market",
     "load_scores": "market",
+    "study_lob": "research.lob",
     "simulate": "market",
     "simulation": "market",
     "sweep": "research.sweeping",

@@ -13,6 +13,7 @@ from aita_obs import __version__
 from aita_obs.cli._backtest import backtest
 from aita_obs.cli._inspect import inspect
 from aita_obs.cli._simulate import simulate
+from aita_obs.cli._study_lob import lob
 from aita_obs.core import InputError
 
 app = typer.Typer(
@@ -21,6 +22,9 @@ app = typer.Typer(
 app.command()(backtest)
 app.command()(simulate)
 app.command()(inspect)
+study = typer.Typer(no_args_is_help=True, help="Rerun a paper's analyses on your data.")
+study.command()(lob)
+app.add_typer(study, name="study")
 
 _MANY_FILES = ("--data", "--book", "--trades", "--scores", "--other")
 

@@ -86,7 +86,7 @@ class Job:
         return load(simulate(seed=self.settings.seed), **self._only(READING))
 
     def other(self) -> "pd.DataFrame | None":
-        """Load the second listing or, for a simulated market that needs one, make it."""
+        """Load the second listing, or simulate it where a predictor needs one."""
         from aita_obs.market import load, simulation
 
         if "other" in self.given:
@@ -100,7 +100,7 @@ class Job:
             )
         return None
 
-    def models(self) -> list[Any]:
+    def models(self, default: str = "EC") -> list[Any]:
         """Build the models that were named, the supplied scores and their ensembles."""
         from aita_obs.market import load_scores
         from aita_obs.research import build_all, ensemble
@@ -108,7 +108,7 @@ class Job:
         files = self.given.get("scores", ())
         names = [str(name) for name in listed(self.given.get("model"))]
         models = build_all(
-            names or ([] if files else ["EC"]), self.given.get("params", {})
+            names or ([] if files else [default]), self.given.get("params", {})
         )
         models += [
             load_scores(path, **self._only(("timezone", "dates"))) for path in files
@@ -128,9 +128,7 @@ def _table(key: str, words: list[str], recipe: Any) -> dict[str, Any]:
     for word in sorted(words, key=lambda word: "." in word.partition("=")[0]):
         name, equals, text = word.partition("=")
         if not equals:
-            raise InputError(
-                f"Each of the {key} needs a name and a value, as NAME=VALUE; got {word!r}."
-            )
+            raise InputError(f"Write each of the {key} as NAME=VALUE, not as {word!r}.")
         model, _, name = name.strip().rpartition("." if key == "params" else "\0")
         try:
             value = json.loads(text.lower().replace("none", "null"))

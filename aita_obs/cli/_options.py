@@ -65,8 +65,8 @@ MODELS: Group = {
     "model": option(
         list[str],
         "Model",
-        "A detector, all, a predictor such as LR:POT, an ensemble such as vote:EC+KNN+LOF, "
-        "or an estimator's import path. Repeat it to compare.",
+        "A detector, all, a predictor such as LR:POT, an ensemble such as "
+        "vote:EC+KNN+LOF, or an estimator's import path. Repeat it to compare.",
         show_default="EC",
     ),
     "params": option(

@@ -221,33 +221,44 @@ class Settings:
         named = {choose("setting", key, _RULES): changes[key] for key in changes}
         return replace(self, **named)
 
+    def under(self, protocol: str) -> Self:
+        """Return a copy with `protocol`, and defaults for all it cannot honour."""
+        unusable = _unusable_under(protocol)
+        return replace(self, protocol=protocol, **{n: _DEFAULTS[n] for n in unusable})
+
     @property
     def causal(self) -> bool:
         return self.protocol == "causal"
 
     def _refuse_what_would_be_ignored(self) -> None:
-        changed = [name for name in _RULES if getattr(self, name) != _DEFAULTS[name]]
-        ignored: dict[str, str] = {}
+        ignored = _unusable_under(self.protocol)
+        if self.direction == "short":
+            ignored.pop("direction", None)
         if self.exit == "next-signal":
             ignored["hold_bars"] = "exit='next-signal', which has no time limit"
         if self.threshold == "native":
             ignored["percentile"] = "threshold='native', which is the model's own rule"
-        if self.protocol == "paper-printed":
-            printed = "protocol='paper-printed', whose formula is always short"
-            ignored["momentum_bars"] = printed
-            if self.direction != "short":
-                ignored["direction"] = printed
-        for name in changed:
-            if _RULES[name].causal_only and not self.causal:
-                ignored[name] = (
-                    f"protocol={self.protocol!r}, which fits once on the whole sample "
-                    "and trades from close to close for one fee"
-                )
-            if name in ignored:
+        for name, reason in ignored.items():
+            if getattr(self, name) != _DEFAULTS[name]:
                 raise InputError(
-                    f"{name}={getattr(self, name)!r} cannot be honoured with "
-                    f"{ignored[name]}. Leave one of the two out."
+                    f"{name}={getattr(self, name)!r} cannot be honoured with {reason}. "
+                    "Leave one of the two out."
                 )
+
+
+def _unusable_under(protocol: str) -> dict[str, str]:
+    """Map each setting that `protocol` cannot honour to the reason."""
+    if protocol == "causal":
+        return {}
+    whole = (
+        f"protocol={protocol!r}, which fits once on the whole sample and trades from "
+        "close to close for one fee"
+    )
+    reasons = {name: whole for name, rule in _RULES.items() if rule.causal_only}
+    if protocol == "paper-printed":
+        printed = "protocol='paper-printed', whose formula is always short"
+        reasons |= {"momentum_bars": printed, "direction": printed}
+    return reasons
 
 
 _RULES: dict[str, Rule] = {f.name: f.metadata["rule"] for f in fields(Settings)}

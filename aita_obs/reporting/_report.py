@@ -105,7 +105,7 @@ def terms() -> Markup:
 
 
 def anomaly_parts(run: Run) -> list[Markup]:
-    """Return the count of each kind of anomaly, and the strongest with their reasons."""
+    """Return the count of each kind of anomaly, and the strongest with reasons."""
     found = run.anomalies
     if found is None or found.empty:
         return [paragraph("No bar was flagged.")]

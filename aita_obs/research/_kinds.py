@@ -81,8 +81,8 @@ def kind_of(model: Any) -> Kind:
     if isinstance(model, Predictor | Forecast):
         return "predictor" if isinstance(model, Predictor) else "forecast"
     raise InputError(
-        f"A {type(model).__name__} is not a model. Pass a name such as 'EC', an outlier "
-        "estimator, a Series of scores indexed by time, or a function of the bars."
+        f"A {type(model).__name__} is not a model. Pass a name such as 'EC', an "
+        "outlier estimator, a Series of scores by time, or a function of the bars."
     )
 
 

@@ -26,7 +26,7 @@ def ranked(runs: Mapping[str, Run], failed: Mapping[str, str]) -> pd.DataFrame:
 
 
 def _behind_best(runs: list[Run]) -> list[bool]:
-    """Test each edge against the first, allowing for every pair that could be tested."""
+    """Test each edge against the first, allowing for the number of pairs."""
     pairs = max(1, len(runs) * (len(runs) - 1) // 2)
     needed = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / 2 / pairs)
     errors = [_block_errors(run) for run in runs]

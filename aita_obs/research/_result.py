@@ -98,7 +98,7 @@ class Result:
         return explain(self.run.curves, features, self.bars, self.settings)
 
     def explained(self) -> reporting.Run:
-        """Return `run` with its anomalies, which take time that a table does not need."""
+        """Return `run` with its anomalies, which a run that only prints is spared."""
         return replace(self.run, anomalies=self.anomalies)
 
     def plot(self) -> "Figure":

@@ -121,8 +121,8 @@ def test_parameters_come_from_recipes_and_flags_alike(market, summary_of):
 
 
 def test_a_failed_model_exits_with_1_after_the_others_finish(capsys):
-    line = "--data bars.csv --model EC --model KNN --param KNN.n_neighbors=5000 --json --no-report"
-    assert main(["backtest", *line.split()]) == 1
+    line = "--data bars.csv --model EC --model KNN --param KNN.n_neighbors=5000"
+    assert main(["backtest", "--json", "--no-report", *line.split()]) == 1
     finished, failed = json.loads(capsys.readouterr().out)
     assert (finished["model"], finished["error"], finished["bars"]) == (
         "EC",

@@ -1,0 +1,148 @@
+"""The thirteen detectors under the paper's protocol and without look-ahead."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from rich.console import Console
+
+from aita_obs import reporting
+from aita_obs.core import Progress, Settings, no_progress
+from aita_obs.features import BOOK_FEATURES, OrderBookFeatures
+from aita_obs.market import load, simulate
+from aita_obs.reporting import _lob
+from aita_obs.research._compare import Comparison, compare
+from aita_obs.research._kinds import named_models
+from aita_obs.research._record import run_record
+from aita_obs.research._window import Window
+from aita_obs.research.lob._detection import detection_aucs
+from aita_obs.research.lob._published import BUY_AND_HOLD_PROFIT, published
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LobStudy:
+    """The order-book paper, rerun.
+
+    Attributes
+    ----------
+    comparisons : mapping
+        A `Comparison` for each protocol and each of "with book" and "without book".
+    detection : DataFrame
+        Each detector's ROC AUC on each kind of planted anomaly.
+    """
+
+    comparisons: Mapping[tuple[str, str], Comparison]
+    detection: pd.DataFrame
+    settings: Settings
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The summary of each model, under each protocol and set of features."""
+        tables = [
+            comparison.table.assign(protocol=protocol, features=features)
+            for (protocol, features), comparison in self.comparisons.items()
+        ]
+        return pd.concat(tables, ignore_index=True)
+
+    @cached_property
+    def _view(self) -> _lob.Study:
+        baseline = next(iter(self.comparisons.values())).baseline
+        return _lob.Study(
+            {key: comparison.runs for key, comparison in self.comparisons.items()},
+            published(),
+            BUY_AND_HOLD_PROFIT,
+            self.detection,
+            baseline.bars.table(),
+        )
+
+    def plot(self) -> "Figure":
+        """Draw profit per trade: published, under the paper's protocol, and causal."""
+        from aita_obs.reporting._lob_page import profit_per_trade
+
+        return profit_per_trade(self._view)
+
+    def print(self, console: Console) -> None:
+        _lob.print_study(self._view, console)
+
+    def save(
+        self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
+    ) -> Path:
+        """Write the report and its tables, as `Result.save` does."""
+        from aita_obs.reporting._lob_page import study_page
+
+        # The causal run saw the most bars.
+        bars = list(self.comparisons.values())[-1].baseline.bars
+        record = run_record(bars, self.settings, recipe or {})
+        tables = {
+            "summary": self.table,
+            "published": published().rename_axis("model").reset_index(),
+            "detection": self.detection.rename_axis("model")
+            .reset_index()
+            .assign(simulated=True),
+        }
+        with reporting.output_folder(Path(out) if out else None, "study-lob") as output:
+            reporting.write_page(output.staging, study_page(self._view), record)
+            for name, table in tables.items():
+                reporting.write_csv(table, output.staging / f"{name}.csv")
+        return output.path
+
+    def __repr__(self) -> str:
+        return reporting.as_text(self.print)
+
+    def _repr_html_(self) -> str:
+        return _lob.study_html(self._view)
+
+
+def study_lob(
+    market: Any = None,
+    models: Any = "all",
+    *,
+    percentiles: Mapping[str, float] | None = None,
+    settings: Settings | None = None,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    progress: Progress = no_progress,
+    **changes: Any,
+) -> LobStudy:
+    """Rerun the order-book paper on `market`, or on the simulator.
+
+    The arguments are those of `compare`. Both `paper` and `causal` are run, the first
+    without the settings that it cannot honour; `protocol="paper-printed"` takes the
+    place of `paper`.
+    """
+    settings = (settings or Settings()).updated(**changes)
+    table = simulate(seed=settings.seed) if market is None else load(market)
+    named, workers = named_models(models), {"jobs": jobs, "scheduler": scheduler}
+    names = OrderBookFeatures.of(Window.of(table, settings).bars).names
+    plain = [name for name in names if name not in BOOK_FEATURES]
+    sets = (
+        {"with book": None, "without book": plain}
+        if len(plain) < len(names)
+        else {"without book": None}
+    )
+    comparisons = {}
+    for protocol in ("paper" if settings.causal else settings.protocol, "causal"):
+        for label, features in sets.items():
+            comparisons[protocol, label] = compare(
+                table,
+                named,
+                features,
+                percentiles=percentiles,
+                settings=settings.under(protocol),
+                progress=_titled(progress, f"{protocol}, {label}"),
+                **workers,
+            )
+    planted = _titled(progress, "planted anomalies")
+    return LobStudy(
+        comparisons, detection_aucs(named, settings.seed, planted, **workers), settings
+    )
+
+
+def _titled(progress: Progress, title: str) -> Progress:
+    return lambda task, done, total: progress(f"{task} ({title})", done, total)
