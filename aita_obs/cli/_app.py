@@ -11,7 +11,9 @@ import typer
 
 from aita_obs import __version__
 from aita_obs.cli._backtest import backtest
+from aita_obs.cli._fetch import fetch
 from aita_obs.cli._inspect import inspect
+from aita_obs.cli._record import record
 from aita_obs.cli._simulate import simulate
 from aita_obs.cli._study_lob import lob
 from aita_obs.core import InputError
@@ -22,6 +24,8 @@ app = typer.Typer(
 app.command()(backtest)
 app.command()(simulate)
 app.command()(inspect)
+app.command()(fetch)
+app.command()(record)
 study = typer.Typer(no_args_is_help=True, help="Rerun a paper's analyses on your data.")
 study.command()(lob)
 app.add_typer(study, name="study")

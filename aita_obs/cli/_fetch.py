@@ -1,0 +1,62 @@
+"""`aita-obs fetch`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from aita_obs import reporting
+from aita_obs.cli._output import progress_shown
+
+Exchange = Annotated[
+    str, Argument(help="As ccxt names it: binance, okx, kraken, coinbase, ...")
+]
+Symbol = Annotated[
+    str, Argument(help="Such as BTC/USDT, or BTC/USDT:USDT for the perpetual.")
+]
+ApiUrl = Annotated[
+    str | None, Option(help="Reach the exchange at this base URL: a mirror or a proxy.")
+]
+Json = Annotated[bool, Option("--json", help="Print the outcome as JSON.")]
+
+
+def fetch(
+    exchange: Exchange,
+    symbol: Symbol,
+    start: Annotated[
+        str | None,
+        Option(
+            help="Such as 2024-12-26, in UTC. Default: where the folder's data does."
+        ),
+    ] = None,
+    end: Annotated[str | None, Option(help="Exclusive. Default: now.")] = None,
+    interval: Annotated[
+        str | None, Option(help="Length of a candle. Default: 1m.")
+    ] = None,
+    trades: Annotated[
+        bool, Option("--trades", help="Fetch trades instead of candles.")
+    ] = False,
+    out: Annotated[
+        Path | None, Option(help="The folder. Default: data/EXCHANGE/SYMBOL/INTERVAL.")
+    ] = None,
+    api_url: ApiUrl = None,
+    json: Json = False,
+) -> None:
+    """Download finished candles or trades. Run it again to resume or to update."""
+    from aita_obs.exchange import fetch
+
+    with progress_shown() as progress:
+        fetched = fetch(
+            exchange,
+            symbol,
+            start,
+            end,
+            interval=interval,
+            trades=trades,
+            out=out,
+            api_url=api_url,
+            progress=progress,
+            say=lambda sentence: typer.echo(sentence, err=True),
+        )
+    typer.echo(reporting.to_json(fetched.summary) if json else repr(fetched))

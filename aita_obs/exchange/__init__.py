@@ -1,0 +1,23 @@
+"""Exchanges, through ccxt's public endpoints: fetching history and recording."""
+
+from aita_obs.exchange._candles import Candles
+from aita_obs.exchange._client import Client
+from aita_obs.exchange._errors import ExchangeError
+from aita_obs.exchange._fetch import Fetched, fetch
+from aita_obs.exchange._record import Recorded, record
+from aita_obs.exchange._recorder import Recorder
+from aita_obs.exchange._store import Store
+from aita_obs.exchange._time import Clock
+
+__all__ = [
+    "Candles",
+    "Client",
+    "Clock",
+    "ExchangeError",
+    "Fetched",
+    "Recorded",
+    "Recorder",
+    "Store",
+    "fetch",
+    "record",
+]

@@ -1,0 +1,149 @@
+"""Finished candles, page by page."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.core import InputError
+from aita_obs.exchange._client import SETTLE_MS, Client
+from aita_obs.exchange._errors import ExchangeError
+from aita_obs.exchange._page import Page
+from aita_obs.exchange._time import DAY, MINUTE, SECOND, as_times
+from aita_obs.market import parse_interval
+
+COLUMNS = ("open", "high", "low", "close", "volume")
+LATEST_ONLY = {"kraken": 720}
+"""Exchanges that serve only so many of their newest candles."""
+
+# What Binance sends beyond ccxt's six values, and where.
+_BINANCE_EXTRAS = {"value": 7, "trade_count": 8, "buy_volume": 9}
+# These answer for exactly the window asked, so an empty page clears all of it.
+_WINDOWED = ("okx", "coinbase")
+_SMALLEST_PAGE = 100
+# A candle this young may be late rather than absent.
+_LATE_MS = 15 * MINUTE
+
+
+class Candles:
+    """A market's candles of one length, such as "1m" or "4h"."""
+
+    def __init__(self, client: Client, interval: str | timedelta = "1m") -> None:
+        client.require("fetchOHLCV", "candles")
+        self.client = client
+        self.interval_ms = parse_interval(interval) // 10**6
+        self.timeframe = self._timeframe(interval)
+        features = (client.api.features or {}).get("spot") or {}
+        self._limit = (features.get("fetchOHLCV") or {}).get("limit") or _SMALLEST_PAGE
+        self._widest = 0
+        has_extras = client.name.startswith("binance") and not client.market["inverse"]
+        self._extras = _BINANCE_EXTRAS if has_extras else {}
+
+    def aligned(self, time: int) -> int:
+        """Return the first time from `time` on at which a candle can open."""
+        # Weeks start on a day of the exchange's choosing.
+        step = self.interval_ms if DAY % self.interval_ms == 0 else 1
+        return -(-time // step) * step
+
+    def finished_until(self) -> int:
+        """Return a time such that exactly the candles opened before it are finished."""
+        return self.aligned(self.client.now() - SETTLE_MS - self.interval_ms + 1)
+
+    def between(self, start: int, end: int) -> pd.DataFrame:
+        """Return the finished candles that open from `start` up to `end`."""
+        rows = [page.rows for page in self.pages(start, end)]
+        return pd.concat(rows, ignore_index=True) if rows else self._table([])
+
+    def pages(self, start: int, end: int) -> Iterator[Page]:
+        """Yield the finished candles that open from `start` up to `end`, in order.
+
+        No page covers a time for which the exchange may have candles that it withheld.
+        """
+        present, step = self.finished_until(), self.interval_ms
+        start, end = self.aligned(start), min(self.aligned(end), present)
+        if served := LATEST_ONLY.get(self.client.name):
+            start = max(start, present - served * step)
+        cursor = covered = start
+        while cursor < end:
+            rows = self._ask(cursor, max(end, cursor + _SMALLEST_PAGE * step))
+            if not len(rows):
+                cursor += self._cleared_by_empty_page() * step
+                continue
+            if not served:
+                rows = np.vstack([*self._skipped(cursor, int(rows[0, 0])), rows])
+            first, last = int(rows[0, 0]), int(rows[-1, 0])
+            rows = rows[rows[:, 0] < end]
+            if covered == start:
+                if not len(rows):
+                    return
+                if first - start >= step and last >= present - 2 * step:
+                    # An exchange that ignores the start would answer just like this.
+                    covered = first
+            cursor = min(last + step, end)
+            yield Page(covered, cursor, self._table(rows))
+            covered = cursor
+        settled = min(end, self.aligned(present - _LATE_MS))
+        if start < covered < settled:
+            yield Page(covered, settled, self._table([]))
+
+    def _skipped(self, start: int, first: int) -> list[np.ndarray]:
+        """Ask again for what precedes a page: one cut short may lack its oldest rows."""
+        found: list[np.ndarray] = []
+        while first - start >= self.interval_ms:
+            rows = self._ask(start, first)
+            if not len(rows := rows[rows[:, 0] < first]):
+                break
+            found.insert(0, rows)
+            first = int(rows[0, 0])
+        return found
+
+    def _cleared_by_empty_page(self) -> int:
+        if not self._widest and self.client.name in _WINDOWED:
+            return int(self._limit)
+        return int(min(self._limit, max(self._widest, _SMALLEST_PAGE)))
+
+    def _ask(self, start: int, end: int) -> np.ndarray:
+        """Return a page from `start` as sorted, distinct rows of time and values."""
+        limit = min(self._limit, -(-(end - start) // self.interval_ms))
+        rows = self.client.ask(lambda: self._request(start, limit))
+        self._widest = max(self._widest, len(rows))
+        return rows
+
+    def _request(self, start: int, limit: int) -> np.ndarray:
+        api = self.client.api
+        page = api.fetch_ohlcv(self.client.symbol, self.timeframe, start, limit)
+        by_time: dict[int, list[Any]] = {row[0]: row[:6] for row in page}
+        if self._extras:
+            for raw in self.client.answer if page else ():
+                if (row := by_time.get(raw[0])) is not None:
+                    row[6:] = [raw[at] for at in self._extras.values()]
+        rows = np.array([by_time[time] for time in sorted(by_time)], dtype=np.float64)
+        rows = rows.reshape(len(by_time), 1 + len(COLUMNS) + len(self._extras))
+        if np.isnan(rows[:, [0, 4]]).any():
+            raise ExchangeError(
+                f"{self.client.name} sent candles without a time or a close",
+                transient=True,
+            )
+        return rows[rows[:, 0] >= start]
+
+    def _table(self, rows: np.ndarray | list[Any]) -> pd.DataFrame:
+        names = [*COLUMNS, *self._extras]
+        values = np.reshape(rows, (-1, 1 + len(names)))
+        time = as_times(values[:, 0].astype(np.int64))
+        return pd.DataFrame(
+            {"time": time} | dict(zip(names, values.T[1:], strict=True))
+        )
+
+    def _timeframe(self, interval: str | timedelta) -> str:
+        api = self.client.api
+        # Months and years have no one length.
+        fixed = [name for name in api.timeframes or () if name[-1] in "smhdw"]
+        for name in fixed:
+            if api.parse_timeframe(name) * SECOND == self.interval_ms:
+                return str(name)
+        raise InputError(
+            f"{self.client.name} has no candles of {interval}. "
+            f"Choose from: {', '.join(fixed)}."
+        )

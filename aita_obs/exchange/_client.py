@@ -1,0 +1,232 @@
+"""One market on one exchange, through ccxt's public calls."""
+
+from collections.abc import Callable
+from difflib import get_close_matches
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from aita_obs.core import InputError, choose
+from aita_obs.exchange._errors import ExchangeError, explained
+from aita_obs.exchange._time import MINUTE, SECOND, Clock
+
+T = TypeVar("T")
+Say = Callable[[str], None]
+"""Called with a sentence about a wait, an outage or a saving."""
+
+TRIES = 7
+SETTLE_MS = 2 * SECOND
+"""How long an exchange is given to publish what has happened."""
+
+_LONGEST_WAIT_SECONDS = 300
+_CLOCK_CHECK_MS = 10 * MINUTE
+# Kraken and Coinbase tell the time in whole seconds.
+_CLOCK_TOLERANCE_MS = 1500
+
+
+def say_nothing(sentence: str) -> None:
+    """Report nothing: the default outside the command line."""
+
+
+class Client:
+    """A connection to one market. It holds no keys, and cannot place an order.
+
+    Parameters
+    ----------
+    exchange : str
+        Its name in ccxt, such as "binance".
+    symbol : str
+        As ccxt writes it, such as "BTC/USDT" or "BTC/USDT:USDT" for the perpetual.
+        Another case, or the exchange's own name for the market, will do.
+    api_url : str
+        Send every request to this base URL, keeping its path.
+    tries : int
+        Attempts at a request that may succeed later, with waits that double from 1 s.
+
+    Attributes
+    ----------
+    name, symbol : str
+        As ccxt spells them.
+    answer
+        The JSON of the latest answer, for what ccxt leaves out.
+    """
+
+    def __init__(
+        self,
+        exchange: str,
+        symbol: str,
+        *,
+        api_url: str | None = None,
+        clock: Clock | None = None,
+        tries: int = TRIES,
+        say: Say = say_nothing,
+    ) -> None:
+        import ccxt
+
+        self.name = _exchange_name(exchange, ccxt.exchanges)
+        self.clock = clock or Clock()
+        self.tries = tries
+        self.say = say
+        self._api_url = None if api_url is None else _checked_url(api_url)
+        self.answer: Any = None
+        self._response: Any = None
+        self._offset_ms = 0
+        self._clock_checked: int | None = None
+
+        # The environment's proxy is for the exchange, not for a mirror given by name.
+        self.api = getattr(ccxt, self.name)({"requests_trust_env": api_url is None})
+        self.api.session.hooks["response"].append(self._keep_response)
+        self._ccxt_fetch, self.api.fetch = self.api.fetch, self._fetch
+        self.api.milliseconds = self.local_time
+        self.api.throttle = self._throttle
+        if self.name in ("binance", "okx") and "/" in symbol and ":" not in symbol:
+            # Derivatives are listed by other services, which may be closed to the user.
+            self.api.options["fetchMarkets"]["types"] = ["spot"]
+        self.market = self._find_market(str(symbol))
+        self.symbol: str = self.market["symbol"]
+
+    def ask(self, request: Callable[[], T], tries: int | None = None) -> T:
+        """Run a call on `api`, and repeat it while it fails for a passing reason."""
+        tries, tried = tries or self.tries, 0
+        while True:
+            self._response = None
+            try:
+                return request()
+            except ExchangeError as error:
+                failure = error
+            except Exception as error:
+                # A malformed answer can raise anything inside ccxt's parsers.
+                failure = explained(self.name, error, self._response)
+                failure.__cause__ = error
+            tried += 1
+            wait = max(2 ** (tried - 1), failure.wait_seconds)
+            if not failure.transient or tries == 1:
+                raise failure
+            if tried == tries or wait > _LONGEST_WAIT_SECONDS:
+                raise _given_up(failure, tried) from failure
+            self.say(f"{failure.cause}. Trying again in {wait:g} s.")
+            self.clock.sleep(wait)
+
+    def require(self, call: str, what: str) -> None:
+        """Refuse an exchange for which ccxt lacks a call, such as "fetchOHLCV"."""
+        if not self.api.has.get(call):
+            raise InputError(f"{self.name} serves no {what}. Choose another exchange.")
+
+    def local_time(self) -> int:
+        return round(self.clock.time() * SECOND)
+
+    def now(self) -> int:
+        """Return the time by the exchange's clock, so that ours may be wrong."""
+        last = self._clock_checked
+        if last is None or not 0 <= self.local_time() - last < _CLOCK_CHECK_MS:
+            self.check_clock()
+        return self.local_time() + self._offset_ms
+
+    def check_clock(self) -> None:
+        """Measure how far our clock is from the exchange's, where it tells the time."""
+        first = self._clock_checked is None
+        if self.api.has.get("fetchTime"):
+            try:
+                theirs = self.ask(self.api.fetch_time, None if first else 1)
+            except ExchangeError as error:
+                if first and error.transient:
+                    raise
+                theirs = None
+            if theirs:
+                # Timed after the answer, so the estimate never runs ahead.
+                offset = int(theirs) - self.local_time()
+                if abs(offset - self._offset_ms) > _CLOCK_TOLERANCE_MS:
+                    self._offset_ms = offset
+        self._clock_checked = self.local_time()
+
+    def in_base(self, amount: float, price: float) -> float:
+        """Turn an amount, which derivatives count in contracts, into the base asset."""
+        size = amount * (self.market.get("contractSize") or 1)
+        return size / price if self.market.get("inverse") else size
+
+    def _find_market(self, symbol: str) -> dict[str, Any]:
+        markets: dict[str, dict[str, Any]] = self.ask(self._load_markets)
+        if symbol in markets:
+            return markets[symbol]
+        wanted = _letters(symbol)
+        matches = [
+            market
+            for market in markets.values()
+            if wanted in (_letters(market["symbol"]), _letters(str(market["id"])))
+        ]
+        # Binance gives a spot market and its perpetual the same id.
+        matches = [market for market in matches if market["spot"]] or matches
+        if len(matches) == 1:
+            return matches[0]
+        near = get_close_matches(symbol.upper(), markets, n=3)
+        hint = f" Did you mean {' or '.join(near)}?" if near else ""
+        raise InputError(
+            f"{self.name} has no market {symbol!r}.{hint} Write a spot market as "
+            "BASE/QUOTE, and a perpetual as BASE/QUOTE:SETTLE."
+        )
+
+    def _load_markets(self) -> Any:
+        if not (markets := self.api.load_markets(reload=True)):
+            raise ExchangeError(f"{self.name} listed no markets", transient=True)
+        return markets
+
+    def _fetch(self, url: str, *request: Any, **options: Any) -> Any:
+        if self._api_url:
+            parts = urlsplit(url)
+            url = self._api_url + parts._replace(scheme="", netloc="").geturl()
+        self._response = None
+        answer = self._ccxt_fetch(url, *request, **options)
+        # ccxt would parse a maintenance page as no candles, or as an empty book.
+        if isinstance(answer, str | bytes) and not answer.strip().isdigit():
+            raise ExchangeError(
+                f"{self.name} sent a web page or other text in place of data",
+                "Check for maintenance, a network login page or a wrong --api-url.",
+                transient=True,
+                status=self._response.status_code,
+            )
+        self.answer = answer
+        return answer
+
+    def _keep_response(self, response: Any, **_: Any) -> None:
+        self._response = response
+
+    def _throttle(self, cost: float | None = None) -> None:
+        """Keep ccxt's spacing of requests, on our clock, even if that steps back."""
+        spacing = self.api.rateLimit * (1 if cost is None else cost)
+        elapsed = max(0, self.local_time() - self.api.lastRestRequestTimestamp)
+        if elapsed < spacing:
+            self.clock.sleep((spacing - elapsed) / SECOND)
+
+
+def _given_up(failure: ExchangeError, tried: int) -> ExchangeError:
+    cause = f"{failure.cause}, after {tried} {'try' if tried == 1 else 'tries'}"
+    if failure.wait_seconds > _LONGEST_WAIT_SECONDS:
+        cause += f", and asks for a pause of {failure.wait_seconds:,g} s"
+    return failure.reworded(cause)
+
+
+def _exchange_name(given: str, names: list[str]) -> str:
+    try:
+        return choose("exchange", given, names)
+    except InputError as error:
+        raise InputError(
+            f"{str(error).partition(' Choose from')[0]} Use a name that ccxt knows, "
+            "such as binance, okx, kraken or coinbase."
+        ) from None
+
+
+def _checked_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        # Reading the port checks it.
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or "?" in url or "#" in url:
+        raise InputError(
+            f"api_url must be a base URL such as https://mirror.example, got {url!r}."
+        )
+    return url.rstrip("/")
+
+
+def _letters(symbol: str) -> str:
+    return "".join(filter(str.isalnum, symbol)).upper()

@@ -1,0 +1,112 @@
+"""What a failed request means, and whether asking again can help."""
+
+from typing import Any
+
+from aita_obs.core import InputError
+
+REGION_BLOCKED = 451
+_TOO_MANY_REQUESTS = (418, 429)
+_TIMED_OUT = 408
+_DETAIL_LENGTH = 200
+
+
+class ExchangeError(InputError):
+    """An exchange did not give what was asked.
+
+    Attributes
+    ----------
+    transient : bool
+        Whether the same request may succeed later.
+    status : int or None
+        The HTTP status, if there was an answer.
+    wait_seconds : float
+        How long the exchange asked to be left alone.
+    """
+
+    def __init__(
+        self,
+        cause: str,
+        remedy: str = "Try again later.",
+        *,
+        transient: bool = False,
+        status: int | None = None,
+        wait_seconds: float = 0,
+    ) -> None:
+        super().__init__(f"{cause}. {remedy}")
+        self.cause = cause
+        self.remedy = remedy
+        self.transient = transient
+        self.status = status
+        self.wait_seconds = wait_seconds
+
+    @property
+    def rate_limited(self) -> bool:
+        return self.status in _TOO_MANY_REQUESTS or self.wait_seconds > 0
+
+    def reworded(self, cause: str) -> "ExchangeError":
+        return ExchangeError(
+            cause,
+            self.remedy,
+            transient=self.transient,
+            status=self.status,
+            wait_seconds=self.wait_seconds,
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.cause, self.remedy), self.__dict__
+
+
+def explained(name: str, error: Exception, response: Any) -> ExchangeError:
+    """Translate an error from ccxt, given the last HTTP response, if one came.
+
+    The status decides first: ccxt raises one class for 451 and 503, and three for 429.
+    """
+    import ccxt
+
+    status = None if response is None else response.status_code
+    detail = _printable(str(error).removeprefix(f"{name} "))
+    limited = isinstance(error, ccxt.RateLimitExceeded | ccxt.DDoSProtection)
+    transient, remedy = True, "Try again later."
+    if status == REGION_BLOCKED:
+        cause = f"{name} does not serve your region (HTTP 451)"
+        transient, remedy = False, "Choose an exchange that does."
+    elif status in _TOO_MANY_REQUESTS or (limited and status != 403):
+        cause = f"{name} is limiting the rate of requests (HTTP {status})"
+        # Kraken says so with status 200.
+        status = status if status in _TOO_MANY_REQUESTS else 429
+        remedy = "Stop other programs that use it, and try again later."
+    elif status and (status >= 500 or status == _TIMED_OUT):
+        cause = f"{name} is unavailable (HTTP {status})"
+    elif status and status >= 400:
+        cause = f"{name} refused the request (HTTP {status}: {detail})"
+        transient, remedy = False, "Check the symbol, the range and any --api-url."
+    elif status is None and type(error.__cause__).__name__ == "SSLError":
+        cause = f"The certificate of {name} could not be verified"
+        transient, remedy = False, "Check this machine's date, proxy and --api-url."
+    elif status is None and (error.__cause__ or isinstance(error, ccxt.NetworkError)):
+        cause = f"The connection to {name} failed or timed out"
+        remedy = "Check the network and any --api-url."
+    elif isinstance(error, ccxt.OperationFailed):
+        cause = f"{name} is unavailable ({detail})"
+    elif isinstance(error, ccxt.AuthenticationError):
+        cause = f"{name} serves this only with a key, and aita-obs takes none"
+        transient, remedy = False, "Choose another exchange."
+    elif isinstance(error, ccxt.BaseError):
+        cause = f"{name} refused the request ({detail})"
+        transient, remedy = False, "Check the symbol and the range."
+    else:
+        cause = f"{name} sent an answer that cannot be read ({detail})"
+    wait = "" if response is None else response.headers.get("Retry-After", "")
+    return ExchangeError(
+        cause,
+        remedy,
+        transient=transient,
+        status=status,
+        wait_seconds=int(wait) if wait.isdecimal() else 0,
+    )
+
+
+def _printable(text: str) -> str:
+    """Shorten a server's words to one line that cannot steer a terminal."""
+    kept = "".join(c if c.isprintable() else " " for c in text[:_DETAIL_LENGTH])
+    return " ".join(kept.split())

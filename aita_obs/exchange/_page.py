@@ -1,0 +1,17 @@
+"""What a download hands to a store."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Page:
+    """Every row that the exchange has from `start` up to `end`, in milliseconds.
+
+    A time that no page covers is unknown. A covered time without rows was quiet.
+    """
+
+    start: int
+    end: int
+    rows: pd.DataFrame

@@ -1,0 +1,228 @@
+"""Writing a stored folder so that a kill at any moment damages nothing."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from filelock import FileLock, Timeout
+
+from aita_obs.core import InputError, replacing
+from aita_obs.market import stored
+from aita_obs.market.stored import Span
+
+# Appending rewrites the newest part, so this trades bytes written against files made.
+PART_BYTES = 512 * 1024
+_LOCK = ".lock"
+
+
+def default_folder(exchange: str, symbol: str, kind: str) -> Path:
+    """Return `data/EXCHANGE/SYMBOL/KIND`. No two symbols share one, on any system."""
+    return Path("data", exchange, "".join(map(_in_a_name, symbol)), kind)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Create a folder and keep other writers out. The lock dies with its process."""
+    lock = FileLock(folder / _LOCK, blocking=False, thread_local=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"Another process is already writing to {folder}. "
+            "Stop it first, or choose another folder with --out."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror or error}. "
+            "Choose a folder that you can write to and that has room."
+        ) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    """Replace a file in one step. On return, it would survive a power cut."""
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+class Table:
+    """Rows with a `time` column, which can only be added to.
+
+    Attributes
+    ----------
+    rows : int
+        How many are saved.
+    covered : list of spans
+        The times for which every row is saved.
+    state : dict
+        What was passed with the last rows.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.rows, self.state = 0, dict[str, Any]()
+        parts, spans = stored.parts_of(folder), []
+        for path in parts:
+            facts = stored.read_part(path, only=[])[1]
+            self.rows += facts["rows"]
+            self.state = facts["state"]
+            spans += facts["covers"]
+        self.covered = stored.spans_joined(spans)
+        self._number = int(parts[-1].stem) if parts else 0
+        self._newest: pa.Table | None = None
+        self._newest_covers: list[Span] = []
+        if parts:
+            self._newest, facts = stored.read_part(parts[-1])
+            self._newest_covers = facts["covers"]
+
+    def append(
+        self,
+        rows: pd.DataFrame,
+        covers: Iterable[Span] = (),
+        state: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Save rows, the spans they cover and any JSON state: all three or none."""
+        from pyarrow.parquet import write_table
+
+        new = pa.Table.from_pandas(rows, preserve_index=False, nthreads=1)
+        part, number = new.replace_schema_metadata(), self._number + 1
+        spans = list(covers)
+        old = self._newest
+        if old is not None and old.nbytes < PART_BYTES:
+            joined = pa.concat_tables([old, part], promote_options="default")
+            part, number = joined.combine_chunks(), self._number
+            spans += self._newest_covers
+        spans = stored.spans_joined(spans)
+        state = self.state if state is None else dict(state)
+        facts = {"format": stored.FORMAT, "covers": spans, "state": state}
+        content = pa.BufferOutputStream()
+        write_table(
+            part.replace_schema_metadata({stored.PART_KEY: json.dumps(facts)}),
+            content,
+            compression="zstd",
+            use_dictionary=False,
+            write_statistics=["time"],
+        )
+        path = self.folder / f"{number:08}.parquet"
+        write_durably(path, content.getvalue().to_pybytes())
+        self._newest, self._newest_covers, self._number = part, spans, number
+        self.covered = stored.spans_joined([*self.covered, *spans])
+        self.rows += len(rows)
+        self.state = state
+
+    def stamps(self) -> Iterator[np.ndarray]:
+        """Yield the times of each part's rows, in milliseconds."""
+        for path in stored.parts_of(self.folder):
+            time = stored.read_part(path, only=["time"])[0]["time"]
+            yield time.to_numpy().astype("datetime64[ms]").astype(np.int64)
+
+    def read(self, since: int | None = None) -> pd.DataFrame:
+        """Return the rows in order of time.
+
+        `since`, in milliseconds, is for a table that was written in order of time. It
+        opens only the newest parts.
+        """
+        parts = stored.parts_of(self.folder)
+        if since is None:
+            return stored.read_parts(parts)[0]
+        start, first = pd.Timestamp(since, unit="ms", tz="UTC"), len(parts) - 1
+        while first > 0:
+            time = stored.read_part(parts[first], only=["time"])[0]["time"]
+            if len(time) and time[0].as_py() < start:
+                break
+            first -= 1
+        rows = stored.read_parts(parts[max(first, 0) :])[0]
+        return rows[rows["time"] >= start].reset_index(drop=True)
+
+
+class Store:
+    """A locked folder of tables. Use it in a `with` block.
+
+    `about` goes into the manifest, and must be the same each time the folder is opened,
+    so that two markets are never mixed. `load` reads the tables "bars", "book" and
+    "trades", and the keys `exchange`, `symbol`, `interval_ms` and `simulated`.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str], **about: Any) -> None:
+        self.folder = Path(folder).expanduser()
+        self._about = about
+        self._tables: dict[str, Table] = {}
+
+    def __enter__(self) -> Self:
+        self._lock = locked(self.folder)
+        self._lock.__enter__()
+        try:
+            self._claim()
+        except BaseException:
+            self._lock.__exit__(None, None, None)
+            raise
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._tables.clear()
+        self._lock.__exit__(None, None, None)
+
+    def __getitem__(self, name: str) -> Table:
+        if name not in self._tables:
+            _remove_drafts(self.folder / name)
+            self._tables[name] = Table(self.folder / name)
+        return self._tables[name]
+
+    def _claim(self) -> None:
+        path = self.folder / stored.MANIFEST
+        if path.exists():
+            manifest = stored.read_manifest(self.folder)
+            for key, wanted in self._about.items():
+                if manifest.get(key) != wanted:
+                    raise InputError(
+                        f"{self.folder} holds data whose {key} is {manifest.get(key)}, "
+                        f"not {wanted}. Ask for the same, or choose another folder "
+                        "with --out."
+                    )
+        elif own := [p for p in self.folder.iterdir() if not p.name.startswith(".")]:
+            raise InputError(
+                f"{self.folder} already holds other files, such as {own[0].name}. "
+                "Choose a new or empty folder with --out."
+            )
+        else:
+            manifest = {"format": stored.FORMAT, **self._about}
+            write_durably(path, json.dumps(manifest, indent=2).encode() + b"\n")
+        _remove_drafts(self.folder)
+
+
+def _remove_drafts(folder: Path) -> None:
+    """Delete what a killed writer had not finished."""
+    for draft in folder.glob(".*." + "[0-9a-f]" * 8 + ".part"):
+        draft.unlink()
+
+
+def _in_a_name(character: str) -> str:
+    # Lower case is escaped as well, since some file systems ignore case.
+    if character.isascii() and (character.isupper() or character.isdigit()):
+        return character
+    escaped = "".join(f"~{byte:02X}" for byte in character.encode())
+    return {"/": "-", ":": "_"}.get(character, escaped)

@@ -1,0 +1,218 @@
+"""Paging through trades, which every exchange does in its own way."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from aita_obs.exchange._client import Client
+from aita_obs.exchange._time import HOUR, MINUTE, SECOND
+
+# Exchanges may send fewer rows than asked, but none cuts a page shorter than this.
+_SMALLEST_PAGE = 100
+_LARGEST_PAGE = 1000
+_OKX_LATEST = 500
+_TRADES_PER_WINDOW = 5000
+
+
+class Trade(NamedTuple):
+    time: int
+    id: str
+    price: float
+    size: float
+    side: str | None
+    received: int
+
+
+class Run(NamedTuple):
+    """Every trade from `start` up to `end`, oldest first."""
+
+    start: int
+    end: int
+    trades: list[Trade]
+
+
+def runs_of_trades(client: Client, start: int, end: int) -> Iterator[Run]:
+    """Yield runs in order. They leave out the times that the exchange did not serve."""
+    client.require("fetchTrades", "trades")
+    if client.name.startswith("binance"):
+        return _forwards(client, start, end, _BinancePager(client, end))
+    if client.name == "kraken":
+        return _forwards(client, start, end, _KrakenPager(client, end))
+    if client.name in ("okx", "coinbase"):
+        return _in_windows(client, start, end)
+    return _forwards(client, start, end, _Pager(client, end))
+
+
+def latest_trades(client: Client) -> list[Trade]:
+    """Return as many of the newest trades as the exchange sends unasked."""
+    return _ask(client)
+
+
+def pages_by_time(client: Client) -> bool:
+    """Return whether the exchange is known to honour the start of a range."""
+    return client.name.startswith("binance") or client.name in (
+        "kraken",
+        "okx",
+        "coinbase",
+    )
+
+
+class _Pager:
+    """Pages by ccxt's `since`, which some exchanges ignore."""
+
+    def __init__(self, client: Client, end: int) -> None:
+        self.client, self.end = client, end
+
+    def page(self, since: int, last: Trade | None) -> tuple[list[Trade], int]:
+        """Return trades from `since`, and the time up to which none were left out."""
+        trades = _ask(self.client, since)
+        if trades and (last is None or trades[-1].time > since):
+            return trades, trades[-1].time
+        return trades, since + 1 if trades else since + HOUR
+
+
+class _BinancePager(_Pager):
+    def page(self, since: int, last: Trade | None) -> tuple[list[Trade], int]:
+        if last:
+            # Ids run on through a millisecond that holds more than a page.
+            params, until = {"fromId": int(last.id) + 1}, self.end
+        else:
+            until = min(since + HOUR, self.end)
+            params = {"startTime": since, "endTime": until - 1}
+        trades = _ask(self.client, None, _LARGEST_PAGE, params)
+        return trades, until if len(trades) < _SMALLEST_PAGE else trades[-1].time
+
+
+class _KrakenPager(_Pager):
+    def page(self, since: int, last: Trade | None) -> tuple[list[Trade], int]:
+        # Its cursor is exclusive, in nanoseconds, and can fall inside one order's
+        # fills. Starting a millisecond early repeats those, and loses none.
+        params = {"since": str((since - 1) * 10**6)}
+        trades = _ask(self.client, None, _LARGEST_PAGE, params)
+        while len(trades) >= _SMALLEST_PAGE and trades[-1].time <= since:
+            params = {"since": self.client.answer["result"]["last"]}
+            known = {trade.id for trade in trades}
+            more = _ask(self.client, None, _LARGEST_PAGE, params)
+            if not (more := [trade for trade in more if trade.id not in known]):
+                return trades, self.end
+            trades += more
+        return trades, self.end if len(trades) < _SMALLEST_PAGE else trades[-1].time
+
+
+def _forwards(client: Client, start: int, end: int, pager: _Pager) -> Iterator[Run]:
+    # The trades of a page's last millisecond wait here, as the next page may add more.
+    waiting: dict[str, Trade] = {}
+    trusted = pages_by_time(client)
+    while start < end:
+        last = next(reversed(waiting.values()), None)
+        page, until = pager.page(start, last)
+        if not trusted and not waiting:
+            # Only from a trade that it did send is such an exchange known to be whole.
+            start = max(start, page[0].time) if page else until
+        waiting |= {t.id: t for t in page if t.time >= start and t.id not in waiting}
+        if (until := min(until, end)) > start:
+            yield Run(start, until, [t for t in waiting.values() if t.time < until])
+            waiting = {key: t for key, t in waiting.items() if t.time >= until}
+            start = until
+        elif last is not None and last is next(reversed(waiting.values())):
+            # The exchange repeats itself, so the rest cannot be had.
+            return
+
+
+def _in_windows(client: Client, start: int, end: int) -> Iterator[Run]:
+    """Walk forwards in windows over an exchange that pages only backwards."""
+    read = _okx_window if client.name == "okx" else _coinbase_window
+    width = 2 * MINUTE
+    while start < end:
+        until = min(start + width, end)
+        trades, lost = read(client, start, until)
+        for first, last in [*sorted(lost), (until, until)]:
+            if start < (stop := min(first, until)):
+                yield Run(start, stop, [t for t in trades if start <= t.time < stop])
+            start = max(start, min(last, until))
+        busy = len(trades) > _TRADES_PER_WINDOW
+        width = max(width // 2, SECOND) if busy else min(width * 2, 24 * HOUR)
+
+
+def _okx_window(
+    client: Client, start: int, end: int
+) -> tuple[list[Trade], list[tuple[int, int]]]:
+    """Return the trades of a window, and the parts of it that could not be read."""
+    history = {"method": "publicGetMarketHistoryTrades"}
+    if end > client.now() - MINUTE:
+        page = _ask(client, None, _OKX_LATEST)
+    else:
+        page = _ask(client, None, _SMALLEST_PAGE, history | {"type": "2", "after": end})
+    found: dict[str, Trade] = {}
+    while page and page[0].id not in found:
+        found |= {trade.id: trade for trade in page}
+        if page[0].time < start:
+            return _in_order(found), []
+        older = {"type": "1", "after": page[0].id}
+        page = _ask(client, None, _SMALLEST_PAGE, history | older)
+    # Its history ends here: it keeps about three months.
+    trades = _in_order(found)
+    return trades, [(start, trades[0].time if trades else end)]
+
+
+def _coinbase_window(
+    client: Client, start: int, end: int
+) -> tuple[list[Trade], list[tuple[int, int]]]:
+    """Return the trades of a window, and the parts of it that could not be read."""
+    found: dict[str, Trade] = {}
+    lost = []
+    # Its ranges are in whole seconds.
+    until = -(-end // SECOND) * SECOND
+    while until > start:
+        params = {"start": str(start // SECOND), "until": until}
+        page = _ask(client, None, _LARGEST_PAGE, params)
+        found |= {trade.id: trade for trade in page}
+        if len(page) < _SMALLEST_PAGE or page[0].time < start:
+            break
+        second = page[0].time // SECOND * SECOND
+        if second + SECOND < until:
+            until = second + SECOND
+        elif second >= until:
+            return _in_order(found), [*lost, (start, until)]
+        else:
+            # One second fills the page. Had there been room, an earlier one would show.
+            params = {"start": str(second // SECOND - HOUR // SECOND), "until": until}
+            page = _ask(client, None, _LARGEST_PAGE, params)
+            if not page or page[0].time >= second:
+                lost.append((second, second + SECOND))
+            until = second
+    return _in_order(found), lost
+
+
+def _ask(
+    client: Client,
+    since: int | None = None,
+    limit: int | None = None,
+    params: dict[str, Any] | None = None,
+) -> list[Trade]:
+    return client.ask(lambda: _request(client, since, limit, params or {}))
+
+
+def _request(
+    client: Client, since: int | None, limit: int | None, params: dict[str, Any]
+) -> list[Trade]:
+    page = client.api.fetch_trades(client.symbol, since, limit, dict(params))
+    received = client.local_time()
+    found: dict[str, Trade] = {}
+    alike: Counter[tuple[Any, ...]] = Counter()
+    for raw in page:
+        time, price = int(raw["timestamp"]), float(raw["price"])
+        size = client.in_base(float(raw["amount"]), price)
+        if (name := raw["id"]) is None:
+            # Equal trades are real, so those without an id are numbered among equals.
+            alike[facts := (time, price, size, raw["side"])] += 1
+            name = "-".join(map(str, (*facts, alike[facts])))
+        found[str(name)] = Trade(time, str(name), price, size, raw["side"], received)
+    return _in_order(found)
+
+
+def _in_order(found: dict[str, Trade]) -> list[Trade]:
+    # ccxt compares ids as text, which puts 100 before 99.
+    return sorted(
+        found.values(), key=lambda t: (t.time, int(t.id) if t.id.isdecimal() else 0)
+    )

@@ -1,0 +1,214 @@
+"""The folders that `fetch` and `record` write: their format, and how to read them.
+
+A folder holds a manifest and a subfolder of numbered Parquet parts for each table. A
+part is only ever replaced whole, by one with more rows, so each row is in exactly one
+file at every instant and a reader needs no lock.
+"""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from aita_obs.core import InputError
+
+FORMAT = 1
+MANIFEST = "aita-obs.json"
+PART_KEY = b"aita_obs"
+TABLES = ("bars", "book", "trades")
+
+Span = tuple[int, int]
+"""A start and an exclusive end, in milliseconds since 1970 UTC."""
+
+BOOKKEEPING = ("exchange_time", "received", "id")
+"""Columns that bars are not made from."""
+
+_MOST_MISSED = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stored:
+    """The market data in a folder.
+
+    Attributes
+    ----------
+    parts : dict of lists of paths
+        The files with rows, for those of "bars", "book" and "trades" that have any.
+        A file's rows, and the files themselves, need not be in order of time.
+    outages : list of spans
+        Times between the first trade and the last in which trades were not collected.
+    interval_ns : int or None
+        Length of the stored bars.
+    """
+
+    name: str
+    parts: dict[str, list[Path]]
+    outages: list[Span]
+    interval_ns: int | None
+    simulated: bool
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Each table whole, in order of time."""
+        return {
+            name: read_parts(paths, without=BOOKKEEPING)[0]
+            for name, paths in self.parts.items()
+        }
+
+    def cut_short(self, opens: np.ndarray, interval_ns: int) -> np.ndarray:
+        """Mark the bars that lost over a tenth of their time to an outage.
+
+        Their volume is too low and their close too early, which looks like an anomaly.
+        """
+        if not self.outages:
+            return np.zeros(len(opens), dtype=bool)
+        edges = np.array(self.outages)
+        lost = np.cumsum(edges[:, 1] - edges[:, 0])
+        at_edges = np.column_stack([np.append(0, lost[:-1]), lost]).ravel()
+        at_open, at_close = (
+            np.interp(time // 10**6, edges.ravel(), at_edges)
+            for time in (opens, opens + interval_ns)
+        )
+        return np.asarray((at_close - at_open) * 10**6 > _MOST_MISSED * interval_ns)
+
+
+def read_stored(path: Path) -> Stored | None:
+    """Read a stored folder, one table of it, or the only such folder below `path`.
+
+    Returns None for any other path.
+    """
+    names: Iterable[str] = TABLES
+    if path.name in TABLES and (path.absolute().parent / MANIFEST).is_file():
+        names, path = [path.name], path.absolute().parent
+    elif (found := _find_folder(path)) is None:
+        return None
+    else:
+        path = found
+    manifest = read_manifest(path)
+    parts, outages = {}, []
+    for name in names:
+        facts = {part: read_part(part, only=[])[1] for part in parts_of(path / name)}
+        if filled := [part for part, known in facts.items() if known["rows"]]:
+            parts[name] = filled
+        covered = spans_joined(span for f in facts.values() for span in f["covers"])
+        if name == "trades" and covered:
+            outages = spans_missing(covered, covered[0][0], covered[-1][1])
+    if not parts:
+        raise InputError(f"{path} holds no rows yet. Fetch or record some first.")
+    interval_ms = manifest.get("interval_ms")
+    return Stored(
+        name=" ".join(str(manifest.get(key, "")) for key in ("exchange", "symbol")),
+        parts=parts,
+        outages=outages,
+        interval_ns=interval_ms and interval_ms * 10**6,
+        simulated=bool(manifest.get("simulated")),
+    )
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """Return what a folder says of itself, refusing a format from the future."""
+    try:
+        manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
+        newer = manifest["format"] > FORMAT
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"Cannot read {folder / MANIFEST}: it is damaged or not ours ({error}). "
+            "Restore it from a copy, or use another folder."
+        ) from error
+    if newer:
+        raise InputError(
+            f"{folder} is stored in format {manifest['format']}, and this aita-obs "
+            f"knows formats up to {FORMAT}. Upgrade aita-obs to use it."
+        )
+    return manifest
+
+
+def parts_of(table: Path) -> list[Path]:
+    """Return a table's files, in the order they were written."""
+    # A listing may name a file twice if it is being replaced.
+    return sorted(set(table.glob("[0-9]" * 8 + ".parquet")))
+
+
+def read_part(
+    path: Path, *, only: list[str] | None = None, without: Iterable[str] = ()
+) -> tuple[pa.Table, dict[str, Any]]:
+    """Return a part's rows, and the facts that were saved with them."""
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with ParquetFile(path) as file:
+            facts = json.loads(file.metadata.metadata[PART_KEY])
+            facts["rows"] = file.metadata.num_rows
+            names = [name for name in file.schema_arrow.names if name not in without]
+            return file.read(names if only is None else only, use_threads=False), facts
+    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+        raise InputError(
+            f"Cannot read {path}: it is damaged or not ours ({error}). "
+            "Move it out of the folder; its time then counts as missing."
+        ) from error
+
+
+def read_parts(
+    paths: Iterable[Path], without: Iterable[str] = ()
+) -> tuple[pd.DataFrame, list[Span]]:
+    """Return the rows of some parts in order of time, and the spans they cover."""
+    parts = [read_part(path, without=without) for path in paths]
+    covered = spans_joined(span for _, facts in parts for span in facts["covers"])
+    tables = [table for table, _ in parts if len(table)]
+    if not tables:
+        return pd.DataFrame({"time": pd.DatetimeIndex([], tz="UTC")}), covered
+    whole = pa.concat_tables(tables, promote_options="default")
+    del parts, tables
+    rows = whole.to_pandas(ignore_metadata=True, split_blocks=True, self_destruct=True)
+    pa.default_memory_pool().release_unused()
+    if not rows["time"].is_monotonic_increasing:
+        rows = rows.sort_values("time", kind="stable", ignore_index=True)
+    return rows, covered
+
+
+def spans_joined(spans: Iterable[Span]) -> list[Span]:
+    """Return sorted spans, with those that touch or overlap made one."""
+    joined: list[Span] = []
+    for start, end in sorted(map(tuple, spans)):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        elif start < end:
+            joined.append((start, end))
+    return joined
+
+
+def spans_missing(covered: Iterable[Span], start: int, end: int) -> list[Span]:
+    """Return the parts of `start` to `end` that lie outside sorted spans."""
+    missing = []
+    for first, last in [*covered, (end, end)]:
+        if start < min(first, end):
+            missing.append((start, min(first, end)))
+        start = max(start, last)
+    return missing
+
+
+def _find_folder(path: Path) -> Path | None:
+    if (path / MANIFEST).is_file():
+        return path
+    if not path.is_dir() or any(
+        child.is_file() and not child.name.startswith(".") for child in path.iterdir()
+    ):
+        return None
+    # Writers go three levels down: exchange, symbol, and kind of data.
+    found = [
+        manifest.parent
+        for depth in (1, 2, 3)
+        for manifest in sorted(path.glob("*/" * depth + MANIFEST))
+    ]
+    if len(found) > 1:
+        raise InputError(
+            f"{path} holds {len(found):,} sets of data. Pass one of them, such as "
+            f"{' or '.join(map(str, found[:4]))}."
+        )
+    return found[0] if found else None
