@@ -1,6 +1,7 @@
 """Features of bars. A bar's row uses nothing later than that bar's close."""
 
 from aita_obs.features._etp import (
+    LONGEST_BARS,
     PAPER_FEATURES,
     lacking_paper_features,
     microstructure,
@@ -8,6 +9,12 @@ from aita_obs.features._etp import (
 )
 from aita_obs.features._etp_divergence import Divergence, earlier_level, matches
 from aita_obs.features._etp_moves import MOMENTUM_BARS, NO_MOVE, Moves
+from aita_obs.features._extended import (
+    EXTENDED_MEMORY_BARS,
+    RESIDUAL_MEMORY_BARS,
+    bar_extremes,
+    extended_features,
+)
 from aita_obs.features._order_book import BOOK_FEATURES, FAMILIES, OrderBookFeatures
 from aita_obs.features._pareto import ParetoTail, pareto_quantile
 from aita_obs.features._percentiles import earlier_percentiles
@@ -16,18 +23,23 @@ from aita_obs.features._source import Features, SuppliedFeatures
 
 __all__ = [
     "BOOK_FEATURES",
+    "EXTENDED_MEMORY_BARS",
     "FAMILIES",
+    "LONGEST_BARS",
     "MOMENTUM_BARS",
     "NO_MOVE",
     "PAPER_FEATURES",
+    "RESIDUAL_MEMORY_BARS",
     "Divergence",
     "Features",
     "Moves",
     "OrderBookFeatures",
     "ParetoTail",
     "SuppliedFeatures",
+    "bar_extremes",
     "earlier_level",
     "earlier_percentiles",
+    "extended_features",
     "lacking_paper_features",
     "matches",
     "microstructure",

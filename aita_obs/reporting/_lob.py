@@ -103,7 +103,7 @@ class Study:
 
 
 def gains(study: Study) -> pd.DataFrame:
-    """Return trades and gross gain side by side, and what is left without look-ahead."""
+    """Return trades and gross gain side by side, and the causal net return."""
     figures = study.figures()
     return pd.DataFrame(
         {

@@ -138,7 +138,7 @@ def _book(study: Study) -> Markup:
     return section(
         title,
         paragraph(
-            "Edge in bps a trade, with its 95% interval, with and without the book's features."
+            "Edge in bps a trade, with its 95% interval, on each set of features."
         ),
         table(pd.DataFrame(columns, study.models)),
     )

@@ -6,9 +6,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from aita_obs import detectors
 from aita_obs.core import InputError, choose
-from aita_obs.detectors import DETECTORS, Detector, detector
+from aita_obs.detectors import DETECTORS, Detector, as_detector, detector
 from aita_obs.signals import ENSEMBLE_RULES
 
 Kind = Literal["detector", "predictor", "forecast", "ensemble", "scores", "function"]
@@ -48,7 +47,7 @@ def build(model: Any, **params: Any) -> Any:
             return model.iloc[:, 0]
         if isinstance(model, Detector | pd.Series | pd.DataFrame):
             return model
-        return getattr(detectors, "as_detector", lambda _: None)(model) or model
+        return as_detector(model) or model
     if parts := split_ensemble(model):
         return ensemble(*parts)
     if ":" in model and "." not in model:

@@ -39,6 +39,14 @@ class Supplied:
             _refuse_conflicts(self._time, self._values, what)
         self._known_at = self._time + wait
 
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Supplied)
+            and (self.names, self._stamps) == (other.names, other._stamps)
+            and np.array_equal(self._known_at, other._known_at)
+            and np.array_equal(self._values, other._values, equal_nan=True)
+        )
+
     def rows(self, bars: Bars, first: int, last: int) -> np.ndarray:
         """Return each bar's row; NaN where it has none, or follows a break."""
         row, found = self._find(bars, first, last)
