@@ -1,0 +1,87 @@
+"""How far a second listing strays from the first (ETP paper, equations 5 and 6)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aita_obs.features._etp_moves import Moves
+from aita_obs.features._percentiles import earlier_percentiles
+from aita_obs.features._rolling import trailing_sum
+
+
+def earlier_level(values: np.ndarray, quantile: float, n: int) -> np.ndarray:
+    """Return a quantile of the `n` values before each; NaN until there are so many."""
+    if len(values) <= n:
+        return np.full(len(values), np.nan)
+    percentile = np.array([100 * quantile])
+    return np.asarray(earlier_percentiles(values[:0], values, percentile, n, n)[0])
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """A rolling regression of the second listing's returns on the first's.
+
+    Each array has a value for each bar on which both listings traded, and which
+    follows another such bar with no break between.
+
+    Attributes
+    ----------
+    time : int64 array
+    beta : array
+        The slope, without intercept, over the `n` returns before. NaN for the first n.
+    residuals : array
+        What that slope leaves unexplained of the second listing's return.
+    level : array
+        The 1 - p quantile of the `n` absolute residuals before. NaN for the first 2n.
+    """
+
+    time: np.ndarray
+    beta: np.ndarray
+    residuals: np.ndarray
+    level: np.ndarray
+
+    @classmethod
+    def of(cls, first: Moves, second: Moves, p: float, n: int) -> "Divergence":
+        time, x, y = common_returns(first, second)
+        beta, level = np.full((2, len(time)), np.nan)
+        if len(time) > n:
+            across, square = (trailing_sum(x * z, n)[n - 1 : -1] for z in (y, x))
+            # A first listing that has not moved explains nothing.
+            beta[n:] = across / np.where(square > 0, square, 1.0)
+        residuals = y - beta * x
+        level[n:] = earlier_level(np.abs(residuals[n:]), 1 - p, n)
+        return cls(time, beta, residuals, level)
+
+
+def common_returns(
+    first: Moves, second: Moves
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return times, and both listings' returns between consecutive common bars."""
+    if not np.array_equal(
+        first.bars.time[first.active], second.bars.time[second.active]
+    ):
+        first, second = _where_both_trade(first, second)
+    if np.array_equal(first.time, second.time):
+        return first.time, first.returns, second.returns
+    ours, theirs = matches(first.time, second.time)
+    return first.time[ours], first.returns[ours], second.returns[theirs]
+
+
+def matches(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the positions, in each of two sorted arrays, of the times they share."""
+    if np.array_equal(ours, theirs):
+        every = np.arange(len(ours))
+        return every, every
+    place = np.searchsorted(theirs, ours)
+    found = np.flatnonzero(np.append(theirs, np.iinfo(np.int64).max)[place] == ours)
+    return found, place[found]
+
+
+def _where_both_trade(first: Moves, second: Moves) -> tuple[Moves, Moves]:
+    ours, theirs = matches(
+        first.bars.time[first.active], second.bars.time[second.active]
+    )
+    return (
+        Moves.of(first.bars, first.settings, first.active[ours]),
+        Moves.of(second.bars, second.settings, second.active[theirs]),
+    )

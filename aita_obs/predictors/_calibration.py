@@ -1,0 +1,58 @@
+"""From a classifier's margin to a probability that means what it says."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_KNOT_QUANTILES = (0.5, 0.9, 0.99)
+# Every slope stays above zero, so the order of the bars, and the AUC, is kept.
+_LEAST_SLOPE = 0.01
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Platt scaling with a few bends: log-odds that rise piecewise with the margin."""
+
+    knots: np.ndarray
+    slopes: np.ndarray
+    intercept: float
+
+    @classmethod
+    def of(
+        cls, margins: np.ndarray, outcomes: np.ndarray, shift: float
+    ) -> "Calibration":
+        """Fit on held-out rows.
+
+        Where they hold few anomalies, or none, the result stays near `margin + shift`.
+        """
+        from scipy.optimize import minimize
+        from scipy.special import expit
+
+        if not len(margins):
+            return cls(np.empty(0), np.ones(1), shift)
+        knots = np.quantile(margins, _KNOT_QUANTILES)
+        basis = np.array([np.ones(len(margins)), *_pieces(margins, knots)])
+        prior = np.append(shift, np.ones(len(knots) + 1))
+        bends = np.diff(np.eye(len(prior))[1:], axis=0)
+        precision = np.eye(len(prior)) + 2 * bends.T @ bends
+
+        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            log_odds, pull = weights @ basis, precision @ (weights - prior)
+            value = np.logaddexp(0, log_odds).sum() - log_odds[outcomes].sum()
+            slope = basis @ (expit(log_odds) - outcomes)
+            return value + pull @ (weights - prior) / 2, slope + pull
+
+        bounds = [(None, None), *[(_LEAST_SLOPE, None)] * (len(knots) + 1)]
+        weights = minimize(loss, prior, jac=True, bounds=bounds).x
+        return cls(knots, weights[1:], float(weights[0]))
+
+    def apply(self, margins: np.ndarray) -> np.ndarray:
+        pieces = zip(self.slopes, _pieces(margins, self.knots), strict=True)
+        log_odds = self.intercept + sum(slope * piece for slope, piece in pieces)
+        return np.asarray(np.exp(-np.logaddexp(0, -log_odds)))
+
+
+def _pieces(margins: np.ndarray, knots: np.ndarray) -> list[np.ndarray]:
+    """Split each margin into its parts between the knots, which add up to it."""
+    spans = zip([-np.inf, *knots], [*knots, np.inf], strict=True)
+    return [np.clip(margins, *span) - np.clip(0.0, *span) for span in spans]

@@ -1,0 +1,191 @@
+"""The paper's four classifiers, class-weighted, and any of scikit-learn's kind."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from aita_obs.core import InputError, choose
+
+Margin = Callable[[np.ndarray], np.ndarray]
+"""Gives each row its log-odds, whatever the other rows of the batch."""
+
+# Trees learn from every anomaly and about this many ordinary bars. Class weights make
+# up for the rest, which would cost time and teach next to nothing.
+_ORDINARY_ROWS = 20_000
+
+_LIGHTGBM = {"max_bin": 63, "n_jobs": 1, "verbose": -1, "force_col_wise": True}
+HYPERPARAMETERS: dict[str, dict[str, Any]] = {
+    "LR": {"C": 1.0, "solver": "newton-cholesky"},
+    "RF": {
+        "boosting_type": "rf",
+        "n_estimators": 100,
+        "num_leaves": 32,
+        "min_child_samples": 200,
+        "subsample": 0.632,
+        "subsample_freq": 1,
+        "feature_fraction_bynode": 0.3,
+        **_LIGHTGBM,
+    },
+    "XGBoost": {
+        "n_estimators": 100,
+        "learning_rate": 0.05,
+        "max_depth": 3,
+        "min_child_weight": 50,
+        "subsample": 0.7,
+        "colsample_bytree": 0.7,
+        "reg_lambda": 10.0,
+        "max_bin": 64,
+        "n_jobs": 1,
+    },
+    "LightGBM": {
+        "n_estimators": 100,
+        "learning_rate": 0.05,
+        "num_leaves": 8,
+        "min_child_samples": 200,
+        "subsample": 0.7,
+        "subsample_freq": 1,
+        "colsample_bytree": 0.7,
+        "reg_lambda": 10.0,
+        **_LIGHTGBM,
+    },
+}
+CLASSIFIERS = tuple(HYPERPARAMETERS)
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """An unfitted estimator with scikit-learn's interface.
+
+    Attributes
+    ----------
+    built_in : bool
+        Whether it is one of the four, not the user's own.
+    """
+
+    name: str
+    estimator: Any
+    built_in: bool
+
+    @classmethod
+    def of(
+        cls, given: Any, parameters: Mapping[str, Any] | None = None
+    ) -> "Classifier":
+        """Take a name or an estimator, and set `parameters` on a copy."""
+        from sklearn.base import clone
+
+        if isinstance(given, str):
+            name = choose("classifier", given, CLASSIFIERS)
+            estimator = _estimator_type(name)(**HYPERPARAMETERS[name])
+        elif _is_classifier(given):
+            name, estimator = type(given).__name__, clone(given, safe=False)
+        else:
+            raise InputError(
+                f"{given!r} is not a classifier. Pass one of {', '.join(CLASSIFIERS)}, "
+                "or an object with fit and either predict_proba or decision_function."
+            )
+        for key, value in (parameters or {}).items():
+            known = choose(f"parameter of {name}", key, _parameters(estimator))
+            estimator.set_params(**{known: value})
+        return cls(name, estimator, isinstance(given, str))
+
+    def fit(
+        self, rows: np.ndarray, outcomes: np.ndarray, seed: int
+    ) -> tuple[Margin, float]:
+        """Fit a copy on finite rows and boolean outcomes of both kinds.
+
+        Returns the margin, and what to add to it to undo the class weights.
+        """
+        from sklearn.base import clone
+
+        log_odds = float(np.log(outcomes.sum() / (~outcomes).sum()))
+        estimator = clone(self.estimator, safe=False)
+        for key, value in _parameters(estimator).items():
+            if key.endswith("random_state") and value is None:
+                estimator.set_params(**{key: seed % 2**31})
+        if self.built_in and self.name != "LR":
+            share = _ORDINARY_ROWS / (~outcomes).sum()
+            kept = outcomes | (np.random.default_rng(seed).random(len(rows)) < share)
+            rows, outcomes = rows[kept], outcomes[kept]
+        weights = _class_weights(estimator, outcomes)
+        with _explained(self.name):
+            estimator.fit(rows, outcomes.astype(np.int64), **weights)
+        weighted = bool(weights) or _weighs_classes(estimator)
+        return self._margin(estimator), log_odds if weighted else 0.0
+
+    def _margin(self, fitted: Any) -> Margin:
+        if not self.built_in:
+            return lambda rows: _outside_margin(fitted, rows)
+        if self.name == "LR":
+            # A matrix product rounds one row differently from the same row in a batch.
+            return lambda rows: (rows * fitted.coef_[0]).sum(axis=1) + fitted.intercept_
+        if self.name == "XGBoost":
+            booster = fitted.get_booster()
+            return lambda rows: booster.inplace_predict(rows, predict_type="margin")
+        return lambda rows: _logit(fitted.booster_.predict(rows, num_threads=1))
+
+
+def _estimator_type(name: str) -> Any:
+    if name == "LR":
+        from sklearn.linear_model import LogisticRegression
+
+        return LogisticRegression
+    if name == "XGBoost":
+        from xgboost import XGBClassifier
+
+        return XGBClassifier
+    from lightgbm import LGBMClassifier
+
+    return LGBMClassifier
+
+
+def _is_classifier(given: Any) -> bool:
+    scores = hasattr(given, "predict_proba") or hasattr(given, "decision_function")
+    return scores and hasattr(given, "fit") and not isinstance(given, type)
+
+
+def _parameters(estimator: Any) -> dict[str, Any]:
+    return dict(estimator.get_params()) if hasattr(estimator, "get_params") else {}
+
+
+def _weighs_classes(estimator: Any) -> bool:
+    keys = ("class_weight", "scale_pos_weight", "is_unbalance")
+    return any(
+        value for key, value in _parameters(estimator).items() if key.endswith(keys)
+    )
+
+
+def _class_weights(estimator: Any, outcomes: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the keyword of `fit` that gives both classes the same total weight."""
+    from sklearn.utils.class_weight import compute_sample_weight
+    from sklearn.utils.validation import has_fit_parameter
+
+    step, last = getattr(estimator, "steps", [("", estimator)])[-1]
+    if _weighs_classes(estimator) or not has_fit_parameter(last, "sample_weight"):
+        return {}
+    keyword = f"{step}__sample_weight" if step else "sample_weight"
+    return {keyword: compute_sample_weight("balanced", outcomes)}
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        # Each library has error types of its own for a bad parameter.
+        raise InputError(
+            f"{name} could not be fitted: {str(error).strip()} Check its parameters."
+        ) from error
+
+
+def _outside_margin(fitted: Any, rows: np.ndarray) -> np.ndarray:
+    if hasattr(fitted, "predict_proba"):
+        return _logit(np.asarray(fitted.predict_proba(rows))[:, 1])
+    return np.asarray(fitted.decision_function(rows))
+
+
+def _logit(probabilities: Any) -> np.ndarray:
+    clipped = np.clip(np.asarray(probabilities, np.float64), 1e-9, 1 - 1e-9)
+    return np.asarray(np.log(clipped / (1 - clipped)))

@@ -1,0 +1,77 @@
+"""How well scores pick out anomalies. Outcomes are boolean, and in order of time."""
+
+import numpy as np
+
+_RESAMPLES = 2000
+
+
+def auc(outcomes: np.ndarray, scores: np.ndarray) -> float:
+    """Return the area under the ROC curve; NaN unless both outcomes occur."""
+    pairs = int(outcomes.sum()) * int((~outcomes).sum())
+    wins = _wins(scores[outcomes], scores[~outcomes]).sum()
+    return float(wins / pairs) if pairs else np.nan
+
+
+def auc_interval(
+    outcomes: np.ndarray, scores: np.ndarray, seed: int
+) -> tuple[float, float]:
+    """Return a 95% interval, by resampling whole blocks of consecutive bars.
+
+    Anomalies come in bursts, so single bars would give far too narrow an interval.
+    There are as many blocks as the cube root of the number of bars.
+    """
+    count = max(2, round(len(scores) ** (1 / 3)))
+    block = np.arange(len(scores)) * count // max(len(scores), 1)
+    hits, misses = (
+        np.bincount(block[kind], minlength=count) for kind in (outcomes, ~outcomes)
+    )
+    # With the wins between each pair of blocks, a resample needs no sorting.
+    wins = np.array(
+        [
+            np.bincount(
+                block[outcomes],
+                _wins(scores[outcomes], scores[~outcomes & (block == b)]),
+                count,
+            )
+            for b in range(count)
+        ]
+    )
+    draws = np.random.default_rng(seed).multinomial(
+        count, [1 / count] * count, _RESAMPLES
+    )
+    pairs = (draws @ hits) * (draws @ misses)
+    if not pairs.any():
+        return np.nan, np.nan
+    areas = ((draws @ wins) * draws).sum(axis=1)[pairs > 0] / pairs[pairs > 0]
+    low, high = np.percentile(areas, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def best_threshold(outcomes: np.ndarray, scores: np.ndarray) -> float:
+    """Return the level for which flagging the scores above it has the highest F1."""
+    from sklearn.metrics import precision_recall_curve
+
+    precision, recall, levels = precision_recall_curve(outcomes, scores)
+    best = int(
+        np.argmax((precision * recall / np.maximum(precision + recall, 1e-12))[:-1])
+    )
+    return float((levels[best] + (levels[best - 1] if best else 0)) / 2)
+
+
+def precision_recall(outcomes: np.ndarray, flagged: np.ndarray) -> dict[str, float]:
+    """Return precision, recall and F1; NaN for one that is undefined."""
+    caught, alarms, anomalies = (
+        int(x.sum()) for x in (outcomes & flagged, flagged, outcomes)
+    )
+    return {
+        "precision": caught / alarms if alarms else np.nan,
+        "recall": caught / anomalies if anomalies else np.nan,
+        "f1": 2 * caught / (alarms + anomalies) if alarms + anomalies else np.nan,
+    }
+
+
+def _wins(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """Count the scores of `theirs` below each of `ours`, a tie as half."""
+    theirs = np.sort(theirs)
+    below = np.searchsorted(theirs, ours) + np.searchsorted(theirs, ours, side="right")
+    return np.asarray(below / 2)

@@ -1,0 +1,106 @@
+"""What to predict, and how: a model not yet bound to any bars."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from aita_obs.core import InputError, Rule, Settings, choose
+from aita_obs.predictors._classifiers import Classifier
+from aita_obs.predictors._features import FEATURE_SETS
+from aita_obs.predictors._labels import TARGETS, LabelRules
+
+TRAIN_BARS = 60_480
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Predictor:
+    """A classifier and its target. `predictor` makes one, and explains the fields."""
+
+    classifier: Classifier
+    target: str
+    rules: LabelRules
+    features: str | pd.DataFrame | None = None
+    other: Any = None
+    horizon: int = 1
+    train_bars: int = TRAIN_BARS
+    seed: int | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.classifier.name}:{self.target}"
+
+    @property
+    def compares_listings(self) -> bool:
+        """Whether a second listing bears on the target."""
+        return self.target in ("CV", "ANY")
+
+    def __repr__(self) -> str:
+        return f"Predictor({self.name})"
+
+
+def predictor(
+    model: str | tuple[Any, str],
+    *,
+    features: Any = None,
+    other: Any = None,
+    horizon: int = 1,
+    p: float = LabelRules.p,
+    n: int = LabelRules.n,
+    K: int = LabelRules.K,
+    c: float = LabelRules.c,
+    train_bars: int = TRAIN_BARS,
+    seed: int | None = None,
+    **parameters: Any,
+) -> Predictor:
+    """Return a model whose score is the probability that the next bar is an anomaly.
+
+    Parameters
+    ----------
+    model : str or (classifier, str)
+        "CLASSIFIER:TARGET", such as "LightGBM:POT"; or any scikit-learn classifier
+        with its target.
+    features : {"paper", "extended"} or DataFrame, optional
+        By default those given to `backtest`, or else the paper's.
+    other : DataFrame or path, optional
+        The second listing, for CV and ANY. By default that given to `backtest`.
+    horizon : int
+        Features end this many bars before the bar predicted.
+    p, n, K, c
+        The labels' parameters, as in `labels`.
+    train_bars : int
+        Trailing bars that each walk-forward fit learns from.
+    seed : int, optional
+        By default the run's.
+    **parameters
+        Set on the classifier, such as `n_estimators=200`.
+    """
+    parts = model.split(":") if isinstance(model, str) else model
+    if not isinstance(parts, list | tuple) or len(parts) != 2:
+        raise InputError(
+            f"A predictor is a classifier and a target, got {model!r}. Write it as "
+            "'LightGBM:POT', or as (classifier, 'POT')."
+        )
+    return Predictor(
+        target=choose("target", parts[1], TARGETS),
+        rules=LabelRules(p=p, n=n, K=K, c=c),
+        features=checked_features(features),
+        other=other,
+        horizon=Rule(int, "", least=1).check("horizon", horizon),
+        train_bars=Rule(int, "", least=2).check("train_bars", train_bars),
+        seed=None if seed is None else Settings.rules()["seed"].check("seed", seed),
+        classifier=Classifier.of(parts[0], parameters),
+    )
+
+
+def checked_features(features: Any) -> str | pd.DataFrame | None:
+    if isinstance(features, pd.DataFrame | pd.Series):
+        return pd.DataFrame(features)
+    if isinstance(features, str | None):
+        return (
+            None if features is None else choose("feature set", features, FEATURE_SETS)
+        )
+    raise InputError(
+        "A predictor's features are 'paper', 'extended' or a DataFrame indexed by "
+        f"time, got a {type(features).__name__}."
+    )

@@ -1,0 +1,309 @@
+"""What a forecast returns."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from aita_obs import reporting
+from aita_obs.core import InputError, Rule, Settings
+from aita_obs.market import Bars
+from aita_obs.predictors import (
+    FeatureTable,
+    Fit,
+    Predictor,
+    auc,
+    auc_interval,
+    best_threshold,
+    precision_recall,
+)
+from aita_obs.research._record import run_record
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from aita_obs.reporting._forecast import ForecastView
+
+RELIABLE_POSITIVES = 30
+# An AUC's noise comes from its few anomalies, so more ordinary bars add only time.
+_ORDINARY_BARS_PERMUTED = 4000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Origin:
+    """How a forecast was made.
+
+    Attributes
+    ----------
+    earlier, tested : int arrays
+        The rows of `table` that predict the training bars, and the test bars.
+    probabilities : Series
+        As the fit gave them.
+    beside : DataFrame
+        For each test bar, what the baselines need.
+    """
+
+    bars: Bars
+    settings: Settings
+    predictor: Predictor
+    fit: Fit
+    table: FeatureTable
+    last_training_bar: pd.Timestamp
+    earlier: np.ndarray
+    tested: np.ndarray
+    probabilities: pd.Series
+    beside: pd.DataFrame
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Forecast:
+    """A classifier's record on the last 20% of bars. `backtest` can trade it.
+
+    Every figure is computed from `probabilities`, so it follows them through
+    `dataclasses.replace`.
+
+    Attributes
+    ----------
+    probabilities : Series
+        Calibrated, and indexed by the bar predicted.
+    outcomes : Series
+        Those bars' labels. Where one is NaN, the bar counts in no figure.
+    threshold : float
+        The probability above which alarms had the best F1 on the end of training.
+    """
+
+    name: str
+    target: str
+    mode: str
+    probabilities: pd.Series
+    outcomes: pd.Series
+    threshold: float
+    features: tuple[str, ...]
+    training_bars: int
+    training_positives: int
+    simulated: bool
+    notes: tuple[str, ...]
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        object.__setattr__(
+            self, "probabilities", _checked(self.probabilities, self.outcomes.index)
+        )
+
+    @property
+    def verified(self) -> bool:
+        """False if it rests on the user's own features or probabilities."""
+        own = self.probabilities.equals(self.origin.probabilities)
+        return bool(own and self.origin.table.kind != "supplied")
+
+    @cached_property
+    def auc(self) -> float:
+        """The area under the ROC curve: 0.5 is chance."""
+        return auc(*self._scored)
+
+    @cached_property
+    def auc_interval(self) -> tuple[float, float]:
+        """A 95% block-bootstrap interval."""
+        return auc_interval(*self._scored, self._seed)
+
+    @cached_property
+    def average_precision(self) -> float:
+        """The area under the precision-recall curve; chance is the anomalies' share."""
+        from sklearn.metrics import average_precision_score
+
+        return (
+            float(average_precision_score(*self._scored)) if self.positives else np.nan
+        )
+
+    @property
+    def positives(self) -> int:
+        """The anomalies among the bars scored. Under 30, the figures are unreliable."""
+        return int(self._scored[0].sum())
+
+    @cached_property
+    def baselines(self) -> Mapping[str, float]:
+        """AUCs to set `auc` against, each NaN where it does not apply.
+
+        "volatility" ranks by the deviation of the last 30 returns alone. "mirrored" is
+        that of these probabilities for the same label on rallies. "condition" ranks by
+        MR's momentum condition alone, which is known in advance.
+        """
+        beside = self.origin.beside.reindex(
+            columns=["volatility", "mirrored", "condition"]
+        )
+        outcomes = self.outcomes.where(self._aligned.notna())
+        return {
+            "volatility": auc(*_known(outcomes, beside["volatility"])),
+            "mirrored": auc(*_known(beside["mirrored"], self._aligned)),
+            "condition": auc(*_known(outcomes, beside["condition"])),
+        }
+
+    @cached_property
+    def alarms(self) -> pd.DataFrame:
+        """Precision, recall and F1 at `threshold`, and at the paper's own.
+
+        The paper's has the best F1 on the test bars themselves, so it uses the future.
+        """
+        outcomes, scores = self._scored
+        hindsight = best_threshold(outcomes, scores) if self.positives else np.nan
+        rows = {
+            where: {
+                "threshold": level,
+                **precision_recall(outcomes, scores > level),
+                "uses_future": where == "test bars",
+            }
+            for where, level in [
+                ("end of training", self.threshold),
+                ("test bars", hindsight),
+            ]
+        }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("chosen on")
+
+    @property
+    def precision(self) -> float:
+        return float(self.alarms["precision"].iloc[0])
+
+    @property
+    def recall(self) -> float:
+        return float(self.alarms["recall"].iloc[0])
+
+    @property
+    def f1(self) -> float:
+        return float(self.alarms["f1"].iloc[0])
+
+    @property
+    def summary(self) -> Mapping[str, Any]:
+        """The figures as one flat row. Keys that begin "paper_" use the future."""
+        honest, paper = self.alarms.drop(columns="uses_future").to_dict("records")
+        return {
+            "model": self.name,
+            "target": self.target,
+            "classifier": self.origin.predictor.classifier.name,
+            "features": self.origin.table.kind,
+            "mode": self.mode,
+            "horizon": self.origin.predictor.horizon,
+            "uses_future": False if self.verified else None,
+            "simulated": self.simulated,
+            "training_bars": self.training_bars,
+            "training_positives": self.training_positives,
+            "bars": len(self._scored[0]),
+            "positives": self.positives,
+            "reliable": self.positives >= RELIABLE_POSITIVES,
+            "auc": self.auc,
+            "auc_low": self.auc_interval[0],
+            "auc_high": self.auc_interval[1],
+            "average_precision": self.average_precision,
+            **{f"{name}_auc": value for name, value in self.baselines.items()},
+            **honest,
+            **{f"paper_{name}": value for name, value in paper.items()},
+        }
+
+    def importance(self, repeats: int = 3) -> pd.Series:
+        """Return the AUC lost when each feature is shuffled, largest first.
+
+        It is measured on every test anomaly and up to 4,000 ordinary test bars.
+        """
+        repeats = Rule(int, "", least=1).check("repeats", repeats)
+        origin, random = self.origin, np.random.default_rng(self._seed)
+        every, labels = origin.table.take(origin.tested), self.outcomes.to_numpy()
+        ordinary = random.permutation(np.flatnonzero(labels == 0))[
+            :_ORDINARY_BARS_PERMUTED
+        ]
+        chosen = np.append(np.flatnonzero(labels == 1), ordinary)
+        rows, outcomes = every[chosen], labels[chosen] == 1
+        whole = auc(outcomes, origin.fit.probabilities(rows))
+        lost = dict.fromkeys(self.features, 0.0)
+        for name in lost:
+            column, shuffled = origin.table.names.index(name), rows.copy()
+            for _ in range(repeats):
+                shuffled[:, column] = random.choice(
+                    every[:, column], len(rows), replace=False
+                )
+                lost[name] += (
+                    whole - auc(outcomes, origin.fit.probabilities(shuffled))
+                ) / repeats
+        return pd.Series(lost, name="auc_lost").sort_values(
+            ascending=False, kind="stable"
+        )
+
+    def plot(self) -> "Figure":
+        """Draw the probabilities, and the anomalies that came."""
+        return self._view.plot()
+
+    def save(
+        self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
+    ) -> Path:
+        """Write a report and the tables to a new or empty folder, and return it."""
+        model = self.origin.predictor
+        made = {"model": self.name, "horizon": model.horizon, "mode": self.mode}
+        made |= {
+            "features": self.origin.table.kind,
+            **asdict(model.rules),
+            **(recipe or {}),
+        }
+        record = run_record(
+            self.origin.bars, self.origin.settings.updated(seed=self._seed), made
+        )
+        with reporting.output_folder(Path(out) if out else None, self.name) as output:
+            self._view.write(output.staging, record)
+        return output.path
+
+    def __repr__(self) -> str:
+        return self._view.text()
+
+    def _repr_html_(self) -> str:
+        return self._view.html()
+
+    @property
+    def _seed(self) -> int:
+        return self.origin.predictor.seed or 0
+
+    @cached_property
+    def _aligned(self) -> pd.Series:
+        return self.probabilities.reindex(self.outcomes.index)
+
+    @cached_property
+    def _scored(self) -> tuple[np.ndarray, np.ndarray]:
+        return _known(self.outcomes, self._aligned)
+
+    @property
+    def _view(self) -> "ForecastView":
+        from aita_obs.reporting._forecast import ForecastView
+
+        bars = pd.DataFrame({"probability": self._aligned, "anomaly": self.outcomes})
+        return ForecastView(
+            self.summary, self.alarms, bars, self.origin.bars.about.source, self.notes
+        )
+
+
+def _known(labels: pd.Series, scores: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    known = (labels.notna() & scores.notna()).to_numpy()
+    return labels.to_numpy()[known] == 1, scores.to_numpy()[known]
+
+
+def _checked(probabilities: Any, index: pd.DatetimeIndex) -> pd.Series:
+    try:
+        if not isinstance(probabilities, pd.Series):
+            probabilities = pd.Series(probabilities, index)
+        probabilities = probabilities.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"probabilities must be a number for each bar: {error}."
+        ) from None
+    times = probabilities.index
+    if not isinstance(times, pd.DatetimeIndex) or not times.is_unique:
+        raise InputError(
+            "probabilities must be indexed by the bar predicted, each time once."
+        )
+    if not np.isfinite(probabilities).any():
+        raise InputError("probabilities is empty or all NaN. Supply some values.")
+    times = times.tz_convert("UTC") if times.tz else times.tz_localize("UTC")
+    return (
+        probabilities.set_axis(times)
+        .where(np.isfinite(probabilities.to_numpy()))
+        .sort_index()
+    )

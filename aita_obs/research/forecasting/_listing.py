@@ -1,0 +1,303 @@
+"""One instrument's labels and features, computed once for any number of forecasts."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.core import InputError, Settings, TooLittleData, choose
+from aita_obs.features import NO_MOVE, Divergence, Features, Moves, microstructure
+from aita_obs.market import Bars, load
+from aita_obs.predictors import (
+    MODES,
+    TARGETS,
+    FeatureTable,
+    Fit,
+    LabelRules,
+    Labels,
+    Predictor,
+    examples,
+    feature_notes,
+    no_second_listing,
+    predictor,
+)
+from aita_obs.research.forecasting._forecast import Forecast, Origin
+from aita_obs.research.forecasting._inputs import (
+    THREE_LABELS,
+    second_listing,
+    source_of,
+)
+
+TRAINING_SHARE = 0.8
+# The 5% tail of fewer returns has under five values to fit.
+_RETURNS_FOR_TAIL = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """Bars with their labels.
+
+    Attributes
+    ----------
+    moves : Moves
+        The active bars that have a return. `index` holds their times, and every array
+        of `labels` and of a feature table has a row for each.
+    labels : Labels
+        With the POT fit as `.tail`, the rolling threshold as `.level`, and the CV
+        regression as `.divergence`.
+    """
+
+    moves: Moves
+    labels: Labels
+    notes: tuple[str, ...]
+    simulated: bool
+    _tables: dict[tuple[Any, ...], FeatureTable] = field(
+        default_factory=dict, repr=False
+    )
+
+    @classmethod
+    def of(
+        cls,
+        market: Any,
+        other: Any = None,
+        *,
+        calendar: str | None = None,
+        other_calendar: str | None = None,
+        rules: LabelRules | None = None,
+        break_intervals: int = Settings.break_intervals,
+        second: bool = False,
+    ) -> "Listing":
+        """Check one listing or two, with the arguments of `labels`.
+
+        With `second`, `market` is the one regressed on `other`. So both listings of a
+        pair get the same CV labels, as in the paper.
+        """
+        rules = rules or LabelRules()
+        settings = Settings(calendar=calendar, break_intervals=break_intervals)
+        bars = Bars.of(load(market), settings)
+        moves, divergence = Moves.of(bars, settings), None
+        notes, simulated = [*bars.about.notes], bars.about.simulated
+        if inactive := len(bars) - len(moves.active):
+            notes.append(f"Left out {inactive:,} bars without volume.")
+        if other is not None:
+            theirs = settings.updated(calendar=other_calendar or calendar)
+            paired = Moves.of(second_listing(other, bars, theirs), theirs)
+            pair = (paired, moves) if second else (moves, paired)
+            divergence = Divergence.of(*pair, rules.p, rules.n)
+            notes += [f"Second listing: {note}" for note in paired.bars.about.notes]
+            simulated |= paired.bars.about.simulated
+        elif other_calendar is not None:
+            raise InputError("other_calendar is for a second listing. Pass other= too.")
+        if not len(moves):
+            raise TooLittleData(
+                f"None of the {len(bars):,} bars has both volume and a return from the "
+                "bar before. Give more bars, or drop a volume column that is all zero."
+            )
+        split = moves.active[int(TRAINING_SHARE * len(moves.active))]
+        training = slice(0, moves.before(split))
+        return cls(
+            moves, Labels(moves, rules, training, divergence), (*notes,), simulated
+        )
+
+    @property
+    def bars(self) -> Bars:
+        return self.moves.bars
+
+    @property
+    def rules(self) -> LabelRules:
+        return self.labels.rules
+
+    @cached_property
+    def index(self) -> pd.DatetimeIndex:
+        return self.bars.index[self.moves.at]
+
+    def table(self) -> pd.DataFrame:
+        """Return the five labels of each active bar, NaN where unknown."""
+        moves = self.moves
+        values = np.full((len(TARGETS), len(self.bars)), np.nan)
+        for row, target in zip(values, TARGETS, strict=True):
+            row[moves.at] = self.labels[target]
+        table = pd.DataFrame(values.T, self.bars.index, list(TARGETS), copy=False)
+        if len(moves.active) < len(table):
+            table = table.iloc[moves.active]
+        table.attrs.update(notes=list(self._notes("ANY")), simulated=self.simulated)
+        return table
+
+    def features(
+        self, features: str = "paper", mode: str = "cumulative"
+    ) -> pd.DataFrame:
+        """Return each move's features, known at its close; NaN while warming up."""
+        table = self._table(
+            choose("feature set", features, ("paper", "extended")), mode
+        )
+        return pd.DataFrame(table.rows, self.index, list(table.names), copy=False)
+
+    def microstructure(self) -> pd.DataFrame:
+        """Return those of the six microstructure variables that the bars give."""
+        return pd.DataFrame(microstructure(self.moves), self.index)
+
+    def require(self, target: str) -> None:
+        """Raise `InputError`, saying why, if no bar can have this label."""
+        pair, n = self.labels.divergence, self.rules.n
+        if target == "CV" and pair is None:
+            raise no_second_listing()
+        if target in ("CV", "ANY") and pair is not None and len(pair.time) <= 2 * n:
+            raise TooLittleData(
+                f"The listings share {len(pair.time):,} returns, and CV needs over "
+                f"2n = {2 * n:,}. Give more bars, or lower n to "
+                f"{max(len(pair.time) // 6, 2):,} or so."
+            )
+        if target == "POT" and len(self.moves) < _RETURNS_FOR_TAIL:
+            raise TooLittleData(
+                f"Too few bars to find anomalies in: {len(self.moves):,} have volume "
+                f"and a return, and POT needs {_RETURNS_FOR_TAIL} to fit its tail. "
+                "Give more bars."
+            )
+        if target in ("NR", "MR", "ANY") and len(self.moves) <= n:
+            raise self.too_short(target)
+
+    def too_short(self, targets: str) -> TooLittleData:
+        return TooLittleData(
+            f"Too few bars for {targets}: there are {len(self.moves):,} returns, and "
+            f"the rolling percentile needs n = {self.rules.n:,} before its first label. "
+            "Give more bars, or lower n."
+        )
+
+    def forecast(
+        self,
+        target: str = "POT",
+        classifier: Any = "LR",
+        *,
+        features: Any = "paper",
+        horizon: int = 1,
+        mode: str = "cumulative",
+        same_bars: bool = False,
+        seed: int = 0,
+        **parameters: Any,
+    ) -> Forecast:
+        """Do what `forecast` does. Threads may call this at once."""
+        if "train_bars" in parameters:
+            raise InputError(
+                "A forecast trains on the first 80% of bars. Leave train_bars out."
+            )
+        model = predictor(
+            (classifier, target),
+            features=features,
+            horizon=horizon,
+            seed=seed,
+            **asdict(self.rules),
+            **parameters,
+        )
+        self.require(model.target)
+        source, notes = source_of(model.features, self.bars, self.moves.settings)
+        horizon, split = model.horizon, self.labels.training.stop
+        table = self._table(source, mode, horizon, model.compares_listings)
+        # The first test bar is predicted `horizon` moves before it.
+        training = examples(model, table, self.labels, split - horizon)
+        fit = Fit.of(model, table, self.labels, training, model.seed or 0)
+
+        ready = table.ready(self.moves, horizon)
+        earlier, test = ready[ready < split], ready[ready >= split]
+        if same_bars:
+            for each in MODES:
+                able = self._table("paper", each).ready(self.moves, horizon)
+                test = np.intersect1d(test, able, assume_unique=True)
+        outcomes = self.labels[model.target][test]
+        _refuse_unless_scorable(model, outcomes)
+        probabilities = pd.Series(
+            fit.probabilities(table.take(test - horizon)),
+            self.index[test],
+            name=model.name,
+        )
+        origin = Origin(
+            bars=self.bars,
+            settings=self.moves.settings,
+            predictor=model,
+            fit=fit,
+            table=table,
+            last_training_bar=self.index[earlier[-1]],
+            earlier=earlier - horizon,
+            tested=test - horizon,
+            probabilities=probabilities.copy(),
+            beside=pd.DataFrame(self._baselines(model, test), probabilities.index),
+        )
+        return Forecast(
+            name=model.name,
+            target=model.target,
+            mode=choose("mode", mode, MODES),
+            probabilities=probabilities,
+            outcomes=pd.Series(outcomes, probabilities.index, name=model.target),
+            threshold=fit.threshold,
+            features=fit.features,
+            training_bars=len(training),
+            training_positives=int(self.labels[model.target][training].sum()),
+            simulated=self.simulated,
+            notes=(
+                *self._notes(model.target),
+                *notes,
+                *feature_notes(source, self.bars.columns),
+            ),
+            origin=origin,
+        )
+
+    def _notes(self, target: str) -> tuple[str, ...]:
+        alone = target == "ANY" and self.labels.divergence is None
+        return (*self.notes, THREE_LABELS) if alone else self.notes
+
+    def _table(
+        self, source: str | Features, mode: str, horizon: int = 1, paired: bool = True
+    ) -> FeatureTable:
+        session = choose("mode", mode, MODES) == "session"
+        if not isinstance(source, str):
+            if session:
+                raise InputError(
+                    "mode='session' would be ignored: your own features are used as "
+                    "they are. Leave one of the two out."
+                )
+            return FeatureTable.of(source, self.moves, self.rules)
+        pair = self.labels.divergence if paired else None
+        key = (
+            source,
+            session,
+            *((horizon, pair is None) if source == "extended" else ()),
+        )
+        if key not in self._tables:
+            self._tables[key] = FeatureTable.of(
+                source,
+                self.moves,
+                self.rules,
+                horizon=horizon,
+                divergence=pair,
+                session=session,
+            )
+        return self._tables[key]
+
+    def _baselines(
+        self, model: Predictor, test: np.ndarray
+    ) -> Mapping[str, np.ndarray]:
+        paper = self._table("paper", "cumulative")
+        beside = {
+            "volatility": paper.rows[
+                test - model.horizon, paper.names.index("roll_std_30")
+            ]
+        }
+        if model.target != "CV":
+            beside["mirrored"] = self.labels.mirrored[model.target][test]
+        if model.target == "MR":
+            beside["condition"] = 1.0 * (
+                self.labels.momentum(model.horizon)[test] > NO_MOVE
+            )
+        return beside
+
+
+def _refuse_unless_scorable(model: Predictor, outcomes: np.ndarray) -> None:
+    anomalies, ordinary = int((outcomes == 1).sum()), int((outcomes == 0).sum())
+    if not anomalies or not ordinary:
+        raise TooLittleData(
+            f"Too few anomalies to score {model.name}: the last 20% of bars hold "
+            f"{anomalies:,} among {anomalies + ordinary:,} labelled bars, and an AUC "
+            "needs both kinds. Give more bars, raise p, or choose another target."
+        )
