@@ -19,13 +19,20 @@ from numba.extending import intrinsic
 
 LANES = 32
 
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+# A block is worked through in parts, or its values would spill out of the registers.
+_PART = 8
+_PARTS = range(0, LANES, _PART)
+_VECTOR = ir.VectorType(ir.DoubleType(), _PART)
 
 
 def as_blocks(rows: np.ndarray) -> np.ndarray:
     """Return shape (n_blocks, n_features, LANES), the last block padded with NaN."""
     full, rest = divmod(len(rows), LANES)
-    blocks = np.empty((full + (rest > 0), rows.shape[1], LANES))
+    size = (full + (rest > 0)) * rows.shape[1] * LANES
+    # Starting on a cache line, no vector has to be read from two.
+    room = np.empty(size + 8)
+    skip = -room.ctypes.data % 64 // 8
+    blocks = room[skip : skip + size].reshape(-1, rows.shape[1], LANES)
     by_row = blocks.transpose(0, 2, 1)
     by_row[:full] = rows[: full * LANES].reshape(full, LANES, rows.shape[1])
     by_row[full:, :rest] = rows[full * LANES :]
@@ -43,7 +50,7 @@ def to_row(
 def to_box(
     blocks: np.ndarray, block: int, boxes: np.ndarray, box: int, out: np.ndarray
 ) -> None:
-    """Write a block's squared distances to a box, of shape (n_features, 2), in `out`."""
+    """Write a block's squared distances to a box: each feature's low and high."""
     nearest = blocks[block].clip(boxes[box, :, :1], boxes[box, :, 1:])
     out[:] = sum((blocks[block] - nearest) ** 2)
 
@@ -83,29 +90,35 @@ class _Code:
             self.context, self.builder, self.kinds[arg], self.array(arg), at
         )
 
-    def lanes(self, arg: int, *indices: Any) -> Any:
+    def parts(self, arg: int, *indices: Any) -> list[Any]:
+        """Return the addresses of the vectors that make up LANES values."""
         first = self.builder.bitcast(self.address(arg, *indices), _VECTOR.as_pointer())
-        return self.builder.load(first, align=8)
+        return [self.builder.gep(first, [cgutils.intp_t(n // _PART)]) for n in _PARTS]
+
+    def load(self, part: Any) -> Any:
+        return self.builder.load(part, align=8)
 
     def repeated(self, arg: int, *indices: Any) -> Any:
         value = self.builder.load(self.address(arg, *indices))
         one = self.builder.insert_element(_VECTOR(None), value, cgutils.int32_t(0))
-        zeros = ir.VectorType(cgutils.int32_t, LANES)(None)
+        zeros = ir.VectorType(cgutils.int32_t, _PART)(None)
         return self.builder.shuffle_vector(one, one, zeros)
 
-    def sum_squares(self, nearest: Any, out: Any) -> None:
-        """Sum (lanes - nearest(lanes, feature))² over the block in arguments 0, 1."""
+    def sum_squares(self, nearest: Any, out: list[Any]) -> None:
+        """Sum (values - nearest(values, feature))² over the block in arguments 0, 1."""
         builder = self.builder
-        total = cgutils.alloca_once_value(builder, _VECTOR(None))
+        totals = [cgutils.alloca_once_value(builder, _VECTOR(None)) for _ in _PARTS]
         n_features = builder.extract_value(self.array(0).shape, 1)
         with cgutils.for_range(builder, n_features) as loop:
-            values = self.lanes(0, self.index(1), loop.index, 0)
-            gap = builder.fsub(values, nearest(values, loop.index))
-            square = builder.fmul(gap, gap, flags=["contract"])
-            added = builder.fadd(builder.load(total), square, flags=["contract"])
-            builder.store(added, total)
-        out = builder.bitcast(out, _VECTOR.as_pointer())
-        builder.store(builder.load(total), out, align=8)
+            parts = self.parts(0, self.index(1), loop.index, 0)
+            for part, total in zip(parts, totals, strict=True):
+                values = self.load(part)
+                gap = builder.fsub(values, nearest(values, loop.index))
+                square = builder.fmul(gap, gap, flags=["contract"])
+                added = builder.fadd(builder.load(total), square, flags=["contract"])
+                builder.store(added, total)
+        for part, total in zip(out, totals, strict=True):
+            builder.store(builder.load(total), part, align=8)
 
 
 @intrinsic
@@ -114,7 +127,7 @@ def _to_row(typing, blocks, block, rows, row, out, at):  # type: ignore[no-untyp
         code = _Code(*arguments)
         code.sum_squares(
             lambda _, feature: code.repeated(2, code.index(3), feature),
-            code.address(4, code.index(5)),
+            code.parts(4, code.index(5)),
         )
 
     return types.void(blocks, block, rows, row, out, at), emit
@@ -132,7 +145,7 @@ def _to_box(typing, blocks, block, boxes, box, out):  # type: ignore[no-untyped-
                 values = code.builder.select(kept, values, edge)
             return values
 
-        code.sum_squares(clipped, code.address(4, 0))
+        code.sum_squares(clipped, code.parts(4, 0))
 
     return types.void(blocks, block, boxes, box, out), emit
 
@@ -140,11 +153,15 @@ def _to_box(typing, blocks, block, boxes, box, out):  # type: ignore[no-untyped-
 @intrinsic
 def _within(typing, values, limits, at, step):  # type: ignore[no-untyped-def]
     def emit(*arguments: Any) -> Any:
-        code = _Code(*arguments)
-        read = code.lanes if step.literal_value else code.repeated
-        kept = code.builder.fcmp_ordered("<=", code.lanes(0, 0), read(1, code.index(2)))
-        bits = code.builder.bitcast(kept, ir.IntType(LANES))
-        return code.builder.zext(bits, cgutils.intp_t)
+        code, bits = _Code(*arguments), cgutils.intp_t(0)
+        builder, first = code.builder, code.index(2)
+        parts = zip(_PARTS, code.parts(0, 0), code.parts(1, first), strict=True)
+        for lane, part, limits in parts:
+            limit = code.load(limits) if step.literal_value else code.repeated(1, first)
+            kept = builder.fcmp_ordered("<=", code.load(part), limit)
+            byte = builder.zext(builder.bitcast(kept, ir.IntType(_PART)), bits.type)
+            bits = builder.or_(bits, builder.shl(byte, bits.type(lane)))
+        return bits
 
     if not isinstance(step, types.IntegerLiteral):
         return None

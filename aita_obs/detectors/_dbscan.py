@@ -1,5 +1,7 @@
 """DBSCAN (Ester, Kriegel, Sander and Xu, 1996), as a score."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from aita_obs.core import Rule, TooLittleData
@@ -22,7 +24,7 @@ class DBSCAN(NeighbourDetector):
         The radius that the fit used.
     """
 
-    parameters = {
+    parameters: ClassVar = {
         "eps": Parameter(None, _EPS),
         "min_samples": MIN_SAMPLES,
         "core_share": Parameter(0.9, _CORE_SHARE, grid=(0.9, 0.75, 0.97)),

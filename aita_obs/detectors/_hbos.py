@@ -1,5 +1,7 @@
 """Histogram-based outlier score (Goldstein and Dengel, 2012), as PyOD defines it."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from aita_obs._jit import kernel
@@ -17,7 +19,7 @@ class HBOS(Detector):
     A value beyond the outer bins takes the lowest density of its feature.
     """
 
-    parameters = {
+    parameters: ClassVar = {
         "n_bins": Parameter(10, _N_BINS, grid=(10, 20, 50)),
         "alpha": Parameter(0.1, _ALPHA, grid=(0.1, 0.01)),
         "tol": Parameter(0.5, _TOL),

@@ -1,6 +1,7 @@
 """Isolation forest (Liu, Ting and Zhou, 2008)."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,7 +22,7 @@ _ABREAST = 128
 class IsoF(Detector):
     """2 ** -(mean depth at which random cuts isolate the row / the depth expected)."""
 
-    parameters = {
+    parameters: ClassVar = {
         "n_estimators": Parameter(100, _N_ESTIMATORS),
         "max_samples": Parameter("auto", _MAX_SAMPLES, ("auto",), ("auto", 64, 1024)),
     }
@@ -30,7 +31,7 @@ class IsoF(Detector):
         n_trees, size = self.params["n_estimators"], self._sample_size(len(rows))
         if n_trees * size > _MOST_SAMPLES_IN_ALL:
             raise InputError(
-                f"IsoF's trees would hold {n_trees * size:,} rows in all, and the limit "
+                f"IsoF's trees would hold {n_trees * size:,} rows, and the limit "
                 f"is {_MOST_SAMPLES_IN_ALL:,}. Lower n_estimators or max_samples."
             )
         self._depth = math.ceil(math.log2(size))
@@ -64,7 +65,7 @@ def _grow(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Return each node's feature, cut, left child and path length, by tree.
 
-    The right child follows the left. A leaf is its own left child, with an infinite cut.
+    The right child follows the left. A leaf is its own left child, cut at infinity.
     """
     n_trees, _, size = draws.shape
     n_features, shape = rows.shape[1], (n_trees, 2 * size)

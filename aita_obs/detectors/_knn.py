@@ -1,5 +1,7 @@
 """k nearest neighbours (Ramaswamy, Rastogi and Shim, 2000)."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from aita_obs.core import Rule
@@ -15,7 +17,10 @@ _METHOD = Rule(
 class KNN(NeighbourDetector):
     """Distance to the k-th nearest training row."""
 
-    parameters = {"n_neighbors": N_NEIGHBORS, "method": Parameter("largest", _METHOD)}
+    parameters: ClassVar = {
+        "n_neighbors": N_NEIGHBORS,
+        "method": Parameter("largest", _METHOD),
+    }
 
     def _judge(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
         if self.params["method"] == "largest":

@@ -1,5 +1,7 @@
 """Local outlier factor (Breunig, Kriegel, Ng and Sander, 2000)."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from aita_obs.detectors._neighbours import N_NEIGHBORS, NeighbourDetector
@@ -16,7 +18,7 @@ class LOF(NeighbourDetector):
     outscore every real outlier. It takes the least k-distance of the other rows.
     """
 
-    parameters = {"n_neighbors": N_NEIGHBORS}
+    parameters: ClassVar = {"n_neighbors": N_NEIGHBORS}
 
     def _learn(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
         radii = np.sqrt(near.squared[:, -1])

@@ -5,13 +5,16 @@ The dual problem and its scale are LIBSVM's: minimise a'Ka / 2, with each weight
 works on the likeliest rows, checks all the others, and takes in any that it missed.
 """
 
+from typing import ClassVar
+
 import numpy as np
 
 from aita_obs._jit import kernel
 from aita_obs.core import Rule
 from aita_obs.detectors._base import Detector, Parameter, quadratic_limit
-from aita_obs.detectors._blocks import LANES, as_blocks, to_row
+from aita_obs.detectors._blocks import LANES, as_blocks, first_lane, to_row, within
 from aita_obs.detectors._threads import in_parts
+from aita_obs.detectors._tree import Tree
 
 _NU = Rule(float, "Most of the rows, as a share, left outside.", positive=True, most=1)
 _GAMMA = Rule(float, "The kernel is exp(-gamma × distance²).", positive=True)
@@ -26,7 +29,7 @@ class OCSVM(Detector):
     """How far outside the boundary a row is: negative inside, positive outside."""
 
     name = "OC-SVM"
-    parameters = {
+    parameters: ClassVar = {
         "nu": Parameter(0.05, _NU, grid=(0.05, 0.02, 0.1)),
         "gamma": Parameter("scale", _GAMMA, ("scale", "auto"), ("scale", 0.02, 0.3)),
         "kernel": Parameter("rbf", _KERNEL),
@@ -42,8 +45,21 @@ class OCSVM(Detector):
 
     @property
     def reference_scores(self) -> np.ndarray:
-        # A support vector holds the boundary out to itself, which no new row can do.
-        return np.asarray(self.training_scores + self._own_weights)
+        """Take away each support vector's pull on the boundary towards itself.
+
+        No new row has that help. Without the row, a free support vector nearby would
+        take over most of its weight; how much is a rule of thumb, set so that on
+        independent rows of 1 to 30 features the 95th percentile flags 5%.
+        """
+        free = self._weights < 1
+        irreplaceable = np.ones(len(free))
+        if free.any():
+            own = np.where(free, np.cumsum(free) - 1, -1)
+            gaps = Tree(self._vectors[free]).nearest(self._vectors, 1, own).squared
+            irreplaceable = (1 - np.exp(-2 * self._gamma * gaps[:, 0])) ** 2
+        scores = self.training_scores.copy()
+        scores[self._support] += self._weights * irreplaceable
+        return scores
 
     def _fit(self, rows: np.ndarray) -> np.ndarray:
         self._gamma = self.params["gamma"]
@@ -57,12 +73,13 @@ class OCSVM(Detector):
         else:
             outside, inside = sums[weights == 1].max(), sums[weights == 0]
             self._offset = (outside + inside.min()) / 2 if len(inside) else outside
-        self._own_weights = weights
-        self._support = as_blocks(rows[weights > 0]), weights[weights > 0]
+        self._support = np.flatnonzero(weights)
+        self._vectors, self._weights = rows[self._support], weights[self._support]
+        self._blocks = as_blocks(self._vectors)
         return np.asarray(self._offset - sums)
 
     def _score(self, rows: np.ndarray) -> np.ndarray:
-        return np.asarray(self._offset - self._sums(rows, *self._support))
+        return np.asarray(self._offset - self._sums(rows, self._blocks, self._weights))
 
     def _solve(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the weights, and each row's weighted sum of kernel values."""
@@ -154,17 +171,24 @@ def _optimise(
     """Shift weight between pairs of rows (Fan, Chen and Lin, 2005) until none gains."""
     n_rows = len(rows)
     n_slots = max(4, min(n_rows, _CACHE_VALUES // n_rows))
-    cache, gains = np.empty((n_slots, len(blocks) * LANES)), np.empty(n_rows)
+    width = len(blocks) * LANES
+    cache, best = np.empty((n_slots, width)), np.empty(LANES)
+    # Each is the slope's sign where a row can take or give weight, and otherwise NaN.
+    taking, giving, merit = np.empty(width), np.empty(width), np.empty(width)
+    for row in range(width):
+        taking[row] = -1.0 if row < n_rows and weights[row] < 1 else np.nan
+        giving[row] = 1.0 if row < n_rows and weights[row] > 0 else np.nan
+        merit[row] = np.nan
     # Slots are reused in turn, so a row's values last until `n_slots` more are made.
     made_at, made = np.zeros(n_rows, np.int64), n_slots
     for _ in range(1000 * n_rows + 1_000_000):
-        taker, lowest, highest = 0, np.inf, -np.inf
         for row in range(n_rows):
-            open_slope = slopes[row] if weights[row] < 1 else np.inf
-            if open_slope < lowest:
-                taker, lowest = row, open_slope
-            highest = max(highest, slopes[row] if weights[row] > 0 else -np.inf)
-        if highest - lowest < tol:
+            merit[row] = taking[row] * slopes[row]
+        taker = _greatest(merit, best)
+        lowest, violations = slopes[taker], 0
+        for row in range(n_rows):
+            violations += giving[row] * slopes[row] - lowest >= tol
+        if taker < 0 or not violations:
             return True
         if made - made_at[taker] >= n_slots - 1:
             made += 1
@@ -172,12 +196,9 @@ def _optimise(
             _kernel_row(blocks, rows, taker, gamma, cache[made % n_slots])
         to_taker = cache[made_at[taker] % n_slots]
         for row in range(n_rows):
-            excess = max(slopes[row] - lowest, 0.0) * (weights[row] > 0)
-            gains[row] = excess * excess / max(2 - 2 * to_taker[row], 1e-12)
-        giver, most = 0, 0.0
-        for row in range(n_rows):
-            if gains[row] > most:
-                giver, most = row, gains[row]
+            excess = giving[row] * (slopes[row] - lowest)
+            merit[row] = excess * abs(excess) / max(2 - 2 * to_taker[row], 1e-12)
+        giver = _greatest(merit, best)
         if made - made_at[giver] >= n_slots - 1:
             made += 1
             made_at[giver] = made
@@ -188,6 +209,28 @@ def _optimise(
         step = min(step, room, weights[giver])
         weights[taker] = 1.0 if step == room else weights[taker] + step
         weights[giver] -= step
+        for row in (taker, giver):
+            taking[row] = -1.0 if weights[row] < 1 else np.nan
+            giving[row] = 1.0 if weights[row] > 0 else np.nan
         for row in range(n_rows):
             slopes[row] += step * (to_taker[row] - to_giver[row])
     return False
+
+
+@kernel()
+def _greatest(values: np.ndarray, best: np.ndarray) -> int:
+    """Return the position of the greatest value that is not NaN, or -1."""
+    found, most = -1, -np.inf
+    for lane in range(LANES):
+        best[lane] = most
+    for first in range(0, len(values), LANES):
+        rivals = within(best, values, first, 1)
+        if rivals:
+            while rivals:
+                at = first + first_lane(rivals)
+                rivals &= rivals - 1
+                if values[at] > most:
+                    found, most = at, values[at]
+            for lane in range(LANES):
+                best[lane] = most
+    return found

@@ -1,5 +1,7 @@
 """OPTICS (Ankerst, Breunig, Kriegel and Sander, 1999), as a score."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from aita_obs._jit import kernel
@@ -15,7 +17,7 @@ class OPTICS(NeighbourDetector):
     the reachability plot. The first has none before it, and is reached from all.
     """
 
-    parameters = {"min_samples": MIN_SAMPLES}
+    parameters: ClassVar = {"min_samples": MIN_SAMPLES}
 
     def _learn(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
         self._cores = near.squared[:, -1].copy()

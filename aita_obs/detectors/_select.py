@@ -10,7 +10,7 @@ from aita_obs._jit import kernel
 
 @kernel()
 def select(keys: np.ndarray, order: np.ndarray, low: int, high: int, nth: int) -> None:
-    """Reorder both arrays from `low` up to `high`, so the smallest keys precede `nth`."""
+    """Reorder both arrays in `low:high`, so that the least keys precede `nth`."""
     while low < nth < high:
         a, b, c = keys[low], keys[(low + high) // 2], keys[high - 1]
         pivot = max(min(a, b), min(max(a, b), c))

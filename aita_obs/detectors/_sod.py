@@ -1,6 +1,6 @@
 """Subspace outlier detection (Kriegel, Kröger, Schubert and Zimek, 2009)."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class SOD(NeighbourDetector):
     of those that share equally many, the nearest.
     """
 
-    parameters = {
+    parameters: ClassVar = {
         "n_neighbors": N_NEIGHBORS,
         "ref_set": Parameter(10, _REF_SET),
         "alpha": Parameter(0.8, _ALPHA, grid=(0.8, 0.95)),

@@ -145,15 +145,17 @@ def _search(
 ) -> None:
     k = squared.shape[1]
     worst, measured = np.empty(LANES), np.empty(LANES)
+    # Each lane's nearest rows so far, in order, after a guard that nothing passes.
+    values, others = np.empty(LANES * (k + 1)), np.empty(LANES * (k + 1), np.int32)
+    one = np.uint64(1)
     for block in range(first, last):
         start = block * LANES
         size = min(LANES, len(rows) - start)
         for lane in range(LANES):
             worst[lane] = np.inf if lane < size else -1.0
-        for lane in range(size):
-            for place in range(k):
-                squared[turn[start + lane], place] = np.inf
-                indices[turn[start + lane], place] = -1
+            for at in range(lane * (k + 1), (lane + 1) * (k + 1)):
+                values[at], others[at] = np.inf, -1
+            values[lane * (k + 1)] = -1.0
         home = homes[turn[start + size // 2]]
         for away in range(2 * len(leaves)):
             leaf = home ^ away
@@ -164,28 +166,26 @@ def _search(
             while askers:
                 lane = first_lane(askers)
                 askers &= askers - 1
-                row = turn[start + lane]
+                row = turn[np.uint64(start + lane)]
                 to_row(leaves, leaf, rows, row, measured, 0)
                 near = within(measured, worst, lane, 0)
                 while near:
                     slot = first_lane(near)
                     near &= near - 1
-                    other = order[leaf * LANES + slot]
-                    value = max(measured[slot], floors[other])
-                    if other == own[row]:
+                    other = order[np.uint64(leaf * LANES + slot)]
+                    value = max(measured[slot], floors[np.uint64(other)])
+                    place = end = np.uint64(lane * (k + 1) + k)
+                    if other == own[row] or (value, other) > (values[end], others[end]):
                         continue
-                    place = k
-                    while place and (
-                        value < squared[row, place - 1]
-                        or (
-                            value == squared[row, place - 1]
-                            and other < indices[row, place - 1]
-                        )
+                    while value < values[place - one] or (
+                        value == values[place - one] and other < others[place - one]
                     ):
-                        place -= 1
-                        if place + 1 < k:
-                            squared[row, place + 1] = squared[row, place]
-                            indices[row, place + 1] = indices[row, place]
-                    if place < k:
-                        squared[row, place], indices[row, place] = value, other
-                        worst[lane] = squared[row, k - 1]
+                        values[place] = values[place - one]
+                        others[place] = others[place - one]
+                        place -= one
+                    values[place], others[place] = value, other
+                    worst[lane] = values[end]
+        for lane in range(size):
+            for at in range(k):
+                squared[turn[start + lane], at] = values[lane * (k + 1) + 1 + at]
+                indices[turn[start + lane], at] = others[lane * (k + 1) + 1 + at]
