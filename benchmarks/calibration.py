@@ -27,6 +27,7 @@ TRADING: dict[str, dict[str, Any]] = {
     "hold 10 bars": {"hold_bars": 10},
     "hold 60 bars": {"hold_bars": 60},
     "until the next signal": {"exit": "next-signal"},
+    "stop 5 bps, no target, hold 100": {"stop_loss_bps": 5, "hold_bars": 100},
     "target 5 bps, no stop, hold 100": {"take_profit_bps": 5, "hold_bars": 100},
 }
 

@@ -42,6 +42,12 @@ class Findings:
         return {name: getattr(self, name) for name in names if len(getattr(self, name))}
 
     @property
+    def record(self) -> dict[str, Any]:
+        """The summary, with all else beside it, for JSON."""
+        tables = {name: rows.reset_index() for name, rows in self.tables.items()}
+        return {**self.summary, "search": self.search, "notes": self.remarks, **tables}
+
+    @property
     def title(self) -> str:
         return f"Audit of {self.summary['candidate']} on {self.source}"
 
@@ -58,9 +64,11 @@ class Findings:
 def edge_facts(summary: Mapping[str, Any]) -> dict[str, str]:
     """Return the size of the edge, beside what trading it costs."""
     ends = (summary[f"break_even_{end}_bps"] for end in ("low", "high"))
+    exits = {"Of which exits, on either side": show(summary["exits_bps"], "+,.2f")}
     return {
         "Edge per trade, bps": show(summary["edge_bps"], "+,.2f"),
         "Of which market drift": show(summary["drift_bps"], "+,.2f"),
+        **(exits if abs(summary["exits_bps"]) > 0 else {}),
         "Costs paid per trade, bps": show(summary["cost_bps"]),
         "Break-even per side, bps": show(summary["break_even_bps"], "+,.2f"),
         "Its 95% interval": _between(*ends),

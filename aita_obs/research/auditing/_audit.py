@@ -1,13 +1,14 @@
 """Audit one model, several, or a sweep."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from aita_obs.core import InputError, Progress, Settings, TooLittleData, no_progress
 from aita_obs.market import Bars, load
-from aita_obs.reporting import ENOUGH_TRADES
+from aita_obs.reporting import ENOUGH_TRADES, show
 from aita_obs.research._kinds import named_models
 from aita_obs.research._models import bind
 from aita_obs.research._record import fingerprint
@@ -111,7 +112,8 @@ def _of_models(
     )
     notes = [] if asked.causal else [_CAUSAL_ONLY]
     notes += [f"{name} could not be run: {error}" for name, error in failures.items()]
-    score = _scorer(market, models[chosen.label], features, other, progress)
+    name = chosen.label
+    score = _scorer(market, name, models[name], features, other, progress)
     return examine(chosen, candidates, search, score, notes)
 
 
@@ -126,14 +128,15 @@ def _of_sweep(sweep: Searched, trials: int, progress: Progress) -> Audit:
     candidates, scorers, notes = [], [], []
     for row in rows:
         given = sweep.arguments(row)
-        (model,) = named_models([given["model"]]).values()
+        name, model = str(table.loc[row, "model"]), given["model"]
         score = _scorer(
-            given["market"], model, given["features"], given["other"], progress
+            given["market"], name, model, given["features"], given["other"], progress
         )
         settings = given["settings"].updated(protocol="causal")
         subject = Subject.of(score(settings), settings)
-        swept = [f"{name}={table.loc[row, name]}" for name in sweep.swept]
-        label = ", ".join([str(table.loc[row, "model"]), *swept])
+        values = table.loc[row, [key for key in sweep.swept if key != "model"]]
+        swept = [f"{key}={show(value, '.12g')}" for key, value in values.items()]
+        label = ", ".join([name, *swept])
         candidates.append(Candidate.of(label, subject, tried, row))
         scorers.append(score)
     chosen = strongest(candidates)
@@ -142,18 +145,17 @@ def _of_sweep(sweep: Searched, trials: int, progress: Progress) -> Audit:
             _CAUSAL_ONLY,
             "The cost of searching counts rows that use the future.",
         ]
-    seed = chosen.subject.settings.seed
-    search = search_cost(sweep, trials, seed=seed, row=chosen.row)
+    search = search_cost(sweep, trials, row=chosen.row)
     return examine(chosen, candidates, search, scorers[rows.index(chosen.row)], notes)
 
 
 def _scorer(
-    market: Any, model: Any, features: Any, other: Any, progress: Progress
+    market: Any, name: str, model: Any, features: Any, other: Any, progress: Progress
 ) -> Callable[[Settings], Scored]:
     def score(settings: Settings) -> Scored:
         window = Window.of(market, settings)
         bound = bind(model, features, window.bars, settings, other)
-        return Scored.of(bound, window, progress)
+        return Scored.of(replace(bound, name=name), window, progress)
 
     return score
 

@@ -28,6 +28,8 @@ class Evidence:
         The mean gross return of a trade, its 95% interval and its standard error.
     drift_bps : float
         The part of it that the same exposure would have earned at any time.
+    exits_bps : float
+        The part that stops and targets would also have earned on the opposite sides.
     cost_bps : float
         The mean cost of a trade, in and out.
     gross_p, net_p : float
@@ -41,6 +43,7 @@ class Evidence:
     edge_high_bps: float = math.nan
     error_bps: float = math.nan
     drift_bps: float = math.nan
+    exits_bps: float = math.nan
     cost_bps: float = math.nan
     gross_p: float = math.nan
     net_p: float = math.nan
@@ -62,8 +65,9 @@ def weigh(subject: Subject) -> Evidence:
     timed = _beyond_drift(subject, trades, starts)
     views = [earned, timed]
     if settings.stop_loss_bps or settings.take_profit_bps:
-        # Many small gains and a rare large loss look like an edge to a coin toss. With
-        # such exits the other side is no mirror image, so it is traded as well.
+        # A target gives many small gains and a rare large loss, which passes for an
+        # edge, and a stop filled at its level gains on either side where prices jump.
+        # The other side is then no mirror image, so it is traded as well.
         opposite = plan_trades(subject.tape, -subject.signals, settings)
         views.append((timed - _beyond_drift(subject, opposite, starts)) / 2)
 
@@ -81,6 +85,7 @@ def weigh(subject: Subject) -> Evidence:
         edge_high_bps=float(high),
         error_bps=max(standard_error(view, counts) for view in views) / BPS,
         drift_bps=float((earned.sum() - timed.sum()) / len(trades) / BPS),
+        exits_bps=float((timed.sum() - views[-1].sum()) / len(trades) / BPS),
         cost_bps=float(costs.mean() / BPS),
         gross_p=gross_p,
         net_p=net_p,

@@ -125,6 +125,7 @@ def _summary(
         "detectable_edge_bps": judgement.detectable_edge_bps,
         "edge_bps": found.edge_bps,
         "drift_bps": found.drift_bps,
+        "exits_bps": found.exits_bps,
         "cost_bps": found.cost_bps,
         "break_even_bps": found.edge_bps / 2,
         "break_even_low_bps": found.edge_low_bps / 2,

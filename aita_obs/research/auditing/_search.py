@@ -20,7 +20,7 @@ MOST_SETTINGS = 2_000
 FEWEST_DAYS = 8
 TRIALS = Rule(
     int,
-    "Models and settings that you tried elsewhere, which the verdict allows for.",
+    "Models and settings tried elsewhere.",
     least=0,
     remedy="It counts the models and settings that you tried elsewhere.",
 )
@@ -79,14 +79,20 @@ class SearchCost:
 
 
 def search_cost(
-    sweep: Searched, trials: int = 0, *, seed: int = 0, row: Hashable | None = None
+    sweep: Searched,
+    trials: int = 0,
+    *,
+    seed: int | None = None,
+    row: Hashable | None = None,
 ) -> SearchCost:
     """Measure what the search cost the sweep's best row, or the one labelled `row`.
 
     `trials` adds models and settings tried elsewhere. The probability of overfitting
     and the SPA test need every row's returns, and are left out past 2,000 rows.
+    `seed` is by default the row's own.
     """
     row = sweep.best if row is None else row
+    seed = sweep.arguments(row)["settings"].seed if seed is None else seed
     return cost_of(
         sweep.table,
         row,

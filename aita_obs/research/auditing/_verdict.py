@@ -74,6 +74,8 @@ class Judgement:
                 finding = "is no gain"
             elif found.drift_bps > found.edge_bps / 2:
                 finding = "could be the market's drift and luck"
+            elif found.exits_bps > found.edge_bps / 2:
+                finding = "comes mostly from the exits, whichever side is taken"
             else:
                 finding = "could be luck"
             return (
@@ -86,6 +88,8 @@ class Judgement:
         real = f"{edge} is more than luck explains ({self._p(self.p_value)})"
         if found.edge_bps <= found.cost_bps:
             return f"{real}, but does not cover {costs}"
+        if found.edge_bps - found.drift_bps - found.exits_bps <= found.cost_bps:
+            return f"{real}, but the part due to the signal does not cover {costs}"
         if self.net_profit <= 0:
             return f"{real}, but after {costs} the account made no money"
         return f"{real}, but its margin over {costs} could be luck"

@@ -16,14 +16,6 @@ _EXITS = ("hold_bars", "exit", "stop_loss_bps", "take_profit_bps")
 _PAPER_STEPS = {"paper-printed": "Formula as printed", "paper": "Rule as described"}
 
 
-def under(protocol: str, settings: Settings) -> Settings:
-    """Return `settings` under a paper protocol, less those that it cannot honour."""
-    names = [name for name, rule in Settings.rules().items() if rule.causal_only]
-    if protocol == "paper-printed":
-        names += ["direction", "momentum_bars"]
-    return settings.updated(protocol=protocol, **_defaults(*names))
-
-
 def waterfall(
     subject: Subject, score: Callable[[Settings], Scored]
 ) -> tuple[pd.DataFrame, list[str]]:
@@ -31,9 +23,9 @@ def waterfall(
     settings, notes = subject.settings, []
     rows: dict[str, dict[str, Any]] = {}
     try:
-        whole_sample = score(under("paper", settings))
+        whole_sample = score(settings.under("paper"))
         for protocol, step in _PAPER_STEPS.items():
-            summary = trade(whole_sample, under(protocol, settings)).summary
+            summary = trade(whole_sample, settings.under(protocol)).summary
             rows[step] = {
                 "profit": summary["gross_profit"],
                 "trades": summary["long_trades"] + summary["short_trades"],
@@ -64,8 +56,8 @@ def _causal_steps(subject: Subject) -> dict[str, Ledger]:
     def filled(rules: Settings) -> Ledger:
         return account(tape, plan_trades(tape, subject.signals, rules), net.gross())
 
-    one_bar = settings.updated(**_defaults(*_EXITS))
-    steps = {"No look-ahead": filled(under("paper", settings))}
+    one_bar = settings.updated(**{name: getattr(Settings(), name) for name in _EXITS})
+    steps = {"No look-ahead": filled(settings.under("paper"))}
     steps["Next-close fills" if tape.late else "Next-open fills"] = filled(one_bar)
     if settings != one_bar:
         steps["Your exits"] = subject.gross
@@ -76,8 +68,3 @@ def _causal_steps(subject: Subject) -> dict[str, Ledger]:
         steps["Slippage and carry"] = account(tape, subject.planned, bookless)
     steps["Spread and depth"] = subject.net
     return steps
-
-
-def _defaults(*names: str) -> dict[str, Any]:
-    plain = Settings()
-    return {name: getattr(plain, name) for name in names}

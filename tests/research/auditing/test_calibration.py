@@ -1,0 +1,60 @@
+"""A quick version of benchmarks/calibration.py, on short markets."""
+
+import numpy as np
+import pytest
+
+import aita_obs as ao
+from aita_obs.core import no_progress
+from aita_obs.research._models import resolve
+from aita_obs.research._scored import Scored
+from aita_obs.research._window import Window
+from aita_obs.research.auditing._evidence import weigh
+from aita_obs.research.auditing._subject import Subject
+from tests.research.auditing.nulls import drifting, flipped
+
+MARKETS, BARS = 60, 3000
+
+
+@pytest.fixture(scope="module")
+def markets():
+    return [ao.simulate(BARS, seed) for seed in range(MARKETS)]
+
+
+def evidence(market, **changes):
+    settings = ao.Settings(**changes)
+    window = Window.of(market, settings)
+    model = resolve("EC", None, window.bars, settings)
+    return weigh(Subject.of(Scored.of(model, window, no_progress), settings))
+
+
+def false_alarms(markets, **changes):
+    p_values = np.array([evidence(market, **changes).gross_p for market in markets])
+    # A test that never finds anything would also pass on its false alarms alone.
+    assert np.mean(p_values < 0.5) > 0.2
+    return np.sum(p_values < 0.05)
+
+
+# At a true rate of 5%, more than 7 of 60 happens once in a hundred times.
+@pytest.mark.parametrize(
+    "changes", [{}, {"hold_bars": 10}, {"take_profit_bps": 3, "hold_bars": 100}]
+)
+def test_noise_is_rarely_called_an_edge(markets, changes):
+    assert false_alarms(markets, **changes) <= 7
+
+
+def test_real_bars_with_flipped_signs_are_rarely_called_an_edge(shared):
+    bars = ao.load(shared / "data" / "okx_btc.parquet")
+    markets = [flipped(bars.iloc[n * BARS :][:BARS], n) for n in range(MARKETS)]
+    assert false_alarms(markets) <= 7
+
+
+@pytest.mark.parametrize(("direction", "drift_bps"), [("long", 3), ("short", -3)])
+def test_drift_is_rarely_called_an_edge(markets, direction, drift_bps):
+    trending = [drifting(market, drift_bps) for market in markets]
+    assert evidence(trending[0], direction=direction, hold_bars=5).edge_low_bps > 0
+    assert false_alarms(trending, direction=direction, hold_bars=5) <= 7
+
+
+def test_a_planted_edge_is_found():
+    markets = [ao.simulate(BARS, seed, edge_bps=8) for seed in range(10)]
+    assert sum(evidence(market).gross_p < 0.05 for market in markets) >= 9
