@@ -126,7 +126,42 @@ def _draw_curves(axes: Axes, runs: Runs, curve: str) -> None:
 def _curves(runs: Runs, curve: str) -> Markup:
     figure, (axes,) = new_figure(4.6)
     _draw_curves(axes, runs, curve)
-    return figure_html(figure, "In the quote currency. The legend is in order of edge.")
+    figure.subplots_adjust(right=0.83)
+    _name_ends(axes)
+    return figure_html(figure, "In the quote currency.", dense=True)
+
+
+def _name_ends(axes: Axes) -> None:
+    """Write each curve's name beside its end, spaced so that none covers another."""
+    low, high = axes.get_ylim()
+    curves = sorted(
+        axes.get_lines(), key=lambda drawn: np.asarray(drawn.get_ydata())[-1]
+    )
+    ends = np.array([np.asarray(drawn.get_ydata())[-1] for drawn in curves])
+    steps = np.arange(len(curves)) * min(0.045, 1 / len(curves))
+    # Push names up past their lower neighbours, then back under the top.
+    places = np.maximum.accumulate((ends - low) / (high - low) - steps)
+    places = np.minimum(places, 1 - steps[-1]) + steps
+    for drawn, end, place in zip(curves, ends, places, strict=True):
+        axes.annotate(
+            _clipped(str(drawn.get_label()), 14),
+            (0.99, end),
+            (1.03, place),
+            xycoords=("axes fraction", "data"),
+            textcoords="axes fraction",
+            color=drawn.get_color(),
+            verticalalignment="center",
+            arrowprops={
+                "arrowstyle": "-",
+                "color": drawn.get_color(),
+                "lw": 0.5,
+                "relpos": (0, 0.5),
+            },
+        )
+
+
+def _clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
 def _edges(runs: Runs) -> Markup:
@@ -145,9 +180,7 @@ def _edges(runs: Runs) -> Markup:
     costs = [cost_bps(run) for run in shown]
     axes.plot(costs, places, "s", color=RED, markersize=4, label="Costs paid per trade")
     names = (str(run.summary["model"]) for run in shown)
-    axes.set_yticks(
-        places, [plot_text(n if len(n) <= 20 else f"{n[:19]}…") for n in names]
-    )
+    axes.set_yticks(places, [plot_text(_clipped(n, 20)) for n in names])
     axes.set_ylim(0.5 - len(shown), 0.5)
     axes.margins(x=0.03)
     return figure_html(

@@ -5,6 +5,7 @@ from aita_obs.reporting._run import Run
 from aita_obs.reporting._runs import Runs, ranking, runs_takeaway
 from aita_obs.reporting._tables import (
     account_facts,
+    directions,
     outcomes,
     protocol_line,
     span,
@@ -21,7 +22,11 @@ def run_html(run: Run) -> str:
             f"{run.summary['model']} on {run.source}",
             [span(run), protocol_line(run)],
             table(outcomes(run)),
-            [facts(trade_facts(run)), facts(account_facts(run))],
+            [
+                facts(trade_facts(run)),
+                facts(account_facts(run)),
+                *map(table, directions(run)),
+            ],
             takeaway(run),
             [run.charged, *caveats(run).values(), *run.notes],
         )

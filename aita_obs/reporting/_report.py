@@ -23,6 +23,7 @@ from aita_obs.reporting._html import (
 from aita_obs.reporting._run import Run
 from aita_obs.reporting._tables import (
     account_facts,
+    directions,
     edge_by_period,
     edge_by_side,
     money,
@@ -91,6 +92,7 @@ def _verdict(run: Run) -> Markup:
         paragraph(takeaway(run), lead=True),
         table(outcomes(run)),
         columns(facts(trade_facts(run)), facts(account_facts(run))),
+        *map(table, directions(run)),
         bullets([run.charged, *caveats(run).values(), *run.notes]),
         terms(),
     )

@@ -37,6 +37,8 @@ class Run:
         What was dropped, assumed or looks suspect, a sentence each.
     anomalies : DataFrame, optional
         The flagged bars: `time`, `normalised`, `kind`, `feature_1`, `z_1` and so on.
+    always_short : mapping, optional
+        For a score that predicts falls, the summary of the same flags traded short.
     """
 
     summary: Mapping[str, Any]
@@ -51,3 +53,4 @@ class Run:
     charged: str
     notes: Sequence[str]
     anomalies: pd.DataFrame | None = None
+    always_short: Mapping[str, Any] | None = None

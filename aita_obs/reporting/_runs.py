@@ -8,10 +8,10 @@ import pandas as pd
 from rich.console import Console
 
 from aita_obs.reporting._run import Run
-from aita_obs.reporting._tables import money, span
+from aita_obs.reporting._tables import EDGE_COLUMNS, edge_row, money, span
 from aita_obs.reporting._takeaway import ENOUGH_TRADES, caveats, cost_bps
 from aita_obs.reporting._terminal import as_text, print_remarks, print_table, print_text
-from aita_obs.reporting._text import UNDEFINED, count, show
+from aita_obs.reporting._text import count, show
 
 
 @dataclass(frozen=True)
@@ -74,31 +74,17 @@ class Runs:
 
 def ranking(runs: Runs) -> pd.DataFrame:
     """Return each model's edge and profit as text, then the two yardsticks."""
-    cash = partial(money, runs.baseline)
-
-    def row(run: Run) -> list[str]:
-        summary = run.summary
-        reach = show(1.96 * summary["edge_se_bps"])
-        return [
-            show(summary["long_trades"] + summary["short_trades"]),
-            show(summary["edge_bps"], "+,.2f"),
-            reach if reach == UNDEFINED else f"±{reach}",
-            show(summary["break_even_bps"], "+,.2f"),
-            cash(summary["gross_profit"]),
-            cash(summary["net_profit"]),
-        ]
-
+    baseline = runs.baseline
     failed = runs.table["error"].dropna().index
-    rows = [
-        *((run.summary["model"], row(run)) for run in runs.runs),
+    held = money(baseline, baseline.summary["buy_hold_profit"])
+    names, rows = zip(
+        *((run.summary["model"], edge_row(run, run.summary)) for run in runs.runs),
         *((name, ["failed", *[""] * 5]) for name in failed),
-        (f"({runs.baseline.summary['model']})", row(runs.baseline)),
-        ("(buy-and-hold)", [*[""] * 5, cash(runs.baseline.summary["buy_hold_profit"])]),
-    ]
-    columns = ["Trades", "Edge, bps", "95%", "Break-even, bps", "Gross", "Net"]
-    return pd.DataFrame(
-        [cells for _, cells in rows], [name for name, _ in rows], columns
+        (f"({baseline.summary['model']})", edge_row(baseline, baseline.summary)),
+        ("(buy-and-hold)", [*[""] * 5, held]),
+        strict=True,
     )
+    return pd.DataFrame(list(rows), list(names), EDGE_COLUMNS)
 
 
 def runs_takeaway(runs: Runs) -> str:

@@ -1,6 +1,7 @@
 """A run's figures as small tables, the same in a terminal, a notebook and a page."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,31 @@ def outcomes(run: Run) -> pd.DataFrame:
         },
         index=["Profit", "Return, %", "Max drawdown, %", "Mean trade, bps"],
     )
+
+
+EDGE_COLUMNS = ["Trades", "Edge, bps", "95%", "Break-even, bps", "Gross", "Net"]
+
+
+def edge_row(run: Run, summary: Mapping[str, Any]) -> list[str]:
+    """Return the `EDGE_COLUMNS` of `summary` as text, with money as `run` shows it."""
+    reach = show(1.96 * summary["edge_se_bps"])
+    return [
+        show(summary["long_trades"] + summary["short_trades"]),
+        show(summary["edge_bps"], "+,.2f"),
+        reach if reach == UNDEFINED else f"±{reach}",
+        show(summary["break_even_bps"], "+,.2f"),
+        money(run, summary["gross_profit"]),
+        money(run, summary["net_profit"]),
+    ]
+
+
+def directions(run: Run) -> list[pd.DataFrame]:
+    """Return a table of the run beside the same flags traded short, if it has those."""
+    if run.always_short is None:
+        return []
+    rows = [edge_row(run, summary) for summary in (run.summary, run.always_short)]
+    names = pd.Index([run.settings["direction"], "short"], name="Direction")
+    return [pd.DataFrame(rows, names, EDGE_COLUMNS)]
 
 
 def trade_facts(run: Run) -> dict[str, str]:

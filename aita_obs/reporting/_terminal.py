@@ -13,6 +13,7 @@ from rich.text import Text
 from aita_obs.reporting._run import Run
 from aita_obs.reporting._tables import (
     account_facts,
+    directions,
     outcomes,
     protocol_line,
     span,
@@ -52,6 +53,9 @@ def print_run(run: Run, console: Console) -> None:
     console.print()
     console.print(_side_by_side(trade_facts(run), account_facts(run), console.width))
     console.print()
+    for frame in directions(run):
+        print_table(frame, console)
+        console.print()
     print_text(takeaway(run), console, "bold")
     console.print()
     print_remarks(console, run.charged, caveats(run).values(), run.notes)

@@ -1,8 +1,10 @@
 """One model on one market."""
 
+from dataclasses import replace
 from typing import Any
 
 from aita_obs.core import Progress, Settings, no_progress
+from aita_obs.research._kinds import build, kind_of
 from aita_obs.research._models import resolve
 from aita_obs.research._result import Result
 from aita_obs.research._scored import Scored
@@ -44,5 +46,23 @@ def backtest(
     """
     settings = (settings or Settings()).updated(**changes)
     window = Window.of(market, settings)
+    model = build(model)
     bound = resolve(model, features, window.bars, settings, other)
-    return trade(Scored.of(bound, window, progress), settings)
+    scored = Scored.of(bound, window, progress)
+    result = trade(scored, settings)
+    if (
+        _predicts_falls(model)
+        and settings.direction != "short"
+        and settings.protocol != "paper-printed"
+    ):
+        short = trade(scored, settings.updated(direction="short")).summary
+        return replace(result, run=replace(result.run, always_short=short))
+    return result
+
+
+def _predicts_falls(model: Any) -> bool:
+    return kind_of(model) in ("predictor", "forecast") and model.target in (
+        "POT",
+        "NR",
+        "MR",
+    )

@@ -4,7 +4,7 @@ import numpy as np
 
 from aita_obs.core import Settings
 from aita_obs.engine import Ledger, Tape
-from aita_obs.features import BOOK_FEATURES
+from aita_obs.features import BOOK_FEATURES, OrderBookFeatures
 from aita_obs.research._scored import Scored
 from aita_obs.signals import Flags
 
@@ -40,8 +40,8 @@ def charged(tape: Tape, settings: Settings) -> str:
 def run_notes(scored: Scored, flags: Flags, net: Ledger) -> list[str]:
     """List what was dropped, assumed or out of reach, a sentence each."""
     notes = [*scored.window.bars.about.notes, *scored.notes]
-    features = scored.features
-    if features and scored.model.verified and not set(features) & set(BOOK_FEATURES):
+    built_in = isinstance(scored.model.features, OrderBookFeatures)
+    if built_in and not set(scored.features) & set(BOOK_FEATURES):
         notes.append("No order-book feature was available to the model.")
     missing = np.isnan(flags.scores)
     if unscored := int(missing[missing.argmin() :].sum()):

@@ -65,7 +65,8 @@ class Scored:
             cause = (
                 f"It first needs a fit, if it has one, and {settings.min_scores:,} "
                 f"earlier scores, then {1 + settings.delay_bars:,} more to fill in. "
-                "Give more bars, or lower first_fit_bars and min_scores."
+                "Give more bars, or lower min_scores and first_fit_bars (for a "
+                "predictor, predictor_refit_bars)."
             )
         else:
             cause = "It needs a scored bar and the one after it. Give more bars."
