@@ -30,8 +30,9 @@ def buy_and_hold_profits(
     """Return what `buy_and_hold` makes on the terms of each `RUN`."""
     if causal:
         held, stats = tape.close[period.first_bar :], np.empty(len(runs), STATS)
-        reach = np.array([[held.min(), held.max()]])
-        settle_each(tape, _one_trade(tape, period), reach, runs, period.day, stats)
+        trade = _one_trade(tape, period)
+        reach = np.array([[held.min(), held.max()]]) / trade["entry_price"] - 1
+        settle_each(tape, trade, reach, runs, period.day, stats)
         equity = stats["equity"]
     else:
         equity = runs["cash"] * (1 + runs["size"] * _paper_gain(tape.close, period)[-1])

@@ -53,6 +53,7 @@ def account_many(
     Returns
     -------
     gross, net : `STATS` arrays of shape (n_runs,)
+        Of `gross`, only what `measure` reads is meaningful.
     day_equity : array of shape (n_runs, n_dates)
     """
     raised = np.flatnonzero((grades >= runs["grade"].min()) & (sides != 0))

@@ -26,6 +26,11 @@ HOLD, REVERSAL, END_OF_DATA, RUIN, STOP_LOSS, TAKE_PROFIT, SESSION_END = range(
 # Where prices are whole ticks, a bar often ends exactly on a level. Rounding in the
 # level must not decide whether that is a touch.
 _ROUNDING = 1e-13
+# An unsigned index spares the check for a negative one, a third of these loops' work.
+_at = np.uint64
+_OUT_OF_REACH = 1e30
+_LOG2 = np.log2(np.arange(256).clip(1)).astype(np.int64)
+_UNLESS_SEEN = np.array([np.inf, 0.0])
 
 # `entry_late` and `exit_late` are 1 for a fill at the bar's close. An exit at a
 # level also has `exit_inside`: it is held to the close, but pays the opening quotes.
@@ -52,6 +57,8 @@ STATS = np.dtype(
         *[(name, np.int64) for name in ("too_deep", "ruin_bar", "ruined")],
         *[(name, np.float64) for name in ("equity", "gains", "losses", "drawdown")],
         *[(name, np.float64) for name in ("return_sum", "return_squares")],
+        # The equity that the same trades leave without costs; NaN if in doubt.
+        ("free_equity", np.float64),
     ]
 )
 
@@ -79,47 +86,46 @@ def plan(
     # are as good as random, so chains are found without a branch on them.
     chain_ends, n_chains = np.empty(n_orders, np.int64), 0
     for order in range(1, n_orders):
-        ends = (sides[order] != sides[order - 1]) | (
-            bars[order] - bars[order - 1] > hold_bars
-        )
+        this, last = _at(order), _at(order - 1)
+        ends = (sides[this] != sides[last]) | (bars[this] - bars[last] > hold_bars)
         if session_last.size:
-            ends |= bars[order] > session_last[bars[order - 1]]
-        chain_ends[n_chains] = order
+            ends |= bars[this] > session_last[_at(bars[last])]
+        chain_ends[_at(n_chains)] = order
         n_chains += ends
     chain_ends[n_chains] = n_orders
 
     has_levels = min(exits.stop_loss, exits.take_profit) < np.inf
-    count, order = 0, 0
-    for chain in range(n_chains + 1):
-        end = chain_ends[chain]
-        due = bars[end - 1] + hold_bars
-        following = bars[end] if end < n_orders else n_bars
+    count, order, chain = 0, 0, 0
+    while order < n_orders:
+        end, entry = chain_ends[_at(chain)], bars[_at(order)]
+        due = bars[_at(end - 1)] + hold_bars
+        following = bars[_at(end)] if end < n_orders else n_bars
         leave, late = min(due, following), tape.late
         reason = HOLD if due < following else REVERSAL
-        if session_last.size and session_last[bars[order]] < leave:
-            leave, late, reason = session_last[bars[order]], 1, SESSION_END
+        if session_last.size and session_last[entry] < leave:
+            leave, late, reason = session_last[entry], 1, SESSION_END
         elif leave == n_bars:
             leave, late, reason = n_bars - 1, 1, END_OF_DATA
-        while order < end:
-            trade, entry, side = trades[count], bars[order], sides[order]
-            trade["entry_bar"], trade["entry_late"] = entry, tape.late
-            trade["entry_price"], trade["side"] = fill[entry], side
-            trade["exit_bar"], trade["exit_late"], trade["exit_inside"] = leave, late, 0
-            trade["exit_price"] = close[leave] if late else fill[leave]
-            trade["reason"] = reason
-            count += 1
-            if has_levels and _leave_at_level(
-                fill, tape.high, tape.low, close, exits, trade
-            ):
-                # The chain's next order opens a new position.
-                while order < end and bars[order] < trade["exit_bar"] + 1 - tape.late:
+        trade = trades[_at(count)]
+        trade["entry_bar"], trade["entry_late"] = entry, tape.late
+        trade["entry_price"], trade["side"] = fill[_at(entry)], sides[_at(order)]
+        trade["exit_bar"], trade["exit_late"], trade["exit_inside"] = leave, late, 0
+        trade["exit_price"] = close[_at(leave)] if late else fill[_at(leave)]
+        trade["reason"] = reason
+        count += 1
+        if has_levels:
+            _leave_at_level(fill, tape.high, tape.low, close, exits, trade)
+            # The chain's first order after the exit opens a new position.
+            after = trade["exit_bar"] + 1 - tape.late
+            if trade["reason"] != reason and after <= bars[_at(end - 1)]:
+                while bars[_at(order)] < after:
                     order += 1
-            else:
-                order = end
+                continue
+        order, chain = end, chain + 1
     return count
 
 
-@kernel()
+@kernel(inline="always")
 def _leave_at_level(
     fill: np.ndarray,
     high: np.ndarray,
@@ -127,14 +133,15 @@ def _leave_at_level(
     close: np.ndarray,
     exits: Exits,
     trade: np.void,
-) -> bool:
-    """Move the trade's exit to the first level it reaches, and say if there is one."""
+) -> None:
+    """Move the trade's exit to the first level that it reaches, if any."""
     side, price, no_opens = trade["side"], trade["entry_price"], trade["entry_late"]
     floor = price * (1 - (exits.stop_loss if side > 0 else exits.take_profit))
     ceiling = price * (1 + (exits.take_profit if side > 0 else exits.stop_loss))
     under, over = floor + price * _ROUNDING, ceiling - price * _ROUNDING
     first, last = trade["entry_bar"] + no_opens, trade["exit_bar"] + trade["exit_late"]
-    for bar in range(first, last):
+    for place in range(first, last):
+        bar = _at(place)
         bottom = low[bar] if low.size else min(fill[bar], close[bar])
         top = high[bar] if low.size else max(fill[bar], close[bar])
         if bottom > under and top < over:
@@ -151,8 +158,7 @@ def _leave_at_level(
         trade["exit_bar"], trade["exit_price"] = bar, price
         trade["exit_late"], trade["exit_inside"] = late, inside
         trade["reason"] = STOP_LOSS if fell == (side > 0) else TAKE_PROFIT
-        return True
-    return False
+        break
 
 
 @kernel()
@@ -166,6 +172,15 @@ def _walk(book: np.ndarray, row: int, side: int, units: float) -> tuple[float, b
             total += min(left, size) * distance
             left -= min(left, size)
     return (total + left * distance) / units, left > 0
+
+
+@kernel()
+def _marked(
+    equity: float, lowest: float, peak: float, trough: float
+) -> tuple[float, float, float]:
+    if equity > peak:
+        return min(lowest, trough / peak), equity, equity
+    return lowest, peak, min(trough, equity)
 
 
 @kernel()
@@ -185,116 +200,140 @@ def settle(
     for each bar or for each day, as `slots` numbers them. An empty `curve` asks for
     neither marks nor the drawdown, and empty `bookings` for none.
 
-    `reach` is empty, or holds each trade's lowest and highest close before its exit
-    bar. It changes no result, but spares most trades a visit to each of their bars.
+    `reach` is empty, or holds each trade's worst and best return at a close before its
+    exit bar. It changes no result, but spares most trades a visit to each of their bars.
     """
+    walks = terms.book_costs and tape.book.size > 0
+    unusual = (
+        walks or terms.carry_per_day != 0 or terms.costs_aside or bookings.size > 0
+    )
+    # One body, compiled twice: a sweep's usual run goes a third faster without the rest.
+    if unusual or not reach.size or not curve.size:
+        _settle(tape, trades, reach, terms, slots, curve, bookings, stats, False)
+    else:
+        _settle(tape, trades, reach, terms, slots, curve, bookings, stats, True)
+
+
+@kernel(inline="always")
+def _settle(
+    tape: Tape,
+    trades: np.ndarray,
+    reach: np.ndarray,
+    terms: Terms,
+    slots: np.ndarray,
+    curve: np.ndarray,
+    bookings: np.ndarray,
+    stats: np.void,
+    usual: bool,
+) -> None:
     close, days, book_row = tape.close, tape.days, tape.book_row
-    equity = peak = trough = terms.cash  # The trough is the least since the peak.
+    equity = peak = trough = free = (
+        terms.cash
+    )  # The trough is the least since the peak.
     lowest = 1.0  # Equity over its peak.
     aside = 0.0  # Costs that the paper protocols keep out of the stake.
     left, slot, count, longs, wins, held, too_deep, ruin_bar = 0, 0, 0, 0, 0, 0, 0, -1
-    gains = losses = return_sum = return_squares = 0.0
-    marks, ruined = curve.size > 0, False
+    gains = losses = return_sum = return_squares = deepest = 0.0
+    marks, ruined = usual or curve.size > 0, False
+    spreads = terms.book_costs and tape.quoted
+    walks = not usual and terms.book_costs and tape.book.size > 0
+    carries = not usual and terms.carry_per_day != 0
+    costs_aside = not usual and terms.costs_aside
     while count < trades.size and not ruined:
-        trade = trades[count]
+        trade = trades[_at(count)]
         entry, leave = trade["entry_bar"], trade["exit_bar"]
-        if marks:
-            while slot < slots[entry]:
-                curve[slot] = equity
-                slot += 1
-            # Between an exit and an entry on one bar, no close sees the equity.
-            flat = equity if left < entry else trough
-            if flat > peak:
-                lowest, peak, trough = min(lowest, trough / peak), flat, flat
-            trough = min(trough, flat)
-
-        side, price = trade["side"], trade["entry_price"]
-        stake = terms.size * (equity + aside)
-        units = stake * (1 / price)
-        rate = terms.entry_rate
-        opened = entry + trade["entry_late"]
-        if terms.book_costs:
-            rate += tape.half_spread[opened]
-            if book_row[opened] >= 0:
-                impact, outran = _walk(
-                    tape.book, book_row[opened], int(side > 0), units
-                )
-                rate += impact
-                too_deep += outran
-        costs = stake * rate + terms.per_order
-        carry = stake * terms.carry_per_day
-        opened_day = 0.0
-        if terms.carry_per_day != 0:
-            opened_day = days[entry] + trade["entry_late"] * tape.bar_days
-
         late, inside = trade["exit_late"], trade["exit_inside"]
-        exit_price, position, visit = trade["exit_price"], side * units, True
-        spare = aside + terms.costs_aside * costs
-        if reach.size and terms.carry_per_day == 0:
-            one = equity - costs + position * (reach[count, 0] - price)
-            other = equity - costs + position * (reach[count, 1] - price)
-            worst, best = min(one, other), max(one, other)
-            visit = worst + spare <= 0
+        price, exit_price = trade["entry_price"], trade["exit_price"]
+        side, opened = trade["side"], entry + trade["entry_late"]
+        stake, scale = (
+            terms.size * (equity + aside if costs_aside else equity),
+            side / price,
+        )
+
+        rate = terms.entry_rate
+        if spreads:
+            rate += tape.half_spread[_at(opened)]
+        if walks and book_row[opened] >= 0:
+            impact, outran = _walk(
+                tape.book, book_row[opened], int(side > 0), stake / price
+            )
+            rate += impact
+            too_deep += outran
+        costs = stake * rate + terms.per_order
+        base, spare = equity - costs, aside + costs if costs_aside else 0.0
+
+        # Between an exit and an entry on one bar, no close sees the equity.
+        unseen, calm = _UNLESS_SEEN[_at(left < entry)], False
+        if usual or reach.size:
+            deepest = min(deepest, reach[_at(count), 0])
+            worst = base + stake * reach[_at(count), 0]
+            calm = worst > -spare and not carries
             if marks:
-                visit |= (best > peak) | (slots[leave] != slot)
-                if not visit:
-                    trough = min(trough, worst if entry < leave else trough)
-        if visit:
+                best = max(base + stake * reach[_at(count), 1], equity - unseen)
+                calm &= (best <= peak) & (slots[_at(leave)] == slot)
+        if calm:
+            trough = min(trough, min(worst, equity + unseen))
+        else:
+            if marks and left < entry:
+                for flat in range(slot, slots[entry]):
+                    curve[flat] = equity
+                lowest, peak, trough = _marked(equity, lowest, peak, trough)
             for bar in range(entry, leave):
-                marked = equity - costs + position * (close[bar] - price)
-                if carry != 0:
-                    marked -= carry * (days[bar] + tape.bar_days - opened_day)
-                if marked + spare <= 0:
+                marked = base + stake * (scale * (close[_at(bar)] - price))
+                if carries:
+                    since = (
+                        days[_at(bar)]
+                        - days[entry]
+                        + (1 + entry - opened) * tape.bar_days
+                    )
+                    marked -= stake * terms.carry_per_day * since
+                if marked <= -spare:
                     leave, late, inside, exit_price = bar, 1, 0, close[bar]
                     ruin_bar = bar
                     break
                 if marks:
-                    curve[slots[bar]] = marked
-                    if marked > peak:
-                        lowest, peak, trough = (
-                            min(lowest, trough / peak),
-                            marked,
-                            marked,
-                        )
-                    trough = min(trough, marked)
+                    curve[_at(slots[_at(bar)])] = marked
+                    lowest, peak, trough = _marked(marked, lowest, peak, trough)
             slot = slots[leave]
 
-        rate = terms.exit_rate
-        closed = leave + late
-        if terms.book_costs:
-            quoted = closed - inside
-            rate += tape.half_spread[quoted]
-            if book_row[quoted] >= 0:
-                impact, outran = _walk(
-                    tape.book, book_row[quoted], int(side < 0), units
-                )
-                rate += impact
-                too_deep += outran
-        costs += units * (exit_price * rate) + terms.per_order
-        if terms.carry_per_day != 0:
-            costs += carry * (days[leave] + late * tape.bar_days - opened_day)
-        profit = position * (exit_price - price) - costs
+        rate, closed = terms.exit_rate, leave + late
+        if spreads:
+            rate += tape.half_spread[_at(closed - inside)]
+        if walks and book_row[closed - inside] >= 0:
+            row = book_row[closed - inside]
+            impact, outran = _walk(tape.book, row, int(side < 0), stake / price)
+            rate += impact
+            too_deep += outran
+        costs += stake * (exit_price * abs(scale) * rate) + terms.per_order
+        if carries:
+            since = days[leave] - days[entry] + (late + entry - opened) * tape.bar_days
+            costs += stake * terms.carry_per_day * since
+        move = scale * (exit_price - price)
+        profit = stake * move - costs
 
-        if bookings.size:
+        if not usual and bookings.size:
             booking = bookings[count]
-            booking["equity_before"], booking["units"] = equity, units
+            booking["equity_before"], booking["units"] = equity, stake / price
             booking["costs"], booking["net_profit"] = costs, profit
         equity += profit
-        if terms.costs_aside:
+        if costs_aside:
             aside += costs
-        ruined = ruin_bar >= 0 or equity + aside <= 0
-        move = side * (exit_price - price) * (1 / price)
+        ruined = ruin_bar >= 0 or equity <= -aside
+        free += terms.size * free * move
+        deepest = min(deepest, move)
         return_sum += move
         return_squares += move * move
         longs += side > 0
         wins += profit > 0
         gains += max(profit, 0.0)
-        losses += max(-profit, 0.0)
+        losses -= min(profit, 0.0)
         held += closed - opened
         left = leave
         count += 1
 
     curve[slot:] = equity
+    sure = reach.size and not ruined and terms.size * deepest > -0.99 and free > 1e-200
+    stats["free_equity"] = free if sure else np.nan
     stats["trades"], stats["longs"], stats["wins"] = count, longs, wins
     stats["bars_held"], stats["too_deep"] = held, too_deep
     stats["ruin_bar"], stats["ruined"] = ruin_bar, ruined
@@ -311,20 +350,23 @@ def find_reach(extremes: np.ndarray, trades: np.ndarray, reach: np.ndarray) -> N
     """
     top = extremes.shape[0] - 1
     for count in range(trades.size):
-        entry = trades[count]["entry_bar"]
-        length = max(1, trades[count]["exit_bar"] - entry)
-        k = min(
-            top,
-            (length > 1) + (length > 3) + (length > 7) + (length > 15) + (length > 31),
-        )
-        last = entry + length - (1 << k)
-        low = min(extremes[k, entry, 0], extremes[k, last, 0])
-        high = max(extremes[k, entry, 1], extremes[k, last, 1])
-        bar = entry + (1 << k)
-        while bar < last:
-            low, high = min(low, extremes[k, bar, 0]), max(high, extremes[k, bar, 1])
-            bar += 1 << k
-        reach[count, 0], reach[count, 1] = low, high
+        trade = trades[_at(count)]
+        entry, price = trade["entry_bar"], trade["entry_price"]
+        length = trade["exit_bar"] - entry
+        if length == 0:
+            reach[count, 0], reach[count, 1] = _OUT_OF_REACH, -_OUT_OF_REACH
+            continue
+        k = _at(min(top, _LOG2[_at(min(length, _LOG2.size - 1))]))
+        width = 1 << np.int64(k)
+        bar, last = entry, entry + length - width
+        low = min(extremes[k, _at(bar), 0], extremes[k, _at(last), 0])
+        high = max(extremes[k, _at(bar), 1], extremes[k, _at(last), 1])
+        while (bar := bar + width) < last:
+            low = min(low, extremes[k, _at(bar), 0])
+            high = max(high, extremes[k, _at(bar), 1])
+        scale = trade["side"] / price
+        one, other = scale * (low - price), scale * (high - price)
+        reach[_at(count), 0], reach[_at(count), 1] = min(one, other), max(one, other)
 
 
 @kernel()
@@ -380,10 +422,7 @@ def run_grid(
     planned, reach = np.empty(room, TRADE), np.empty((room, 2))
     no_curve, no_bookings = np.empty(0), np.empty(0, BOOKING)
     grade, n_orders, trades = -1, 0, planned[:0]
-    exits, free = (
-        Exits(0, 0.0, 0.0, False),
-        Terms(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False, False),
-    )
+    exits = Exits(0, 0.0, 0.0, False)
     for place in range(runs.size):
         run = runs[place]
         wanted = Exits(
@@ -404,14 +443,12 @@ def run_grid(
                 : plan(tape, bars[:n_orders], sides[:n_orders], exits, planned)
             ]
             find_reach(extremes, trades, reach)
-        if replan or run["cash"] != free.cash or run["size"] != free.size:
-            free = Terms(run["cash"], run["size"], 0.0, 0.0, 0.0, 0.0, False, False)
-            settle(
-                tape, trades, reach, free, slots, no_curve, no_bookings, gross[place]
-            )
-        else:
-            gross[place] = gross[place - 1]
-        terms = _terms_of(runs, place)
-        settle(
-            tape, trades, reach, terms, slots, curves[place], no_bookings, net[place]
-        )
+        terms, stats = _terms_of(runs, place), net[place]
+        settle(tape, trades, reach, terms, slots, curves[place], no_bookings, stats)
+        # Where neither run comes near ruin, both make the same trades.
+        gross[place] = stats
+        stats = gross[place]
+        stats["equity"] = stats["free_equity"]
+        if np.isnan(stats["equity"]):
+            free = Terms(terms.cash, terms.size, 0.0, 0.0, 0.0, 0.0, False, False)
+            settle(tape, trades, reach, free, slots, no_curve, no_bookings, stats)

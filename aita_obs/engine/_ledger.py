@@ -43,17 +43,18 @@ def orders(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of signals on the bars `raised`, return those that fill, and the fills' bars."""
     if settings.causal:
-        bars, late = raised + 1 + settings.delay_bars, tape.late
+        bars = raised + 1 + settings.delay_bars
         inside = bars < len(tape.close)
     else:
         # The printed formula earns the very bar that raised the signal.
-        bars, late = raised - (settings.protocol == "paper-printed"), 1
+        bars = raised - (settings.protocol == "paper-printed")
         inside = (bars >= 0) & (bars + 1 < len(tape.close))
     raised, bars = raised[inside], bars[inside]
     fills = (tape.breaks[bars] == tape.breaks[raised]) | (not settings.causal)
     if len(tape.session_last):
-        # An order at a session's last close would open a position that outlasts it.
-        fills &= bars + late <= tape.session_last[np.minimum(raised, bars)]
+        # Neither a waiting order nor a close-to-close trade outlasts its session.
+        needed = bars if settings.causal else bars + 1
+        fills &= needed <= tape.session_last[np.minimum(raised, bars)]
     return raised[fills], bars[fills]
 
 

@@ -36,6 +36,8 @@ class Tape(NamedTuple):
     high, low : arrays of shape (n_bars,), or empty where the data lacks either
     session_last : int array of shape (n_bars,), or empty where no session ends
         The last bar of each bar's session; `n_bars` if the data ends first.
+    quoted : bool
+        Whether there is any spread to pay.
     """
 
     fill: np.ndarray
@@ -50,6 +52,7 @@ class Tape(NamedTuple):
     high: np.ndarray
     low: np.ndarray
     session_last: np.ndarray
+    quoted: bool
 
     @classmethod
     def of(cls, bars: Bars, first: int = 0) -> "Tape":
@@ -59,6 +62,7 @@ class Tape(NamedTuple):
         close = np.array(traded.close)
         has_opens = "open" in bars.columns
         fill = np.array(traded.columns["open"]) if has_opens else close
+        half_spread = _half_spread(bars, first)
         return cls(
             fill,
             int(not has_opens),
@@ -66,10 +70,11 @@ class Tape(NamedTuple):
             (traded.time - traded.time[0]) / DAY_NS,
             bars.about.interval_ns / DAY_NS,
             np.cumsum(traded.after_break, dtype=np.int64),
-            _half_spread(bars, first),
+            half_spread,
             *_book(bars, first),
             *_range(traded, fill),
             _session_last(traded.session_end),
+            bool(half_spread.any()),
         )
 
 

@@ -90,7 +90,7 @@ def naive_ledger(bars, signals, settings):
             bars[k + 1]["minute"] - bars[k]["minute"] > 30 for k in range(raised, t)
         ):
             side = 0
-        if side and any(bars[k]["session_end"] for k in range(raised, t + at_close)):
+        if side and any(bars[k]["session_end"] for k in range(raised, t)):
             side = 0
         held += 1
         if side * broker.units > 0:
