@@ -24,7 +24,7 @@ from aita_obs.reporting._html import bullets, page, paragraph, section, table
 from aita_obs.reporting._lob import GAIN_FORMATS, PUBLISHED, Study, gains
 from aita_obs.reporting._report import inputs
 from aita_obs.reporting._tables import span
-from aita_obs.reporting._text import show
+from aita_obs.reporting._text import count, show
 
 _CANDLES = 80
 _GROUPS = {2: "statistical models", 3: "machine-learning models"}
@@ -170,7 +170,8 @@ def _pressure(study: Study) -> list[Markup]:
     bars = study.bars
     window = study.main["causal"].baseline.settings["momentum_bars"]
     series = {
-        f"Momentum over {window:,} bar(s), bps": 1e4 * bars["close"].pct_change(window)
+        f"Momentum over {count(window, 'bar')}, bps": 1e4
+        * bars["close"].pct_change(window)
     }
     parts = []
     if "imbalance" in bars:

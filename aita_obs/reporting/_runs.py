@@ -1,5 +1,6 @@
 """Several runs over the same bars, as text and small tables."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +13,8 @@ from aita_obs.reporting._tables import EDGE_COLUMNS, edge_row, money, span
 from aita_obs.reporting._takeaway import ENOUGH_TRADES, caveats, cost_bps
 from aita_obs.reporting._terminal import as_text, print_remarks, print_table, print_text
 from aita_obs.reporting._text import count, show
+
+_FIGURES = re.compile(r"[\d,.]+")
 
 
 @dataclass(frozen=True)
@@ -59,14 +62,23 @@ class Runs:
     def notes(self) -> list[str]:
         """Failures, then every run's notes, each said once."""
         errors = self.table["error"].dropna().items()
-        holders: dict[str, list[str]] = {}
+        # Notes that differ only in their figures are said once, for the first model.
+        alike: dict[str, dict[str, str]] = {}
         for run in self.runs:
-            for note in run.notes:
-                holders.setdefault(note, []).append(run.summary["model"])
-        return [
-            *(f"{name} failed: {error}" for name, error in errors),
-            *(self._of(names, note) for note, names in holders.items()),
-        ]
+            for place, note in enumerate(run.notes):
+                wording = _FIGURES.sub("", note)
+                repeats = sum(_FIGURES.sub("", n) == wording for n in run.notes[:place])
+                alike.setdefault(f"{repeats}{wording}", {})[run.summary["model"]] = note
+        notes = [f"{name} failed: {error}" for name, error in errors]
+        for by_model in alike.values():
+            (name, note), *others = by_model.items()
+            if len(set(by_model.values())) == 1:
+                notes.append(self._of(list(by_model), note))
+            else:
+                notes.append(
+                    f"{name}: {note} Likewise for {count(len(others), 'other')}."
+                )
+        return notes
 
     def _of(self, names: list[str], text: str) -> str:
         return text if len(names) == len(self.runs) else f"{', '.join(names)}: {text}"

@@ -116,3 +116,9 @@ def test_the_report_holds_every_model_and_its_name_stays_text(tmp_path):
     for name in ("summary", "signals", "trades", "equity", "anomalies"):
         assert set(pd.read_csv(folder / f"{name}.csv")["model"]) == {"'=<b>$x$", "mine"}
     assert len(comparison.plot().axes) == 2
+
+
+def test_a_note_that_differs_only_in_its_figures_is_said_once():
+    comparison = ao.compare(MARKET, ["EC", "HBOS", surge], cash=1e9)
+    [note] = [note for note in comparison.runs.notes if "visible book" in note]
+    assert note.endswith("Likewise for 2 others.")
