@@ -2,9 +2,9 @@
 
 python -m benchmarks.live [MODEL...]
 
-Every bar is scored, most in blocks. At each stop 300 are fed singly, between two refits,
-as rows of the table. The model's memory is the size of its pickled scorer, at the same
-point of the refit cycle.
+Every bar is scored, most in blocks. At each stop 300 are fed singly, between two
+refits, as rows of the table. The model's memory is the size of its pickled scorer, at
+the same point of the refit cycle.
 """
 
 import pickle

@@ -13,6 +13,7 @@ from aita_obs import __version__
 from aita_obs.cli._backtest import backtest
 from aita_obs.cli._fetch import fetch
 from aita_obs.cli._inspect import inspect
+from aita_obs.cli._live import live
 from aita_obs.cli._record import record
 from aita_obs.cli._simulate import simulate
 from aita_obs.cli._study_lob import lob
@@ -26,11 +27,12 @@ app.command()(simulate)
 app.command()(inspect)
 app.command()(fetch)
 app.command()(record)
+app.command()(live)
 study = typer.Typer(no_args_is_help=True, help="Rerun a paper's analyses on your data.")
 study.command()(lob)
 app.add_typer(study, name="study")
 
-_MANY_FILES = ("--data", "--book", "--trades", "--scores", "--other")
+_MANY_FILES = ("--data", "--book", "--trades", "--scores", "--other", "--replay")
 
 
 def _print_version(wanted: bool) -> None:

@@ -16,6 +16,7 @@ from aita_obs.market._book import checked_book
 from aita_obs.market._clean import bar_faults, padding_of, without_impossible_totals
 from aita_obs.market._columns import PRICES
 from aita_obs.market._growing import Growing
+from aita_obs.market._hints import Hints
 from aita_obs.market._interval import (
     BARS_TO_JUDGE_BY,
     GAPS_NOTE,
@@ -27,10 +28,11 @@ from aita_obs.market._interval import (
     parse_interval,
     show_interval,
 )
+from aita_obs.market._layout import list_headers
 from aita_obs.market._read import read
 from aita_obs.market._rows import Rows, in_order
 from aita_obs.market._stamps import NO_STAMP
-from aita_obs.market._understand import Hints, list_headers, understand
+from aita_obs.market._understand import understand
 
 _SKIPS = {
     "bad": "bad bar",

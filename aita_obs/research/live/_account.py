@@ -21,15 +21,11 @@ class Statement:
         Each trade that was open in one of the bars, which are counted from the first
         new one. A trade still open has `exit_bar` equal to their number, and one that
         a session's early end closed on the bar before has -1.
-    cancelled : bool
-        Whether the entry at the close of the bar before is void, since that turned
-        out to be its session's last close.
     """
 
     equity: np.ndarray
     trades: np.ndarray
     bookings: np.ndarray
-    cancelled: bool = False
 
 
 class Account:
@@ -43,7 +39,6 @@ class Account:
         self.ruined = False
         self._settings = settings
         self._terms = Terms.of(settings)
-        self._open = False
         self._signals = np.empty(0, np.int8)
 
     def advance(self, bars: Bars, signals: np.ndarray) -> Statement:
@@ -63,9 +58,7 @@ class Account:
         planned = plan_trades(tape, np.append(signals, np.int8(0)), self._settings)
         ledger = account(tape, planned[planned["entry_bar"] < now], self._terms)
         trades, bookings = ledger.trades, ledger.bookings
-        cancelled = self._open and wait not in trades["entry_bar"][:1]
-        self._open = now in trades["exit_bar"][-1:]
-        if self._open:
+        if len(trades) and trades[-1]["exit_bar"] == now:
             cash = bookings[-1]["equity_before"]
             self._signals = signals[trades[-1]["entry_bar"] - wait :]
         else:
@@ -74,4 +67,4 @@ class Account:
         self._terms = self._terms._replace(cash=float(cash))
         trades["entry_bar"] -= old
         trades["exit_bar"] -= old
-        return Statement(ledger.equity[old:now], trades, bookings, cancelled)
+        return Statement(ledger.equity[old:now], trades, bookings)

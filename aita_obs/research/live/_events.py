@@ -13,13 +13,13 @@ from aita_obs.research.live._account import Statement
 from aita_obs.signals import Flags
 
 Event: TypeAlias = dict[str, Any]
-"""`event` names the kind, `time` is the bar's open, and the rest depends on the kind."""
+"""`event` names the kind and `time` the bar's open; the rest depends on the kind."""
 
 
 def events_of(
     bars: Bars, flags: Flags, signals: np.ndarray, statement: Statement
 ) -> list[Event]:
-    """List what the last of `bars` caused: for each, fills, anomaly, signal and mark."""
+    """List what the last of `bars` caused: each one's fills, anomaly, signal, mark."""
     events: list[Event] = []
     count = len(signals)
     first, fills = len(bars) - count, _fills(statement)
@@ -52,8 +52,6 @@ def events_of(
 
 def _fills(statement: Statement) -> Iterator[tuple[int, Event]]:
     """Yield each entry and exit in order, with its bar."""
-    if statement.cancelled:
-        yield -1, {"event": "cancel"}
     for trade, booking in zip(statement.trades, statement.bookings, strict=True):
         side, units = int(trade["side"]), float(booking["units"])
         entry, leave = float(trade["entry_price"]), float(trade["exit_price"])

@@ -1,14 +1,16 @@
 """Every bar so far, kept so that adding one costs the same however many there are."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import Settings
-from aita_obs.market import About, Bars, Growing
+from aita_obs.core import Settings, TooLittleData
+from aita_obs.market import Bars, Growing, Intake
 
 
 class _Table:
@@ -28,28 +30,27 @@ class _Table:
 class History:
     """Checked bars as they came, and those of them that a calendar leaves to trade."""
 
-    def __init__(self, names: list[str], about: About, settings: Settings) -> None:
+    def __init__(self, interval: str | timedelta | None, settings: Settings) -> None:
+        self.intake = Intake(interval)
         self._settings = settings
-        self._given = _Table(names)
-        self.relabel(about)
+        self._given = _Table([])
+        self._place_afresh()
 
-    @property
-    def stamps(self) -> np.ndarray:
-        return self._given.time.values
-
-    def relabel(self, about: About) -> None:
-        """Take another interval, which can move every break and session end."""
-        self.about = about
-        given = self._given
-        self._kept = _Table(given.names) if self._settings.calendar else given
-        self._marks = Growing(np.bool_, 2)
-        self._late_ends: list[int] = []
-        self._place(given.time.values, given.block.values)
-
-    def extend(self, time: np.ndarray, columns: Mapping[str, np.ndarray]) -> None:
-        block = np.array([columns[name] for name in self._given.names])
-        self._place(time, block)
-        self._given.extend(time, block)
+    def add(self, bars: Any) -> None:
+        """Check a table or a row, and keep its good, new bars."""
+        rows = self.intake.take(bars)
+        if not len(self._given.time):
+            self._given = _Table([*rows.columns])
+        # Another interval can move every break and session end.
+        if (
+            not len(self._given.time)
+            or self.intake.interval_ns != self.about.interval_ns
+        ):
+            self._place_afresh()
+        if len(rows):
+            block = np.array([rows.columns[name] for name in self._given.names])
+            self._place(rows.time, block)
+            self._given.extend(rows.time, block)
 
     def bars(self) -> Bars:
         """Return the bars to trade, and after them a stand-in for the next one.
@@ -87,9 +88,22 @@ class History:
         return len(self._marks)
 
     def table(self) -> pd.DataFrame:
-        """Return a copy of the bars as they came."""
-        index = pd.DatetimeIndex(self.stamps.astype("M8[ns]"), tz="UTC", name="time")
-        return pd.DataFrame(self._given.named(self._given.block.values), index)
+        """Return a copy of the bars as they came, as a bar table."""
+        given = self._given
+        if not len(given.time):
+            raise TooLittleData("There is no bar yet. Pass some to update first.")
+        index = pd.DatetimeIndex(
+            given.time.values.astype("M8[ns]"), tz="UTC", name="time"
+        )
+        table = pd.DataFrame(given.named(given.block.values), index)
+        return self.intake.about(given.time.values).attach(table)
+
+    def _place_afresh(self) -> None:
+        self.about, given = self.intake.about(), self._given
+        self._kept = _Table(given.names) if self._settings.calendar else given
+        self._marks = Growing(np.bool_, 2)
+        self._late_ends: list[int] = []
+        self._place(given.time.values, given.block.values)
 
     def _place(self, time: np.ndarray, block: np.ndarray) -> None:
         if not len(time):

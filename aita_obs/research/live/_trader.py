@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Progress, Settings, TooLittleData, no_progress
-from aita_obs.market import Bars, Intake
+from aita_obs.market import Bars, load
 from aita_obs.reporting import show
 from aita_obs.research._backtest import backtest
 from aita_obs.research._kinds import build, name_of
@@ -18,7 +18,7 @@ from aita_obs.research._window import Window
 from aita_obs.research.live._account import Account
 from aita_obs.research.live._events import Event, events_of
 from aita_obs.research.live._history import History
-from aita_obs.signals import Stretch, flag, sides
+from aita_obs.signals import Scorer, Stretch, flag, sides
 
 
 class PaperTrader:
@@ -27,7 +27,8 @@ class PaperTrader:
     Parameters
     ----------
     model, features, other, settings, **changes
-        As for `backtest`. Bars before `start` train the model and do not trade.
+        As for `backtest`. Bars before `start` train the model and do not trade. `other`
+        holds the second listing's bars so far, or may be empty; `update` adds to it.
     interval : str or timedelta, optional
         The length of a bar. By default it is found as `load` finds it.
     """
@@ -51,9 +52,11 @@ class PaperTrader:
         model = build(model)
         refuse_unused([model], features, self.settings, other)
         self.name = name_of(model)
-        self._given = {"model": model, "features": features, "other": other}
-        self._intake = Intake(interval)
-        self._history: History | None = None
+        self._given = {"model": model, "features": features}
+        self._history = History(interval, self.settings)
+        self._other = None if other is None else History(interval, self.settings)
+        if self._other is not None:
+            self._other.add(other if isinstance(other, pd.DataFrame) else load(other))
         self._model: Model | None = None
         self._account = Account(self.settings)
         self._done = 0
@@ -78,11 +81,11 @@ class PaperTrader:
     @property
     def skipped(self) -> Mapping[str, int]:
         """How many bars were "bad", "repeated" (or out of order) and "padding"."""
-        skipped = self._intake.skipped
+        skipped = self._history.intake.skipped
         return {reason: skipped[reason] for reason in ("bad", "repeated", "padding")}
 
     def update(
-        self, finished_bars: Any, progress: Progress = no_progress
+        self, finished_bars: Any, *, other: Any = None, progress: Progress = no_progress
     ) -> list[Event]:
         """Take one bar or many, and return the events that they caused, in order.
 
@@ -91,6 +94,9 @@ class PaperTrader:
         finished_bars : DataFrame, or one row as a Series or a mapping
             A bad bar, or one no later than the last, is counted and skipped. If the
             model raises an error the bars are kept, and the next call scores them.
+        other : the same, optional
+            New bars of the second listing. Pass each no later than this listing's bar
+            of the same time.
 
         Returns
         -------
@@ -98,7 +104,17 @@ class PaperTrader:
             `event` is "exit", "entry", "anomaly", "signal" or "mark", and `time` is
             the bar's open. Each bar from `start` on ends with a mark.
         """
-        self._keep(finished_bars)
+        if other is not None:
+            if self._other is None:
+                raise InputError(
+                    "This trader was made without a second listing. Make it with "
+                    "other=, which may be an empty DataFrame."
+                )
+            self._other.add(other)
+        interval_ns = self._history.intake.interval_ns
+        self._history.add(finished_bars)
+        if interval_ns != self._history.intake.interval_ns:
+            self._model = None
         if not self._history:
             return []
         bars = self._history.bars()[:-1]
@@ -116,37 +132,23 @@ class PaperTrader:
 
     def market(self) -> pd.DataFrame:
         """Return a copy of every bar that was not skipped, as a bar table."""
-        if self._history is None:
-            raise TooLittleData("There is no bar yet. Pass some to update first.")
-        return self._intake.about(self._history.stamps).attach(self._history.table())
+        return self._history.table()
 
     def result(self, progress: Progress = no_progress) -> Result:
         """Return the backtest of all bars so far; it closes an open position."""
-        return backtest(
-            self.market(), **self._given, settings=self.settings, progress=progress
-        )
+        inputs = self._inputs()
+        return backtest(self.market(), **inputs, progress=progress)
 
     def __repr__(self) -> str:
         side = ("short", "flat", "long")[self.position + 1]
         return (
-            f"<PaperTrader: {self.name}, {len(self._history or ()):,} bars, {side}, "
+            f"<PaperTrader: {self.name}, {len(self._history):,} bars, {side}, "
             f"equity {show(self.equity)}>"
         )
 
-    def _keep(self, finished_bars: Any) -> None:
-        rows = self._intake.take(finished_bars)
-        history = self._history
-        if (
-            history is not None
-            and history.about.interval_ns != self._intake.interval_ns
-        ):
-            history.relabel(self._intake.about())
-            self._model = None
-        if len(rows):
-            if history is None:
-                history = History([*rows.columns], self._intake.about(), self.settings)
-            history.extend(rows.time, rows.columns)
-            self._history = history
+    def _inputs(self) -> dict[str, Any]:
+        other = None if self._other is None else self._other.table()
+        return {**self._given, "other": other, "settings": self.settings}
 
     def _advance(self, ahead: Bars, progress: Progress) -> list[Event]:
         """Score and trade the new bars of `ahead`, all but its last."""
@@ -167,8 +169,19 @@ class PaperTrader:
             return []
         try:
             if self._model is None:
-                self._model = resolve(bars=bars, settings=self.settings, **self._given)
+                self._model = resolve(bars=bars, **self._inputs())
+            if self._other:
+                _show_other(self._model.scorer, self._other.bars()[:-1])
             return self._model.scorer.score(bars, first, progress)
         except TooLittleData:
             # Supplied scores or features may start later than the bars.
             return []
+
+
+def _show_other(scorer: Scorer, other: Bars) -> None:
+    """Bring the second listing up to date, for each predictor that was given it."""
+    for member in getattr(scorer, "members", ()):
+        _show_other(member, other)
+    predictor = getattr(scorer, "predictor", None)
+    if predictor and predictor.compares_listings and predictor.other is None:
+        vars(scorer)["other"] = other

@@ -48,8 +48,7 @@ def assert_agree(events, result, rtol=0.0, late_ends=()):
     raised = {event["time"]: event["side"] for event in of_kind(events, "signal")}
     assert raised == result.signals[result.signals != 0].to_dict()
 
-    cancelled = column(events, "cancel", "time")
-    entries = [e for e in of_kind(events, "entry") if e["time"] not in cancelled]
+    entries = of_kind(events, "entry")
     trades = result.trades
     closed = trades[trades["exit_reason"] != "end-of-data"]
     assert len(trades)
@@ -59,8 +58,7 @@ def assert_agree(events, result, rtol=0.0, late_ends=()):
     assert_allclose([e["units"] for e in entries], trades["units"], rtol)
     assert column(events, "exit", "time") == closed["exit_time"].tolist()
     assert column(events, "exit", "price") == closed["exit_price"].tolist()
-    if not cancelled:
-        assert column(events, "exit", "reason") == closed["exit_reason"].tolist()
+    assert column(events, "exit", "reason") == closed["exit_reason"].tolist()
     for name in ("side", "entry_price", "return_bps", "costs_paid", "net_profit"):
         assert_allclose(column(events, "exit", name), closed[name], rtol, 1e3 * rtol)
 
@@ -69,7 +67,7 @@ def assert_agree(events, result, rtol=0.0, late_ends=()):
     assert_allclose(marks["equity"][settled], result.equity[settled], rtol)
     position = 0
     for event in events:
-        if event["event"] in ("entry", "exit", "cancel"):
+        if event["event"] in ("entry", "exit"):
             assert (position == 0) == (event["event"] == "entry")
             position = 0 if position else event["side"]
         assert event.get("position", position) == position

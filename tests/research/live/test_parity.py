@@ -1,4 +1,5 @@
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,6 @@ from tests.research.live.parity import (
     assert_agree,
     column,
     in_chunks,
-    of_kind,
     one_at_a_time,
 )
 
@@ -90,7 +90,6 @@ def test_sessions_end_flat(early, opens):
         market, calendar="XETR", hold_bars=5, percentile=60, late_ends=late_ends
     )
     assert "session-end" in column(events, "exit", "reason")
-    assert bool(of_kind(events, "cancel")) == (early and not opens)
 
 
 @pytest.mark.parametrize("name", DETECTORS)
@@ -116,6 +115,22 @@ def test_predictors_agree(name):
     check(market, name, warm=1980, predictor_refit_bars=1000)
 
 
+@pytest.mark.parametrize("features", ["paper", "extended"])
+def test_a_second_listing_may_arrive_bar_by_bar(features):
+    both = ao.simulation(bars=2420, seed=1)
+    market, other = both.market, both.other
+    given = QUICK | {"predictor_refit_bars": 1200, "features": features}
+    model = ao.predictor("LR:CV", n=200)
+    trader = ao.PaperTrader(model, other=other.iloc[:0], **given)
+    events = []
+    for first, last in pairwise([0, 1500, *range(2390, 2421)]):
+        bars = market.iloc[first:last]
+        events += trader.update(bars, other=other[bars.index[0] : bars.index[-1]])
+    result = ao.backtest(market, model, other=other, **given)
+    assert_agree(events, result)
+    assert trader.result().trades.equals(result.trades)
+
+
 def test_a_function_and_supplied_data_agree():
     market = with_gaps(200)
     moves = market["close"].pct_change().abs()
@@ -130,7 +145,7 @@ def test_real_bars_agree_across_restarts(shared):
     result = ao.backtest(market, "EC", hold_bars=3)
     edges = [0, *np.sort(np.random.default_rng(0).integers(0, 8900, 4)), 9000]
     events, trader = [], ao.PaperTrader("EC", hold_bars=3)
-    for restart, (first, last) in enumerate(zip(edges, edges[1:], strict=False)):
+    for restart, (first, last) in enumerate(pairwise(edges)):
         if restart % 2:
             trader = pickle.loads(pickle.dumps(trader))
         else:

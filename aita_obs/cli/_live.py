@@ -1,0 +1,163 @@
+"""`aita-obs live`."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from rich.console import Console
+from typer import Argument
+
+from aita_obs import reporting
+from aita_obs.cli._job import Job
+from aita_obs.cli._options import FILES, MODELS, READING, SETTINGS, Group, option, takes
+from aita_obs.cli._record import stopping_on_terminate
+from aita_obs.core import InputError, TooLittleData
+
+if TYPE_CHECKING:
+    from aita_obs.exchange._live_run import Strategy
+
+_EXCHANGE: Group = {
+    "warm_up": option(
+        int,
+        "Exchange",
+        "Bars of history that train a new run's model.",
+        min=0,
+        show_default="a full training window",
+    ),
+    "record": option(
+        bool,
+        "Exchange",
+        "Record the book and the trades too, for book features and costs.",
+        "--record",
+    ),
+    "depth": option(
+        int, "Exchange", "Levels a side to record.", min=1, max=100, show_default="10"
+    ),
+    "every": option(str, "Exchange", "Time between snapshots.", show_default="1s"),
+    "other_market": option(
+        str, "Exchange", "A predictor's second listing, such as okx:BTC/USDT."
+    ),
+    "duration": option(
+        str, "Exchange", "Stop after this, such as 8h.", show_default="at Ctrl-C"
+    ),
+    "api_url": option(
+        str, "Exchange", "Reach the exchange at this base URL: a mirror or a proxy."
+    ),
+}
+_REPLAY: Group = {
+    "replay": option(list[Path], "Replay", "Take stored data in place of an exchange."),
+    "pace": option(
+        str, "Replay", "Time for each bar, such as 200ms.", show_default="full speed"
+    ),
+}
+_OUTPUT: Group = {
+    "out": option(
+        Path,
+        "Output",
+        "The run's folder. A run that is already there is continued.",
+        show_default="in data/; for a replay, a new one in reports/",
+    ),
+    "json": option(
+        bool,
+        "Output",
+        "Print only the events, as JSON Lines, on standard output.",
+        "--json",
+    ),
+}
+_OF_FILES = ("pace", "scores", "other", *(key for key in READING if key != "interval"))
+
+
+@takes(MODELS, _EXCHANGE, _REPLAY, READING, _OUTPUT, SETTINGS)
+def live(
+    exchange: Annotated[
+        str | None, Argument(help="As ccxt names it: binance, okx, kraken, ...")
+    ] = None,
+    market: Annotated[
+        str | None, Argument(metavar="[SYMBOL]", help="Such as BTC/USDT.")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Paper-trade each bar as it finishes. Run it again to catch up and continue."""
+    own = {key: options.pop(key) for key in (*_EXCHANGE, *_REPLAY)}
+    # A backtest's recipe can go live, its data giving way to the exchange or replay.
+    job = Job.of(options | dict.fromkeys(FILES) | {"data": own["replay"]})
+    _refuse_misfits(exchange, market, {**job.given, **own})
+    console = Console(stderr=bool(options["json"]))
+
+    from aita_obs.cli._live_screen import Screen
+    from aita_obs.exchange._live import Observer, trade_live, trade_stored
+
+    strategy = _strategy(job, replays=bool(own["replay"]))
+    with stopping_on_terminate(), Screen(console, bool(options["json"])) as screen:
+        observer = Observer(
+            report=screen.show, say=screen.say, progress=screen.progress
+        )
+        if own["replay"]:
+            stamp = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
+            out = options["out"] or Path("reports", f"{stamp}-replay")
+            bars = job.market()
+            trader = trade_stored(bars, strategy, observer, out=out, pace=own["pace"])
+        else:
+            assert exchange and market
+            given = {key: own[key] for key in _EXCHANGE if own[key] is not None}
+            if given.pop("record", None):
+                given.setdefault("depth", 10)
+            given["interval"] = job.given.get("interval", "1m")
+            given["out"] = options["out"]
+            trader = trade_live(exchange, market, strategy, observer, **given)
+        try:
+            result = trader.result(screen.progress)
+        except TooLittleData as error:
+            if own["replay"] and not own["pace"]:
+                raise
+            screen.say(f"Stopped before a bar could be traded. {error}")
+            return
+    console.print()
+    reporting.print_run(result.run, console)
+    if trader.position:
+        note = "The run keeps its position; this summary closes it at the last price."
+        reporting.print_text(note, console)
+
+
+def _refuse_misfits(
+    exchange: str | None, market: str | None, given: dict[str, Any]
+) -> None:
+    if given["replay"]:
+        unused, why = list(_EXCHANGE), "is for an exchange, not for --replay"
+    elif not exchange or not market:
+        raise InputError(
+            "Name an exchange and a symbol, as in `live binance BTC/USDT`, or pass "
+            "--replay FILE."
+        )
+    else:
+        unused, why = list(_OF_FILES), "is for --replay, not for an exchange"
+        if given.get("other"):
+            why += ", where --other-market names the second listing"
+    named = [key for key in unused if given.get(key) is not None]
+    if not named and not given["record"]:
+        named = [key for key in ("depth", "every") if given[key] is not None]
+        why = "needs --record"
+    if named:
+        raise InputError(f"--{named[0].replace('_', '-')} {why}. Leave it out.")
+
+
+def _strategy(job: Job, replays: bool) -> "Strategy":
+    from aita_obs.exchange._live_run import Strategy
+
+    *members, model = job.models()
+    if members and len(job.given.get("ensemble") or ()) != 1:
+        raise InputError(
+            "A live run trades one model. Name one, or join them with --ensemble mean."
+        )
+    files = {key: job.recipe.get(key) for key in ("scores", "other")}
+    return Strategy(
+        model=model,
+        features=job.features,
+        other=job.other() if replays else None,
+        settings=job.settings,
+        described={
+            "params": job.given.get("params"),
+            "features": job.features,
+            **files,
+        },
+    )

@@ -1,0 +1,89 @@
+"""A live run in the terminal: a line for each event, above the account as it stands."""
+
+import time
+from typing import Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from aita_obs.exchange._live_events import lines_of
+from aita_obs.reporting import show
+from aita_obs.research.live import Event
+
+_SIDES = {-1: "short", 0: "flat", 1: "long"}
+_STYLES = {"anomaly": "yellow", "entry": "cyan", "exit": "cyan"}
+_SECONDS_BETWEEN_LINES = 10
+
+
+class Screen:
+    """Use it in a `with` block. Off a terminal, the account is a line like any other."""
+
+    def __init__(self, console: Console, as_json: bool) -> None:
+        self._console, self._as_json = console, as_json
+        self._status = Live(console=console, auto_refresh=False, redirect_stdout=False)
+        self._status.transient = True
+        self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal:
+            self._status.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._status.stop()
+
+    def show(self, events: list[Event]) -> None:
+        """Print new events, and of the marks only the latest."""
+        if self._as_json:
+            print(lines_of(events), end="", flush=True)
+        elif events:
+            lines = [_line(event) for event in events if event["event"] != "mark"]
+            if lines:
+                self._console.print(Text("\n").join(lines), soft_wrap=True)
+            self._stand(_line(events[-1]))
+
+    def say(self, sentence: str) -> None:
+        self._console.print(Text(show(sentence)), soft_wrap=True)
+
+    def progress(self, task: str, done: int, total: int) -> None:
+        if self._console.is_terminal or time.monotonic() > self._next_line:
+            self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+            self._stand(Text(f"{show(task)}: {done / max(total, 1):.0%}"))
+
+    def _stand(self, status: Text) -> None:
+        if self._console.is_terminal:
+            self._status.update(status, refresh=True)
+        else:
+            self._console.print(status, soft_wrap=True)
+
+
+def _line(event: Event) -> Text:
+    kind = event["event"]
+    when = event["time"].removesuffix("+00:00").replace("T", " ").removesuffix(":00")
+    return Text(f"{when}  {kind:<8}{_words(event)}", _STYLES.get(kind, ""))
+
+
+def _words(event: Event) -> str:
+    kind = event["event"]
+    if kind == "anomaly":
+        return _score(event)
+    if kind == "signal":
+        return _SIDES[event["side"]]
+    if kind == "mark":
+        held = f" {event['units']:.6g}" if event["position"] else ""
+        return (
+            f"{_SIDES[event['position']]}{held}, equity {show(event['equity'])}, "
+            f"close {event['close']:,.8g}, {_score(event)}"
+            f"{', simulated' if event['simulated'] else ''}"
+        )
+    fill = f"{_SIDES[event['side']]} {event['units']:.6g} at {event['price']:,.8g}"
+    if kind == "entry":
+        return fill
+    return f"{fill}, net {show(event['net_profit'], '+,.2f')} ({event['reason']})"
+
+
+def _score(event: Event) -> str:
+    if event["threshold"] is None:
+        return "no score"
+    return f"score {show(event['score'], '.4g')} against {event['threshold']:.4g}"

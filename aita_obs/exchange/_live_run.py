@@ -1,0 +1,178 @@
+"""A paper trader whose state is a folder, so that it outlives its process."""
+
+import json
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from aita_obs.core import Progress, Settings, no_progress
+from aita_obs.exchange._live_events import EventLog
+from aita_obs.exchange._store import Store, Table
+from aita_obs.exchange._time import Clock, as_milliseconds
+from aita_obs.market import About, show_interval
+from aita_obs.market.stored import MANIFEST
+from aita_obs.reporting import to_json
+from aita_obs.research.live import Event, PaperTrader
+
+EVENTS = "events.jsonl"
+BARS_AT_ONCE = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Strategy:
+    """What to trade with.
+
+    Attributes
+    ----------
+    model, features, other, settings
+        As for `PaperTrader`.
+    described : mapping
+        Plain values that tell this model from any other of its name.
+    """
+
+    model: Any = "EC"
+    features: Any = None
+    other: Any = None
+    settings: Settings = field(default_factory=Settings)
+    described: Mapping[str, Any] = field(default_factory=dict)
+
+    def trader(self, **changes: Any) -> PaperTrader:
+        given = {"features": self.features, "other": self.other} | changes
+        return PaperTrader(self.model, settings=self.settings, **given)
+
+
+class LiveRun:
+    """The bars and events of one run. Make it with `opened`.
+
+    Bars are saved before their events, and all else follows from them: starting again
+    trades the saved bars anew, and writes the events that the file lacks.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        strategy: Strategy,
+        about: About,
+        report: Callable[[list[Event]], None],
+        clock: Clock,
+        progress: Progress,
+    ) -> None:
+        self.store, self.bars = store, store["bars"]
+        self._strategy, self._about = strategy, about
+        self._report, self._clock = report, clock
+        self._log = EventLog(store.folder / EVENTS, {"simulated": about.simulated})
+        self.trader = self._new_trader(self.bars.state)
+        stored = self.bars.read().set_index("time")
+        for first in range(0, len(stored), BARS_AT_ONCE):
+            events = self._trade(stored.iloc[first : first + BARS_AT_ONCE])
+            report(self._log.write(events, clock.time()))
+            progress("Restoring", min(first + BARS_AT_ONCE, len(stored)), len(stored))
+        self._log.check_caught_up()
+
+    def add(
+        self, bars: pd.DataFrame, other: pd.DataFrame | None = None, **state: Any
+    ) -> list[Event]:
+        """Save finished bars, indexed by time, trade them, and return their events.
+
+        `other` is the second listing over the same time. `state` is saved with the
+        bars; its `start` must come before any bar does.
+        """
+        state = self.bars.state | state
+        with _uninterrupted():
+            if not self.bars.rows:
+                self.trader = self._new_trader(state)
+            if other is not None:
+                other = append_new(self.store["other"], other)
+            # Trading first keeps out of the folder what the model refuses.
+            events = self._trade(bars, other)
+            self.bars.append(bars.reset_index(names="time"), state=state)
+            records = self._log.write(events, self._clock.time())
+        self._report(records)
+        return events
+
+    def _new_trader(self, state: Mapping[str, Any]) -> PaperTrader:
+        changes = {"interval": show_interval(self._about.interval_ns)}
+        if "start" in state:
+            changes["start"] = state["start"]
+        if self.store["other"].rows:
+            changes["other"] = self.store["other"].read()
+        return self._strategy.trader(**changes)
+
+    def _trade(self, bars: pd.DataFrame, other: Any = None) -> list[Event]:
+        labelled = self._about.attach(bars.copy(deep=False))
+        return self.trader.update(labelled, other=other)
+
+
+def append_new(table: Table, candles: pd.DataFrame) -> pd.DataFrame:
+    """Save and return the candles that come after those in `table`.
+
+    A kill between saving them and saving the traded bars makes a run fetch them again.
+    """
+    opens = as_milliseconds(candles.index.to_series())
+    new = candles[opens > table.state.get("last", -1)]
+    if len(new):
+        table.append(new.reset_index(), state={"last": int(opens[-1])})
+    return new
+
+
+@contextmanager
+def opened(
+    folder: Path,
+    strategy: Strategy,
+    about: About,
+    source: Mapping[str, Any],
+    report: Callable[[list[Event]], None],
+    clock: Clock | None = None,
+    progress: Progress = no_progress,
+) -> Iterator[LiveRun]:
+    """Lock a run's folder and restore the run. Another strategy or source is refused.
+
+    `report` is called with each batch of events, once they are in the file.
+    """
+    identity = {
+        "kind": "live",
+        **source,
+        "interval_ms": about.interval_ns // 10**6,
+        "simulated": about.simulated,
+        "model": strategy.trader().name,
+        **strategy.described,
+        **asdict(strategy.settings),
+    }
+    with Store(folder, **json.loads(to_json(identity))) as store:
+        try:
+            yield LiveRun(store, strategy, about, report, clock or Clock(), progress)
+        finally:
+            # A start that failed must not bind the folder to the mistake.
+            names = {path.name for path in store.folder.glob("[!.]*")}
+            if (
+                names == {MANIFEST, EVENTS}
+                and not (store.folder / EVENTS).stat().st_size
+            ):
+                for name in (EVENTS, MANIFEST):
+                    (store.folder / name).unlink()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C, so that the trader, its bars and its events stay in step."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    caught: list[int] = []
+    handlers = {
+        stop: signal.signal(stop, lambda number, _: caught.append(number))
+        for stop in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
+    if caught:
+        signal.raise_signal(caught[0])
