@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from aita_obs import __version__
+from aita_obs.cli._audit import audit
 from aita_obs.cli._backtest import backtest
 from aita_obs.cli._fetch import fetch
 from aita_obs.cli._inspect import inspect
@@ -17,12 +18,15 @@ from aita_obs.cli._live import live
 from aita_obs.cli._record import record
 from aita_obs.cli._simulate import simulate
 from aita_obs.cli._study_lob import lob
+from aita_obs.cli._sweep import sweep
 from aita_obs.core import InputError
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
 )
 app.command()(backtest)
+app.command()(sweep)
+app.command()(audit)
 app.command()(simulate)
 app.command()(inspect)
 app.command()(fetch)

@@ -41,6 +41,17 @@ if TYPE_CHECKING:
     from aita_obs.reporting._report import run_page
     from aita_obs.reporting._run import Run
     from aita_obs.reporting._runs import Runs, print_runs, runs_text
+    from aita_obs.reporting._sweep import (
+        Swept,
+        print_sweep,
+        selection_html,
+        selection_text,
+        sweep_caveats,
+        sweep_html,
+        sweep_text,
+    )
+    from aita_obs.reporting._sweep_charts import heat_axes, plot_selection, plot_sweep
+    from aita_obs.reporting._sweep_report import write_sweep
     from aita_obs.reporting._takeaway import ENOUGH_TRADES, caveats, takeaway
     from aita_obs.reporting._tearsheet import writing_tearsheets
     from aita_obs.reporting._terminal import (
@@ -73,6 +84,12 @@ _EXPORTS = {
     "_notebook": "runs_html run_html",
     "_report": "run_page",
     "_run": "Run",
+    "_sweep": (
+        "Swept print_sweep selection_html selection_text sweep_caveats sweep_html "
+        "sweep_text"
+    ),
+    "_sweep_charts": "heat_axes plot_selection plot_sweep",
+    "_sweep_report": "write_sweep",
     "_takeaway": "ENOUGH_TRADES caveats takeaway",
     "_tearsheet": "writing_tearsheets",
     "_terminal": "as_text print_remarks print_run print_table print_text run_text",
@@ -89,6 +106,7 @@ __all__ = [
     "Output",
     "Run",
     "Runs",
+    "Swept",
     "as_text",
     "audit_html",
     "audit_text",
@@ -101,6 +119,7 @@ __all__ = [
     "facts",
     "figure_html",
     "folded",
+    "heat_axes",
     "line",
     "new_figure",
     "output_folder",
@@ -109,12 +128,15 @@ __all__ = [
     "plot_audit",
     "plot_run",
     "plot_runs",
+    "plot_selection",
+    "plot_sweep",
     "plot_text",
     "prepare_tearsheets",
     "print_audit",
     "print_remarks",
     "print_run",
     "print_runs",
+    "print_sweep",
     "print_table",
     "print_text",
     "run_html",
@@ -126,8 +148,13 @@ __all__ = [
     "search_facts",
     "search_section",
     "section",
+    "selection_html",
+    "selection_text",
     "show",
     "summary_row",
+    "sweep_caveats",
+    "sweep_html",
+    "sweep_text",
     "table",
     "takeaway",
     "time_axis",
@@ -137,6 +164,7 @@ __all__ = [
     "write_page",
     "write_run",
     "write_runs",
+    "write_sweep",
     "writing_tearsheets",
 ]
 

@@ -83,7 +83,11 @@ def grade_models(inputs: Inputs, scoring: Scoring) -> list[list[Graded | InputEr
             grades = grade(
                 scored.stretches, window.first, len(window.bars), rising, ruled
             )
-            facts = name, scored.model.verified, tuple(scored.notes)
+            facts = (
+                name,
+                scored.model.verified,
+                (*window.bars.about.notes, *scored.notes),
+            )
             row.append(Graded(scoring.window, *facts, rising, grades))
     return found
 
@@ -114,7 +118,7 @@ class Trading:
 
 
 def trade_rows(tables: Tables, part: Trading) -> dict[str, Any] | InputError:
-    """Return the `dates` and, as wanted, the rows' `summary` or daily `returns`."""
+    """Return the `dates`, with the rows' `summary` and `notes`, or daily `returns`."""
     graded, settings = tables.graded[part.graded], part.block.settings
     if isinstance(graded, InputError):
         return graded
@@ -160,7 +164,7 @@ def trade_rows(tables: Tables, part: Trading) -> dict[str, Any] | InputError:
     )
     # A copy frees the records behind a column that is a view of them.
     summary["long_trades"] = summary["long_trades"].copy()
-    return {"dates": period.dates, "summary": summary}
+    return {"dates": period.dates, "summary": summary, "notes": graded.notes}
 
 
 def _buy_and_hold(

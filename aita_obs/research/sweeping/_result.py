@@ -9,11 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError, Settings
+from aita_obs import reporting
+from aita_obs.core import InputError, Settings, TooLittleData, choose
 from aita_obs.research._backtest import backtest
 from aita_obs.research._models import refuse_unused
+from aita_obs.research._notes import charged
 from aita_obs.research._result import Result
+from aita_obs.research._window import Window
 from aita_obs.research.sweeping._parts import Wanted
+from aita_obs.research.sweeping._record import sweep_record
 from aita_obs.research.sweeping._search import Search
 from aita_obs.research.sweeping._selection import Selection, select
 from aita_obs.research.sweeping._table import Tabulated
@@ -44,8 +48,8 @@ class Sweep:
 
     @property
     def notes(self) -> list[str]:
-        """Which combinations were merged or left out."""
-        return [*self._search.notes, *self._found.left_out]
+        """What was merged, left out, dropped or assumed."""
+        return [*self._search.notes, *self._found.left_out, *self._found.notes]
 
     @cached_property
     def best(self) -> int:
@@ -121,6 +125,72 @@ class Sweep:
         """
         every = self._returns(np.arange(len(self._found.table)), "net")
         return select(self, self._found.dates, every, stretches, by, anchored)
+
+    @cached_property
+    def view(self) -> "reporting.Swept":
+        """What the tables, plots and pages of this sweep are made from."""
+        best, models, markets = (
+            self.arguments(self.best),
+            self._search.models,
+            self._search.markets,
+        )
+        window = Window.of(best["market"], best["settings"])
+        what = next(iter(models)) if len(models) == 1 else f"{len(models)} models"
+        where = (
+            f"{len(markets)} markets" if len(markets) > 1 else window.bars.about.source
+        )
+        return reporting.Swept(
+            title=f"Sweep of {what} on {where}",
+            table=self.table,
+            swept=self.swept,
+            ranked_by=self._ranked_by,
+            best=self.best,
+            charged=f"Best row: {charged(window.tape, best['settings'])}",
+            notes=self.notes,
+        )
+
+    def plot(
+        self, x: str | None = None, y: str | None = None, value: str | None = None
+    ) -> "Figure":
+        """Draw a heat map of a summary key, as the median over the other settings.
+
+        By default, of Sharpe over the two swept columns with the most values.
+        """
+        given = [choose("swept column", n, self.swept) for n in (x, y) if n is not None]
+        spare = (
+            n for n in [*reporting.heat_axes(self.view), "model"] if n not in given
+        )
+        across = given[0] if x is not None else next(spare, "model")
+        down = given[-1] if y is not None else next(spare, None)
+        if down == "model" and down not in self.swept:
+            down = None
+        figures = self.table.select_dtypes("number").columns
+        shown = choose("figure", value or self._ranked_by, figures)
+        return reporting.plot_sweep(self.view, across, down, shown)
+
+    def save(
+        self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
+    ) -> Path:
+        """Write the report and the tables, as `Result.save` does, and return where."""
+        from aita_obs.research.auditing import search_cost
+
+        with reporting.output_folder(Path(out) if out else None, "sweep") as output:
+            walked: Any
+            try:
+                selection = self.walk_forward()
+                walked = selection.table, selection.equity, selection.summary
+            except TooLittleData as error:
+                walked = str(error)
+            best, cost = self.result(self.best).run, search_cost(self).summary
+            record = sweep_record(self._search, recipe)
+            reporting.write_sweep(self.view, best, cost, walked, output.staging, record)
+        return output.path
+
+    def __repr__(self) -> str:
+        return reporting.sweep_text(self.view)
+
+    def _repr_html_(self) -> str:
+        return reporting.sweep_html(self.view)
 
     def _positions(self, rows: Any) -> np.ndarray:
         places: np.ndarray = self._found.table.index.get_indexer(rows)

@@ -117,7 +117,7 @@ def select(
             summary[f"{name}_{key}"] = float(
                 _figure(key, values.to_numpy(), periods[best])
             )
-    summary |= {"stretches": len(edges) - 1, "caveats": sweep.caveats}
+    summary |= {"stretches": len(edges) - 1, "caveats": reporting.sweep_caveats(table)}
     names = ["from", "to", "row", *sweep.swept, "chosen_on", "net_return_pct"]
     chosen = pd.DataFrame(turns, columns=names).astype({"row": "Int64"})
     return Selection(chosen, both, summary)

@@ -31,6 +31,7 @@ class Tabulated:
     rows: Rows
     dates: np.ndarray
     left_out: list[str]
+    notes: list[str]
 
 
 def tabulate(
@@ -38,15 +39,18 @@ def tabulate(
 ) -> Tabulated:
     """Join the parts. Those with too few bars are left out, unless all are."""
     cells, parts, summaries, dates, errors = [], [], [], [], []
+    notes: dict[str, None] = {}
     for cell, part, value in found:
+        market = [*search.markets][search.cells[cell].market]
         if isinstance(value, InputError):
-            market = [*search.markets][search.cells[cell].market]
             errors.append((f" on {market}" if name_markets else "", value))
         else:
             cells.append(cell)
             parts.append(part)
             summaries.append(value["summary"])
             dates.append(value["dates"])
+            prefix = f"{market}: " if name_markets else ""
+            notes |= {prefix + note: None for note in value["notes"]}
     if not parts:
         raise errors[0][1]
     part_of = np.repeat(
@@ -91,6 +95,7 @@ def tabulate(
         Rows(np.array(cells, np.int32)[part_of], runs[order]),
         np.unique(np.concatenate(dates)),
         list(dict.fromkeys(left_out)),
+        [*notes],
     )
 
 

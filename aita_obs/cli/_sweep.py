@@ -1,0 +1,88 @@
+"""`aita-obs sweep`."""
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from aita_obs import reporting
+from aita_obs.cli._grid_flags import grid_of, holds_grid, plain_settings
+from aita_obs.cli._job import Job
+from aita_obs.cli._options import (
+    FILES,
+    MODELS,
+    OUTPUT,
+    PARALLEL,
+    READING,
+    Group,
+    option,
+    setting_flags,
+    takes,
+)
+from aita_obs.cli._output import Output, progress_shown
+from aita_obs.core import InputError, Progress, Settings
+
+if TYPE_CHECKING:
+    from aita_obs.research.sweeping import Sweep
+
+__all__ = ["GRID", "holds_grid", "plain_settings", "run_sweep", "sweep"]
+
+GRID = setting_flags(as_text=True)
+MARKETS: Group = {
+    "markets": option(list[Path], "Data", "Several markets, each a file or a folder.")
+}
+
+
+@takes(MODELS, FILES, MARKETS, READING, OUTPUT, PARALLEL, GRID)
+def sweep(**options: Any) -> None:
+    """Backtest every combination of settings, models and markets.
+
+    A setting takes a list, 90,95, or a range with both ends, 1:10 or 90:99:0.5.
+    With --out, an interrupted sweep resumes when it is run again.
+    """
+    job, output = Job.of(options), Output(options)
+    parts = output.out / reporting.PARTS if output.out else None
+    with progress_shown() as progress:
+        found = run_sweep(job, progress, parts)
+    reporting.print_sweep(found.view, output.console)
+    with progress_shown():
+        output.finish(job, found.table, found.save)
+    if parts:
+        shutil.rmtree(parts, ignore_errors=True)
+
+
+def run_sweep(job: Job, progress: Progress, checkpoint: Path | None = None) -> "Sweep":
+    """Run the sweep that a command's flags and recipe describe."""
+    from aita_obs.research import sweeping
+
+    grid = grid_of(job)
+    # A grid that is too large is refused before any file is read.
+    checked = sweeping.Grid.of(Settings(), grid)
+    # Without data, the simulated market takes the first seed.
+    plain = {key: job.given[key] for key in job.given if key not in Settings.rules()}
+    inputs = Job(plain | {"seed": checked.values.get("seed", [0])[0]})
+    return sweeping.sweep(
+        _markets(inputs) if "markets" in plain else inputs.market(),
+        inputs.models(),
+        features=job.features,
+        other=inputs.other(),
+        checkpoint=checkpoint,
+        progress=progress,
+        **job.parallel,
+        **grid,
+    )
+
+
+def _markets(job: Job) -> dict[str, Any]:
+    if job.given.keys() & FILES:
+        raise InputError(
+            "--data, --book and --trades describe one market, and --markets several. "
+            "Leave one kind out."
+        )
+    paths = [*dict.fromkeys(map(Path, job.given["markets"]))]
+    distinct = len({path.stem for path in paths}) == len(paths)
+    return {
+        path.stem if distinct else str(path): Job(
+            {**job.given, "data": [path]}
+        ).market()
+        for path in paths
+    }

@@ -1,0 +1,28 @@
+"""A sweep's `run.json`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from aita_obs.core import Settings
+from aita_obs.market import Bars
+from aita_obs.research._record import run_record
+from aita_obs.research.sweeping._search import Search
+
+
+def sweep_record(search: Search, recipe: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Describe a sweep as `run_record` does a run, with lists for what was swept."""
+    plain, grid = Settings(), search.grid
+    records = {
+        name: run_record(
+            Bars.of(table, plain), plain, recipe or {"model": [*search.models]}
+        )
+        for name, table in search.markets.items()
+    }
+    record = dict(next(iter(records.values())))
+    record["settings"] |= {
+        name: values if name in grid.swept else values[0]
+        for name, values in grid.values.items()
+    }
+    if len(records) > 1:
+        record["data"] = {name: each["data"] for name, each in records.items()}
+    return record
