@@ -106,8 +106,8 @@ def audit_page(findings: Findings) -> Markup:
             _card(
                 findings,
                 "waterfall",
-                "Profit in the quote currency. Each step changes one thing, and keeps "
-                "the changes before it.",
+                "Profit after each step, in the quote currency. A step changes one "
+                "thing, and keeps the changes before it.",
                 table(waterfall_text(findings)),
                 folded("What each step changes", _glossary(steps)),
             )
@@ -203,7 +203,9 @@ def _card(findings: Findings, name: str, caption: str, *more: str) -> Markup:
         figure, (axes,) = new_figure(3.0)
         figure.subplots_adjust(bottom=0.22)
         draw(axes, findings)
-    return section(title, figure_html(figure, caption), *more)
+    # The names of the steps would run into each other on a narrow screen.
+    chart = figure_html(figure, caption, dense=name == "waterfall")
+    return section(title, chart, *more)
 
 
 def _glossary(terms: Mapping[str, str]) -> Markup:

@@ -57,8 +57,8 @@ def print_audit(findings: Findings, console: Console) -> None:
         heading("The cost of searching")
         facts(search_facts(findings.search))
     console.print()
-    first, *notes = [*findings.notes, *findings.search["notes"]]
-    print_remarks(console, first, findings.caveats.values(), notes)
+    notes = [*findings.notes, *findings.search["notes"]]
+    print_remarks(console, notes[0], findings.caveats.values(), notes[1:])
 
 
 def audit_text(findings: Findings) -> str:

@@ -135,7 +135,9 @@ def _of_sweep(sweep: Searched, trials: int, progress: Progress) -> Audit:
         settings = given["settings"].updated(protocol="causal")
         subject = Subject.of(score(settings), settings)
         values = table.loc[row, [key for key in sweep.swept if key != "model"]]
-        swept = [f"{key}={show(value, '.12g')}" for key, value in values.items()]
+        swept = [
+            f"{key}={show(value, '.12g')}" for key, value in values.dropna().items()
+        ]
         label = ", ".join([name, *swept])
         candidates.append(Candidate.of(label, subject, tried, row))
         scorers.append(score)

@@ -86,6 +86,10 @@ def spa_p_value(returns: np.ndarray, seed: int) -> float:
     varied = np.unique(returns[:, np.ptp(returns, axis=0) > 1e-14], axis=1)
     if not varied.size:
         return math.nan
+    if varied.mean(axis=0).max() <= 0:
+        # Hansen's statistic stops at zero. That of arch goes below, where a set of
+        # sure losers can get a small p-value.
+        return 1.0
     from arch.bootstrap import SPA
 
     block = round(len(returns) ** (1 / 3))

@@ -80,6 +80,10 @@ def test_spa_agrees_with_a_naive_bootstrap(gain):
     assert spa_p_value(returns, 0) == pytest.approx(naive_spa(returns, 7), abs=0.05)
 
 
+def test_spa_finds_nothing_among_losers():
+    assert spa_p_value(np.random.default_rng(1).normal(-1, 1, (19, 6)), 0) == 1
+
+
 def test_spa_leaves_out_settings_that_never_trade():
     returns = np.random.default_rng(1).normal(size=(30, 3))
     idle = np.zeros((30, 2))
