@@ -4,8 +4,6 @@ Starts are random subsets, as in scikit-learn. They are improved on small sample
 only the most promising go on to all the rows.
 """
 
-import math
-
 import numpy as np
 
 from aita_obs._jit import kernel
@@ -37,16 +35,15 @@ def tightest_rows(rows: np.ndarray, size: int, seed: int) -> np.ndarray:
     scale = np.median(gaps, axis=0)
     scale = np.where(scale > 0, scale, gaps.mean(axis=0))
     standard = (rows - centre) / np.where(scale > 0, scale, 1)
-    share = size / len(rows)
 
     merged = standard[shuffled[:_MERGED_ROWS]]
     n_groups = max(1, len(merged) // max(_GROUP_ROWS, 10 * rows.shape[1]))
     starts = []
     for group in np.array_split(merged, n_groups):
-        sample = _Sample(group, math.ceil(share * len(group)))
+        sample = _Sample(group, -(-size * len(group) // len(rows)))
         found = [sample.from_random(random) for _ in range(_STARTS // n_groups)]
         starts += _best(found, 30 // n_groups)
-    sample = _Sample(merged, math.ceil(share * len(merged)))
+    sample = _Sample(merged, -(-size * len(merged) // len(rows)))
     starts = _best([sample.improve(start, 3)[0] for start in starts], 10)
     starts = _best([sample.improve(start, _TO_THE_END)[0] for start in starts], 4)
     whole = _Sample(standard, size)
@@ -64,7 +61,7 @@ class _Sample:
     """Rows, of which `size` are to be chosen."""
 
     def __init__(self, rows: np.ndarray, size: int) -> None:
-        self.rows, self.size = rows, min(size, len(rows))
+        self.rows, self.size = rows, size
         self.columns = np.ascontiguousarray(rows.T)
 
     def from_random(self, random: np.random.Generator) -> _Estimate:
@@ -188,8 +185,8 @@ def _add(
 def _factorise(covariance: np.ndarray, factor: np.ndarray) -> float:
     """Write the Cholesky factor, and return the log determinant.
 
-    A flat direction counts as very thin, but is measured as if of unit variance, so
-    that rounding noise along it decides nothing.
+    A flat direction counts as thin as rounding lets one tell, but is measured as if of
+    unit variance at least, so that noise along it decides nothing.
     """
     log_determinant = 0.0
     for i in range(len(factor)):
@@ -199,12 +196,10 @@ def _factorise(covariance: np.ndarray, factor: np.ndarray) -> float:
                 rest -= factor[i, k] * factor[j, k]
             if j < i:
                 factor[i, j] = rest / factor[j, j]
-            elif rest > _FLAT * max(covariance[i, i], _FLAT):
-                factor[i, i] = np.sqrt(rest)
-                log_determinant += np.log(rest)
             else:
-                factor[i, i] = 1.0
-                log_determinant += 2 * np.log(_FLAT)
+                least = _FLAT * max(covariance[i, i], _FLAT)
+                factor[i, i] = np.sqrt(rest if rest > least else max(least, 1.0))
+                log_determinant += np.log(max(rest, least))
     return log_determinant
 
 

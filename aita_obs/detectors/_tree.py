@@ -35,6 +35,7 @@ class Tree:
         self._leaves = as_blocks(rows[self._order])
         sides = [extreme.reduce(self._leaves, axis=2) for extreme in (np.fmin, np.fmax)]
         self._boxes = np.stack(sides, axis=2)
+        self._earliest = np.minimum.reduceat(self._order, range(0, len(rows), LANES))
 
     def nearest(
         self,
@@ -59,7 +60,7 @@ class Tree:
         turn = np.argsort(homes, kind="stable")
         blocks = as_blocks(rows[turn])
         found = Neighbours(np.empty((len(rows), k)), np.empty((len(rows), k), np.int32))
-        tree = (self._leaves, self._boxes, self._order, floors)
+        tree = (self._leaves, self._boxes, self._earliest, self._order, floors)
 
         def search(first: int, last: int) -> None:
             _search(*tree, rows, blocks, turn, homes, own, first, last, *found)
@@ -131,6 +132,7 @@ def _homes(rows: np.ndarray, features: np.ndarray, cuts: np.ndarray) -> np.ndarr
 def _search(
     leaves: np.ndarray,
     boxes: np.ndarray,
+    earliest: np.ndarray,
     order: np.ndarray,
     floors: np.ndarray,
     rows: np.ndarray,
@@ -144,7 +146,7 @@ def _search(
     indices: np.ndarray,
 ) -> None:
     k = squared.shape[1]
-    worst, measured = np.empty(LANES), np.empty(LANES)
+    worst, gaps, measured = np.empty(LANES), np.empty(LANES), np.empty(LANES)
     # Each lane's nearest rows so far, in order, after a guard that nothing passes.
     values, others = np.empty(LANES * (k + 1)), np.empty(LANES * (k + 1), np.int32)
     one = np.uint64(1)
@@ -161,11 +163,15 @@ def _search(
             leaf = home ^ away
             if leaf >= len(leaves):
                 continue
-            to_box(blocks, block, boxes, leaf, measured)
-            askers = within(measured, worst, 0, 1)
+            to_box(blocks, block, boxes, leaf, gaps)
+            askers = within(gaps, worst, 0, 1)
             while askers:
                 lane = first_lane(askers)
                 askers &= askers - 1
+                end = np.uint64(lane * (k + 1) + k)
+                # Among many copies of a row, most leaves could only tie, and lose.
+                if gaps[lane] == worst[lane] and earliest[leaf] > others[end]:
+                    continue
                 row = turn[np.uint64(start + lane)]
                 to_row(leaves, leaf, rows, row, measured, 0)
                 near = within(measured, worst, lane, 0)
@@ -174,9 +180,9 @@ def _search(
                     near &= near - 1
                     other = order[np.uint64(leaf * LANES + slot)]
                     value = max(measured[slot], floors[np.uint64(other)])
-                    place = end = np.uint64(lane * (k + 1) + k)
                     if other == own[row] or (value, other) > (values[end], others[end]):
                         continue
+                    place = end
                     while value < values[place - one] or (
                         value == values[place - one] and other < others[place - one]
                     ):

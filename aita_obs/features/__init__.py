@@ -2,12 +2,13 @@
 
 from aita_obs.features._etp import (
     LONGEST_BARS,
+    MICROSTRUCTURE,
     PAPER_FEATURES,
     lacking_paper_features,
-    microstructure,
     paper_features,
 )
-from aita_obs.features._etp_divergence import Divergence, earlier_level, matches
+from aita_obs.features._etp_divergence import Divergence, matches
+from aita_obs.features._etp_extremes import earlier_level
 from aita_obs.features._etp_moves import MOMENTUM_BARS, NO_MOVE, Moves
 from aita_obs.features._extended import (
     EXTENDED_MEMORY_BARS,
@@ -19,13 +20,14 @@ from aita_obs.features._order_book import BOOK_FEATURES, FAMILIES, OrderBookFeat
 from aita_obs.features._pareto import ParetoTail, pareto_quantile
 from aita_obs.features._percentiles import earlier_percentiles
 from aita_obs.features._rolling import trailing_mean, trailing_sum
-from aita_obs.features._source import Features, SuppliedFeatures
+from aita_obs.features._source import Features
 
 __all__ = [
     "BOOK_FEATURES",
     "EXTENDED_MEMORY_BARS",
     "FAMILIES",
     "LONGEST_BARS",
+    "MICROSTRUCTURE",
     "MOMENTUM_BARS",
     "NO_MOVE",
     "PAPER_FEATURES",
@@ -35,14 +37,12 @@ __all__ = [
     "Moves",
     "OrderBookFeatures",
     "ParetoTail",
-    "SuppliedFeatures",
     "bar_extremes",
     "earlier_level",
     "earlier_percentiles",
     "extended_features",
     "lacking_paper_features",
     "matches",
-    "microstructure",
     "paper_features",
     "pareto_quantile",
     "trailing_mean",

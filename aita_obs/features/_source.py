@@ -1,6 +1,5 @@
 """Where a detector's rows come from."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -19,14 +18,3 @@ class Features(Protocol):
 
         A bar's row is the same to the last bit, whatever span it is read in.
         """
-
-
-@dataclass(frozen=True)
-class SuppliedFeatures:
-    """A user's own features, already matched to the bars."""
-
-    names: tuple[str, ...]
-    values: np.ndarray
-
-    def rows(self, bars: Bars, first: int, last: int) -> np.ndarray:
-        return self.values[first:last]

@@ -2,10 +2,7 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from aita_obs.core import Progress
-from aita_obs.features import SuppliedFeatures
 from aita_obs.market import Bars
 from aita_obs.signals._scorer import Stretch
 from aita_obs.signals._walk_forward import DetectorScorer, score_alike
@@ -33,12 +30,8 @@ def score_together(
 
 
 def _alike(a: DetectorScorer, b: DetectorScorer) -> bool:
-    if (a.settings, a.detector.thread_safe) != (b.settings, b.detector.thread_safe):
-        return False
-    ours, theirs = a.features, b.features
-    if isinstance(ours, SuppliedFeatures) and isinstance(theirs, SuppliedFeatures):
-        return ours.names == theirs.names and (
-            ours.values is theirs.values
-            or np.array_equal(ours.values, theirs.values, equal_nan=True)
-        )
-    return ours == theirs
+    return (
+        a.settings == b.settings
+        and a.detector.thread_safe == b.detector.thread_safe
+        and a.features == b.features
+    )

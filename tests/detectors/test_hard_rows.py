@@ -1,0 +1,85 @@
+"""Rows on which the libraries fail, or quietly go wrong."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import aita_obs as ao
+from aita_obs.detectors._concentrate import tightest_rows
+
+robust = pytest.mark.parametrize("name", ["EE", "MCD"])
+
+
+def normal(n_rows, n_features=3):
+    return np.random.default_rng(0).normal(size=(n_rows, n_features))
+
+
+def test_the_tightest_rows_are_those_that_trying_every_subset_finds():
+    rows = np.random.default_rng(1).standard_t(2, (14, 2))
+    best = min(
+        combinations(range(14), 9), key=lambda s: np.linalg.det(np.cov(rows[list(s)].T))
+    )
+    assert tuple(tightest_rows(rows, 9, seed=0)) == best
+
+
+@pytest.mark.parametrize(("name", "count"), [("EE", 500), ("MCD", 80)])
+@pytest.mark.parametrize("size", [10, 1e12])
+def test_outliers_do_not_hide_each_other_from_a_robust_fit(name, count, size):
+    rows = normal(2000)
+    rows[:count] += size
+    scores = ao.detector(name).fit(rows).training_scores
+    assert scores[:count].min() > 3 * scores[count:].max()
+    assert scores[count:].mean() == pytest.approx(3, rel=0.1)
+
+
+@robust
+def test_units_and_constant_features_change_no_robust_score(name):
+    rows = normal(900)
+    changed = np.column_stack([rows * [1e8, 1e-5, 1], np.full(900, 0.1)])
+    plain, other = (ao.detector(name).fit(table) for table in (rows, changed))
+    assert_allclose(other.training_scores, plain.training_scores)
+    assert other.native_level == plain.native_level
+
+
+@robust
+def test_a_mostly_constant_feature_neither_explodes_nor_vanishes(name):
+    rows = normal(1000)
+    rows[30:, 2] = 0
+    fitted = ao.detector(name).fit(rows)
+    assert fitted.training_scores.max() < 10_000  # scikit-learn gives up to 1e17.
+    off_the_plane, on_it = fitted.score([[0, 0, 5], [1, 1, 0]])
+    assert off_the_plane > fitted.native_level > on_it
+
+
+@robust
+def test_mostly_identical_rows_leave_the_others_ranked(name):
+    rows = normal(1000)
+    rows[:960] = 0
+    far, near, same = (
+        ao.detector(name).fit(rows).score([[9, 0, 0], [1, 0, 0], [0, 0, 0]])
+    )
+    assert far > near > same
+
+
+def test_hbos_scores_values_beyond_its_bins_highest():
+    fitted = ao.detector("HBOS").fit(normal(1000, 1))
+    assert fitted.score([50, -50]).tolist() == [fitted.training_scores.max()] * 2
+
+
+def test_cblof_with_even_clusters_takes_all_as_large():
+    rows = normal(400)
+    cblof, k_means = (
+        ao.detector(n, n_clusters=3).fit(rows) for n in ("CBLOF", "K-Means")
+    )
+    assert_allclose(cblof.training_scores, k_means.training_scores)
+
+
+def test_isolation_forest_takes_a_count_or_a_share_of_the_rows():
+    rows = normal(400)
+    count, share, usual = (
+        ao.detector("IsoF", max_samples=size).fit(rows).training_scores.tolist()
+        for size in (100, 0.25, "auto")
+    )
+    assert count == share != usual

@@ -1,0 +1,104 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import aita_obs as ao
+from aita_obs.core import TooLittleData
+from aita_obs.detectors import DETECTORS
+from aita_obs.detectors._select import select
+from aita_obs.detectors._tree import Tree
+from tests.detectors import naive
+
+sizes = given(st.integers(0, 99), st.integers(31, 200), st.integers(1, 7))
+
+
+@sizes
+def test_the_tree_finds_the_nearest_rows_and_the_earliest_of_a_tie(seed, count, width):
+    rng = np.random.default_rng(seed)
+    training, new = rng.integers(-3, 4, (2, count, width)).astype(float)
+    tree, k = Tree(training), int(rng.integers(1, 31))
+    found = tree.nearest(training, k, own=np.arange(count))
+    assert_array_equal(found.indices, naive.neighbours(training, training, k, own=True))
+    found = tree.nearest(new, k)
+    assert_array_equal(found.indices, naive.neighbours(new, training, k))
+    assert_allclose(found.squared, np.sort(naive.distances(new, training))[:, :k] ** 2)
+
+
+@given(st.lists(st.integers(-4, 4), min_size=1), st.integers(0, 99))
+def test_select_puts_the_least_keys_first(values, nth):
+    keys, order, nth = (
+        np.array(values, float),
+        np.arange(len(values)),
+        nth % len(values),
+    )
+    select(keys, order, 0, len(values), nth)
+    assert sorted(keys[:nth]) == sorted(values)[:nth]
+    assert_array_equal(np.array(values)[order], keys)
+
+
+@sizes
+def test_optics_and_dbscan_score_new_rows_as_their_twins_do(seed, count, width):
+    training, new = np.random.default_rng(seed).standard_t(2, (2, count, width))
+    samples = 2 + seed % 29
+    optics = ao.detector("OPTICS", min_samples=samples).fit(training)
+    assert_allclose(optics.score(new), naive.optics(new, training, samples))
+    dbscan = ao.detector("DBSCAN", min_samples=samples, core_share=0.51).fit(training)
+    eps = dbscan.eps_ * (1 + 1e-12)
+    assert_allclose(dbscan.score(new), naive.dbscan(new, training, eps, samples))
+
+
+@given(st.integers(0, 99), st.integers(31, 90), st.integers(1, 7))
+def test_sod_equals_its_twin(seed, count, width):
+    training, new = np.random.default_rng(seed).standard_t(2, (2, count, width))
+    k = 2 + seed % 25
+    size = 1 + seed * 7 % k
+    fitted = ao.detector("SOD", n_neighbors=k, ref_set=size, alpha=0.9).fit(training)
+    expected = naive.sod(training, training, k, size, 0.9, own=True)
+    assert_allclose(fitted.training_scores, expected)
+    assert_allclose(fitted.score(new), naive.sod(new, training, k, size, 0.9))
+
+
+@pytest.mark.parametrize("noise", [0, 1e-14])
+def test_lof_is_not_misled_by_copies(noise):
+    copies = 0.5 + noise * np.arange(30)
+    fitted = ao.detector("LOF").fit(np.concatenate([np.linspace(0, 1, 101), copies]))
+    beside_the_copies, far = fitted.score([0.515, 5])
+    assert beside_the_copies < 2
+    assert far == pytest.approx(34, abs=1)
+
+
+def test_dbscan_takes_a_large_dense_table_in_its_stride():
+    # Listing each row's neighbours within eps would take hundreds of gigabytes.
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(180_000, 2)) @ rng.normal(size=(2, 9))
+    rows[7] += 100
+    scores = ao.detector("DBSCAN", eps=20).fit(rows).training_scores
+    assert np.flatnonzero(scores > 1).tolist() == [7]
+
+
+def test_dbscan_without_a_core_row_says_what_eps_would_give_one():
+    with pytest.raises(TooLittleData, match="Raise eps to at least 2,"):
+        ao.detector("DBSCAN", eps=1, min_samples=3).fit(np.arange(0, 20, 2))
+
+
+def test_kernels_equal_their_plain_python_bodies(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(70, 3))
+    np.save(tmp_path / "rows.npy", rows)
+    code = (
+        "import numpy as np, aita_obs as ao; from aita_obs.detectors import DETECTORS;"
+        "rows = np.load('rows.npy');"
+        "np.save('out', [ao.detector(n).fit(rows).training_scores for n in DETECTORS])"
+    )
+    plain = {"NUMBA_DISABLE_JIT": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-c", code]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | plain, check=True)
+    for name, expected in zip(DETECTORS, np.load(tmp_path / "out.npy"), strict=True):
+        tolerance = 2e-3 if name == "OC-SVM" else 1e-9
+        scores = ao.detector(name).fit(rows).training_scores
+        assert_allclose(scores, expected, atol=tolerance, err_msg=name)
