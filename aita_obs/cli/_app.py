@@ -36,7 +36,15 @@ study = typer.Typer(no_args_is_help=True, help="Rerun a paper's analyses on your
 study.command()(lob)
 app.add_typer(study, name="study")
 
-_MANY_FILES = ("--data", "--book", "--trades", "--scores", "--other", "--replay")
+_MANY_FILES = (
+    "--data",
+    "--book",
+    "--trades",
+    "--scores",
+    "--other",
+    "--replay",
+    "--markets",
+)
 
 
 def _print_version(wanted: bool) -> None:
