@@ -1,5 +1,6 @@
 """`aita-obs inspect`."""
 
+import textwrap
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -52,7 +53,8 @@ def inspect(
         return
     console = Console()
     for line in _lines(found):
-        reporting.print_text(line, console, "" if line.startswith(" ") else "bold")
+        hanging = textwrap.fill(line, console.width, subsequent_indent="    ")
+        reporting.print_text(hanging, console, "" if line.startswith(" ") else "bold")
 
 
 def _lines(found: Mapping[str, Any]) -> Iterator[str]:

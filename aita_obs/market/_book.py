@@ -9,11 +9,12 @@ from aita_obs.core import InputError
 from aita_obs.market._columns import ALIASES, is_book_column
 from aita_obs.market._hints import flag
 from aita_obs.market._interval import counted
+from aita_obs.market._layout import list_headers
 from aita_obs.market._levels import side_of
 from aita_obs.market._rows import Rows, Tally, bar_opens, in_order, runs
 from aita_obs.market._stamps import show_stamp
 from aita_obs.market._ticks import Folded, as_bars, merged
-from aita_obs.market._understand import Understood, has_quotes, list_headers
+from aita_obs.market._understand import Understood, has_quotes
 
 MAX_SNAPSHOTS_WITH_TRADES = 100_000_000
 _FRESH_INTERVALS = 2
@@ -147,7 +148,7 @@ def _closes(bars: Rows, interval_ns: int) -> np.ndarray:
     closes = bars.time + interval_ns
     # A bar is over once the next one opens, whatever the interval says.
     closes[:-1] = np.minimum(closes[:-1], bars.time[1:])
-    return closes
+    return np.asarray(closes)
 
 
 def _check_count(snapshots: int) -> None:

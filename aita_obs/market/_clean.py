@@ -40,7 +40,7 @@ def good_bars(
             # `DataFrame.resample` writes a gap as a row with no prices and no volume.
             hollow = np.isnan(prices).all(axis=0) & ~ignored
             hollow &= ~(rows.columns.get("volume", np.zeros(len(rows))) > 0)
-            hollows, ignored = hollows + np.count_nonzero(hollow), ignored | hollow
+            hollows, ignored = hollows + int(hollow.sum()), ignored | hollow
         parts.append(tally.kept(rows, table.raw, bar_faults(rows), ignored))
         known = 0 if table.symbols else table.raw.total
         check_size(max(known, sum(map(len, parts))), len(rows.columns))

@@ -12,9 +12,9 @@ from aita_obs.market._feeds import Feeds
 from aita_obs.market._files import Sources
 from aita_obs.market._hints import Hints, chosen_columns
 from aita_obs.market._interval import GAPS_NOTE, find_gaps, show_interval
+from aita_obs.market._layout import fields_of, headers_of
 from aita_obs.market._load import load
 from aita_obs.market._read import Raw
-from aita_obs.market._understand import fields_of, headers_of
 
 _LONGEST_GAPS = 3
 
@@ -26,7 +26,8 @@ def describe(*paths: Sources, **keywords: Any) -> dict[str, Any]:
     assert about is not None
     hints = Hints(
         columns=chosen_columns(keywords.get("columns")),
-        **{name: keywords.get(name) for name in ("timezone", "symbol", "dates")},
+        symbol=keywords.get("symbol"),
+        dates=keywords.get("dates"),
     )
     ticks = keywords.get("book"), keywords.get("trades")
     feeds = Feeds({None: paths, "book": ticks[0], "trades": ticks[1]}, hints, [])

@@ -8,20 +8,17 @@ import pandas as pd
 
 from aita_obs.core import InputError, choose
 from aita_obs.market._about import About
-from aita_obs.market._files import Part, flattened, parts_of, reading
+from aita_obs.market._files import File, Part, flattened, parts_of, reading
 from aita_obs.market._hints import Hints
 from aita_obs.market._interval import GAPS_NOTE, MINUTE_NS, counted
+from aita_obs.market._layout import fields_of, headers_of, one_ticker, refuse_several
 from aita_obs.market._read import Raw, batches, read
 from aita_obs.market._rows import Rows
 from aita_obs.market._understand import (
     Kind,
     Understood,
-    fields_of,
     has_quotes,
-    headers_of,
     kind_of,
-    one_ticker,
-    refuse_several,
     understand,
 )
 from aita_obs.market.stored import Stored, read_stored
@@ -46,7 +43,7 @@ class Feeds:
         self, given: Mapping[Kind | None, object], hints: Hints, notes: list[str]
     ) -> None:
         self.notes = notes
-        self._stored: list[Stored] = []
+        self._recorded: list[tuple[Kind, Stored]] = []
         parts = [
             found
             for kind, sources in given.items()
@@ -66,7 +63,8 @@ class Feeds:
         for wanted, part in parts:
             raw = one_ticker(read(part), hints.symbol)
             if not len(raw.frame):
-                self.empty.append(raw.name)
+                # A recorder saves a quiet spell as a part with no rows.
+                self.empty += [] if raw.file and raw.file.about else [raw.name]
                 continue
             kind = wanted or kind_of(raw, hints)
             self.parts[kind].append(part)
@@ -84,6 +82,12 @@ class Feeds:
 
     def tables(self, kind: Kind) -> Iterator[Understood]:
         """Yield every batch of one kind. All must be of one instrument."""
+        recorded = {stored.name: 0 for k, stored in self._recorded if k == kind}
+        if len(recorded) > 1:
+            raise InputError(
+                f"These folders are of different markets: {', '.join(recorded)}. "
+                "Pass those of one."
+            )
         symbols: dict[str, None] = {}
         used = False
         for raw in (raw for part in self.parts[kind] for raw in batches(part)):
@@ -99,7 +103,7 @@ class Feeds:
 
     def without_outages(self, bars: Rows, interval_ns: int) -> Rows:
         """Drop bars of recorded trades that miss a part of their time."""
-        for stored in self._stored:
+        for stored in (one for kind, one in self._recorded if kind == "trades"):
             short = stored.cut_short(bars.time, interval_ns)
             if short.all():
                 raise InputError(
@@ -137,17 +141,20 @@ class Feeds:
                 stored = read_stored(source)
         if stored is None:
             return [(wanted, part) for part in parts_of(source, self.notes)]
-        kinds = [k for k in KINDS if k in stored.tables and wanted in (k, None)]
+        kinds = [k for k in KINDS if k in stored.parts and wanted in (k, None)]
         if not kinds:
             raise InputError(f"{source} holds no {wanted}. Pass it with --data.")
-        if "trades" in kinds:
-            self._stored.append(stored)
+        self._recorded += [(kind, stored) for kind in kinds]
         about = About(
             interval_ns=stored.interval_ns or MINUTE_NS,
             source=stored.name,
             simulated=stored.simulated,
         )
-        return [(kind, about.attach(stored.tables[kind])) for kind in kinds]
+        return [
+            (kind, File(path, stored.name, about=about))
+            for kind in kinds
+            for path in stored.parts[kind]
+        ]
 
     def _remember(self, table: Understood) -> None:
         raw = table.raw

@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from aita_obs.core import InputError
+from aita_obs.market._about import About
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Sources: TypeAlias = Source | Sequence[Source]
@@ -33,11 +34,15 @@ _SIDECAR_BYTES = 10_000
 
 @dataclass(frozen=True)
 class File:
-    """A file, or a `member` of a zip archive. `group` names what the user passed."""
+    """A file, or a `member` of a zip archive.
+
+    `group` names what the user passed, and `about` is what its folder says of it.
+    """
 
     path: Path
     group: str
     member: str | None = None
+    about: About | None = None
 
     @property
     def name(self) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from aita_obs.market._columns import count_known, field_of
 
-HEAD_ROWS = 100
+HEAD_ROWS = 60
 CLOCK = r"\d\d?:\d\d"
 _VALUE = re.compile(r"[-+$]?[\d., ]*\d([eE][-+]?\d+)?$|\d+[-/.: ]\w+[-/.: ]\d|\d+:\d")
 # A letter for each cell of a row, by the first of these that it fits.

@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
 
@@ -54,16 +54,21 @@ class Raw:
     @cached_property
     def marks(self) -> set[str]:
         """The decimal marks that the table's text proves."""
-        columns = (c.dropna() for _, c in self.frame.items() if c.dtype.kind == "O")
-        return decimal_marks(
-            cell
-            for column in columns
-            for cell in column.iloc[:: len(column) // 999 + 1]
-        )
+        cells: list[object] = []
+        for _, column in self.frame.items():
+            sample = column.iloc[:: len(column) // 1000 + 1].dropna()
+            if column.dtype.kind == "O":
+                cells += sample.tolist()
+            elif column.dtype.kind == "f" and self.lined and (sample % 1).any():
+                cells.append("0.5")  # The parser has met decimal points.
+        return decimal_marks(cells)
+
+    @property
+    def lined(self) -> bool:
+        return self.file is not None and self.file.format == "text"
 
     def place(self, row: int) -> str:
-        lined = self.file and self.file.format == "text"
-        return f"{'line' if lined else 'row'} {self.first + row}"
+        return f"{'line' if self.lined else 'row'} {self.first + row}"
 
 
 def read(part: Part) -> Raw:
@@ -113,7 +118,7 @@ def _from_arrow(found: Any, schema: pa.Schema, file: File, total: int) -> Iterat
     first = 0
     for batch in filter(len, found):
         frame = pa.Table.from_batches([batch], schema).to_pandas(split_blocks=True)
-        yield Raw(frame, file, first, total)
+        yield Raw(file.about.attach(frame) if file.about else frame, file, first, total)
         first += len(frame)
     if not first:
         yield Raw(pd.DataFrame(), file)
@@ -122,6 +127,31 @@ def _from_arrow(found: Any, schema: pa.Schema, file: File, total: int) -> Iterat
 def _text(file: File, rows: int | None) -> Iterator[Raw]:
     with file.open() as stream:
         head = stream.read(_HEAD_BYTES)
+    columns, options = _text_options(head)
+    size, first = rows or _batch_rows(len(columns), file), options["skiprows"] + 1
+    packed = file.member or file.codec
+    with file.open() as stream:
+        if first > 2:
+            # `skiprows` miscounts empty lines, and a title may have a lone quote.
+            lines = io.TextIOWrapper(stream, options["encoding"], "replace")
+            for _ in range(first - 1):
+                lines.readline()
+            frames = pd.read_csv(lines, chunksize=size, **options | {"skiprows": 0})
+        elif rows or packed or file.path.stat().st_size > _AT_ONCE_BYTES:
+            frames = pd.read_csv(stream, chunksize=size, **options)
+        else:
+            # Given a path and no chunk size, pandas parses on several cores.
+            frames = (pd.read_csv(path, **options) for path in [file.path.absolute()])
+        while (frame := _next_quietly(frames)) is not None:
+            if not isinstance(frame.index, pd.RangeIndex):
+                raise ValueError(f"line {first} has more fields than the header")
+            yield Raw(frame.set_axis(columns, axis="columns"), file, first)
+            first += len(frame)
+
+
+@lru_cache(maxsize=2)
+def _text_options(head: bytes) -> tuple[pd.Index, dict[str, Any]]:
+    """Return the columns of a text that starts with `head`, and how to parse it."""
     encoding = json.detect_encoding(head)
     text = head.decode(encoding, "replace")
     if "\0" in text:
@@ -142,30 +172,18 @@ def _text(file: File, rows: int | None) -> Iterator[Raw]:
     plain = (separator == "," and '"' not in text) or decimal_marks(
         cell for row in grid[start:] for cell in row
     ) == {"."}
-    options: dict[str, Any] = {
+    return columns, {
         "sep": r"\s+" if separator == " " else separator,
         "names": range(len(columns)),
         "dtype": {n: str for n, f in enumerate(fields) if f in textual or not plain},
         "skiprows": start,
-        "skipinitialspace": True,
         "skip_blank_lines": False,
         "encoding": encoding,
-        "encoding_errors": "replace",
+        # Each of these two slows the parser down, where it is not needed.
+        "skipinitialspace": f"{separator} " in text,
+        "encoding_errors": "replace" if "\ufffd" in text[:-1] else "strict",
         "compression": None,
     }
-    size, first = rows or _batch_rows(len(columns), file), start + 1
-    packed = file.member or file.codec
-    with file.open() as stream:
-        if rows or packed or file.path.stat().st_size > _AT_ONCE_BYTES:
-            frames = pd.read_csv(stream, chunksize=size, **options)
-        else:
-            # Given a path and no chunk size, pandas parses on several cores.
-            frames = (pd.read_csv(path, **options) for path in [file.path.absolute()])
-        while (frame := _next_quietly(frames)) is not None:
-            if not isinstance(frame.index, pd.RangeIndex):
-                raise ValueError(f"line {first} has more fields than the header")
-            yield Raw(frame.set_axis(columns, axis="columns"), file, first)
-            first += len(frame)
 
 
 def _next_quietly(frames: Iterator[pd.DataFrame]) -> pd.DataFrame | None:
@@ -175,9 +193,10 @@ def _next_quietly(frames: Iterator[pd.DataFrame]) -> pd.DataFrame | None:
 
 
 def _sheet(file: File, rows: int | None) -> Iterator[Raw]:
-    sheets = pd.read_excel(
-        io.BytesIO(_whole(file)), None, header=None, engine="calamine"
-    )
+    data = io.BytesIO(_whole(file))
+    # The warning is calamine's to pandas.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        sheets = pd.read_excel(data, None, header=None, engine="calamine")
     tables = {name: _under_header(cells) for name, cells in sheets.items()}
     known = {
         n: count_known(t.columns.get_level_values(0)) for n, (t, _) in tables.items()
@@ -244,9 +263,9 @@ def _under_header(cells: pd.DataFrame) -> tuple[pd.DataFrame, int]:
 
 def _whole(file: File) -> bytes:
     with file.open() as stream:
-        fits = file.member or file.path.stat().st_size <= MAX_DOCUMENT_BYTES
-        data = b"".join(islice(iter(lambda: stream.read(2**20), b""), 513 * bool(fits)))
-    if not fits or len(data) > MAX_DOCUMENT_BYTES:
+        large = not file.member and file.path.stat().st_size > MAX_DOCUMENT_BYTES
+        data = b"" if large else stream.read(MAX_DOCUMENT_BYTES + 1)
+    if large or len(data) > MAX_DOCUMENT_BYTES:
         raise InputError(
             f"{file.name} is over the limit of {MAX_DOCUMENT_BYTES >> 20} MB for JSON "
             "and spreadsheets. Save it as CSV or Parquet or, if it is JSON Lines, end "

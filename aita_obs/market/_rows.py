@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError
+from aita_obs.market._columns import is_book_column
 from aita_obs.market._interval import counted
 from aita_obs.market._read import Raw
 from aita_obs.market._stamps import NO_STAMP, show_stamp
@@ -68,17 +69,23 @@ def check_size(bars: int, columns: int, remedy: str = "a shorter period") -> Non
 
 
 def joined(parts: Sequence[Rows], notes: list[str]) -> Rows:
-    """Return the rows of all parts, with the columns that all of them have."""
+    """Return the rows of all parts, with the columns that all of them have.
+
+    Book columns stay, since a book may be missing or shallower for a while.
+    """
     if len(parts) == 1:
         return parts[0]
-    every = dict.fromkeys(name for part in parts for name in part.columns)
-    shared = [name for name in every if all(name in p.columns for p in parts)]
-    if lost := [name for name in every if name not in shared]:
+    columns, lost = {}, []
+    for name in dict.fromkeys(name for part in parts for name in part.columns):
+        if is_book_column(name) or all(name in part.columns for part in parts):
+            columns[name] = np.concatenate(
+                [p.columns.get(name, np.broadcast_to(np.nan, len(p))) for p in parts]
+            )
+        else:
+            lost.append(name)
+    if lost:
         notes.append(f"Left out columns that some files lack: {listed(lost, ', ')}.")
-    return Rows(
-        np.concatenate([part.time for part in parts]),
-        {name: np.concatenate([p.columns[name] for p in parts]) for name in shared},
-    )
+    return Rows(np.concatenate([part.time for part in parts]), columns)
 
 
 def in_order(parts: Sequence[Rows], notes: list[str]) -> Rows:

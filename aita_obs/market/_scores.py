@@ -9,16 +9,16 @@ from aita_obs.core import InputError
 from aita_obs.market._columns import is_nameless, key
 from aita_obs.market._files import flattened, parts_of
 from aita_obs.market._hints import Hints
-from aita_obs.market._read import Raw, batches
-from aita_obs.market._rows import Rows, Tally, check_size, in_order, one_per_stamp
-from aita_obs.market._understand import (
-    empty_rows,
+from aita_obs.market._layout import (
     fields_of,
     find_time,
     headers_of,
     list_headers,
     refuse_stray_values,
 )
+from aita_obs.market._read import Raw, batches
+from aita_obs.market._rows import Rows, Tally, check_size, in_order, one_per_stamp
+from aita_obs.market._understand import empty_rows
 from aita_obs.market._values import as_numbers, numbers_if_any
 
 

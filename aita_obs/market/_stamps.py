@@ -90,7 +90,9 @@ def _from_numbers(column: pd.Series, raw: Raw) -> pd.DatetimeIndex:
     # Anything before 1973 is far likelier a row number or a spreadsheet's day count.
     wrong = ~((values >= 1e8) & (values < 9.2e18 / unit))
     if wrong.any():
-        raise _not_a_stamp(column, int(np.flatnonzero(known)[wrong.argmax()]), raw)
+        row = int(np.flatnonzero(known)[wrong.argmax()])
+        guess = "It may be a spreadsheet's count of days, or seconds since midnight. "
+        raise _not_a_stamp(column, row, raw, guess if most < 86_400 else "")
     whole = values.astype(np.int64, copy=False)
     found = whole * unit
     if values.dtype.kind == "f":
@@ -172,9 +174,9 @@ def _spellings(example: str, order: str | None) -> list[str]:
     return sorted(form for form in forms if not re.match(f"{wrong}%Y.?%d", form))
 
 
-def _not_a_stamp(column: pd.Series, row: int, raw: Raw) -> InputError:
+def _not_a_stamp(column: pd.Series, row: int, raw: Raw, guess: str = "") -> InputError:
     return InputError(
         f"In {raw.name}, the time at {raw.place(row)} is "
         f"{str(column.iloc[row])[:40]!r}, which is not a stamp like the others. "
-        f"{_REMEDY}"
+        f"{guess or 'Correct it or remove that row. '}{_REMEDY}"
     )

@@ -7,6 +7,7 @@ import pandas as pd
 
 from aita_obs.market._rows import Rows, check_size, joined
 
+_LEAST_WORTH_SHRINKING = 100_000
 # A tick is a bar of one tick, so one query merges ticks and then its own results.
 _RULES = {
     "open": "arg_min(open, first_time::HUGEINT * 4294967296 + position)",
@@ -53,17 +54,16 @@ class Folded:
         self._waiting = self._settled = 0
 
     def add(self, rows: Rows) -> None:
-        if len(rows):
-            self._parts.append(self._shrink(rows))
-            self._waiting += len(self._parts[-1])
+        self._parts += [rows] if len(rows) else []
+        self._waiting += len(rows)
         # Each row is then shrunk a few times at most, in whatever order they come.
-        if self._waiting > max(self._settled, 100_000):
+        if self._waiting > max(self._settled, _LEAST_WORTH_SHRINKING):
             self.result()
 
     def result(self) -> Rows | None:
         if not self._parts:
             return None
-        if len(self._parts) > 1:
+        if self._waiting:
             self._parts = [self._shrink(joined(self._parts, self._notes))]
         self._waiting, self._settled = 0, len(self._parts[0])
         check_size(self._settled, len(self._parts[0].columns), "a longer --interval")

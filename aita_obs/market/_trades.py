@@ -9,9 +9,10 @@ from aita_obs.market._book import no_overlap, prevailing_mid
 from aita_obs.market._columns import PRICES
 from aita_obs.market._hints import flag
 from aita_obs.market._interval import counted
+from aita_obs.market._layout import list_headers
 from aita_obs.market._rows import Rows, Tally, bar_opens
 from aita_obs.market._ticks import Folded, as_bars, merged
-from aita_obs.market._understand import Understood, list_headers
+from aita_obs.market._understand import Understood
 
 
 def trade_bars(

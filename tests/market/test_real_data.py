@@ -81,3 +81,71 @@ def test_real_trades_and_book_match_pandas(shared):
     market = load(book=paths[0], trades=paths[1])
     assert_same(market[expected.columns], expected.shift(freq=-MINUTE))
     assert_same(load(*paths), market)
+
+
+BINANCE = ["time", "open", "high", "low", "close", "volume"]
+# How pandas is told to read each file: its keywords, and the unit of its stamps.
+FORMATS = {
+    "binance_klines_2023-03-01.csv": ({"names": BINANCE, "usecols": range(6)}, "ms"),
+    "binance_klines_2023-03-02.csv": ({"names": BINANCE, "usecols": range(6)}, "ms"),
+    "binance_futures_klines.csv": ({}, "ms"),
+    "coinbase_candles.csv": ({}, "s"),
+    "kraken_ohlcvt.csv": ({"names": [*BINANCE, "trade_count"]}, "s"),
+    "cryptodatadownload.csv": ({"skiprows": 1}, "ms"),
+    "tradingview.csv": ({}, "s"),
+    "yfinance_download.csv": ({"skiprows": [1, 2]}, None),
+    "yfinance_history_ibit.csv": ({}, None),
+    "yfinance_history_fbtc.csv": ({}, None),
+}
+
+
+def assert_bars(market, table, time):
+    table = table.rename(columns=str.lower).rename(columns={"volume btc": "volume"})
+    table = table.set_axis(pd.DatetimeIndex(time, name="time").as_unit("ns"))
+    names = [name for name in BINANCE[1:] if name in table]
+    if "volume" in table:
+        table = table.query("volume > 0 or high > low")
+    assert_same(market[names], table[names].sort_index().astype(float))
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_vendors_csv_files_need_no_keyword(shared, name):
+    keywords, unit = FORMATS[name]
+    table = pd.read_csv(path := shared / "formats" / name, **keywords)
+    assert_bars(
+        load(path), table, pd.to_datetime(table.iloc[:, 0], unit=unit, utc=True)
+    )
+
+
+def test_vendors_json_and_feather(shared):
+    table = pd.read_json(path := shared / "formats/ccxt_ohlcv.json", precise_float=True)
+    time = pd.to_datetime(table[0], unit="ms", utc=True)
+    assert_bars(load(path), table.set_axis(BINANCE, axis=1), time)
+    table = pd.read_feather(path := shared / "formats/freqtrade.feather")
+    assert_bars(load(path), table, table["date"])
+
+
+def test_vendors_with_date_and_time_apart(shared):
+    table = pd.read_csv(path := shared / "formats/metatrader5.csv", sep="\t")
+    time = pd.to_datetime(table["<DATE>"] + " " + table["<TIME>"], utc=True)
+    assert_bars(load(path), table.iloc[:, 2:7].set_axis(BINANCE[1:], axis=1), time)
+    path = shared / "formats/xetra_three_instruments.csv"
+    for isin, table in pd.read_csv(path).groupby("ISIN"):
+        time = pd.to_datetime(table["Date"] + " " + table["Time"], utc=True)
+        table = table.iloc[:, 8:13].set_axis(BINANCE[1:], axis=1)
+        assert_bars(load(path, symbol=isin), table, time)
+
+
+def test_tardis_samples_give_their_last_rows(shared):
+    pairs = {
+        "book_snapshot_25": {"bid": "bids[0].price", "ask_size_25": "asks[24].amount"},
+        "quotes": {"ask": "ask_price", "bid_size_1": "bid_amount"},
+        "trades": {"close": "price"},
+    }
+    for name, headers in pairs.items():
+        last = pd.read_csv(path := shared / f"formats/tardis_{name}.csv").iloc[-1]
+        market = load(path)
+        assert market.index[-1].timestamp() == last["timestamp"] // 60e6 * 60
+        assert (
+            market[[*headers]].iloc[-1].tolist() == last[[*headers.values()]].tolist()
+        )

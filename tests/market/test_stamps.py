@@ -85,3 +85,59 @@ def test_doubtful_stamps_are_refused(stamps, timezone, message):
 
 def test_stamps_at_the_close_move_to_the_open():
     assert_same(load(stamped(TIME + pd.Timedelta("1min")), stamps="close"), BARS)
+
+
+def test_a_stamp_on_the_last_millisecond_moves_to_the_open():
+    assert_same(load(stamped(TIME.asi8 // 10**6 + 59_999), stamps="close"), BARS)
+
+
+@pytest.mark.parametrize(
+    ("form", "dates"),
+    [
+        ("%d/%m/%Y", "day-first"),
+        ("%m/%d/%Y", "month-first"),
+        ("%m/%d/%y", "month-first"),
+    ],
+)
+def test_dates_settles_the_order_of_day_and_month(form, dates):
+    bars = BARS.shift(-10, "D").shift(2, "D")
+    table = stamped(bars.index.strftime(f"{form} %H:%M"))
+    assert_same(load(table, dates=dates), bars)
+    with pytest.raises(InputError, match="--dates"):
+        load(table)
+
+
+def test_days_from_may_into_june():
+    days = pd.date_range("2024-05-25", periods=20, tz="UTC", unit="ns")
+    assert load(stamped(days.strftime("%b %d, %Y"))).index.equals(days)
+
+
+def test_a_date_and_a_time_in_digits(tmp_path):
+    bars = BARS.shift(-10, "h")
+    table = stamped(bars.index.strftime("%H%M%S")).assign(date=20240313)
+    table.to_csv(tmp_path / "a.csv", index=False)
+    assert_same(load(tmp_path / "a.csv"), bars)
+
+
+def test_the_repeated_hour_of_a_file_that_is_newest_first():
+    hours = pd.date_range("2024-10-26 20:00", periods=20, freq="h", tz="UTC", unit="ns")
+    table = stamped(hours.tz_convert("Europe/Berlin").tz_localize(None))[::-1]
+    assert_same(
+        load(table, timezone="Europe/Berlin"), BARS.set_axis(hours.rename("time"))
+    )
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M EST", "%d.%m.%Y %H:%M CET"])
+def test_a_zone_in_letters_is_never_taken_for_utc(form):
+    with pytest.raises(InputError, match="not a stamp"):
+        load(stamped(TIME.strftime(form)))
+
+
+def test_a_zone_in_the_header_is_never_taken_for_utc():
+    with pytest.raises(InputError, match="Found no time"):
+        load(stamped(TIME.tz_localize(None)).rename(columns={"time": "Time (EET)"}))
+
+
+def test_an_offset_after_gmt():
+    local = (TIME + pd.Timedelta("1h")).strftime("%d.%m.%Y %H:%M:%S.000 GMT+0100")
+    assert_same(load(stamped(local)), BARS)
