@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, choose
 from aita_obs.market._about import About
 from aita_obs.market._files import File, Part, flattened, parts_of, reading
 from aita_obs.market._hints import Hints
-from aita_obs.market._interval import GAPS_NOTE, MINUTE_NS, counted
+from aita_obs.market._interval import GAPS_NOTE, MINUTE_NS
 from aita_obs.market._layout import fields_of, headers_of, one_ticker, refuse_several
 from aita_obs.market._read import Raw, batches, read
 from aita_obs.market._rows import Rows
@@ -101,19 +102,14 @@ class Feeds:
         if self.hints.symbol is not None and symbols and not used:
             choose("symbol", self.hints.symbol, list(symbols)[:50])
 
-    def without_outages(self, bars: Rows, interval_ns: int) -> Rows:
-        """Drop bars of recorded trades that miss a part of their time."""
-        for stored in (one for kind, one in self._recorded if kind == "trades"):
-            short = stored.cut_short(bars.time, interval_ns)
-            if short.all():
-                raise InputError(
-                    f"Outages cut every bar of {stored.name} short. Record for longer, "
-                    "or pass a shorter --interval."
-                )
-            if count := int(short.sum()):
-                self.notes.append(f"Dropped {counted(count, 'bar')} cut by an outage.")
-            bars = bars.without(short)
-        return bars
+    def cut_short(self, bars: Rows, interval_ns: int, ends: bool) -> np.ndarray:
+        """Mark bars of recorded trades that an outage, or the `ends`, cut short."""
+        short = np.zeros(len(bars), dtype=bool)
+        for kind, stored in self._recorded:
+            if kind == "trades":
+                short |= stored.cut_short(bars.time, interval_ns)
+                short[[0, -1]] |= ends
+        return short
 
     def about(self, interval_ns: int) -> About:
         """Describe the bars made from the tables that were read."""

@@ -14,13 +14,14 @@ from aita_obs.market._files import Sources
 from aita_obs.market._hints import Columns, Hints, chosen_columns
 from aita_obs.market._interval import (
     MINUTE_NS,
+    counted,
     describe_gaps,
     own_interval,
     parse_interval,
     show_interval,
 )
 from aita_obs.market._rows import Rows
-from aita_obs.market._trades import trade_bars
+from aita_obs.market._trades import repriced, trade_bars
 from aita_obs.market._understand import Understood
 
 
@@ -90,15 +91,13 @@ def load(
         bars = bars or quotes.bars
     if traded:
         mids = quotes.mids if quotes else None
-        bars = trade_bars(feeds.tables("trades"), bars, mids, interval_ns, notes)
-        bars = without_padding(bars, notes)
+        bars = _with_trades(feeds, bars, mids, interval_ns, notes)
     if bars is None:
         raise InputError(
             "There is nothing to load. Pass a file of bars, book= or trades=."
         )
     if not feeds.parts["bars"]:
         _refuse_mixed_markets(bars, interval_ns)
-        bars = feeds.without_outages(bars, interval_ns)
     if quotes:
         bars = with_book(bars, quotes.closing, interval_ns, notes)
     notes += describe_gaps(bars.time, interval_ns)
@@ -127,6 +126,30 @@ def _given_bars(
     if wanted is None or wanted == own:
         return bars, own
     return resampled(bars, own, wanted, notes), wanted
+
+
+def _with_trades(
+    feeds: Feeds,
+    given: Rows | None,
+    mids: Rows | None,
+    interval_ns: int,
+    notes: list[str],
+) -> Rows:
+    bars = trade_bars(feeds.tables("trades"), given, mids, interval_ns, notes)
+    # A whole candle is better than the trades of a part of its time.
+    short = feeds.cut_short(bars, interval_ns, ends=given is not None)
+    if short.any():
+        count = counted(short.sum(), "bar")
+        notes.append(f"Dropped the trades of {count} cut by an outage.")
+    if not short.all():
+        bars = bars.without(short)
+        return without_padding(repriced(given, bars, notes) if given else bars, notes)
+    if given is None:
+        raise InputError(
+            "Outages cut every bar short. Record for longer, or pass a shorter "
+            "--interval."
+        )
+    return given
 
 
 def _refuse_mixed_markets(bars: Rows, interval_ns: int) -> None:

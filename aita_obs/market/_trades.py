@@ -22,7 +22,7 @@ def trade_bars(
     interval_ns: int,
     notes: list[str],
 ) -> Rows:
-    """Return a bar for each interval with a trade, or the `given` bars repriced."""
+    """Return a bar for each interval with a trade, on the stamps of `given` bars."""
     tally, folded = Tally("trade"), Folded(merged, notes)
     for table in tables:
         trades = _good_trades(table, tally)
@@ -32,8 +32,30 @@ def trade_bars(
     tally.report(notes)
     sums = folded.result()
     assert sums is not None
-    traded = _averaged(sums, notes)
-    return traded if given is None else _repriced(given, traded, notes)
+    return _averaged(sums, notes)
+
+
+def repriced(bars: Rows, traded: Rows, notes: list[str]) -> Rows:
+    """Take prices and volume from the trades, in each bar that has some."""
+    inside = np.isin(traded.time, bars.time)
+    if not inside.any():
+        raise no_overlap("trades", bars)
+    if count := int(traded.columns["trade_count"][~inside].sum()):
+        notes.append(f"Left out {counted(count, 'trade')} outside the bars.")
+    traded = traded.take(inside)
+    if quiet := len(bars) - len(traded):
+        notes.append(f"Kept the given prices in {counted(quiet, 'bar')} with no trade.")
+    at = np.searchsorted(bars.time, traded.time)
+    both = {}
+    for name, values in traded.columns.items():
+        # An open equal to the close fills just as a bar with no open does.
+        absent = bars.columns["close"] if name in PRICES else np.full(len(bars), np.nan)
+        both[name] = bars.columns.get(name, absent).copy()
+        both[name][at] = values
+    for name, extreme in (("high", np.maximum), ("low", np.minimum)):
+        if name not in bars.columns:
+            both[name] = extreme(both[name], both["open"])
+    return bars.updated(both)
 
 
 def _good_trades(table: Understood, tally: Tally) -> Rows:
@@ -90,26 +112,3 @@ def _averaged(sums: Rows, notes: list[str]) -> Rows:
         if "quoted" in bars:
             bars["effective_spread"] = bars.pop("spreads") / bars.pop("quoted")
     return Rows(sums.time, bars)
-
-
-def _repriced(bars: Rows, traded: Rows, notes: list[str]) -> Rows:
-    """Take prices and volume from the trades, in each bar that has some."""
-    inside = np.isin(traded.time, bars.time)
-    if not inside.any():
-        raise no_overlap("trades", bars)
-    if count := int(traded.columns["trade_count"][~inside].sum()):
-        notes.append(f"Left out {counted(count, 'trade')} outside the bars.")
-    traded = traded.take(inside)
-    if quiet := len(bars) - len(traded):
-        notes.append(f"Kept the given prices in {counted(quiet, 'bar')} with no trade.")
-    at = np.searchsorted(bars.time, traded.time)
-    both = {}
-    for name, values in traded.columns.items():
-        # An open equal to the close fills just as a bar with no open does.
-        absent = bars.columns["close"] if name in PRICES else np.full(len(bars), np.nan)
-        both[name] = bars.columns.get(name, absent).copy()
-        both[name][at] = values
-    for name, extreme in (("high", np.maximum), ("low", np.minimum)):
-        if name not in bars.columns:
-            both[name] = extreme(both[name], both["open"])
-    return bars.updated(both)

@@ -14,19 +14,18 @@ from aita_obs.market._columns import (
     is_nameless,
     key,
 )
-from aita_obs.market._hints import Hints as Hints
-from aita_obs.market._hints import flag
+from aita_obs.market._hints import Hints, flag
 from aita_obs.market._interval import commonest_step
 from aita_obs.market._layout import (
     fields_of,
     find_time,
     headers_of,
     is_headerless,
+    list_headers,
     one_ticker,
     refuse_several,
     refuse_stray_values,
 )
-from aita_obs.market._layout import list_headers as list_headers
 from aita_obs.market._read import Raw
 from aita_obs.market._rows import Rows
 from aita_obs.market._stamps import NO_STAMP

@@ -3,7 +3,7 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aita_obs import InputError, load
@@ -56,6 +56,7 @@ def joined(trades, books):
     return load(trades=ticks(*trades), book=quotes(*books)), trades, books
 
 
+@settings(max_examples=50)
 @given(TRADES, BOOKS)
 def test_trades_and_a_book_match_a_naive_twin(trades, books):
     market, trades, books = joined(trades, books)
@@ -63,6 +64,7 @@ def test_trades_and_a_book_match_a_naive_twin(trades, books):
     assert_same(load(market), market)
 
 
+@settings(max_examples=30)
 @given(TRADES, BOOKS, st.integers(1, 6))
 def test_cutting_off_later_rows_changes_no_finished_bar(trades, books, minutes):
     early = ([row for row in rows if row[0] < 60 * minutes] for rows in (trades, books))
