@@ -89,7 +89,7 @@ class Candles:
             yield Page(covered, settled, self._table([]))
 
     def _skipped(self, start: int, first: int) -> list[np.ndarray]:
-        """Ask again for what precedes a page: one cut short may lack its oldest rows."""
+        """Ask for what precedes a page: one cut short may lack its oldest rows."""
         found: list[np.ndarray] = []
         while first - start >= self.interval_ms:
             rows = self._ask(start, first)
@@ -116,8 +116,9 @@ class Candles:
         page = api.fetch_ohlcv(self.client.symbol, self.timeframe, start, limit)
         by_time: dict[int, list[Any]] = {row[0]: row[:6] for row in page}
         if self._extras:
-            for raw in self.client.answer if page else ():
-                if (row := by_time.get(raw[0])) is not None:
+            for raw in self.client.answer:
+                # ccxt drops rows without a time, which would pass for a hole.
+                if (row := by_time.get(int(raw[0]))) is not None:
                     row[6:] = [raw[at] for at in self._extras.values()]
         rows = np.array([by_time[time] for time in sorted(by_time)], dtype=np.float64)
         rows = rows.reshape(len(by_time), 1 + len(COLUMNS) + len(self._extras))

@@ -132,9 +132,9 @@ class Client:
                     raise
                 theirs = None
             if theirs:
-                # Timed after the answer, so the estimate never runs ahead.
+                # Timed after the answer, this is the least that the offset can be.
                 offset = int(theirs) - self.local_time()
-                if abs(offset - self._offset_ms) > _CLOCK_TOLERANCE_MS:
+                if not 0 <= self._offset_ms - offset <= _CLOCK_TOLERANCE_MS:
                     self._offset_ms = offset
         self._clock_checked = self.local_time()
 

@@ -234,8 +234,14 @@ def _survey(
     """Return the number of rows in a range, and its gaps."""
     inside = (time[(time >= first) & (time < last)] for time in table.stamps())
     if step is None:
-        gaps = gap_table(spans_missing(table.covered, first, last))
-        return sum(map(len, inside)), gaps
+        parts = [(len(time), int(time.min())) for time in inside if len(time)]
+        covered = table.covered
+        earliest = min((time for _, time in parts), default=first)
+        if earliest - first > HOUR:
+            # No exchange tells a quiet start from the end of its history.
+            covered = [(max(a, earliest), b) for a, b in covered if b > earliest]
+        gaps = gap_table(spans_missing(covered, first, last))
+        return sum(count for count, _ in parts), gaps
     opens = np.sort(np.concatenate([np.empty(0, np.int64), *inside]))
     starts, ends = np.append(first, opens + step), np.append(opens, last)
     # A range need not start on a candle's open, nor end on one: weeks do not.

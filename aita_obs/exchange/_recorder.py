@@ -49,8 +49,8 @@ class _Stream:
 class Recorder:
     """Records into the tables "book" and "trades" of an open store.
 
-    Call `run`, or call `poll` from a loop of your own and `save` at its end. Either way
-    the client's own retries are off during a poll, so one stream never holds up another.
+    Call `run`, or call `poll` from a loop of your own and `save` at its end. The
+    client's own retries are off during a poll, so one table never holds up the other.
     """
 
     def __init__(
@@ -166,10 +166,15 @@ class Recorder:
 
     def _read_trades(self, stream: _Stream) -> list[Page]:
         now = self.client.now()
-        if self._feed is None or now - self._feed.until > CATCH_UP_MS:
-            stream.trouble = stream.trouble or _STALLED
-            self._feed = TradeFeed(self.client, now)
-        return self._feed.poll()
+        if self._feed and now - self._feed.until <= CATCH_UP_MS:
+            return self._feed.poll()
+        stream.trouble = stream.trouble or _STALLED
+        feed = TradeFeed(
+            self.client, max(now, self._feed.since + 1 if self._feed else 0)
+        )
+        pages = feed.poll()
+        self._feed = feed
+        return pages
 
     def _failed(self, stream: _Stream, error: ExchangeError) -> None:
         now = self.client.local_time()
@@ -198,7 +203,7 @@ class Recorder:
         if now < self._polled:
             self._saved = now
             for stream in self._streams:
-                stream.due -= self._polled - now
+                stream.due = stream.due - self._polled + now if stream.failures else now
         if now < self._polled or now > expected + _SLOW_ANSWER_MS:
             self.client.check_clock()
 

@@ -108,7 +108,7 @@ class Table:
         spans = list(covers)
         old = self._newest
         if old is not None and old.nbytes < PART_BYTES:
-            joined = pa.concat_tables([old, part], promote_options="default")
+            joined = pa.concat_tables([old, part], promote_options="permissive")
             part, number = joined.combine_chunks(), self._number
             spans += self._newest_covers
         spans = stored.spans_joined(spans)
@@ -143,14 +143,14 @@ class Table:
         """
         parts = stored.parts_of(self.folder)
         if since is None:
-            return stored.read_parts(parts)[0]
+            return stored.read_parts(parts)
         start, first = pd.Timestamp(since, unit="ms", tz="UTC"), len(parts) - 1
         while first > 0:
             time = stored.read_part(parts[first], only=["time"])[0]["time"]
             if len(time) and time[0].as_py() < start:
                 break
             first -= 1
-        rows = stored.read_parts(parts[max(first, 0) :])[0]
+        rows = stored.read_parts(parts[max(first, 0) :])
         return rows[rows["time"] >= start].reset_index(drop=True)
 
 
@@ -194,21 +194,22 @@ class Store:
 
     def _claim(self) -> None:
         path = self.folder / stored.MANIFEST
-        if path.exists():
-            manifest = stored.read_manifest(self.folder)
-            for key, wanted in self._about.items():
-                if manifest.get(key) != wanted:
-                    raise InputError(
-                        f"{self.folder} holds data whose {key} is {manifest.get(key)}, "
-                        f"not {wanted}. Ask for the same, or choose another folder "
-                        "with --out."
-                    )
-        elif own := [p for p in self.folder.iterdir() if not p.name.startswith(".")]:
+        held = [p for p in self.folder.iterdir() if p != path and p.name[0] != "."]
+        if not path.exists() and held:
             raise InputError(
-                f"{self.folder} already holds other files, such as {own[0].name}. "
+                f"{self.folder} already holds other files, such as {held[0].name}. "
                 "Choose a new or empty folder with --out."
             )
-        else:
+        manifest = stored.read_manifest(self.folder) if path.exists() else {}
+        differing = [k for k, value in self._about.items() if manifest.get(k) != value]
+        if differing and held:
+            key = differing[0]
+            raise InputError(
+                f"{self.folder} holds data whose {key} is {manifest.get(key)}, not "
+                f"{self._about[key]}. Ask for the same, or choose another folder with "
+                "--out."
+            )
+        if differing or not manifest:
             manifest = {"format": stored.FORMAT, **self._about}
             write_durably(path, json.dumps(manifest, indent=2).encode() + b"\n")
         _remove_drafts(self.folder)

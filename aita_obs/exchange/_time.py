@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -31,9 +31,14 @@ def as_times(stamps: Sequence[int | None] | np.ndarray) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(np.array(stamps, dtype="datetime64[ms]"), tz="UTC")
 
 
+def as_milliseconds(times: pd.Series) -> np.ndarray:
+    return np.asarray(pd.DatetimeIndex(times).as_unit("ms").asi8)
+
+
 def parse_time(name: str, value: str | date) -> int:
     """Return a user's `start` or `end`, which is UTC unless it names a zone."""
-    return round(Settings.rules()[name].check(name, value).timestamp() * SECOND)
+    moment: datetime = Settings.rules()[name].check(name, value)
+    return round(moment.timestamp() * SECOND)
 
 
 def parse_length(name: str, value: str | float | timedelta) -> int:

@@ -50,11 +50,8 @@ def latest_trades(client: Client) -> list[Trade]:
 
 def pages_by_time(client: Client) -> bool:
     """Return whether the exchange is known to honour the start of a range."""
-    return client.name.startswith("binance") or client.name in (
-        "kraken",
-        "okx",
-        "coinbase",
-    )
+    others = ("kraken", "okx", "coinbase")
+    return client.name.startswith("binance") or client.name in others
 
 
 class _Pager:
@@ -106,15 +103,15 @@ def _forwards(client: Client, start: int, end: int, pager: _Pager) -> Iterator[R
     while start < end:
         last = next(reversed(waiting.values()), None)
         page, until = pager.page(start, last)
-        if not trusted and not waiting:
-            # Only from a trade that it did send is such an exchange known to be whole.
-            start = max(start, page[0].time) if page else until
+        if not trusted and not any(trade.id in waiting for trade in page):
+            # Unless a page overlaps the last, such an exchange may have skipped trades.
+            start, waiting = max(start, page[0].time) if page else until, {}
         waiting |= {t.id: t for t in page if t.time >= start and t.id not in waiting}
         if (until := min(until, end)) > start:
             yield Run(start, until, [t for t in waiting.values() if t.time < until])
             waiting = {key: t for key, t in waiting.items() if t.time >= until}
             start = until
-        elif last is not None and last is next(reversed(waiting.values())):
+        elif last is not None and last is next(reversed(waiting.values()), None):
             # The exchange repeats itself, so the rest cannot be had.
             return
 
@@ -161,27 +158,32 @@ def _coinbase_window(
     """Return the trades of a window, and the parts of it that could not be read."""
     found: dict[str, Trade] = {}
     lost = []
-    # Its ranges are in whole seconds.
-    until = -(-end // SECOND) * SECOND
-    while until > start:
-        params = {"start": str(start // SECOND), "until": until}
-        page = _ask(client, None, _LARGEST_PAGE, params)
+    # Its ranges are in whole seconds, and its docs do not say which end of a range a
+    # full page comes from. So the seconds on both sides of one are asked for again.
+    ranges, widest = [(start // SECOND, -(-end // SECOND))], _SMALLEST_PAGE
+    while ranges:
+        low, high = ranges.pop()
+        page = _coinbase_page(client, low, high)
         found |= {trade.id: trade for trade in page}
-        if len(page) < _SMALLEST_PAGE or page[0].time < start:
-            break
-        second = page[0].time // SECOND * SECOND
-        if second + SECOND < until:
-            until = second + SECOND
-        elif second >= until:
-            return _in_order(found), [*lost, (start, until)]
-        else:
-            # One second fills the page. Had there been room, an earlier one would show.
-            params = {"start": str(second // SECOND - HOUR // SECOND), "until": until}
-            page = _ask(client, None, _LARGEST_PAGE, params)
-            if not page or page[0].time >= second:
-                lost.append((second, second + SECOND))
-            until = second
+        widest = max(widest, len(page))
+        if len(page) < widest:
+            continue
+        first = min(max(page[0].time // SECOND, low), high - 1)
+        last = min(max(page[-1].time // SECOND, low), high - 1)
+        if first < last:
+            ranges += [(low, first + 1), (last, high)]
+        elif high - low > 1:
+            thirds = (low, first), (first, first + 1), (first + 1, high)
+            ranges += [third for third in thirds if third[0] < third[1]]
+        elif len(_coinbase_page(client, low - HOUR // SECOND, high)) <= len(page):
+            # One second fills a page, and a longer range shows that none is larger.
+            lost.append((low * SECOND, high * SECOND))
     return _in_order(found), lost
+
+
+def _coinbase_page(client: Client, low: int, high: int) -> list[Trade]:
+    params = {"start": str(low), "until": high * SECOND}
+    return _ask(client, None, _LARGEST_PAGE, params)
 
 
 def _ask(

@@ -8,7 +8,6 @@ file at every instant and a reader needs no lock.
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -41,34 +40,26 @@ class Stored:
     parts : dict of lists of paths
         The files with rows, for those of "bars", "book" and "trades" that have any.
         A file's rows, and the files themselves, need not be in order of time.
-    outages : list of spans
-        Times between the first trade and the last in which trades were not collected.
+    covered : list of spans
+        The times in which every trade was collected. Between them lie the outages.
     interval_ns : int or None
         Length of the stored bars.
     """
 
     name: str
     parts: dict[str, list[Path]]
-    outages: list[Span]
+    covered: list[Span]
     interval_ns: int | None
     simulated: bool
-
-    @cached_property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """Each table whole, in order of time."""
-        return {
-            name: read_parts(paths, without=BOOKKEEPING)[0]
-            for name, paths in self.parts.items()
-        }
 
     def cut_short(self, opens: np.ndarray, interval_ns: int) -> np.ndarray:
         """Mark the bars that lost over a tenth of their time to an outage.
 
         Their volume is too low and their close too early, which looks like an anomaly.
         """
-        if not self.outages:
+        if len(self.covered) < 2:
             return np.zeros(len(opens), dtype=bool)
-        edges = np.array(self.outages)
+        edges = np.ravel(self.covered)[1:-1].reshape(-1, 2)
         lost = np.cumsum(edges[:, 1] - edges[:, 0])
         at_edges = np.column_stack([np.append(0, lost[:-1]), lost]).ravel()
         at_open, at_close = (
@@ -76,6 +67,24 @@ class Stored:
             for time in (opens, opens + interval_ns)
         )
         return np.asarray((at_close - at_open) * 10**6 > _MOST_MISSED * interval_ns)
+
+
+def wholly_covered(
+    opens: np.ndarray, interval_ms: int, covered: list[Span]
+) -> np.ndarray:
+    """Mark the bars, opening at these milliseconds, that lie inside one span."""
+    starts, ends = np.array([(-(2**62), -(2**62)), *covered]).T
+    latest = starts.searchsorted(opens, side="right") - 1
+    return np.asarray(opens + interval_ms <= ends[latest])
+
+
+def in_whole_bars(
+    trades: pd.DataFrame, covered: list[Span], an_open: int, interval_ms: int
+) -> pd.DataFrame:
+    """Keep the trades of bars that were recorded from open to close."""
+    time = pd.DatetimeIndex(trades["time"]).as_unit("ms").asi8
+    opens = time - (time - an_open) % interval_ms
+    return trades[wholly_covered(opens, interval_ms, covered)]
 
 
 def read_stored(path: Path) -> Stored | None:
@@ -91,21 +100,20 @@ def read_stored(path: Path) -> Stored | None:
     else:
         path = found
     manifest = read_manifest(path)
-    parts, outages = {}, []
+    parts, covered = {}, []
     for name in names:
         facts = {part: read_part(part, only=[])[1] for part in parts_of(path / name)}
         if filled := [part for part, known in facts.items() if known["rows"]]:
             parts[name] = filled
-        covered = spans_joined(span for f in facts.values() for span in f["covers"])
-        if name == "trades" and covered:
-            outages = spans_missing(covered, covered[0][0], covered[-1][1])
+        if name == "trades":
+            covered = spans_joined(span for f in facts.values() for span in f["covers"])
     if not parts:
         raise InputError(f"{path} holds no rows yet. Fetch or record some first.")
     interval_ms = manifest.get("interval_ms")
     return Stored(
         name=" ".join(str(manifest.get(key, "")) for key in ("exchange", "symbol")),
         parts=parts,
-        outages=outages,
+        covered=covered,
         interval_ns=interval_ms and interval_ms * 10**6,
         simulated=bool(manifest.get("simulated")),
     )
@@ -136,7 +144,7 @@ def parts_of(table: Path) -> list[Path]:
 
 
 def read_part(
-    path: Path, *, only: list[str] | None = None, without: Iterable[str] = ()
+    path: Path, *, only: list[str] | None = None
 ) -> tuple[pa.Table, dict[str, Any]]:
     """Return a part's rows, and the facts that were saved with them."""
     from pyarrow.parquet import ParquetFile
@@ -145,8 +153,7 @@ def read_part(
         with ParquetFile(path) as file:
             facts = json.loads(file.metadata.metadata[PART_KEY])
             facts["rows"] = file.metadata.num_rows
-            names = [name for name in file.schema_arrow.names if name not in without]
-            return file.read(names if only is None else only, use_threads=False), facts
+            return file.read(only, use_threads=False), facts
     except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
         raise InputError(
             f"Cannot read {path}: it is damaged or not ours ({error}). "
@@ -154,22 +161,19 @@ def read_part(
         ) from error
 
 
-def read_parts(
-    paths: Iterable[Path], without: Iterable[str] = ()
-) -> tuple[pd.DataFrame, list[Span]]:
-    """Return the rows of some parts in order of time, and the spans they cover."""
-    parts = [read_part(path, without=without) for path in paths]
-    covered = spans_joined(span for _, facts in parts for span in facts["covers"])
-    tables = [table for table, _ in parts if len(table)]
+def read_parts(paths: Iterable[Path]) -> pd.DataFrame:
+    """Return the rows of some parts, in order of time."""
+    parts = [read_part(path)[0] for path in paths]
+    tables = [table for table in parts if len(table)]
     if not tables:
-        return pd.DataFrame({"time": pd.DatetimeIndex([], tz="UTC")}), covered
-    whole = pa.concat_tables(tables, promote_options="default")
+        return pd.DataFrame({"time": pd.DatetimeIndex([], tz="UTC")})
+    whole = pa.concat_tables(tables, promote_options="permissive")
     del parts, tables
     rows = whole.to_pandas(ignore_metadata=True, split_blocks=True, self_destruct=True)
     pa.default_memory_pool().release_unused()
     if not rows["time"].is_monotonic_increasing:
         rows = rows.sort_values("time", kind="stable", ignore_index=True)
-    return rows, covered
+    return rows
 
 
 def spans_joined(spans: Iterable[Span]) -> list[Span]:

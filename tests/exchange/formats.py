@@ -62,13 +62,14 @@ def binance_book(venue, query):
 
 
 def binance_trades(venue, query):
+    limit = query.get("limit", 500)
     if "fromId" in query:
-        trades = venue.trades(first_id=int(query["fromId"]), oldest=query["limit"])
+        trades = venue.trades(first_id=int(query["fromId"]), oldest=limit)
     else:
         start, end = int(query["startTime"]), int(query["endTime"])
         if end - start > HOUR:
             raise Refusal({"code": -1127, "msg": "More than 1 hours between times."})
-        trades = venue.trades(start, end + 1, oldest=query["limit"])
+        trades = venue.trades(start, end + 1, oldest=limit)
     return [
         {"a": n, "p": str(p), "q": str(q), "f": n, "l": n, "T": t, "m": not buy}
         for n, t, p, q, buy in trades
@@ -91,12 +92,12 @@ def okx_markets(venue, query):
 def okx_candles(venue, query):
     step = _length(query["bar"].removesuffix("utc").lower())
     rows = venue.candles(step, int(query["before"]) + 1, int(query["after"]))
-    unit = _okx_unit(query)
+    unit, limit = _okx_unit(query), min(int(query["limit"]), venue.okx_newest)
     return _okx(
         [
-            _text(t, o, h, lo, c, v / unit, v if unit != 1 else value, value)
-            + ["1" if t + step <= venue.now else "0"]
-            for t, o, h, lo, c, v, value, *_ in rows[::-1][: int(query["limit"])]
+            _text(t, o, h, lo, c, v / unit, v if unit != 1 else value, value, done)
+            for t, o, h, lo, c, v, value, *_ in rows[::-1][:limit]
+            for done in [int(t + step <= venue.now)]
         ]
     )
 

@@ -54,6 +54,7 @@ class Venue:
     Attributes that a test may set
     ------------------------------
     page_size : the most rows in an answer, whatever was asked
+    okx_newest : how many of a window's newest candles OKX sends
     ignores_start : always answer with the latest 100 candles
     shows_unfinished : send the running candle, with values that later change
     delay_ms : publish trades and candles this late
@@ -65,6 +66,7 @@ class Venue:
         self.clock = clock
         self.page_size, self.ignores_start, self.shows_unfinished = None, False, True
         self.delay_ms = self.ahead_ms = 0
+        self.okx_newest = 300
         close = bars["close"]
         volume = bars.get("volume", close * 0 + 1)
         absent = {"open": close, "high": close, "low": close, "volume": volume}

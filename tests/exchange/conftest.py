@@ -1,0 +1,19 @@
+import socket
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(monkeypatch):
+    """Fail a test that looks up any host but loopback, before it can connect."""
+    lookup, strangers = socket.getaddrinfo, []
+
+    def checked(host, *args, **kwargs):
+        if host != "127.0.0.1":
+            strangers.append(host)
+            raise OSError(f"tests may not reach {host}")
+        return lookup(host, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", checked)
+    yield
+    assert not strangers

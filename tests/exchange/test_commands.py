@@ -1,0 +1,79 @@
+"""`aita-obs fetch` and `aita-obs record`, which run on the real clock."""
+
+import json
+import os
+import signal
+import threading
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import aita_obs as ao
+from aita_obs.cli import main
+from aita_obs.exchange import Clock
+from tests.exchange.server import Server
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    start = pd.Timestamp.now("UTC").floor("min") - pd.Timedelta(minutes=1000)
+    bars = ao.simulate(1010, start=str(start))
+    with Server(bars, clock=Clock(), trades_per_bar=400) as server:
+        yield server
+
+
+def run(server, *words):
+    return main([*words, "--api-url", server.url])
+
+
+def test_fetched_candles_go_under_data_and_backtest_as_they_are(server, capsys):
+    start, end = map(str, server.bars.index[[0, 900]])
+    words = "fetch", "binance", "btc/usdt", "--start", start, "--end", end
+    assert run(server, *words) == 0
+    assert "900 of them new. No gaps." in capsys.readouterr().out
+    assert run(server, *words, "--json") == 0
+    outcome = json.loads(capsys.readouterr().out)
+    assert (outcome["rows"], outcome["added"], outcome["gaps"]) == (900, 0, [])
+    assert Path(outcome["folder"]) == Path("data/binance/BTC-USDT/1m")
+    assert main(["backtest", "--data", outcome["folder"], "--no-report", "--json"]) == 0
+    (summary,) = json.loads(capsys.readouterr().out)
+    direct = ao.backtest(server.bars.iloc[:900, :8], "EC").summary
+    assert summary["net_profit"] == pytest.approx(direct["net_profit"])
+
+
+def test_a_refusal_is_one_message_and_exit_code_2(server, capsys):
+    server.fail(451)
+    assert run(server, "fetch", "okx", "BTC/USDT") == 2
+    assert capsys.readouterr().err == (
+        "Error: okx does not serve your region (HTTP 451). "
+        "Choose an exchange that does.\n"
+    )
+
+
+def test_record_stops_after_its_duration(server, capsys):
+    words = "--duration", "0.4s", "--every", "100ms", "--depth", "3", "--json"
+    assert run(server, "record", "binance", "BTC/USDT", *words) == 0
+    outcome = json.loads(capsys.readouterr().out)
+    book = pd.read_parquet("data/binance/BTC-USDT/recording/book")
+    assert book.shape == (outcome["snapshots"], 3 + 3 * 4)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGTERM")
+def test_record_saves_and_exits_cleanly_when_told_to_terminate(server, capsys):
+    def terminate():
+        while len(server.asked("book")) < 3 and not finished.wait(0.01):
+            pass
+        if not finished.is_set():
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    finished = threading.Event()
+    threading.Thread(target=terminate).start()
+    try:
+        code = run(server, "record", "okx", "BTC/USDT", "--every", "0.1", "--out", "r")
+    finally:
+        finished.set()
+    assert code == 0
+    assert len(pd.read_parquet("r/book")) >= 2
+    assert "r holds" in capsys.readouterr().out

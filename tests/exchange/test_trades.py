@@ -1,0 +1,122 @@
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import aita_obs as ao
+from aita_obs.exchange import ExchangeError
+from aita_obs.exchange._trades import TradeFeed, trade_pages
+from tests.exchange.checks import (
+    EXCHANGES,
+    OHLCV,
+    assert_trades,
+    fetch,
+    market,
+    minute,
+)
+from tests.exchange.server import Server
+from tests.exchange.venue import ms
+
+every_exchange = pytest.mark.parametrize("exchange", EXCHANGES)
+
+
+def with_burst(server, first, count):
+    """Make so many trades share one millisecond."""
+    server.tape.loc[first : first + count - 1, "time"] = server.tape["time"][first]
+    return server.tape["time"][first]
+
+
+def rows_of(pages):
+    return pd.concat([page.rows for page in pages])
+
+
+@every_exchange
+def test_fetched_trades_are_whole_and_make_the_markets_bars(tmp_path, exchange):
+    with Server(market(), trades_per_bar=10) as server:
+        server.page_size = 101
+        fetch(server, tmp_path, 30, 60, exchange, trades=True)
+        fetched = fetch(server, tmp_path, 5, 80, exchange, trades=True)
+    held = pd.read_parquet(tmp_path / "trades").sort_values("time", kind="stable")
+    assert_trades(held, server, ms(minute(5)), ms(minute(80)))
+    assert (fetched.rows, fetched.added, len(fetched.gaps)) == (750, 450, 0)
+    columns = [*OHLCV, "buy_volume"]
+    np.testing.assert_allclose(ao.load(tmp_path)[columns], market()[columns][5:80])
+
+
+@pytest.mark.parametrize("exchange", ["binance", "okx", "kraken"])
+def test_a_millisecond_with_more_than_a_page_of_trades_is_whole(exchange):
+    start, end = ms(minute(1)), ms(minute(10))
+    with Server(market(), trades_per_bar=50) as server:
+        server.page_size = 100
+        with_burst(server, 80, 250)
+        held = rows_of(trade_pages(server.client(exchange), start, end))
+    assert_trades(held, server, start, end)
+
+
+@pytest.mark.parametrize(("page_size", "gaps"), [(100, 1), (1000, 0)])
+def test_a_second_that_coinbase_cannot_page_is_a_gap(tmp_path, page_size, gaps):
+    with Server(market(), trades_per_bar=50) as server:
+        server.page_size = page_size
+        second = with_burst(server, 80, 250) // 1000 * 1000
+        fetched = fetch(server, tmp_path, 1, 10, "coinbase", trades=True)
+    lost = server.tape["time"].between(second, second + 999).sum() * gaps
+    assert fetched.rows == 450 - lost
+    assert [ms(start) for start in fetched.gaps["start"]] == [second] * gaps
+
+
+@every_exchange
+def test_trades_before_an_exchanges_history_are_a_gap(tmp_path, exchange):
+    with Server(market()[300:]) as server:
+        with pytest.raises(ExchangeError, match="unavailable"):
+            fetch(server, tmp_path, 0, 100, exchange, trades=True)
+        fetched = fetch(server, tmp_path, 0, 310, exchange, trades=True)
+    assert fetched.rows == 40
+    assert fetched.gaps["start"].tolist() == [minute(0)]
+    assert ms(fetched.gaps["end"][0]) == server.tape["time"][0]
+
+
+def test_contracts_are_counted_in_the_base_asset():
+    start, end = ms(minute(1)), ms(minute(5))
+    with Server(market()) as server:
+        held = rows_of(trade_pages(server.client("okx", "BTC/USDT:USDT"), start, end))
+    assert_trades(held, server, start, end)
+
+
+@every_exchange
+def test_a_feed_hands_out_each_trade_once_even_if_late_or_restarted(exchange):
+    rng, start, pages = np.random.default_rng(0), ms(minute(5)), []
+    with Server(market(), minute(5), trades_per_bar=60) as server:
+        client = server.client(exchange)
+        feed = TradeFeed(client, start)
+        for _ in range(25):
+            server.clock.sleep(rng.choice([0, 0.3, 2, 9]))
+            server.delay_ms = int(rng.integers(6000))
+            pages += feed.poll()
+            feed = TradeFeed(client, **feed.state)
+        server.delay_ms = 0
+        pages += feed.poll()
+    assert_trades(rows_of(pages), server, start, feed.since + 1)
+    assert all(b.start <= a.end for a, b in pairwise(pages))
+
+
+def test_an_unknown_exchange_is_paged_by_time_and_trusted_no_further():
+    start, end = ms(minute(1)), ms(minute(90))
+    with Server(market()) as server:
+        server.page_size = 51
+        honours, ignores = server.client("binance"), server.client("okx")
+        honours.name = ignores.name = "another"
+        assert_trades(rows_of(trade_pages(honours, start, end)), server, start, end)
+        assert not list(trade_pages(ignores, start, end))
+
+
+def test_an_unknown_exchanges_feed_leaves_a_gap_where_its_pages_do_not_meet():
+    with Server(market(), minute(5), trades_per_bar=200) as server:
+        client = server.client("okx")
+        client.name = "another"
+        feed, pages = TradeFeed(client, client.now()), []
+        for seconds in (10, 10, 60):
+            server.clock.sleep(seconds)
+            pages += feed.poll()
+    assert [b.start > a.end for a, b in pairwise(pages)] == [False, True]
+    assert rows_of(pages)["id"].is_unique
