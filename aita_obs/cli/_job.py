@@ -13,9 +13,10 @@ from aita_obs.core import InputError, Settings
 if TYPE_CHECKING:
     import pandas as pd
 
+_DATA = (*FILES, "markets")
 # A flag from one of these replaces all of that kind in a recipe: `--data` must not be
 # joined to the book of some other market.
-_KINDS = (tuple(FILES), ("model", "scores"), ("percentile", "percentiles"))
+_KINDS = (_DATA, ("model", "scores"), ("percentile", "percentiles"))
 # A recipe gives these as tables, and flags as NAME=VALUE.
 _TABLES = ("params", "percentiles")
 
@@ -61,7 +62,7 @@ class Job:
 
     @property
     def has_data(self) -> bool:
-        return bool(self._only(FILES))
+        return bool(self._only(_DATA))
 
     @property
     def recipe(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from aita_obs.core import InputError, choose
 
-PATH_KEYS = ("data", "book", "trades", "scores", "other")
+PATH_KEYS = ("data", "book", "trades", "scores", "other", "markets")
 _MAX_BYTES = 16 * 2**20
 
 

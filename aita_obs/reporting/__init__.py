@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from aita_obs.reporting._files import to_json, write_csv
     from aita_obs.reporting._findings import Findings, search_facts
     from aita_obs.reporting._folder import (
+        PARTS,
         Output,
         check_output,
         output_folder,
@@ -79,7 +80,7 @@ _EXPORTS = {
         "PALETTE chart_style decimate figure_html line new_figure plot_text time_axis"
     ),
     "_files": "to_json write_csv",
-    "_folder": "Output check_output output_folder safe_name",
+    "_folder": "PARTS Output check_output output_folder safe_name",
     "_html": "bullets columns facts folded page paragraph section table",
     "_notebook": "runs_html run_html",
     "_report": "run_page",
@@ -102,6 +103,7 @@ _HOMES = {name: home for home, names in _EXPORTS.items() for name in names.split
 __all__ = [
     "ENOUGH_TRADES",
     "PALETTE",
+    "PARTS",
     "Findings",
     "Output",
     "Run",

@@ -14,6 +14,8 @@ from aita_obs.core import InputError
 
 _REPORTS = Path("reports")
 _CLAIM = ".unfinished-run"
+# Where an interrupted job keeps what it can resume from.
+PARTS = ".finished-parts"
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,7 @@ def _publish(output: Output) -> None:
 
 def _refuse_if_used(folder: Path, but: str = "") -> None:
     for entry in folder.iterdir():
-        if entry.name != but:
+        if entry.name not in (but, PARTS):
             raise _used(folder, entry.name)
 
 

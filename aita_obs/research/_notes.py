@@ -37,12 +37,18 @@ def charged(tape: Tape, settings: Settings) -> str:
     )
 
 
-def run_notes(scored: Scored, flags: Flags, net: Ledger) -> list[str]:
-    """List what was dropped, assumed or out of reach, a sentence each."""
+def input_notes(scored: Scored) -> list[str]:
+    """List what was dropped from the data and the scores, or assumed of them."""
     notes = [*scored.window.bars.about.notes, *scored.notes]
     built_in = isinstance(scored.model.features, OrderBookFeatures)
     if built_in and not set(scored.features) & set(BOOK_FEATURES):
         notes.append("No order-book feature was available to the model.")
+    return notes
+
+
+def run_notes(scored: Scored, flags: Flags, net: Ledger) -> list[str]:
+    """List what was dropped, assumed or out of reach, a sentence each."""
+    notes = input_notes(scored)
     missing = np.isnan(flags.scores)
     if unscored := int(missing[missing.argmin() :].sum()):
         notes.append(

@@ -105,6 +105,12 @@ class Result:
         """Draw equity, drawdown, price with the trades, and the score."""
         return reporting.plot_run(self.run)
 
+    def to_vectorbt(self) -> Any:
+        """Return a vectorbt Portfolio with the same trades and equity."""
+        from aita_obs.research._vectorbt import to_portfolio
+
+        return to_portfolio(self)
+
     def save(
         self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
     ) -> Path:

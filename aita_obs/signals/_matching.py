@@ -57,7 +57,17 @@ class Supplied:
 
     def check(self, bars: Bars) -> list[str]:
         """Refuse stamps that are ambiguous or miss the bars, and note unused rows."""
-        if np.array_equal(self._time[: len(bars)], bars.time):
+        # The usual case: a row on every bar, but for some at either end.
+        run = bars.time[np.searchsorted(bars.time, self._time[0]) :][: len(self._time)]
+        plain = self._stamps in (None, "bar") and len(run) > 0
+        if (
+            plain
+            and np.array_equal(self._time[: len(run)], run)
+            and (
+                len(run) == len(self._time)
+                or self._time[len(run)] >= run[-1] + self._step
+            )
+        ):
             return []
         if self._stamps is None:
             _refuse_unless_on_bars(self._time, bars, self._what)
@@ -120,7 +130,7 @@ def _refuse_unless_on_bars(time: np.ndarray, bars: Bars, what: str) -> None:
     into_bar = time - bars.time[position]
     if ((into_bar > 0) & (into_bar < bars.about.interval_ns)).any():
         problem = "fall between the bars' stamps"
-    elif _commonest(np.diff(np.unique(position)), 1) > 1:
+    elif _commonest((steps := np.diff(position))[steps > 0], 1) > 1:
         problem = "are further apart than the bars"
     else:
         return

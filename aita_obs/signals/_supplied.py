@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from aita_obs._jit import kernel
 from aita_obs.core import Progress, Settings
 from aita_obs.market import Bars
 from aita_obs.signals._matching import Supplied
@@ -50,14 +51,14 @@ def implausible_foresight(scores: np.ndarray, bars: Bars) -> str | None:
     scores, last, coming = scores[:-1][known], last[known], coming[known]
     if len(scores) < 30:
         return None
-    ranks = _standard_ranks(scores)
+    ranks = _standard_ranks(scores, np.argsort(scores))
     chance = _STANDARD_ERRORS / np.sqrt(len(scores))
     for what, target, limit in [
         ("the next return", coming, _DIRECTION_LIMIT),
         ("whether the last move continues", np.sign(last) * coming, _DIRECTION_LIMIT),
         ("the size of the next return", np.abs(coming), _SIZE_LIMIT),
     ]:
-        correlation = np.mean(ranks * _standard_ranks(target))
+        correlation = np.mean(ranks * _standard_ranks(target, np.argsort(target)))
         if abs(correlation) > max(limit, chance):
             return (
                 f"The score tracks {what} implausibly well (rank correlation "
@@ -68,6 +69,16 @@ def implausible_foresight(scores: np.ndarray, bars: Bars) -> str | None:
     return None
 
 
-def _standard_ranks(values: np.ndarray) -> np.ndarray:
-    ranks = pd.Series(values).rank().to_numpy()
-    return np.asarray((ranks - ranks.mean()) / (ranks.std() or 1))
+# pandas' ranks would take a third of the time of a 1,000-setting sweep.
+@kernel()
+def _standard_ranks(values: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Return ranks, the mean one for ties, with mean 0 and deviation 1."""
+    ranks, first, squares = np.empty(values.size), 0, 0.0
+    for last in range(1, values.size + 1):
+        if last == values.size or values[order[last]] != values[order[first]]:
+            rank = (first + last - values.size) / 2
+            squares += (last - first) * rank * rank
+            while first < last:
+                ranks[order[first]] = rank
+                first += 1
+    return ranks / (float(np.sqrt(squares / values.size)) or 1.0)

@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import aita_obs as ao
-from aita_obs.signals._supplied import implausible_foresight
+from aita_obs.signals._supplied import _standard_ranks, implausible_foresight
 from tests.markets import as_bars
 
 MARKET = ao.simulate(10_000)
@@ -53,3 +55,10 @@ def test_a_supplied_score_is_not_verified_and_has_its_own_warm_up():
         result.signals, expected, check_names=False, check_freq=False
     )
     assert (result.summary["model"], result.summary["uses_future"]) == ("mine", None)
+
+
+@given(st.lists(st.integers(0, 5).map(float), min_size=1).map(np.array))
+def test_ranks_equal_pandas(values):
+    ranks = pd.Series(values).rank().to_numpy()
+    expected = (ranks - ranks.mean()) / (ranks.std() or 1)
+    np.testing.assert_allclose(_standard_ranks(values, np.argsort(values)), expected)
