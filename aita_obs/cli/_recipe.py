@@ -5,10 +5,11 @@ import json
 import os
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from aita_obs.core import InputError, choose
+from aita_obs.core import InputError, Settings, choose
 
 PATH_KEYS = ("data", "book", "trades", "scores", "other", "markets")
 _MAX_BYTES = 16 * 2**20
@@ -22,6 +23,8 @@ def read_recipe(path: Path, keys: Iterable[str]) -> dict[str, Any]:
         if len(data) == _MAX_BYTES:
             raise ValueError(f"it is over {_MAX_BYTES >> 20} MB")
         text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+        if not text.strip():
+            raise ValueError("it is empty")
         if path.suffix.lower() == ".json":
             record = json.loads(text)
             given = {**record["settings"], **record["recipe"]}
@@ -42,11 +45,20 @@ def read_recipe(path: Path, keys: Iterable[str]) -> dict[str, Any]:
         key = choose(f"key in {path.name}:", spelling, known)
         if key in recipe:
             raise InputError(f"{path.name} sets {key} twice. Remove one of the two.")
-        recipe[key] = value
+        recipe[key] = _unquoted(key, value)
     for key in PATH_KEYS:
         if key in recipe:
             recipe[key] = [_located(name, key, path) for name in listed(recipe[key])]
     return recipe
+
+
+def _unquoted(key: str, value: Any) -> Any:
+    """Take a number in quotes for that number, as a flag would."""
+    rule = Settings.rules().get(key)
+    if rule and rule.kind in (int, float) and isinstance(value, str):
+        with suppress(ValueError):
+            return rule.kind(value)
+    return value
 
 
 def _located(name: object, key: str, recipe: Path) -> Path:
