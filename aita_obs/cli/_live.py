@@ -73,7 +73,7 @@ def live(
         str | None, Argument(help="As ccxt names it: binance, okx, kraken, ...")
     ] = None,
     market: Annotated[
-        str | None, Argument(metavar="[SYMBOL]", help="Such as BTC/USDT.")
+        str | None, Argument(metavar="symbol", help="Such as BTC/USDT.")
     ] = None,
     **options: Any,
 ) -> None:
@@ -98,7 +98,8 @@ def live(
             bars = job.market()
             trader = trade_stored(bars, strategy, observer, out=out, pace=own["pace"])
         else:
-            assert exchange and market
+            assert exchange
+            assert market
             given = {key: own[key] for key in _EXCHANGE if own[key] is not None}
             if given.pop("record", None):
                 given.setdefault("depth", 10)
@@ -107,10 +108,10 @@ def live(
             trader = trade_live(exchange, market, strategy, observer, **given)
         try:
             result = trader.result(screen.progress)
-        except TooLittleData as error:
+        except TooLittleData:
             if own["replay"] and not own["pace"]:
                 raise
-            screen.say(f"Stopped before a bar could be traded. {error}")
+            screen.say("Stopped before the model could trade, so there is no summary.")
             return
     console.print()
     reporting.print_run(result.run, console)

@@ -17,7 +17,7 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 class Screen:
-    """Use it in a `with` block. Off a terminal, the account is a line like any other."""
+    """Use it in a `with` block. Off a terminal, the account is an ordinary line."""
 
     def __init__(self, console: Console, as_json: bool) -> None:
         self._console, self._as_json = console, as_json

@@ -1,6 +1,7 @@
 """Where a live run's bars come from: an exchange, or a table of stored ones."""
 
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ _LONGEST_WAIT_MS = 30 * SECOND
 # A proxy or a firewall can refuse for a while in words that sound final.
 _PATIENCE_MS = HOUR
 _LAST_CANDLE_MS = 5 * MINUTE
+_SLOW_CANDLE_MS = 15 * SECOND
 
 
 def replay(
@@ -34,8 +36,9 @@ def replay(
             and np.array_equal(stored, given, equal_nan=True)
         ):
             raise InputError(
-                f"These bars do not begin with the {done:,} that {run.store.folder} has "
-                "traded. Replay the same file, or choose another folder with --out."
+                f"These bars do not begin with the {done:,} traded in "
+                f"{run.store.folder}. Replay the same file, or choose another folder "
+                "with --out."
             )
     start = run.trader.settings.start
     watched = len(market)
@@ -82,13 +85,13 @@ class Follower:
             )
         last = min(now, start or now)
         first = max(0, last - bars * self._candles.interval_ms)
-        pages = []
+        last, pages = self._final_until(first, last), []
         for page in self._candles.pages(first, last):
             pages.append(page)
             progress("Warming up", page.end - first, last - first)
         chosen = {} if start else {"start": str(np.datetime64(now, "ms"))}
         self._add(pages or [Page(last, last, self._candles.between(0, 0))], **chosen)
-        if (found := self._run.bars.rows) < bars:
+        if (found := self._run.bars.rows) < (last - first) // self._candles.interval_ms:
             self._client.say(
                 f"{self._client.name} served {found:,} of the {bars:,} warm-up bars."
             )
@@ -122,8 +125,7 @@ class Follower:
             end = min(end, self._ticks.complete_until() - interval + 1)
         pause = 0
         try:
-            if self._other:
-                end = min(end, self._other.finished_until())
+            end = self._final_until(self._cursor, end)
             for page in self._candles.pages(self._cursor, end):
                 if page.start - self._cursor >= interval:
                     lost = show_span(self._cursor, page.start)
@@ -144,6 +146,20 @@ class Follower:
             self._misses += 1
         return max(due, now + pause)
 
+    def _final_until(self, start: int, end: int) -> int:
+        """Move `end` back before a candle that the exchange may still be filling.
+
+        A slow exchange shows a candle as running after its close. It is final once the
+        next one appears or, where none does, after a longer wait.
+        """
+        interval = self._candles.interval_ms
+        close = start - (start - end) // interval * interval
+        for candles in filter(None, (self._candles, self._other)):
+            young = candles.client.now() < close + min(_SLOW_CANDLE_MS, 3 * interval)
+            if start < end and young and not _has_begun(candles, close):
+                return close - interval
+        return end
+
     def _failed(self, error: ExchangeError) -> None:
         now = self._client.local_time()
         if self._failing_since is None:
@@ -163,6 +179,13 @@ class Follower:
         if self._ticks:
             bars = self._ticks.joined(bars)
         self._run.add(bars, other, until=pages[-1].end, **state)
+
+
+def _has_begun(candles: Candles, time: int) -> bool:
+    """Return whether the exchange shows a candle, even a running one, from `time`."""
+    client = candles.client
+    request = partial(client.api.fetch_ohlcv, client.symbol, candles.timeframe, time, 1)
+    return any((row[0] or 0) >= time for row in client.ask(request))
 
 
 def _milliseconds(time: datetime | None) -> int | None:

@@ -9,12 +9,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from aita_obs.core import Progress, Settings, no_progress
 from aita_obs.exchange._live_events import EventLog
 from aita_obs.exchange._store import Store, Table
-from aita_obs.exchange._time import Clock, as_milliseconds
+from aita_obs.exchange._time import Clock
 from aita_obs.market import About, show_interval
 from aita_obs.market.stored import MANIFEST
 from aita_obs.reporting import to_json
@@ -109,12 +110,16 @@ class LiveRun:
         return self.trader.update(labelled, other=other)
 
 
+def milliseconds(times: Any) -> np.ndarray:
+    return np.asarray(pd.DatetimeIndex(times).as_unit("ms").asi8)
+
+
 def append_new(table: Table, candles: pd.DataFrame) -> pd.DataFrame:
     """Save and return the candles that come after those in `table`.
 
     A kill between saving them and saving the traded bars makes a run fetch them again.
     """
-    opens = as_milliseconds(candles.index.to_series())
+    opens = milliseconds(candles.index)
     new = candles[opens > table.state.get("last", -1)]
     if len(new):
         table.append(new.reset_index(), state={"last": int(opens[-1])})

@@ -9,10 +9,9 @@ import pandas as pd
 
 from aita_obs.core import InputError
 from aita_obs.exchange._candles import Candles
-from aita_obs.exchange._live_run import append_new
+from aita_obs.exchange._live_run import append_new, milliseconds
 from aita_obs.exchange._recorder import CATCH_UP_MS, Recorder
 from aita_obs.exchange._store import Store
-from aita_obs.exchange._time import as_milliseconds
 from aita_obs.market import Intake, load, show_interval
 from aita_obs.market._book import _FRESH_INTERVALS
 from aita_obs.market._columns import BAR_COLUMNS
@@ -65,7 +64,7 @@ class Ticks:
     def _book(self, opens: np.ndarray) -> dict[str, pd.DataFrame]:
         reach = _FRESH_INTERVALS * self._interval_ms
         book = self._read("book", int(opens[0]) - reach)
-        time, closes = as_milliseconds(book["time"]), opens + self._interval_ms
+        time, closes = milliseconds(book["time"]), opens + self._interval_ms
         fresh = time.searchsorted(closes) > time.searchsorted(closes - reach)
         return {"book": book} if fresh.any() else {}
 
@@ -76,7 +75,7 @@ class Ticks:
         while True:
             trades = self._read("trades", first - reach)
             trades = in_whole_bars(trades, covered, first, self._interval_ms)
-            time = as_milliseconds(trades["time"])
+            time = milliseconds(trades["time"])
             if not covered or first - reach <= covered[0][0] or (time < first).any():
                 break
             reach *= 8

@@ -1,5 +1,7 @@
 """Ways to feed a trader, and the check of its events against a backtest."""
 
+import json
+
 import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
@@ -26,6 +28,13 @@ def in_chunks(trader, market, seed=0, cuts=25):
     edges = np.sort(np.random.default_rng(seed).integers(0, len(market), cuts))
     spans = zip([0, *edges], [*edges, len(market)], strict=True)
     return [event for a, b in spans for event in trader.update(market.iloc[a:b])]
+
+
+def logged(folder, clock=True):
+    """Read a run's events; without `clock`, leave out when they were written."""
+    events = list(map(json.loads, (folder / "events.jsonl").read_text().splitlines()))
+    blank = {} if clock else {"written": None}
+    return [event | {"time": pd.Timestamp(event["time"])} | blank for event in events]
 
 
 def of_kind(events, kind):

@@ -109,7 +109,7 @@ def test_other_thresholds_agree(threshold):
     check(random_walk(330), warm=250, threshold=threshold, percentile=95)
 
 
-@pytest.mark.parametrize("name", ["LR:POT", "LightGBM:MR"])
+@pytest.mark.parametrize("name", ["LR:POT", "RF:POT"])
 def test_predictors_agree(name):
     market = ao.simulate(bars=2030, seed=1)
     check(market, name, warm=1980, predictor_refit_bars=1000)
@@ -118,7 +118,7 @@ def test_predictors_agree(name):
 @pytest.mark.parametrize("features", ["paper", "extended"])
 def test_a_second_listing_may_arrive_bar_by_bar(features):
     both = ao.simulation(bars=2420, seed=1)
-    market, other = both.market, both.other
+    market, other = both.bars, both.other
     given = QUICK | {"predictor_refit_bars": 1200, "features": features}
     model = ao.predictor("LR:CV", n=200)
     trader = ao.PaperTrader(model, other=other.iloc[:0], **given)

@@ -1,0 +1,102 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import aita_obs as ao
+from aita_obs.cli._app import main
+from aita_obs.exchange import Clock
+from tests.exchange.server import Server
+from tests.research.live.parity import QUICK, assert_agree, column, logged
+
+FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in QUICK.items()]
+
+
+@pytest.fixture(autouse=True)
+def market(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    bars = ao.simulate(bars=200, seed=5)
+    bars.to_parquet("bars.parquet")
+    return bars
+
+
+def test_a_replay_shows_events_and_the_summary(market, tmp_path, capsys):
+    assert main(["live", "--replay", "bars.parquet", *FLAGS]) == 0
+    shown = capsys.readouterr().out
+    (folder,) = (tmp_path / "reports").iterdir()
+    events = logged(folder)
+    assert_agree(events, ao.backtest(market, **QUICK))
+    for kind in ("anomaly", "entry", "exit"):
+        assert shown.count(f"  {kind} ") == len(column(events, kind, "time"))
+    assert f"equity {events[-1]['equity']:,.2f}" in shown
+    assert "simulated" in shown
+    assert "Charged a fee" in shown
+
+
+def test_json_prints_the_files_lines_and_nothing_else(tmp_path, capsys):
+    models = ["--model", "EC", "--model", "HBOS", "--ensemble", "mean"]
+    words = ["live", "--replay", "bars.parquet", "--out", "run", "--json"]
+    assert main([*words, *models, *FLAGS]) == 0
+    shown = capsys.readouterr()
+    assert shown.out == (tmp_path / "run" / "events.jsonl").read_text()
+    assert "mean:EC+HBOS" in shown.err
+
+
+def test_it_follows_an_exchange_in_real_time(tmp_path, capsys):
+    start = pd.Timestamp.now("UTC").floor("s") - pd.Timedelta("200s")
+    market = ao.simulate(bars=400, start=str(start), interval="1s")
+    with Server(market, clock=Clock()) as server:
+        words = ["live", "binance", "btcusdt", "--api-url", server.url, "--record"]
+        assert main([*words, "--interval=1s", "--duration=2500ms", *FLAGS]) == 0
+    folder = tmp_path / "data" / "binance" / "BTC-USDT" / "live-1s-EC"
+    assert column(logged(folder), "mark", "threshold")[0] > 0
+    assert len(pd.read_parquet(folder / "recording" / "book"))
+    assert "flat, equity 1,500.00" in capsys.readouterr().out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_kills_lose_no_event_and_ctrl_c_gives_the_summary(market, tmp_path):
+    words = ["live", "--replay", "bars.parquet", "--out", "run", "--json", *FLAGS]
+    command = [sys.executable, "-m", "aita_obs", *words, "--pace", "1ms"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    printed = []
+    for stop, lines in [(signal.SIGKILL, 90), (signal.SIGINT, 60)]:
+        with subprocess.Popen(command, **pipes) as process:
+            printed += [json.loads(process.stdout.readline()) for _ in range(lines)]
+            process.send_signal(stop)
+            said = process.communicate(timeout=60)[1]
+    assert process.returncode == 0
+    assert "Charged a fee" in said
+    assert len(ao.load("run")) < len(market)
+    assert main(words) == 0
+    events = logged(tmp_path / "run")
+    assert_agree(events, ao.backtest(market, **QUICK))
+    assert all(events[one["seq"] - 1]["written"] == one["written"] for one in printed)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "Name an exchange and a symbol"),
+        ("--replay bars.parquet --record", "--record is for an exchange"),
+        ("--replay bars.parquet --model EC --model KNN", "one model"),
+        ("--replay bars.parquet --protocol paper", "uses the future"),
+        ("--replay bars.parquet --pace soon", "pace must be"),
+        ("--replay bars.parquet", "Too few bars"),
+        ("--replay bars.parquet --out .", "already holds other files"),
+        ("binance BTC/USDT --pace 1s", "--pace is for --replay"),
+        ("binance BTC/USDT --depth 5", "--depth needs --record"),
+        ("binance BTC/USDT --model ECC", "Did you mean EC"),
+        ("binance BTC/USDT --other-market okx", "EXCHANGE:SYMBOL"),
+        ("binance BTC/USDT --other-market okx:BTC/USDT", "only a predictor"),
+        ("binance BTC/USDT --end 2020-01-01", "has passed"),
+    ],
+)
+def test_mistakes_exit_with_one_message(words, message, market, capsys):
+    with Server(market, clock=Clock()) as server:
+        reach = ["--api-url", server.url] if "binance" in words else []
+        assert main(["live", *words.split(), *reach]) == 2
+    assert message in capsys.readouterr().err
