@@ -44,8 +44,12 @@ def sweep(**options: Any) -> None:
     with progress_shown() as progress:
         found = run_sweep(job, progress, parts)
     reporting.print_sweep(found.view, output.console)
-    with progress_shown():
-        output.finish(job, found.table, found.save)
+
+    def save(out: Path | None, recipe: Any) -> Path:
+        with progress_shown() as progress:
+            return found.save(out, recipe, progress=progress)
+
+    output.finish(job, found.table, save)
     if parts:
         shutil.rmtree(parts, ignore_errors=True)
 

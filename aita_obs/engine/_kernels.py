@@ -26,10 +26,11 @@ HOLD, REVERSAL, END_OF_DATA, RUIN, STOP_LOSS, TAKE_PROFIT, SESSION_END = range(
 # Where prices are whole ticks, a bar often ends exactly on a level. Rounding in the
 # level must not decide whether that is a touch.
 _ROUNDING = 1e-13
-# An unsigned index spares the check for a negative one, a third of these loops' work.
+# An unsigned index spares the check for a negative one, which tight loops feel.
 _at = np.uint64
-_OUT_OF_REACH = 1e30
+_OUT_OF_REACH = 1e30  # The reach of a trade that no close sees.
 _LOG2 = np.log2(np.arange(256).clip(1)).astype(np.int64)
+# Added to a value that counts only if seen: a branch there would be unpredictable.
 _UNLESS_SEEN = np.array([np.inf, 0.0])
 
 # `entry_late` and `exit_late` are 1 for a fill at the bar's close. An exit at a
@@ -207,7 +208,7 @@ def settle(
     unusual = (
         walks or terms.carry_per_day != 0 or terms.costs_aside or bookings.size > 0
     )
-    # One body, compiled twice: a sweep's usual run goes a third faster without the rest.
+    # One body, compiled twice: a sweep's usual run is much faster without the rest.
     if unusual or not reach.size or not curve.size:
         _settle(tape, trades, reach, terms, slots, curve, bookings, stats, False)
     else:
@@ -332,6 +333,7 @@ def _settle(
         count += 1
 
     curve[slot:] = equity
+    # The margins keep rounding from hiding a ruin of the run without costs.
     sure = reach.size and not ruined and terms.size * deepest > -0.99 and free > 1e-200
     stats["free_equity"] = free if sure else np.nan
     stats["trades"], stats["longs"], stats["wins"] = count, longs, wins

@@ -91,7 +91,8 @@ def _range(bars: Bars, fill: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _session_last(session_end: np.ndarray) -> np.ndarray:
     if not len(ends := np.flatnonzero(session_end)):
         return ends
-    return np.append(ends, len(session_end))[np.cumsum(session_end) - session_end]
+    session = np.cumsum(session_end) - session_end
+    return np.asarray(np.append(ends, len(session_end))[session])
 
 
 def _last_valid(

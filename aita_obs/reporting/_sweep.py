@@ -56,21 +56,25 @@ def sweep_caveats(table: pd.DataFrame) -> dict[str, str]:
 
     if (marked := table["simulated"]).any():
         found["simulated"] = (
-            f"In {rows(marked)} the bars are simulated, and say nothing of a real market."
+            f"In {rows(marked)} the bars are simulated, and say nothing of a real "
+            "market."
         )
     if (marked := future.eq(True)).any():
         found["uses the future"] = (
-            f"In {rows(marked)} the protocol uses the future, so nobody could have traded it."
+            f"In {rows(marked)} the protocol uses the future, so nobody could have "
+            "traded it."
         )
     if (marked := future.isna()).any():
         found["look-ahead not verified"] = (
-            f"In {rows(marked)} look-ahead is not verified: scores or features were supplied as data."
+            f"In {rows(marked)} look-ahead is not verified: scores or features were "
+            "supplied as data."
         )
     if (marked := table["ruined"]).any():
         found["ruined"] = f"In {rows(marked)} the account was ruined."
     if (marked := ~table["annual_figures_reliable"]).any():
         found[f"under {ENOUGH_DAYS} days"] = (
-            f"In {rows(marked)} annualised figures, Sharpe among them, are unreliable: they rest on fewer than {ENOUGH_DAYS} days."
+            f"In {rows(marked)} annualised figures, Sharpe among them, are "
+            f"unreliable: they rest on fewer than {ENOUGH_DAYS} days."
         )
     return found
 
@@ -101,7 +105,10 @@ def sweep_takeaway(sweep: Swept) -> str:
     sentence = f"{gained:,} of {count(tried, 'combination')} made money after costs."
     if tried == 1:
         return sentence
-    return f"{sentence} The best was picked in hindsight, which flatters it: judge it by walk-forward selection and the cost of searching."
+    return (
+        f"{sentence} The best was picked in hindsight, which flatters it: judge "
+        "it by walk-forward selection and the cost of searching."
+    )
 
 
 def print_sweep(sweep: Swept, console: Console) -> None:
@@ -148,15 +155,23 @@ def selection_rows(turns: pd.DataFrame) -> pd.DataFrame:
 
 def selection_method(summary: Mapping[str, Any]) -> str:
     judged = "all earlier stretches" if summary["anchored"] else "the stretch before"
-    return f"The dates are cut into {summary['stretches']} stretches. Each but the first trades the row with the best {_RANKED_BY[summary['by']]} on {judged}, starting and ending flat."
+    return (
+        f"The dates are cut into {summary['stretches']} stretches. Each but the "
+        f"first trades the row with the best {_RANKED_BY[summary['by']]} on "
+        f"{judged}, starting and ending flat."
+    )
 
 
 def selection_takeaway(summary: Mapping[str, Any]) -> str:
     walked, best = (
-        f"{show(summary[f'{name}_net_return_pct'], '+,.2f')}% (Sharpe {show(summary[f'{name}_sharpe'])})"
+        f"{show(summary[f'{name}_net_return_pct'], '+,.2f')}% "
+        f"(Sharpe {show(summary[f'{name}_sharpe'])})"
         for name in ("walk_forward", "hindsight")
     )
-    return f"Choosing as time went made {walked}. On the same dates the best in hindsight, row {summary['hindsight_row']:,}, made {best}."
+    return (
+        f"Choosing as time went made {walked}. On the same dates the best in "
+        f"hindsight, row {summary['hindsight_row']:,}, made {best}."
+    )
 
 
 def selection_text(turns: pd.DataFrame, summary: Mapping[str, Any]) -> str:

@@ -35,7 +35,7 @@ def heat_axes(sweep: Swept) -> list[str]:
 
 
 def heat_map(sweep: Swept, x: str, y: str | None, value: str) -> Figure:
-    """Draw the median of `value` for each `x` and `y`, and frame the best row's cell."""
+    """Draw the median of `value` for each `x` and `y`, and frame the best row's."""
     table = sweep.table
     across, x_labels = _cells(table[x])
     down, y_labels = _cells(table[y]) if y else (np.zeros_like(across), [""])
@@ -46,7 +46,7 @@ def heat_map(sweep: Swept, x: str, y: str | None, value: str) -> Figure:
 
     height = min(4.2, 1.05 + 0.3 * len(y_labels))
     figure, (axes,) = new_figure(height)
-    figure.subplots_adjust(0.15, 0.6 / height, 0.99, 1 - 0.32 / height)
+    figure.subplots_adjust(0.15, 0.6 / height, 0.94, 1 - 0.32 / height)
     with chart_style():
         colours = colormaps["RdBu"].with_extremes(bad="#d5d9e0")
         image = axes.imshow(

@@ -121,7 +121,10 @@ def _heat_maps(sweep: Swept) -> list[Markup]:
     pairs: list[tuple[str, str | None]] = [*islice(combinations(names, 2), _MOST_PAIRS)]
     sections = []
     for x, y in pairs or [(name, None) for name in names]:
-        caption = "The frame marks the best row. An edge is more believable where its neighbours share it."
+        caption = (
+            "The frame marks the best row. An edge is more believable where its "
+            "neighbours share it."
+        )
         if len(names) > 2:
             caption += " Each cell is the median over the other settings."
         if sweep.table[x].nunique() > MOST_CELLS:

@@ -74,8 +74,10 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
         return [kind.__name__, *each(*value)]
     if isinstance(value, Mapping):
         return ["dict", *each(*value.items())]
+    if isinstance(value, pd.Timestamp):
+        return ["stamp", value.isoformat(), value.unit]
     if isinstance(value, datetime):
-        return ["stamp" if kind is pd.Timestamp else "time", value.isoformat()]
+        return ["time", value.isoformat()]
     if isinstance(value, pd.Series):
         return ["series", *each(value.to_frame("values"), value.name)]
     if isinstance(value, pd.DataFrame):
@@ -99,8 +101,8 @@ def _decode(tree: Any, arrays: Mapping[str, np.ndarray]) -> Any:
             return arrays[name]
         case "scalar", name:
             return arrays[name][()]
-        case "stamp", text:
-            return pd.Timestamp(text)
+        case "stamp", text, unit:
+            return pd.Timestamp(text).as_unit(unit)
         case "time", text:
             return datetime.fromisoformat(text)
         case "series", frame, name:
@@ -109,7 +111,7 @@ def _decode(tree: Any, arrays: Mapping[str, np.ndarray]) -> Any:
             return pd.read_parquet(io.BytesIO(data.tobytes()))
         case "object", module, name, state if module.startswith("aita_obs."):
             if _is_ours(kind := getattr(import_module(module), name)):
-                return kind(**state) if is_dataclass(kind) else kind(*state)
+                return kind(**state) if isinstance(state, dict) else kind(*state)
     return {"list": list, "tuple": tuple, "dict": dict}[tree[0]](items)
 
 

@@ -82,7 +82,7 @@ class _Hasher(pickle.Pickler):
             held = (
                 flat.tolist()
                 if value.dtype.hasobject
-                else hashlib.sha256(flat.view(np.uint8)).digest()
+                else hashlib.sha256(flat.view(np.uint8).data).digest()
             )
             return list, ((str(value.dtype), value.shape, held),)
         if isinstance(value, pd.DataFrame):

@@ -86,7 +86,7 @@ def on_cluster(
             for place, part in parts.items()
         ]
         try:
-            for future in distributed.as_completed(futures, loop=client.loop):
+            for future in distributed.as_completed(futures, loop=client.loop):  # type: ignore[no-untyped-call]
                 yield future.result()
         except (distributed.KilledWorker, FutureCancelledError) as error:
             raise InputError(

@@ -83,7 +83,7 @@ class Grid:
         return values[place] if place < len(values) else getattr(_DEFAULTS, name)
 
     def blocks(self, outer: Collection[str] = ()) -> tuple[list[Block], list[str]]:
-        """Return the blocks, in which `outer` are no axes, and notes on what is left."""
+        """Return the blocks, in which `outer` are no axes, and notes on them."""
         # Levels from a fitted tail need not rise with the percentile, as grades must.
         if "evt" in self.values.get("threshold", ()):
             outer = {*outer, "percentile"}

@@ -17,6 +17,7 @@ from aita_obs.engine import (
     measure,
 )
 from aita_obs.research._models import Model
+from aita_obs.research._notes import input_notes
 from aita_obs.research._scored import Scored, score_models
 from aita_obs.research._trade import summarise
 from aita_obs.research._window import Window
@@ -86,7 +87,7 @@ def grade_models(inputs: Inputs, scoring: Scoring) -> list[list[Graded | InputEr
             facts = (
                 name,
                 scored.model.verified,
-                (*window.bars.about.notes, *scored.notes),
+                tuple(input_notes(scored)),
             )
             row.append(Graded(scoring.window, *facts, rising, grades))
     return found

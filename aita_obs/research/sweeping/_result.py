@@ -10,7 +10,14 @@ import numpy as np
 import pandas as pd
 
 from aita_obs import reporting
-from aita_obs.core import InputError, Settings, TooLittleData, choose
+from aita_obs.core import (
+    InputError,
+    Settings,
+    Progress,
+    TooLittleData,
+    choose,
+    no_progress,
+)
 from aita_obs.research._backtest import backtest
 from aita_obs.research._models import refuse_unused
 from aita_obs.research._notes import charged
@@ -110,7 +117,12 @@ class Sweep:
         return pd.DataFrame(returns, index, every[places])
 
     def walk_forward(
-        self, stretches: int | None = None, by: str = "sharpe", anchored: bool = False
+        self,
+        stretches: int | None = None,
+        by: str = "sharpe",
+        anchored: bool = False,
+        *,
+        progress: Progress = no_progress,
     ) -> Selection:
         """Choose the best row on each stretch of dates, and trade it on the next.
 
@@ -123,7 +135,7 @@ class Sweep:
         anchored : bool
             Choose on all the earlier stretches, not only on the last.
         """
-        every = self._returns(np.arange(len(self._found.table)), "net")
+        every = self._returns(np.arange(len(self._found.table)), "net", progress)
         return select(self, self._found.dates, every, stretches, by, anchored)
 
     @cached_property
@@ -169,7 +181,11 @@ class Sweep:
         return reporting.plot_sweep(self.view, across, down, shown)
 
     def save(
-        self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
+        self,
+        out: str | Path | None = None,
+        recipe: Mapping[str, Any] | None = None,
+        *,
+        progress: Progress = no_progress,
     ) -> Path:
         """Write the report and the tables, as `Result.save` does, and return where."""
         from aita_obs.research.auditing import search_cost
@@ -177,7 +193,7 @@ class Sweep:
         with reporting.output_folder(Path(out) if out else None, "sweep") as output:
             walked: Any
             try:
-                selection = self.walk_forward()
+                selection = self.walk_forward(progress=progress)
                 walked = selection.table, selection.equity, selection.summary
             except TooLittleData as error:
                 walked = str(error)
@@ -202,9 +218,9 @@ class Sweep:
         return places
 
     def _returns(
-        self, places: np.ndarray, wanted: Wanted
+        self, places: np.ndarray, wanted: Wanted, progress: Progress = no_progress
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Yield positions in `places` and in the dates, and their (row, date) returns."""
+        """Yield positions in `places` and in the dates, and the returns there."""
         cells, runs = self._found.rows.cell[places], self._found.rows.run[places]
         order = np.lexsort((runs, cells))
         distinct, firsts = np.unique(cells[order], return_index=True)
@@ -212,10 +228,12 @@ class Sweep:
             zip(distinct.tolist(), np.split(order, firsts[1:]), strict=False)
         )
         asked = {cell: runs[columns] for cell, columns in waiting.items()}
+        done = 0
         for cell, part, found in self._search.run(wanted, asked):
             if isinstance(found, InputError):
                 raise found
             columns, waiting[cell] = np.split(waiting[cell], [len(part.runs)])
+            progress("Daily returns", done := done + len(columns), len(places))
             yield (
                 columns,
                 np.searchsorted(self._found.dates, found["dates"]),

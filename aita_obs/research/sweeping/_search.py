@@ -191,7 +191,7 @@ class Search:
         progress: Progress,
         where: Mapping[str, Any],
     ) -> list[Any]:
-        workers = {key: where.get(key) for key in ("jobs", "scheduler")}
+        workers: dict[str, Any] = {key: where.get(key) for key in ("jobs", "scheduler")}
         how: dict[str, Any] = {"progress": no_progress}
         if len(scorings) == 1:
             # A lone scoring divides itself among the workers, by time.
