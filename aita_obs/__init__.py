@@ -29,6 +29,7 @@ _HOMES = {
     "predictor": "research.forecasting",
     "simulate": "market",
     "simulation": "market",
+    "study_etp": "research.etp",
     "study_lob": "research.lob",
     "sweep": "research.sweeping",
 }

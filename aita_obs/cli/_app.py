@@ -17,6 +17,7 @@ from aita_obs.cli._inspect import inspect
 from aita_obs.cli._live import live
 from aita_obs.cli._record import record
 from aita_obs.cli._simulate import simulate
+from aita_obs.cli._study_etp import etp
 from aita_obs.cli._study_lob import lob
 from aita_obs.cli._sweep import sweep
 from aita_obs.core import InputError
@@ -34,6 +35,7 @@ app.command()(record)
 app.command()(live)
 study = typer.Typer(no_args_is_help=True, help="Rerun a paper's analyses on your data.")
 study.command()(lob)
+study.command()(etp)
 app.add_typer(study, name="study")
 
 _MANY_FILES = (

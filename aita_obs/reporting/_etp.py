@@ -1,0 +1,176 @@
+"""The ETP study in a few lines, for a terminal, a notebook and the top of its page."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+from rich.console import Console
+
+from aita_obs.reporting._terminal import print_table, print_text
+from aita_obs.reporting._text import Formats, count, show
+
+TARGETS = ("POT", "CV", "NR", "MR", "ANY")
+_BESIDE = {
+    "volatility_auc": "volatility alone",
+    "mirrored_auc": "mirrored label",
+    "condition_auc": "MR's condition",
+}
+
+
+@dataclass(frozen=True)
+class Study:
+    """The study's tables, by the names of their CSV files."""
+
+    tables: Mapping[str, pd.DataFrame]
+    notes: tuple[str, ...]
+    rules: Mapping[str, Any]
+    simulated: bool
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The instruments analysed, most active first."""
+        return list(self.tables["statistics"]["instrument"])
+
+    @property
+    def title(self) -> str:
+        kind = "simulated instrument" if self.simulated else "instrument"
+        return f"The ETP paper on {count(len(self.names), kind)}"
+
+    @property
+    def subtitle(self) -> str:
+        rows = self.tables["instruments"].query("selected")
+        rules = ", ".join(f"{key} = {value:g}" for key, value in self.rules.items())
+        span = f"{rows['first'].min():%Y-%m-%d} to {rows['last'].max():%Y-%m-%d}"
+        return f"{', '.join(self.names)}; {span}; {rules}"
+
+    def forecasts(self, mode: str = "cumulative", horizon: int = 1) -> pd.DataFrame:
+        rows = self.tables["forecasts"]
+        return rows[(rows["mode"] == mode) & (rows["horizon"] == horizon)]
+
+    @cached_property
+    def headline(self) -> pd.DataFrame | None:
+        """Each target's mean AUC over the instruments, beside its baselines."""
+        if "forecasts" not in self.tables or not len(rows := self.forecasts()):
+            return None
+        targets = [each for each in TARGETS if each in set(rows["target"])]
+        means = rows.pivot_table("auc", "target", "classifier", sort=False)
+        beside = rows.groupby("target")[list(_BESIDE)].mean().rename(columns=_BESIDE)
+        fewest = rows.groupby("target")["positives"].min().rename("fewest positives")
+        table = pd.concat([means, beside.dropna(axis=1, how="all"), fewest], axis=1)
+        return table.loc[targets].rename_axis("mean AUC")
+
+    @property
+    def headline_formats(self) -> Formats:
+        columns = () if self.headline is None else self.headline.columns[:-1]
+        return dict.fromkeys(columns, where_it_applies)
+
+    @cached_property
+    def takeaway(self) -> str:
+        if self.headline is None:
+            return "No forecast could be scored. The reasons are listed below."
+        rows = self.forecasts()
+        clear = int((rows["auc_low"] > 0.5).sum())
+        better = int((rows["auc_low"] > rows["volatility_auc"]).sum())
+        low, high = (show(end, ".2f") for end in rows["auc"].agg(["min", "max"]))
+        return (
+            f"One bar ahead, with cumulative features, AUC runs from {low} to {high}. "
+            f"Of {count(len(rows), 'forecast')}, {clear} have a 95% interval above "
+            f"chance, and {better} above the AUC of recent volatility alone."
+        )
+
+    @cached_property
+    def warnings(self) -> dict[str, str]:
+        """Sentences by the badge that stands for each."""
+        found = {}
+        if self.simulated:
+            found["simulated"] = (
+                "The data is simulated, and says nothing of any market."
+            )
+        rows = self.tables.get("forecasts")
+        if rows is not None and (few := int((~rows["reliable"]).sum())):
+            found["few anomalies"] = (
+                f"{few} of all {len(rows)} forecasts are scored on under 30 anomalies, "
+                "and are unreliable."
+            )
+        return found
+
+    @cached_property
+    def unsupported(self) -> list[str]:
+        """A sentence for each reason, with the analyses and instruments it stops."""
+        rows = self.tables.get("unsupported")
+        if rows is None:
+            return []
+        whom = rows.groupby(["reason", "analysis"], sort=False)["instrument"].agg(
+            ", ".join
+        )
+        what = whom.reset_index().groupby(["reason", "instrument"], sort=False)[
+            "analysis"
+        ]
+        return [
+            f"{_listed(list(analyses))} ({instruments}): {reason}"
+            for (reason, instruments), analyses in what
+        ]
+
+    @property
+    def beside_the_paper(self) -> pd.DataFrame:
+        return self.tables["published"].set_index("finding")[["paper", "here"]]
+
+
+def where_it_applies(value: float) -> str:
+    return "" if pd.isna(value) else show(value, ".3f")
+
+
+def _listed(analyses: list[str]) -> str:
+    """Join names, with an opening that they share said once."""
+    grouped: dict[str, list[str]] = {}
+    for analysis in analyses:
+        opening = next(
+            (x for x in ("The feature ", "Table 3 for ") if x in analysis), ""
+        )
+        grouped.setdefault(opening, []).append(analysis.removeprefix(opening))
+    text = []
+    for opening, names in grouped.items():
+        if opening == "The feature " and len(names) > 1:
+            opening = "The features "
+        text.append(opening + ", ".join(names))
+    return ". ".join(text)
+
+
+def print_study(study: Study, console: Console) -> None:
+    print_text(study.title, console, "bold")
+    print_text(study.subtitle, console)
+    console.print()
+    print_table(study.beside_the_paper, console)
+    console.print()
+    if study.headline is not None:
+        print_table(study.headline, console, study.headline_formats)
+        console.print()
+    print_text(study.takeaway, console, "bold")
+    console.print()
+    for sentence in study.warnings.values():
+        print_text(f"- {sentence}", console, "yellow")
+    for sentence in study.notes:
+        print_text(f"- {sentence}", console)
+    if study.unsupported:
+        console.print()
+        print_text("Not supported by this data", console, "bold")
+    for sentence in study.unsupported:
+        print_text(f"- {sentence}", console)
+
+
+def study_html(study: Study) -> str:
+    """Return what a notebook shows."""
+    from aita_obs.reporting._html import part, table
+
+    headline = study.headline
+    return part(
+        "notebook",
+        study.title,
+        [study.subtitle],
+        "" if headline is None else table(headline, study.headline_formats),
+        [table(study.beside_the_paper)],
+        study.takeaway,
+        [*study.warnings.values(), *study.notes, *study.unsupported],
+    )

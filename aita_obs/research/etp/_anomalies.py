@@ -1,0 +1,157 @@
+"""What the labels mark, and when (Tables 2 and 3, and Figures 8 to 11)."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from aita_obs.core import InputError
+from aita_obs.features import lacking_paper_features
+from aita_obs.predictors import TARGETS
+from aita_obs.research.etp._sheets import Sheets
+from aita_obs.research.forecasting import Listing
+
+DEFINITIONS = ("POT", "CV", "NR", "MR")
+_VARIABLES = (
+    *("effective_spread", "relative_spread", "relative_volume"),
+    *("amihud", "kyle_lambda", "order_imbalance"),
+)
+_FEWEST_TO_COMPARE = 5
+_EPISODE_BARS = 30
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+
+Known = Mapping[str, np.ndarray]
+"""Each move's labels, for the targets that some bar can have."""
+
+
+def known_labels(name: str, listing: Listing, alone: str, sheets: Sheets) -> Known:
+    """Return the labels that the data supports. `alone` is why there is no CV."""
+    known = {}
+    for target in TARGETS:
+        try:
+            listing.require(target)
+            if np.isnan(listing.labels[target]).all():
+                raise listing.too_short(target)
+            known[target] = listing.labels[target]
+        except InputError as error:
+            reason = alone if target == "CV" and alone else error
+            sheets.decline(f"{target} labels and forecasts", name, reason)
+    return known
+
+
+def counts(name: str, listing: Listing, known: Known, sheets: Sheets) -> None:
+    for target, labels in known.items():
+        sheets.add("counts", instrument=name, target=target, **_rate(labels))
+    if "POT" in known:
+        sheets.add("pareto", instrument=name, **asdict(listing.labels.tail))
+
+
+def rates(name: str, clock: pd.DatetimeIndex, known: Known, sheets: Sheets) -> None:
+    """The share of bars marked, by local hour and by weekday."""
+    hours, days = clock.hour.to_numpy(), clock.weekday.to_numpy()
+    for target, labels in known.items():
+        keys, valid = {"instrument": name, "target": target}, ~np.isnan(labels)
+        for hour in np.unique(hours[valid]):
+            rate = _rate(labels[hours == hour])
+            sheets.add("hourly_rates", **keys, hour=int(hour), **rate)
+        for day in np.unique(days[valid]):
+            rate = _rate(labels[days == day])
+            sheets.add("weekday_rates", **keys, weekday=_WEEKDAYS[day], **rate)
+
+
+def _rate(labels: np.ndarray) -> dict[str, float]:
+    bars, marked = int((~np.isnan(labels)).sum()), int((labels == 1).sum())
+    return {"bars": bars, "anomalies": marked, "rate_pct": 100 * marked / bars}
+
+
+def microstructure(name: str, listing: Listing, known: Known, sheets: Sheets) -> None:
+    """Each variable's median on anomalies over its median on other bars."""
+    lacking = lacking_paper_features(listing.bars.columns)
+    for variable in _VARIABLES:
+        if variable in lacking:
+            sheets.lack(f"Table 3 for {variable}", name, *lacking[variable])
+    for feature, columns in lacking.items():
+        sheets.lack(f"The feature {feature}", name, *columns)
+    present = listing.microstructure()
+    for variable in filter(present.__contains__, _VARIABLES):
+        values = present[variable].to_numpy()
+        for target in filter(known.__contains__, DEFINITIONS):
+            marked, normal = (
+                values[(known[target] == kind) & np.isfinite(values)] for kind in (1, 0)
+            )
+            if min(len(marked), len(normal)) < _FEWEST_TO_COMPARE:
+                reason = (
+                    f"Too few anomalies to compare: it takes {_FEWEST_TO_COMPARE}. Give "
+                    "more bars, or raise p."
+                )
+                sheets.decline(f"Table 3 for {target}", name, reason)
+                continue
+            high, usual = np.median(marked), np.median(normal)
+            if not usual:
+                reason = (
+                    "The median on normal bars is 0. Both medians and the test stand."
+                )
+                sheets.decline(f"The ratio of {variable}", name, reason)
+            test = stats.mannwhitneyu(marked, normal, method="asymptotic")
+            sheets.add(
+                "microstructure",
+                instrument=name,
+                target=target,
+                variable=variable,
+                anomalies=len(marked),
+                anomaly_median=high,
+                normal_median=usual,
+                ratio=high / usual if usual else np.nan,
+                u=test.statistic,
+                p=test.pvalue,
+            )
+
+
+def overlap(name: str, known: Known, sheets: Sheets) -> None:
+    """Jaccard's index of each two definitions, on the bars that have both labels."""
+    for first, second in combinations(filter(known.__contains__, DEFINITIONS), 2):
+        marks = known[first] + known[second]
+        both, either = int((marks == 2).sum()), int((marks >= 1).sum())
+        if not either:
+            reason = "Neither definition marks a bar. Give more bars, or raise p."
+            sheets.decline(f"Overlap of {first} and {second}", name, reason)
+            continue
+        row = {"both": both, "either": either, "jaccard": both / either}
+        sheets.add("overlap", instrument=name, first=first, second=second, **row)
+
+
+def episodes(
+    listings: Mapping[str, Listing], known: Mapping[str, Known], sheets: Sheets
+) -> None:
+    """The bars around each definition's largest anomaly, on the first that has one."""
+    for target in DEFINITIONS:
+        labelled = [name for name in listings if target in known[name]]
+        name = next(
+            (name for name in labelled if (known[name][target] == 1).any()), None
+        )
+        if name is None:
+            for each in labelled:
+                sheets.decline(f"An episode of {target}", each, "No bar is marked.")
+            continue
+        listing = listings[name]
+        rows = pd.DataFrame({"anomaly": known[name][target] == 1}, listing.index)
+        if target == "CV" and (pair := listing.labels.divergence) is not None:
+            rows = rows.reindex(pd.to_datetime(pair.time, utc=True), fill_value=False)
+            values, level = pair.residuals, pair.level
+        else:
+            values = listing.moves.returns
+            level = listing.labels.level
+            if target == "POT":
+                level = np.full(len(values), -listing.labels.tail.level)
+        centre = int(np.argmax(np.where(rows["anomaly"], np.abs(values), -1)))
+        rows = rows.assign(
+            offset=np.arange(len(rows)) - centre,
+            value_pct=100 * values,
+            threshold_pct=100 * level,
+        )
+        near = rows[rows["offset"].abs() <= max(_EPISODE_BARS, listing.rules.K)]
+        near = near.rename_axis("time").reset_index()
+        sheets.extend("episodes", near, instrument=name, target=target)

@@ -1,0 +1,190 @@
+"""The instruments of a study: their bars, names and venues."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from aita_obs.core import InputError, Settings, choose
+from aita_obs.features import Moves
+from aita_obs.market import About, Bars, load, simulation
+from aita_obs.market.stored import MANIFEST
+
+UNKNOWN_VENUE = "unknown"
+_SIMULATED_BARS = 20_000
+_NOTES = (".md", ".html", ".toml", ".pdf")
+_SUFFIXES = {
+    "XE": ("Xetra", "XETR"),
+    "DE": ("Xetra", "XETR"),
+    "ST": ("Nasdaq Stockholm", "XSTO"),
+    "SW": ("SIX Swiss Exchange", "XSWX"),
+    "PA": ("Euronext Paris", "XPAR"),
+    "AS": ("Euronext Amsterdam", "XAMS"),
+    "L": ("London Stock Exchange", "XLON"),
+}
+_EXCHANGES = frozenset(
+    ["binance", "bitfinex", "bitflyer", "bitget", "bitmex", "bitstamp", "bybit", "coinbase", "deribit", "gateio", "gemini", "htx", "hyperliquid", "kraken", "kucoin", "mexc", "okx", "xetra", "nasdaq", "nyse", "euronext"]
+)
+
+
+@dataclass(frozen=True)
+class Instrument:
+    """One listing.
+
+    Attributes
+    ----------
+    asset : str
+        What is left of the name without its venue; empty if it names no venue.
+    """
+
+    name: str
+    table: pd.DataFrame
+    venue: str
+    asset: str
+    settings: Settings
+
+    @classmethod
+    def of(
+        cls, name: str, market: Any, venue: str | None, settings: Settings
+    ) -> "Instrument":
+        """Load `market`. A name such as okx_btc or VBTC.XE gives what is not said."""
+        words = re.findall(r"[^\W_]+", name.lower())
+        named = next((word for word in words if word in _EXCHANGES), None)
+        asset = " ".join(word for word in words if word != named) if named else ""
+        ticker, _, suffix = name.rpartition(".")
+        if ticker and suffix.upper() in _SUFFIXES:
+            (named, calendar), asset = _SUFFIXES[suffix.upper()], ticker.lower()
+            settings = settings.updated(calendar=settings.calendar or calendar)
+        venue = venue or named or settings.calendar or UNKNOWN_VENUE
+        return cls(name, load(market), str(venue), asset, settings)
+
+    @cached_property
+    def moves(self) -> Moves:
+        return Moves.of(Bars.of(self.table, self.settings), self.settings)
+
+    @cached_property
+    def zone(self) -> str:
+        """The exchange's time zone, in which hours and days are counted."""
+        if self.settings.calendar is None:
+            return "UTC"
+        from exchange_calendars import get_calendar, get_calendar_names
+
+        code = choose("calendar", self.settings.calendar, get_calendar_names())
+        return str(get_calendar(code).tz)
+
+    @cached_property
+    def active(self) -> pd.DataFrame:
+        """The close, and any volume and value, of bars with a trade, in local time."""
+        bars, at = self.moves.bars, self.moves.active
+        kept = [name for name in ("close", "volume", "value") if name in bars.columns]
+        return pd.DataFrame(
+            {name: bars.columns[name][at] for name in kept},
+            bars.index[at].tz_convert(self.zone).tz_localize(None),
+        )
+
+    @cached_property
+    def clock(self) -> pd.DatetimeIndex:
+        """The local time of each move."""
+        return self.moves.bars.index[self.moves.at].tz_convert(self.zone)
+
+
+@contextmanager
+def concerning(name: str) -> Iterator[None]:
+    """Say which instrument an error is about."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{name}: {error}") from None
+
+
+def read_instruments(
+    given: Any, symbols: Sequence[str] = (), **reading: Any
+) -> dict[str, Any]:
+    """Name the instruments, and give each a function that loads it.
+
+    Parameters
+    ----------
+    given : path, DataFrame, or a list or mapping of them
+        Each is one instrument, except that a lone folder or pattern gives one for
+        each file or folder in it.
+    symbols : sequence of str
+        The instruments to take from one table that holds several.
+    **reading
+        Keywords of `load`.
+    """
+    if isinstance(given, Mapping):
+        sources = {str(name): source for name, source in given.items()}
+    else:
+        parts = list(given) if isinstance(given, list | tuple) else [given]
+        if len(symbols) > 1 or (symbols and len(parts) == 1):
+            return {
+                str(symbol): partial(load, *parts, symbol=symbol, **reading)
+                for symbol in symbols
+            }
+        reading |= {"symbol": symbols[0]} if symbols else {}
+        sources = _named(_inside(parts[0]) if len(parts) == 1 else parts)
+    if not sources:
+        raise InputError("There are no instruments. Pass a file or DataFrame for each.")
+    return {
+        name: source if callable(source) else partial(load, source, **reading)
+        for name, source in sources.items()
+    }
+
+
+def simulated_instruments(seed: int) -> dict[str, pd.DataFrame]:
+    """Return two assets, each listed twice, with exchange hours and inactive bars."""
+    listings = {}
+    for number, (asset, inactive) in enumerate({"SIMA": 0.1, "SIMB": 0.25}.items()):
+        market = simulation(
+            round(_SIMULATED_BARS * (1.1 - inactive)),
+            seed + number,
+            start="2024-01-08",
+            hours="09:00-17:30",
+            timezone="Europe/Berlin",
+            inactive=inactive,
+        )
+        listings |= {f"{asset}.XE": market.bars, f"{asset}.ST": market.other}
+    return listings
+
+
+def _inside(source: Any) -> list[Any]:
+    if not isinstance(source, str | os.PathLike):
+        return [source]
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (never raises)
+    if path.is_file() or (path / MANIFEST).exists():
+        return [source]
+    pattern = str(Path(glob.escape(str(path)), "*") if path.is_dir() else path)
+    found = [Path(name) for name in sorted(glob.glob(pattern))]  # noqa: PTH207
+    return [each for each in found if each.suffix.lower() not in _NOTES] or [source]
+
+
+def _named(sources: Sequence[Any]) -> dict[str, Any]:
+    names = [_name(source, place) for place, source in enumerate(sources, 1)]
+    named: dict[str, Any] = {}
+    for place, (name, source) in enumerate(zip(names, sources, strict=True), 1):
+        if names.count(name) > 1 and isinstance(source, str | os.PathLike):
+            # As in okx/btc.csv and binance/btc.csv.
+            name = f"{Path(source).absolute().parent.name}_{name}"
+        named[f"{name} ({place})" if name in named else name] = source
+    return named
+
+
+def _name(source: Any, place: int) -> str:
+    if isinstance(source, pd.DataFrame):
+        about = About.of(source)
+        if about is None or not Path(about.source).suffix[1:].isalnum():
+            return f"instrument {place}"
+        source = about.source.split(", ")[0]
+    if not isinstance(source, str | os.PathLike):
+        return f"instrument {place}"
+    path = Path(source).absolute()
+    if path.is_dir():
+        return path.name
+    return Path(re.sub(r"(?i)\.(gz|zip|zst|bz2|xz)$", "", path.name)).stem
