@@ -1,23 +1,18 @@
 """The 34 features of the ETP paper (equations 9, 10 and 22 to 31).
 
 The paper's row for bar t ends at bar t - 1. Here a bar's row ends at its own close.
-Each window is added up in a fixed order, so a row is the same to the last bit
-whichever earlier bars it is computed with.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Iterable
 
 import numpy as np
 
+from aita_obs.features._etp_kernel import INPUTS, fill_features
 from aita_obs.features._etp_moves import Moves
 
 WINDOWS = (5, 15, 30)
 LONGEST_BARS = 120
 SESSION_WARM_UP_BARS = 30
-_USUAL_BARS = 60
-# So many bars at a time keep the temporary arrays in the processor's cache.
-_CHUNK = 6144
 
 _RANGE = ("high", "low")
 _MICROSTRUCTURE = {
@@ -28,6 +23,7 @@ _MICROSTRUCTURE = {
     "kyle_lambda": ("volume",),
     "order_imbalance": ("volume", "buy_volume"),
 }
+# The kernel writes the features in this order.
 _NEEDS: dict[str, tuple[str, ...]] = {
     **{
         f"{name}_{window}": _RANGE if name == "atr" else ()
@@ -45,8 +41,7 @@ _NEEDS: dict[str, tuple[str, ...]] = {
     },
 }
 PAPER_FEATURES = tuple(_NEEDS)
-
-_Named = Iterator[tuple[str, np.ndarray]]
+MICROSTRUCTURE = tuple(_MICROSTRUCTURE)
 
 
 def lacking_paper_features(columns: Iterable[str]) -> dict[str, list[str]]:
@@ -83,161 +78,35 @@ def paper_features(
     lacking = lacking_paper_features(moves.bars.columns)
     names = tuple(name for name in PAPER_FEATURES if name not in lacking)
     oldest = max(0, first - LONGEST_BARS)
-    inputs = _inputs(moves, oldest)
     table = np.empty((len(names), len(moves) - first), np.float32)
-    slots = dict(zip(names, table, strict=True))
-    starts = np.flatnonzero(np.diff(moves.session[oldest:])) + 1 if session else ()
     warm_up = (SESSION_WARM_UP_BARS if session else LONGEST_BARS) - 1
-    for start, end in pairwise([oldest, *(oldest + s for s in starts), len(moves)]):
+    spans = []
+    for start, end in moves.spans(session, oldest):
         ready = max(min(start + warm_up, end), first)
         table[:, max(start - first, 0) : ready - first] = np.nan
-        for low in range(ready, end, _CHUNK):
-            lead, high = max(start, low - LONGEST_BARS), min(low + _CHUNK, end)
-            part = {key: x[lead - oldest : high - oldest] for key, x in inputs.items()}
-            with np.errstate(divide="ignore", invalid="ignore"):
-                for name, values in _features(part):
-                    slots[name][low - first : high - first] = values[low - high :]
+        spans.append((start, ready, end))
+    slots = np.array([names.index(name) if name in names else -1 for name in _NEEDS])
+    fill_features(_inputs(moves, oldest), np.array(spans) - oldest, slots, table)
     return names, table.T
 
 
-def microstructure(moves: Moves) -> dict[str, np.ndarray]:
-    """Return, for each move, those of section 4's six variables that the bars give."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return dict(_microstructure(_inputs(moves, 0)))
+def _inputs(moves: Moves, first: int) -> tuple[np.ndarray, ...]:
+    def column(name: str) -> np.ndarray:
+        values = moves.bars.columns.get(name)
+        return np.empty(0) if values is None else moves.take(values, first)
 
-
-def _inputs(moves: Moves, first: int) -> dict[str, np.ndarray]:
-    columns = moves.bars.columns
-    wanted = (
-        "open",
-        *_RANGE,
-        "close",
-        "volume",
-        "value",
-        "buy_volume",
-        "effective_spread",
-    )
-    inputs = {
-        name: moves.take(columns[name], first) for name in wanted if name in columns
-    }
-    if "effective_spread" not in columns and "bid" in columns and "ask" in columns:
-        mid = (
-            moves.take(columns["bid"], first) + moves.take(columns["ask"], first)
-        ) / 2
-        inputs["effective_spread"] = 2 * np.abs(inputs["close"] - mid) / mid
-    return inputs | {
-        "returns": moves.returns[first:],
-        "previous_close": moves.previous_close[first:],
-    }
-
-
-class _Windows(dict[int, np.ndarray]):
-    """Trailing sums or maxima by window length, each joined from two shorter ones."""
-
-    def __init__(
-        self, values: np.ndarray, join: Callable[..., object] = np.add
-    ) -> None:
-        super().__init__({1: values})
-        self._join = join
-
-    def __missing__(self, window: int) -> np.ndarray:
-        late = {5: 4, 15: 10}.get(window, window // 2)
-        recent, older = self[late], self[window - late]
-        self[window] = joined = np.empty_like(recent)
-        joined[:late] = recent[:late]
-        self._join(recent[late:], older[:-late], out=joined[late:])
-        return joined
-
-    def mean(self, window: int) -> np.ndarray:
-        """Average each window, or as much of it as there is."""
-        total = self[window]
-        mean = total * (1 / window)
-        head = min(window - 1, len(total))
-        mean[:head] = total[:head] / np.arange(1, head + 1)
-        return mean
-
-
-def _known_mean(values: np.ndarray, window: int) -> np.ndarray:
-    missing = np.isnan(values)
-    if not missing.any():
-        return _Windows(values).mean(window)
-    # The share is exactly 1 in a whole window, which so keeps the bits it has above.
-    held = np.minimum(np.arange(1, len(values) + 1), window)
-    share = _Windows(1.0 - missing)[window] / held
-    return np.asarray(_Windows(np.where(missing, 0.0, values)).mean(window) / share)
-
-
-def _ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float) -> np.ndarray:
-    ratio = top / bottom
-    ratio[bottom == 0] = otherwise
-    return np.asarray(ratio)
-
-
-def _features(inputs: Mapping[str, np.ndarray]) -> _Named:
-    yield from _return_features(inputs["returns"])
-    yield from _price_features(inputs)
-    for name, values in _microstructure(inputs):
-        yield name, values
-        yield f"{name}_mean_5", _known_mean(values, 5)
-
-
-def _return_features(returns: np.ndarray) -> _Named:
-    sums, squares = _Windows(returns), _Windows(returns * returns)
-    cubes, sizes = _Windows(squares[1] * returns), _Windows(np.abs(returns))
-
-    def moments(window: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        mean, mean_square = sums.mean(window), squares.mean(window)
-        variance = mean_square - mean * mean
-        # Equal returns leave only the rounding of that subtraction.
-        variance[variance < 1e-10 * mean_square] = 0
-        return mean, variance, np.sqrt(variance)
-
-    for window in WINDOWS:
-        mean, variance, deviation = moments(window)
-        third = cubes.mean(window) - mean * (3 * variance + mean * mean)
-        yield f"roll_std_{window}", deviation
-        yield f"roll_mean_{window}", mean
-        yield f"roll_skew_{window}", _ratio(third, variance * deviation, 0)
-        # Equation 26 is gains over gains plus losses, and gains are (size + sum) / 2.
-        yield f"rsi_{window}", 50 + 50 * _ratio(sums[window], sizes[window], 0)
-    mean, _, deviation = moments(LONGEST_BARS)
-    yield "vol_ratio", _ratio(moments(10)[2], deviation, 1)
-    yield "z_score", _ratio(returns - mean, deviation, 0)
-
-
-def _price_features(inputs: Mapping[str, np.ndarray]) -> _Named:
-    close = inputs["close"]
-    peaks = _Windows(close, np.maximum)
-    for window in WINDOWS:
-        yield f"drawdown_{window}", close / peaks[window] - 1
-    yield "ma_deviation", close / _Windows(close).mean(20) - 1
-    if "high" in inputs and "low" in inputs:
-        high, low, before = inputs["high"], inputs["low"], inputs["previous_close"]
-        ranges = np.maximum(high, before) - np.minimum(low, before)
-        whole = None if np.isnan(ranges).any() else _Windows(ranges)
-        for window in WINDOWS:
-            mean = whole.mean(window) if whole else _known_mean(ranges, window)
-            yield f"atr_{window}", mean / close
-        if "open" in inputs:
-            yield "hl_range", (high - low) / inputs["open"]
-
-
-def _microstructure(inputs: Mapping[str, np.ndarray]) -> _Named:
-    def relative(values: np.ndarray) -> np.ndarray:
-        usual = np.append(np.nan, _known_mean(values, _USUAL_BARS))[:-1]
-        ratio = values / usual
-        # A spread of zero throughout is at its usual level.
-        ratio[(usual == 0) & ~np.isnan(values)] = 1
-        return np.asarray(ratio)
-
-    if (spread := inputs.get("effective_spread")) is not None:
-        yield "effective_spread", spread
-        yield "relative_spread", relative(spread)
-    if (volume := inputs.get("volume")) is not None:
-        size = np.abs(inputs["returns"])
-        value = inputs["value"] if "value" in inputs else volume * inputs["close"]
-        yield "relative_volume", relative(volume)
-        yield "amihud", _ratio(size, value * 1e-6, np.nan)
-        yield "kyle_lambda", size / np.sqrt(volume)
-        if "buy_volume" in inputs:
-            yield "order_imbalance", (2 * inputs["buy_volume"] - volume) / volume
+    inputs = {name: column(name) for name in INPUTS}
+    inputs["returns"] = moves.returns[first:]
+    inputs["previous_close"] = moves.previous_close[first:]
+    if len(inputs["volume"]) and not len(inputs["value"]):
+        inputs["value"] = inputs["volume"] * inputs["close"]
+    if not len(inputs["effective_spread"]):
+        bid, ask = column("bid"), column("ask")
+        if len(bid) and len(ask):
+            mid = (bid + ask) / 2
+            inputs["effective_spread"] = 2 * np.abs(inputs["close"] - mid) / mid
+    # The kernel needs one type of array, and pandas hands out read-only ones.
+    views = tuple(np.ascontiguousarray(values).view() for values in inputs.values())
+    for view in views:
+        view.flags.writeable = False
+    return views

@@ -1,20 +1,13 @@
 """How far a second listing strays from the first (ETP paper, equations 5 and 6)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from aita_obs.features._etp_moves import Moves
-from aita_obs.features._percentiles import earlier_percentiles
+from aita_obs.features._etp_extremes import earlier_level
+from aita_obs.features._etp_moves import NO_MOVE, Moves
 from aita_obs.features._rolling import trailing_sum
-
-
-def earlier_level(values: np.ndarray, quantile: float, n: int) -> np.ndarray:
-    """Return a quantile of the `n` values before each; NaN until there are so many."""
-    if len(values) <= n:
-        return np.full(len(values), np.nan)
-    percentile = np.array([100 * quantile])
-    return np.asarray(earlier_percentiles(values[:0], values, percentile, n, n)[0])
 
 
 @dataclass(frozen=True)
@@ -42,7 +35,7 @@ class Divergence:
 
     @classmethod
     def of(cls, first: Moves, second: Moves, p: float, n: int) -> "Divergence":
-        time, x, y = common_returns(first, second)
+        time, x, y = _common_returns(first, second)
         beta, level = np.full((2, len(time)), np.nan)
         if len(time) > n:
             across, square = (trailing_sum(x * z, n)[n - 1 : -1] for z in (y, x))
@@ -52,14 +45,19 @@ class Divergence:
         level[n:] = earlier_level(np.abs(residuals[n:]), 1 - p, n)
         return cls(time, beta, residuals, level)
 
+    @cached_property
+    def beyond(self) -> np.ndarray:
+        """The positions of the CV anomalies."""
+        # Between identical listings, a residual is rounding alone.
+        return np.flatnonzero(np.abs(self.residuals) - NO_MOVE > self.level)
 
-def common_returns(
+
+def _common_returns(
     first: Moves, second: Moves
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return times, and both listings' returns between consecutive common bars."""
-    if not np.array_equal(
-        first.bars.time[first.active], second.bars.time[second.active]
-    ):
+    alike = np.array_equal(first.bars.time, second.bars.time)
+    if not (alike and np.array_equal(first.active, second.active)):
         first, second = _where_both_trade(first, second)
     if np.array_equal(first.time, second.time):
         return first.time, first.returns, second.returns

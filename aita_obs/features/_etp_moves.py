@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -41,8 +42,8 @@ class Moves:
     ) -> "Moves":
         """Find the moves between `active` bars: by default, those with volume."""
         if active is None:
-            volume = bars.columns.get("volume", bars.close)
-            active = np.flatnonzero(volume != 0)
+            idle = bars.columns.get("volume", bars.close) == 0
+            active = np.flatnonzero(~idle) if idle.any() else np.arange(len(bars))
         close, broken = bars.close, bars.after_break[1:]
         if len(active) < len(bars):
             close = close[active]
@@ -68,6 +69,13 @@ class Moves:
         if len(at) and at[-1] - at[0] + 1 == len(at):
             return values[at[0] : at[-1] + 1]
         return np.asarray(values[at])
+
+    def spans(self, by_session: bool, first: int = 0) -> list[tuple[int, int]]:
+        """Cut the moves from `first` into sessions, or else leave them as one span."""
+        ends = np.flatnonzero(np.diff(self.session[first:])) if by_session else ()
+        return list(
+            pairwise([first, *(first + int(end) + 1 for end in ends), len(self)])
+        )
 
     @cached_property
     def time(self) -> np.ndarray:

@@ -6,7 +6,6 @@ clue but that one is near 1 in size, whatever the asset, its price or its volati
 
 from collections.abc import Iterator, Mapping
 from functools import cache
-from itertools import pairwise
 
 import numpy as np
 
@@ -46,7 +45,6 @@ def extended_features(
 
     `p` and `n` are the labels'. The clock is that of `horizon` intervals after the bar.
     """
-    starts = np.flatnonzero(np.diff(moves.session)) + 1 if session else ()
     warm_up = (SESSION_WARM_UP_BARS if session else LONGEST_BARS) - 1
     inputs = _inputs(moves)
     threshold = -_next_level(moves.returns, first, p, n)
@@ -61,7 +59,7 @@ def extended_features(
         return _clues(part, high - low, threshold[wanted], known, horizon, ahead_ns)
 
     columns: dict[str, np.ndarray] = {}
-    for start, end in pairwise([0, *starts, len(moves)]):
+    for start, end in moves.spans(session):
         for low in range(max(start + warm_up, first), end, _CHUNK):
             high = min(low + _CHUNK, end)
             for name, values in clues(start, low, high):

@@ -8,7 +8,7 @@ import numpy as np
 # Two parameters fitted to fewer excesses than this say less than the sample itself.
 _LEAST_EXCESSES = 5
 # Values of log(1 + shape / scale * largest excess), among which the search starts.
-_GRID = np.array([-30, -12, -6, -3, -1.5, -0.5, 0.5, 1.5, 3, 5, 8, 12, 18])
+_GRID = np.array([-30, -10, -4, -1, 1, 3, 6, 11, 18])
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class ParetoTail:
     def of(cls, values: np.ndarray, p: float, tail: float = 0.05) -> "ParetoTail":
         """Fit the largest `tail` of the finite `values`."""
         values = np.asarray(values, dtype=np.float64)
-        values = values[np.isfinite(values)]
+        if not (finite := np.isfinite(values)).all():
+            values = values[finite]
         if not len(values):
             return cls(*[math.nan] * 5)
         start = float(np.quantile(values, 1 - tail))
@@ -85,7 +86,7 @@ def _fit(excesses: np.ndarray) -> tuple[float, float]:
     best = int(np.argmin([profile(point)[0] for point in _GRID]))
     bounds = _GRID[max(best - 1, 0)], _GRID[min(best + 1, len(_GRID) - 1)]
     found = minimize_scalar(
-        lambda point: profile(point)[0], bounds=bounds, options={"xatol": 1e-7}
+        lambda point: profile(point)[0], bounds=bounds, options={"xatol": 1e-5}
     )
     _, shape, scale = profile(found.x)
     return shape, scale * largest

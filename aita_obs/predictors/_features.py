@@ -74,10 +74,9 @@ class FeatureTable:
         predicted = self.warm() + horizon
         predicted = predicted[predicted < len(moves)]
         if self.session:
-            return predicted[
-                moves.session[predicted] == moves.session[predicted - horizon]
-            ]
-        return predicted
+            same = moves.session[predicted] == moves.session[predicted - horizon]
+            predicted = predicted[same]
+        return np.asarray(predicted)
 
     def warm(self) -> np.ndarray:
         """Return the moves that have a row."""

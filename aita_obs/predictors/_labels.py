@@ -108,49 +108,52 @@ class Labels:
         return self.moves.returns if self.sign > 0 else -self.moves.returns
 
     @cached_property
+    def _falls(self) -> np.ndarray:
+        return np.flatnonzero(self._returns < self.level)
+
+    @cached_property
     def _pot(self) -> np.ndarray:
-        level = self.tail.level
-        return _label(self._returns < -level, np.full(len(self.moves), np.isnan(level)))
+        if np.isnan(self.tail.level):
+            return np.full(len(self.moves), np.nan)
+        return (self._returns < -self.tail.level).astype(np.float64)
 
     @cached_property
     def _nr(self) -> np.ndarray:
         returns, wait = self._returns, self.rules.K
-        after = np.full(len(returns), np.nan)
-        after[:-wait] = trailing_sum(returns, wait)[wait:]
-        stays_down = after < self.rules.c * np.abs(returns) - NO_MOVE
-        unknown = np.isnan(self.level) | np.isnan(after)
-        return _label((returns < self.level) & stays_down, unknown)
+        end = max(len(returns) - wait, 0)
+        falls, total = self._falls[self._falls < end], np.cumsum(returns)
+        regained = total[falls + wait] - total[falls]
+        stays_down = regained < self.rules.c * np.abs(returns[falls]) - NO_MOVE
+        return _label(len(returns), falls[stays_down], self.rules.n, end)
 
     @cached_property
     def _mr(self) -> np.ndarray:
-        unknown = np.isnan(self.level)
-        unknown[:MOMENTUM_BARS] = True
-        return _label(
-            (self._returns < self.level) & (self.momentum() > NO_MOVE), unknown
-        )
+        count, falls = len(self.moves), self._falls[self._falls >= MOMENTUM_BARS]
+        before = falls[:, None] - np.arange(1, MOMENTUM_BARS + 1)
+        rising = self._returns[before].sum(axis=1) > NO_MOVE
+        return _label(count, falls[rising], max(self.rules.n, MOMENTUM_BARS), count)
 
     @cached_property
     def _cv(self) -> np.ndarray:
-        label = np.full(len(self.moves), np.nan)
-        if (pair := self.divergence) is not None:
-            ours, common = self._common
-            # Between identical listings, a residual is rounding alone.
-            beyond = np.abs(pair.residuals) > pair.level + NO_MOVE
-            label[ours] = _label(beyond, np.isnan(pair.level))[common]
-        return label
+        return self._strays(elsewhere=np.nan)
 
     @cached_property
     def _any(self) -> np.ndarray:
-        union = np.maximum(np.maximum(self._pot, self._nr), self._mr)
-        if self.divergence is not None:
-            ours = self._common[0]
-            union[ours] = np.maximum(union[ours], self._cv[ours])
-        return np.asarray(union)
+        union = np.maximum(self._pot, self._nr)
+        np.maximum(union, self._mr, out=union)
+        return np.asarray(np.maximum(union, self._strays(elsewhere=0.0), out=union))
 
-    @cached_property
-    def _common(self) -> tuple[np.ndarray, np.ndarray]:
-        assert self.divergence is not None
-        return matches(self.moves.time, self.divergence.time)
+    def _strays(self, elsewhere: float) -> np.ndarray:
+        """Return CV, with `elsewhere` on the moves that the other listing lacks."""
+        if (pair := self.divergence) is None:
+            return np.full(len(self.moves), elsewhere)
+        label = _label(len(pair.time), pair.beyond, 2 * self.rules.n, len(pair.time))
+        if np.array_equal(self.moves.time, pair.time):
+            return label
+        ours, common = matches(self.moves.time, pair.time)
+        spread = np.full(len(self.moves), elsewhere)
+        spread[ours] = label[common]
+        return spread
 
 
 def no_second_listing() -> InputError:
@@ -160,7 +163,9 @@ def no_second_listing() -> InputError:
     )
 
 
-def _label(marked: np.ndarray, unknown: np.ndarray) -> np.ndarray:
-    label = marked.astype(np.float64)
-    label[unknown] = np.nan
+def _label(count: int, marked: np.ndarray, first: int, end: int) -> np.ndarray:
+    """Return 1 at the positions `marked`, 0 from `first` up to `end`, and else NaN."""
+    label = np.zeros(count)
+    label[:first] = label[end:] = np.nan
+    label[marked] = 1
     return label

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Settings, TooLittleData, choose
-from aita_obs.features import NO_MOVE, Divergence, Features, Moves, microstructure
+from aita_obs.features import MICROSTRUCTURE, NO_MOVE, Divergence, Features, Moves
 from aita_obs.market import Bars, load
 from aita_obs.predictors import (
     MODES,
@@ -118,8 +118,10 @@ class Listing:
         """Return the five labels of each active bar, NaN where unknown."""
         moves = self.moves
         values = np.full((len(TARGETS), len(self.bars)), np.nan)
+        has_return = np.zeros(len(self.bars), np.bool_)
+        has_return[moves.at] = True
         for row, target in zip(values, TARGETS, strict=True):
-            row[moves.at] = self.labels[target]
+            row[has_return] = self.labels[target]
         table = pd.DataFrame(values.T, self.bars.index, list(TARGETS), copy=False)
         if len(moves.active) < len(table):
             table = table.iloc[moves.active]
@@ -137,7 +139,7 @@ class Listing:
 
     def microstructure(self) -> pd.DataFrame:
         """Return those of the six microstructure variables that the bars give."""
-        return pd.DataFrame(microstructure(self.moves), self.index)
+        return self.features().filter(MICROSTRUCTURE).astype(np.float64)
 
     def require(self, target: str) -> None:
         """Raise `InputError`, saying why, if no bar can have this label."""
@@ -162,8 +164,8 @@ class Listing:
     def too_short(self, targets: str) -> TooLittleData:
         return TooLittleData(
             f"Too few bars for {targets}: there are {len(self.moves):,} returns, and "
-            f"the rolling percentile needs n = {self.rules.n:,} before its first label. "
-            "Give more bars, or lower n."
+            f"the rolling percentile needs n = {self.rules.n:,} before its first "
+            "label. Give more bars, or lower n."
         )
 
     def forecast(
