@@ -30,6 +30,7 @@ _TRADES = f"""
 
 
 def written(query: str, path: Path) -> Path:
+    duckdb.execute("SET enable_progress_bar = false")
     relation = duckdb.sql(query)
     (relation.write_csv if path.suffix == ".csv" else relation.write_parquet)(str(path))
     return path

@@ -2,7 +2,7 @@
 
 from aita_obs.market._about import About
 from aita_obs.market._bars import DAY_NS, Bars
-from aita_obs.market._describe import describe
+from aita_obs.market._describe import describe, symbols
 from aita_obs.market._growing import Growing
 from aita_obs.market._intake import Intake
 from aita_obs.market._interval import parse_interval, show_interval
@@ -26,4 +26,5 @@ __all__ = [
     "show_interval",
     "simulate",
     "simulation",
+    "symbols",
 ]

@@ -15,7 +15,7 @@ BAR_COLUMNS = (*PRICES, *TOTALS, *QUOTES, *TRADE_MEANS)
 
 # Headers are compared in lower case, on their letters and digits alone.
 ALIASES = {
-    "time": "opentime timestamp datetime starttime timeopen ts unix unixtime epoch "
+    "time": "opentime timeopen starttime timestamp datetime ts unix unixtime epoch "
     "timeutc timestamputc datetimeutc timestampms timems gmttime transacttime "
     "tsevent t",
     "date": "dateutc tradedate dtyyyymmdd",
@@ -61,7 +61,8 @@ _LEVEL = re.compile(
 _VOLUME_IN = re.compile(r"vol(ume)?[a-z]{2,8}")
 # `Close (USD)` is a close, but `Time (EET)` is no time until its zone is given.
 _UNIT = re.compile(r"\s*[(\[]([^)\]]*)[)\]]\s*$")
-_TIME_UNITS = ("utc", "gmt", "s", "ms", "us", "ns")
+_TIME_UNITS = re.compile(r"(?i)utc|gmt|[mun]?s")
+_UNITS = re.compile(r"\W|[A-Z]{3,4}|(?i:usd[tc]?|eur|btc|eth|bid|ask|shares|contracts)")
 _COMMON_UNITS = re.compile(r"vol(ume)?(btc|eth|usd[tc]?|eur|base|shares)")
 _OWN_LEVEL = re.compile(r"(bid|ask)_(price|size)_[1-9]\d*")
 
@@ -160,7 +161,7 @@ def _ranked(header: str) -> tuple[str | None, int]:
         return _FIELDS[spelling]
     if unit := _UNIT.search(header):
         field, rank = _ranked(header[: unit.start()])
-        if field not in ("time", "date") or key(unit[1]) in _TIME_UNITS:
+        if (_TIME_UNITS if field in ("time", "date") else _UNITS).fullmatch(unit[1]):
             return field, rank + 100
     return ("volume", 100) if _COMMON_UNITS.fullmatch(spelling) else (None, 0)
 

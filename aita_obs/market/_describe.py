@@ -9,12 +9,13 @@ import pandas as pd
 from aita_obs.market._about import About
 from aita_obs.market._columns import is_nameless
 from aita_obs.market._feeds import Feeds
-from aita_obs.market._files import Sources
-from aita_obs.market._hints import Hints, chosen_columns
+from aita_obs.market._files import Sources, flattened, parts_of
+from aita_obs.market._hints import Columns, Hints, chosen_columns
 from aita_obs.market._interval import GAPS_NOTE, find_gaps, show_interval
 from aita_obs.market._layout import fields_of, headers_of
 from aita_obs.market._load import load
-from aita_obs.market._read import Raw
+from aita_obs.market._read import Raw, batches
+from aita_obs.market._values import as_text
 
 _LONGEST_GAPS = 3
 
@@ -57,6 +58,17 @@ def describe(*paths: Sources, **keywords: Any) -> dict[str, Any]:
         ],
         "notes": [note for note in about.notes if not note.startswith(GAPS_NOTE)],
     }
+
+
+def symbols(source: Sources, *, columns: Columns | None = None) -> list[str]:
+    """Return every instrument that a symbol column names, in order of appearance."""
+    hints = Hints(columns=chosen_columns(columns), strict=False)
+    parts = [part for one in flattened(source) for part in parts_of(one, [])]
+    found: list[str] = []
+    for raw in (raw for part in parts for raw in batches(part)):
+        if (at := fields_of(raw, hints).get("symbol")) is not None:
+            found += as_text(raw.frame.iloc[:, at].drop_duplicates()).dropna().tolist()
+    return list(dict.fromkeys(found))
 
 
 def _meanings(

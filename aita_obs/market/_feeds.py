@@ -22,7 +22,7 @@ from aita_obs.market._understand import (
     kind_of,
     understand,
 )
-from aita_obs.market.stored import Stored, read_stored
+from aita_obs.market.stored import Stored, read_stored, spans_joined, wholly_covered
 
 KINDS: tuple[Kind, ...] = ("bars", "book", "trades")
 
@@ -102,14 +102,20 @@ class Feeds:
         if self.hints.symbol is not None and symbols and not used:
             choose("symbol", self.hints.symbol, list(symbols)[:50])
 
-    def cut_short(self, bars: Rows, interval_ns: int, ends: bool) -> np.ndarray:
-        """Mark bars of recorded trades that an outage, or the `ends`, cut short."""
-        short = np.zeros(len(bars), dtype=bool)
-        for kind, stored in self._recorded:
-            if kind == "trades":
-                short |= stored.cut_short(bars.time, interval_ns)
-                short[[0, -1]] |= ends
-        return short
+    def cut_short(self, bars: Rows, interval_ns: int, strictly: bool) -> np.ndarray:
+        """Mark bars whose trades were not recorded for long enough.
+
+        `strictly`, they must have been from open to close.
+        """
+        recorded = [stored for kind, stored in self._recorded if kind == "trades"]
+        if len(self.parts["trades"]) > sum(len(s.parts["trades"]) for s in recorded):
+            recorded = []  # Other files may fill the outages.
+        covered = spans_joined(span for stored in recorded for span in stored.covered)
+        if not covered:
+            return np.zeros(len(bars), dtype=bool)
+        if strictly:
+            return ~wholly_covered(bars.time // 10**6, interval_ns // 10**6, covered)
+        return replace(recorded[0], covered=covered).cut_short(bars.time, interval_ns)
 
     def about(self, interval_ns: int) -> About:
         """Describe the bars made from the tables that were read."""

@@ -88,6 +88,8 @@ def flattened(sources: object) -> list[Path | pd.DataFrame]:
             f"Cannot read data from a {type(sources).__name__}. "
             "Pass the path of a file or a folder, or a pandas DataFrame."
         )
+    if sources == "":
+        raise InputError("The path is empty. Name a file or a folder.")
     return [Path(os.path.expanduser(sources))]  # noqa: PTH111 (`~name` may be a file)
 
 

@@ -83,7 +83,9 @@ def _header_row(grid: Sequence[Sequence[str]]) -> tuple[int | None, int]:
     values = [sum(bool(_VALUE.match(cell.strip())) for cell in row) for row in grid]
     known = [count_known(row) for row in grid]
     filled = [sum(bool(cell.strip()) for cell in row) for row in grid]
-    data = next((n for n, count in enumerate(values) if count > 1), len(grid))
+    # A stamp and nothing else is a row too, such as a score that is still missing.
+    alone = [bool(row[1:] and row[0] and not any(row[1:])) for row in grid]
+    data = next((n for n, k in enumerate(values) if k + alone[n] > 1), len(grid))
     above = [
         n
         for n, row in enumerate(grid)

@@ -34,7 +34,9 @@ def fields_of(raw: Raw, hints: Hints) -> dict[str, int]:
 
 
 def one_ticker(raw: Raw, symbol: str | None) -> Raw:
-    """Choose from a table that has each field once for each ticker."""
+    """Flatten the axes of a table, which may have each field once for each ticker."""
+    if raw.frame.index.nlevels > 1:
+        raw = replace(raw, frame=raw.frame.reset_index(allow_duplicates=True))
     columns = raw.frame.columns
     if columns.nlevels != 2:
         return raw
@@ -70,7 +72,7 @@ def find_time(
         column, used = frame.index, []
     elif used:
         column = frame.iloc[:, used[-1]]
-    elif frame.index.nlevels == 1 and not isinstance(frame.index, pd.RangeIndex):
+    elif not isinstance(frame.index, pd.RangeIndex):
         column = frame.index
     elif frame.shape[1] and is_nameless(str(frame.columns[0])):
         column, used = frame.iloc[:, 0], [0]

@@ -137,10 +137,12 @@ def _with_trades(
 ) -> Rows:
     bars = trade_bars(feeds.tables("trades"), given, mids, interval_ns, notes)
     # A whole candle is better than the trades of a part of its time.
-    short = feeds.cut_short(bars, interval_ns, ends=given is not None)
+    short = feeds.cut_short(bars, interval_ns, strictly=given is not None)
     if short.any():
         count = counted(short.sum(), "bar")
-        notes.append(f"Dropped the trades of {count} cut by an outage.")
+        notes.append(
+            f"Dropped the trades of {count} that an outage or a stop cut short."
+        )
     if not short.all():
         bars = bars.without(short)
         return without_padding(repriced(given, bars, notes) if given else bars, notes)

@@ -181,7 +181,7 @@ def _text_options(head: bytes) -> tuple[pd.Index, dict[str, Any]]:
         "encoding": encoding,
         # Each of these two slows the parser down, where it is not needed.
         "skipinitialspace": f"{separator} " in text,
-        "encoding_errors": "replace" if "\ufffd" in text[:-1] else "strict",
+        "encoding_errors": "strict" if all(fields) and text.isascii() else "replace",
         "compression": None,
     }
 

@@ -14,6 +14,7 @@ from aita_obs.market._layout import (
     find_time,
     headers_of,
     list_headers,
+    one_ticker,
     refuse_stray_values,
 )
 from aita_obs.market._read import Raw, batches
@@ -44,8 +45,14 @@ def load_scores(
     files = [file for source in flattened(path) for file in parts_of(source, notes)]
     for raw in (raw for file in files for raw in batches(file)):
         if len(raw.frame):
-            refuse_stray_values(raw)
-            time, used = find_time(raw, fields_of(raw, hints), hints, notes)
+            refuse_stray_values(raw := one_ticker(raw, None))
+            fields = fields_of(raw, hints)
+            if "symbol" in fields and raw.frame.iloc[:, fields["symbol"]].nunique() > 1:
+                raise InputError(
+                    f"{raw.name} holds the scores of several instruments. "
+                    "Save those of one."
+                )
+            time, used = find_time(raw, fields, hints, notes)
             column = raw.frame.iloc[:, _score_position(raw, used)]
             rows = Rows(time, {"score": as_numbers(column, raw)})
             parts.append(tally.kept(rows, raw, {}, empty_rows(rows)))

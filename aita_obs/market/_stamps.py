@@ -27,6 +27,7 @@ def as_stamps(
     column: pd.Series | pd.Index, raw: Raw, hints: Hints, notes: list[str]
 ) -> np.ndarray:
     """Return int64 stamps, `NO_STAMP` where missing."""
+    zone = find_zone(hints.timezone) if hints.timezone else None
     try:
         if column.dtype.kind == "M":
             times = pd.DatetimeIndex(column)
@@ -34,8 +35,8 @@ def as_stamps(
             times = _from_numbers(pd.Series(column), raw)
         else:
             times = _from_text(pd.Series(column), raw, hints)
-        if times.tz is None and hints.timezone:
-            times = _localised(times, hints.timezone, raw)
+        if times.tz is None and zone:
+            times = _localised(times, zone, raw)
         elif times.tz is None and raw.file and not times[:300].dropna().is_normalized:
             notes.append("Took stamps without a zone as UTC (see --timezone).")
         return np.asarray(times.as_unit("ns").asi8)
@@ -59,8 +60,7 @@ def find_zone(timezone: str) -> ZoneInfo:
         ) from None
 
 
-def _localised(times: pd.DatetimeIndex, timezone: str, raw: Raw) -> pd.DatetimeIndex:
-    zone = find_zone(timezone)
+def _localised(times: pd.DatetimeIndex, zone: ZoneInfo, raw: Raw) -> pd.DatetimeIndex:
     try:
         # The first of two equal stamps is the summer's only if time runs forwards.
         order = -1 if any((known := times.dropna())[:1] > known[-1:]) else 1
@@ -115,12 +115,11 @@ def _from_text(column: pd.Series, raw: Raw, hints: Hints) -> pd.DatetimeIndex:
     text = text.str.replace(r"(?:UTC|GMT)([-+]\d\d)", r"\1", regex=True)
     if (times := _cast(text, raw)) is not None:
         return times
-    first = text.dropna().iloc[0]
-    spellings = ["ISO8601", *_spellings(first, hints.dates)]
-    readings = [
-        pd.DatetimeIndex(pd.to_datetime(text, format=form, utc=True, errors="coerce"))
-        for form in spellings
+    first = text.iloc[
+        int(np.argmax(text.notna() * 1 + text.str.contains(":", na=False)))
     ]
+    spellings = ["ISO8601", *_spellings(first, hints.dates)]
+    readings = [_parsed(text, form) for form in spellings]
     failures = [times.isna() & text.notna().to_numpy() for times in readings]
     whole = [
         t for t, failed in zip(readings, failures, strict=True) if not failed.any()
@@ -159,6 +158,17 @@ def _cast(text: pd.Series, raw: Raw) -> pd.DatetimeIndex | None:
         numbers = values.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
         return _from_numbers(numbers.rename(text.name), raw)
     return None
+
+
+def _parsed(text: pd.Series, form: str) -> pd.DatetimeIndex:
+    times = pd.to_datetime(text, format=form, utc=True, errors="coerce")
+    # Spreadsheets write midnight as a date alone.
+    if (day := re.sub(r"[ T,]*%[HI].*", "", form)) != form:
+        days = text[times.isna()]
+        times = times.fillna(
+            pd.to_datetime(days, format=day, utc=True, errors="coerce")
+        )
+    return pd.DatetimeIndex(times)
 
 
 def _spellings(example: str, order: str | None) -> list[str]:

@@ -39,6 +39,7 @@ def merged(bars: Rows) -> Rows:
     rules = (f"{_RULES.get(name, f'sum({name})')} AS {name}" for name in bars.columns)
     table = {"bar": bars.time, "position": np.arange(len(bars)), **bars.columns}
     with duckdb.connect(config=_CONFIG) as connection:
+        connection.execute("SET enable_progress_bar = false")
         ticks = connection.from_df(pd.DataFrame(table, copy=False))
         query = ticks.aggregate(f"bar, {', '.join(rules)}", "bar").order("bar")
         found = {name: np.asarray(v) for name, v in query.fetchnumpy().items()}

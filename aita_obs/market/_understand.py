@@ -100,7 +100,15 @@ def understand(raw: Raw, hints: Hints, notes: list[str]) -> Understood:
 
 def kind_of(raw: Raw, hints: Hints) -> Kind:
     """Tell bars, snapshots and trades apart by their columns."""
-    names = fields_of(raw, hints).keys()
+    fields = fields_of(raw, hints)
+    names = set(fields)
+    # Tick files of quotes may leave a column for the last price empty.
+    if (
+        "price" in names
+        and has_quotes(names)
+        and raw.frame.iloc[:, fields["price"]].isna().all()
+    ):
+        return "book"
     if "close" in names or ("price" in names and names & {"open", "high", "low"}):
         return "bars"
     if "price" in names:

@@ -99,3 +99,12 @@ def test_a_document_too_large_is_refused_even_when_packed(tmp_path, monkeypatch)
         minute_bars().to_json(tmp_path / name, date_format="iso")
         with pytest.raises(InputError, match="over the limit"):
             load(tmp_path / name)
+
+
+@pytest.mark.parametrize("row", [0, 99, 100, 101])
+def test_a_line_with_a_field_too_many_is_refused_anywhere(tmp_path, small_batches, row):
+    lines = TRADES[["time", "side", "size", "price"]].to_csv(index=False).splitlines()
+    lines[row + 1] += ",5"
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    with pytest.raises(InputError, match=f"line {row + 2}"):
+        load(tmp_path / "a.csv")

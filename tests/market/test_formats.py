@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aita_obs import InputError, load
-from aita_obs.market import About
+from aita_obs.market import About, symbols
 from tests.market.tables import assert_same, at, minute_bars, notes, ticks
 
 BARS = minute_bars(40)
@@ -251,6 +251,7 @@ def test_a_pattern_is_its_matches(folder):
 def test_files_of_different_instruments_need_a_choice(tmp_path):
     BARS[:20].assign(symbol="0700").to_csv(tmp_path / "a.csv")
     BARS[20:].assign(symbol="700").to_csv(tmp_path / "b.csv")
+    assert (symbols(tmp_path), symbols(BARS)) == (["0700", "700"], [])
     assert_same(load(tmp_path, symbol="0700"), BARS[:20])
     with pytest.raises(InputError, match="--symbol 0700"):
         load(tmp_path)
@@ -275,3 +276,31 @@ def test_a_file_with_no_table_is_refused_by_name(tmp_path, suffix, text):
     (tmp_path / f"odd{suffix}").write_text(text)
     with pytest.raises(InputError, match=f"odd{suffix}"):
         load(tmp_path / f"odd{suffix}")
+
+
+def test_the_time_of_the_open_outranks_a_timestamp():
+    table = BARS.assign(timestamp=BARS.index + pd.Timedelta("59s"))
+    assert load(table.reset_index(names="timeOpen")).index.equals(BARS.index)
+
+
+def test_only_a_unit_in_brackets_is_passed_over():
+    table = BARS[["close"]].assign(**{"Open (prev)": 1.0, "Volume (z)": -1.0})
+    assert_same(load(table), table)
+
+
+def test_an_index_of_symbol_and_time():
+    table = pd.concat({"A": BARS, "B": BARS * 2}, names=["symbol"])
+    assert_same(load(table, symbol="B"), BARS * 2)
+
+
+def test_quotes_with_no_last_price_are_a_book():
+    book = pd.DataFrame({"bid": 9.0, "ask": 11.0}, index=at(1, 2, 70))
+    assert_same(load(book.assign(last=np.nan)), load(book))
+
+
+def test_a_late_accent_in_another_encoding(tmp_path):
+    bars = minute_bars(6000)
+    bars.assign(remark=[""] * 5999 + ["é"]).to_csv(
+        tmp_path / "a.csv", encoding="cp1252"
+    )
+    assert_same(load(tmp_path / "a.csv"), bars)

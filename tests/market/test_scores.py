@@ -44,3 +44,14 @@ def test_unclear_scores_are_refused(tmp_path, table, message):
     table.to_csv(tmp_path / "mine.csv")
     with pytest.raises(InputError, match=message):
         load_scores(tmp_path / "mine.csv")
+
+
+def test_scores_with_no_header_may_start_missing(tmp_path):
+    SCORES[1:].to_csv(tmp_path / "mine.csv", header=False)
+    pd.testing.assert_series_equal(load_scores(tmp_path / "mine.csv"), SCORES[1:])
+
+
+def test_scores_of_several_instruments_are_refused(tmp_path):
+    SCORES.to_frame().assign(symbol=list("ABA")).to_csv(tmp_path / "mine.csv")
+    with pytest.raises(InputError, match="several instruments"):
+        load_scores(tmp_path / "mine.csv")

@@ -141,3 +141,9 @@ def test_a_zone_in_the_header_is_never_taken_for_utc():
 def test_an_offset_after_gmt():
     local = (TIME + pd.Timedelta("1h")).strftime("%d.%m.%Y %H:%M:%S.000 GMT+0100")
     assert_same(load(stamped(local)), BARS)
+
+
+def test_midnight_as_a_date_alone():
+    bars = BARS.shift(-10, "h")
+    stamps = bars.index.strftime("%d/%m/%Y %H:%M").str.removesuffix(" 00:00")
+    assert_same(load(stamped(stamps)), bars)
