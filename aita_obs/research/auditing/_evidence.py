@@ -29,7 +29,7 @@ class Evidence:
     drift_bps : float
         The part of it that the same exposure would have earned at any time.
     exits_bps : float
-        The part that stops and targets would also have earned on the opposite sides.
+        The part owed to how stops and targets fill, whichever side is taken.
     cost_bps : float
         The mean cost of a trade, in and out.
     gross_p, net_p : float
@@ -65,11 +65,15 @@ def weigh(subject: Subject) -> Evidence:
     timed = _beyond_drift(subject, trades, starts)
     views = [earned, timed]
     if settings.stop_loss_bps or settings.take_profit_bps:
-        # A target gives many small gains and a rare large loss, which passes for an
-        # edge, and a stop filled at its level gains on either side where prices jump.
-        # The other side is then no mirror image, so it is traded as well.
+        # Where prices jump, a stop filled at its level gains on either side, and a
+        # target's many small gains and rare large loss pass for an edge too. Exits at
+        # the close undo the first, and trading the opposite signals the second.
         opposite = plan_trades(subject.tape, -subject.signals, settings)
-        views.append((timed - _beyond_drift(subject, opposite, starts)) / 2)
+        ours, theirs = (
+            _beyond_drift(subject, _left_at_the_close(subject.tape, each), starts)
+            for each in (trades, opposite)
+        )
+        views += [ours, (ours - theirs) / 2]
 
     costs = trade_costs(subject.net)
     gross_p, net_p = max(flip_p_value(view, seed) for view in views), math.nan
@@ -90,6 +94,13 @@ def weigh(subject: Subject) -> Evidence:
         gross_p=gross_p,
         net_p=net_p,
     )
+
+
+def _left_at_the_close(tape: Tape, trades: np.ndarray) -> np.ndarray:
+    """Return a copy in which an exit inside a bar waits for that bar's close."""
+    moved, inside = trades.copy(), trades["exit_inside"] != 0
+    moved["exit_price"][inside] = tape.close[trades["exit_bar"][inside]]
+    return moved
 
 
 def _beyond_drift(

@@ -55,6 +55,7 @@ def test_drift_is_rarely_called_an_edge(markets, direction, drift_bps):
     assert false_alarms(trending, direction=direction, hold_bars=5) <= 7
 
 
-def test_a_planted_edge_is_found():
+@pytest.mark.parametrize("changes", [{}, {"stop_loss_bps": 10, "take_profit_bps": 30}])
+def test_a_planted_edge_is_found(changes):
     markets = [ao.simulate(BARS, seed, edge_bps=8) for seed in range(10)]
-    assert sum(evidence(market).gross_p < 0.05 for market in markets) >= 9
+    assert sum(evidence(each, **changes).gross_p < 0.05 for each in markets) >= 9
