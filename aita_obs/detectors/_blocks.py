@@ -177,4 +177,4 @@ def _first_lane(typing, bits):  # type: ignore[no-untyped-def]
 
 
 if not config.DISABLE_JIT:  # type: ignore[attr-defined]
-    to_row, to_box, within, first_lane = _to_row, _to_box, _within, _first_lane
+    to_row, to_box, within, first_lane = _to_row, _to_box, _within, _first_lane  # type: ignore[assignment]

@@ -66,8 +66,8 @@ class _Sample:
 
     def from_random(self, random: np.random.Generator) -> _Estimate:
         n_rows, n_features = self.rows.shape
-        unused = np.zeros(n_features), np.eye(n_features)
-        return self._run(random.random(n_rows), *unused, 3)[0]
+        keys = random.random(n_rows)
+        return self._run(keys, np.zeros(n_features), np.eye(n_features), 3)[0]
 
     def improve(self, start: _Estimate, steps: int) -> tuple[_Estimate, np.ndarray]:
         return self._run(np.empty(0), start[1].copy(), start[2].copy(), steps)
@@ -111,7 +111,8 @@ def _concentrate(
                 keys[row] = first_keys[row]
         for row in range(n_rows):
             order[row], before[row], chosen[row] = row, chosen[row], False
-        select(keys, order, np.int64(0), n_rows, size)
+        # A literal 0 would have numba compile `select` a second time.
+        select(keys, order, order[0], n_rows, size)
         for at in range(size):
             chosen[order[at]] = True
         # Sums follow the rows that come and go, unless a wild one that passed through

@@ -50,7 +50,8 @@ class DBSCAN(NeighbourDetector):
         self._floors = np.where(core, 0, np.inf)
         scores = self._least_reach(rows, near, self._floors, True) / self.eps_
         # A core row is never noise, even if no other core row is in reach.
-        return np.where(core, np.minimum(scores, 1), scores)
+        scores[core] = np.minimum(scores[core], 1)
+        return np.asarray(scores)
 
     def _judge(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
         reach = self._least_reach(rows, near, self._floors, False)

@@ -53,11 +53,12 @@ def imported(path: str, params: Mapping[str, Any]) -> Detector:
     if not any(p.kind is p.VAR_KEYWORD for p in accepted.values()):
         given = {choose(f"{name} parameter", k, accepted): given[k] for k in given}
     try:
-        return Outside(kind(**given), seed)
+        estimator = kind(**given)
     except Exception as error:
         raise InputError(
             f"{path} cannot be made with {given or 'no parameters'}: {error}"
         ) from error
+    return Outside(estimator, seed)
 
 
 class Outside(Detector):
@@ -236,7 +237,9 @@ def _settings(model: Any, deep: bool = True) -> dict[str, Any]:
 
 
 def _is_fitted(model: Any) -> bool:
-    return hasattr(model, "n_features_in_") or hasattr(model, "decision_scores_")
+    # Some of PyOD's classes set these to None before any fit.
+    learnt = ("n_features_in_", "decision_scores_")
+    return any(getattr(model, name, None) is not None for name in learnt)
 
 
 def _bounded(scores: np.ndarray) -> np.ndarray:

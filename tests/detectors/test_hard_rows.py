@@ -16,12 +16,14 @@ def normal(n_rows, n_features=3):
     return np.random.default_rng(0).normal(size=(n_rows, n_features))
 
 
-def test_the_tightest_rows_are_those_that_trying_every_subset_finds():
-    rows = np.random.default_rng(1).standard_t(2, (14, 2))
-    best = min(
-        combinations(range(14), 9), key=lambda s: np.linalg.det(np.cov(rows[list(s)].T))
-    )
-    assert tuple(tightest_rows(rows, 9, seed=0)) == best
+def test_the_tightest_rows_are_nearly_always_those_that_trying_every_subset_finds():
+    subsets, found = np.array(list(combinations(range(14), 9))), 0
+    for seed in range(12):
+        rows = np.random.default_rng(seed).standard_t(2, (14, 2))
+        centred = rows[subsets] - rows[subsets].mean(axis=1, keepdims=True)
+        best = subsets[np.linalg.det(centred.transpose(0, 2, 1) @ centred).argmin()]
+        found += np.array_equal(tightest_rows(rows, 9, seed=0), best)
+    assert found >= 11  # FastMCD is a local search; scikit-learn 1.9 also finds 11.
 
 
 @pytest.mark.parametrize(("name", "count"), [("EE", 500), ("MCD", 80)])

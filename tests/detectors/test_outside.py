@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from pyod.models.copod import COPOD
 from pyod.models.ecod import ECOD
+from pyod.models.gmm import GMM
 from pyod.models.iforest import IForest
 from pyod.models.knn import KNN
 from pyod.models.sod import SOD
@@ -63,6 +64,7 @@ class Remembering(Lengths):
     "estimator",
     [
         KNN(),
+        GMM(),
         IForest(n_estimators=10),
         IsolationForest(n_estimators=10),
         LocalOutlierFactor(),
