@@ -9,7 +9,7 @@ import pandas as pd
 from rich.console import Console
 
 from aita_obs.reporting._terminal import print_table, print_text
-from aita_obs.reporting._text import Formats, count, show
+from aita_obs.reporting._text import count, show
 
 TARGETS = ("POT", "CV", "NR", "MR", "ANY")
 _BESIDE = {
@@ -57,27 +57,28 @@ class Study:
         targets = [each for each in TARGETS if each in set(rows["target"])]
         means = rows.pivot_table("auc", "target", "classifier", sort=False)
         beside = rows.groupby("target")[list(_BESIDE)].mean().rename(columns=_BESIDE)
-        fewest = rows.groupby("target")["positives"].min().rename("fewest positives")
-        table = pd.concat([means, beside.dropna(axis=1, how="all"), fewest], axis=1)
-        return table.loc[targets].rename_axis("mean AUC")
-
-    @property
-    def headline_formats(self) -> Formats:
-        columns = () if self.headline is None else self.headline.columns[:-1]
-        return dict.fromkeys(columns, where_it_applies)
+        means = pd.concat([means, beside.dropna(axis=1, how="all")], axis=1)
+        table = means.map(where_it_applies)
+        table["fewest positives"] = rows.groupby("target")["positives"].min().map(show)
+        return table.loc[targets].T.rename_axis("mean AUC")
 
     @cached_property
     def takeaway(self) -> str:
         if self.headline is None:
             return "No forecast could be scored. The reasons are listed below."
-        rows = self.forecasts()
+        rows = self.forecasts().query("reliable")
+        if not len(rows):
+            return (
+                "No forecast is scored on 30 anomalies or more, so no AUC is reliable."
+            )
         clear = int((rows["auc_low"] > 0.5).sum())
         better = int((rows["auc_low"] > rows["volatility_auc"]).sum())
-        low, high = (show(end, ".2f") for end in rows["auc"].agg(["min", "max"]))
+        low, high = (show(end) for end in rows["auc"].agg(["min", "max"]))
         return (
-            f"One bar ahead, with cumulative features, AUC runs from {low} to {high}. "
-            f"Of {count(len(rows), 'forecast')}, {clear} have a 95% interval above "
-            f"chance, and {better} above the AUC of recent volatility alone."
+            f"One bar ahead, with cumulative features, AUC runs from {low} to {high} "
+            f"over {count(len(rows), 'forecast')} with enough anomalies to score. The "
+            f"95% interval is above chance for {clear}, and above the AUC of recent "
+            f"volatility alone for {better}."
         )
 
     @cached_property
@@ -145,7 +146,7 @@ def print_study(study: Study, console: Console) -> None:
     print_table(study.beside_the_paper, console)
     console.print()
     if study.headline is not None:
-        print_table(study.headline, console, study.headline_formats)
+        print_table(study.headline, console)
         console.print()
     print_text(study.takeaway, console, "bold")
     console.print()
@@ -169,7 +170,7 @@ def study_html(study: Study) -> str:
         "notebook",
         study.title,
         [study.subtitle],
-        "" if headline is None else table(headline, study.headline_formats),
+        "" if headline is None else table(headline),
         [table(study.beside_the_paper)],
         study.takeaway,
         [*study.warnings.values(), *study.notes, *study.unsupported],

@@ -106,8 +106,8 @@ def alarms(study: Study) -> _Parts:
         "An alarm is a calibrated probability above the threshold with the best F1 on "
         "the end of the training bars. ‡ marks the paper's threshold, the best on the "
         "test bars themselves, which uses the future. Precision is n/a where there was "
-        "no alarm. The paper's thresholds, 0.436 to 0.950, are on class-weighted scores, "
-        "and are not comparable with these."
+        "no alarm. The paper's thresholds, 0.436 to 0.950, are on class-weighted "
+        "scores, and are not comparable with these."
     )
     middle = rows.groupby("target", sort=False)[list(names)].median()
     yield table(middle.rename(columns=names).rename_axis("median"), formats)

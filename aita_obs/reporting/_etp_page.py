@@ -64,12 +64,12 @@ def study_page(study: Study) -> Markup:
 def _summary(study: Study) -> _Parts:
     yield paragraph(study.takeaway, lead=True)
     if study.headline is not None:
-        yield table(study.headline, study.headline_formats)
+        yield table(study.headline)
         yield paragraph(
             "POT is an extreme fall, CV a divergence between two listings, NR a fall "
-            "with no recovery, MR a fall after a rise, and ANY their union. Each section "
-            "ends with what the paper published for its own four ETPs, whose data is "
-            "private; a range there spans the instruments."
+            "with no recovery, MR a fall after a rise, and ANY their union. Beside "
+            "each analysis stands what the paper published for its own four ETPs, "
+            "whose data is private. A range spans the instruments."
         )
     yield bullets([*study.warnings.values(), *study.notes])
 
@@ -135,10 +135,10 @@ def _statistics(study: Study) -> _Parts:
 def _distributions(study: Study) -> _Parts:
     rows = study.tables["distributions"]
     yield paragraph(
-        "Maximum-likelihood fits, the best by Anderson-Darling first. The p-values allow "
-        "for the parameters being estimated from the same returns. They take returns to "
-        "be independent and continuous, so volatility clusters and price ticks also "
-        "count against a fit."
+        "Maximum-likelihood fits, the best by Anderson-Darling first. The p-values "
+        "allow for the parameters being estimated from the same returns. They take "
+        "returns to be independent and continuous, so volatility clusters and price "
+        "ticks also count against a fit."
     )
     ranked = pd.concat(
         own.sort_values("ad") for _, own in rows.groupby("instrument", sort=False)
@@ -153,8 +153,8 @@ def _distributions(study: Study) -> _Parts:
     }
     yield _table(shown.rename(columns=names), formats)
     yield bullets(
-        f"{row.instrument}, {row.distribution}: the likelihood still rose at the edge of "
-        "the range searched, so the fit is the best within it."
+        f"{row.instrument}, {row.distribution}: the likelihood still rose at the edge "
+        "of the range searched, so the fit is the best within it."
         for row in rows[rows["at_limit"]].itertuples()
     )
     for side, own in study.tables["tails"].groupby("tail"):
@@ -188,8 +188,8 @@ def _intraday(study: Study) -> _Parts:
 def _episodes(study: Study) -> _Parts:
     yield _figure(
         charts.episodes(study.tables["episodes"], study.rules["K"]),
-        "The bars around each definition's largest anomaly. Red shading is NR's time to "
-        "recover, and green is MR's momentum.",
+        "The bars around each definition's largest anomaly. Red shading is NR's time "
+        "to recover, and green is MR's momentum.",
     )
 
 

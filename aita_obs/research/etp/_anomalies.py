@@ -84,8 +84,8 @@ def microstructure(name: str, listing: Listing, known: Known, sheets: Sheets) ->
             )
             if min(len(marked), len(normal)) < _FEWEST_TO_COMPARE:
                 reason = (
-                    f"Too few anomalies to compare: it takes {_FEWEST_TO_COMPARE}. Give "
-                    "more bars, or raise p."
+                    f"Too few anomalies to compare: it takes {_FEWEST_TO_COMPARE}. "
+                    "Give more bars, or raise p."
                 )
                 sheets.decline(f"Table 3 for {target}", name, reason)
                 continue

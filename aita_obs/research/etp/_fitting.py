@@ -67,7 +67,7 @@ def _fit_smooth(family: Smooth, values: np.ndarray) -> Fitted:
 
 
 def _condensed(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return a few hundred weighted points that add up a smooth function as `values` do.
+    """Return a few hundred weighted points that sum a smooth function as `values` do.
 
     Each value is shared among four points by the weights of cubic interpolation.
     """

@@ -29,8 +29,10 @@ _SUFFIXES = {
     "AS": ("Euronext Amsterdam", "XAMS"),
     "L": ("London Stock Exchange", "XLON"),
 }
-_EXCHANGES = frozenset(
-    ["binance", "bitfinex", "bitflyer", "bitget", "bitmex", "bitstamp", "bybit", "coinbase", "deribit", "gateio", "gemini", "htx", "hyperliquid", "kraken", "kucoin", "mexc", "okx", "xetra", "nasdaq", "nyse", "euronext"]
+_EXCHANGES = (
+    *("binance", "bitfinex", "bitflyer", "bitget", "bitmex", "bitstamp", "bybit"),
+    *("coinbase", "deribit", "gateio", "gemini", "htx", "hyperliquid", "kraken"),
+    *("kucoin", "mexc", "okx", "euronext", "nasdaq", "nyse", "xetra"),
 )
 
 

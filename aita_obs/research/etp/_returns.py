@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from aita_obs.features._etp_divergence import common_returns
+from aita_obs.features import common_returns
 from aita_obs.research.etp._fitting import FITTERS
 from aita_obs.research.etp._goodness import goodness
 from aita_obs.research.etp._instruments import Instrument

@@ -265,15 +265,15 @@ def _notes(
     ]
     if given > len(selected):
         notes.append(
-            f"Of {given} instruments, the {len(selected)} with the most active bars are "
-            "analysed. Raise --select (select= in Python) for more."
+            f"Of {given} instruments, the {len(selected)} with the most active bars "
+            "are analysed. Raise --select (select= in Python) for more."
         )
     concerned: dict[str, list[str]] = {}
     for name, each in selected.items():
         clock = (
             f"Sessions are those of {each.settings.calendar}, in {each.zone} time."
             if each.settings.calendar
-            else "No calendar, so hours are UTC, and a break or midnight ends a session."
+            else "No calendar: hours are UTC, and a break or midnight ends a session."
         )
         idle = len(each.moves.bars) - len(each.active)
         dropped = [f"Left out {idle:,} bars without volume."] * bool(idle)
