@@ -25,6 +25,8 @@ _WINDOWED = ("okx", "coinbase")
 _SMALLEST_PAGE = 100
 # A candle this young may be late rather than absent.
 _LATE_MS = 15 * MINUTE
+# A slow exchange still fills a candle after its close, unless the next has appeared.
+_FILLING_MS = 15 * SECOND
 
 
 class Candles:
@@ -67,7 +69,10 @@ class Candles:
             start = max(start, present - served * step)
         cursor = covered = start
         while cursor < end:
+            filling = self.client.now() - step - min(_FILLING_MS, 3 * step)
             rows = self._ask(cursor, max(end, cursor + _SMALLEST_PAGE * step))
+            if len(rows) and filling < rows[-1, 0] < present:
+                rows = rows[:-1]
             if not len(rows):
                 cursor += self._cleared_by_empty_page() * step
                 continue

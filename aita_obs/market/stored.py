@@ -78,15 +78,6 @@ def wholly_covered(
     return np.asarray(opens + interval_ms <= ends[latest])
 
 
-def in_whole_bars(
-    trades: pd.DataFrame, covered: list[Span], an_open: int, interval_ms: int
-) -> pd.DataFrame:
-    """Keep the trades of bars that were recorded from open to close."""
-    time = pd.DatetimeIndex(trades["time"]).as_unit("ms").asi8
-    opens = time - (time - an_open) % interval_ms
-    return trades[wholly_covered(opens, interval_ms, covered)]
-
-
 def read_stored(path: Path) -> Stored | None:
     """Read a stored folder, one table of it, or the only such folder below `path`.
 

@@ -105,6 +105,20 @@ def test_a_fast_local_clock_stores_no_unfinished_candle(tmp_path, exchange):
     assert_candles(tmp_path, market()["2024-01-01 09:50":"2024-01-01 10:04"])
 
 
+@every_exchange
+@pytest.mark.parametrize(("delay_ms", "rows"), [(0, 100), (14_000, 99)])
+def test_a_candle_still_being_filled_is_left_for_later(
+    tmp_path, exchange, delay_ms, rows
+):
+    with Server(market(), "2024-01-01 01:40:04") as server:
+        server.delay_ms = delay_ms
+        fetch(server, tmp_path, 0, None, exchange)
+        assert_candles(tmp_path, market()[:rows])
+        server.clock.sleep(30)
+        fetch(server, tmp_path, 0, None, exchange)
+    assert_candles(tmp_path, market()[:100])
+
+
 def test_a_candle_published_late_is_fetched_by_the_next_run(tmp_path):
     with Server(market(), minute(100.5)) as server:
         server.delay_ms, server.shows_unfinished = 90_000, False

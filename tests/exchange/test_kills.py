@@ -5,6 +5,7 @@ import os
 import signal
 import time
 import traceback
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -50,11 +51,11 @@ class SharedClock(FakeClock):
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     """Start new files often, so that kills land on that step too."""
-    monkeypatch.setattr(_store, "PART_BYTES", 1500)
+    monkeypatch.setattr(_store, "PART_BYTES", 4000)
 
 
 def killed(work, rng):
-    """Run `work(report)` in a child, kill it, and return the last thing it reported."""
+    """Run `work(report)` in a child, kill it, and return the highest counts reported."""
     reading, writing = os.pipe()
     if (child := os.fork()) == 0:
         try:
@@ -73,7 +74,7 @@ def killed(work, rng):
             os.kill(child, signal.SIGKILL)
             status = os.waitpid(child, 0)[1]
         assert os.waitstatus_to_exitcode(status) == -signal.SIGKILL
-        return [int(count) for count in [first, *reports][-1].split()]
+        return np.loadtxt([first, *reports], dtype=int, ndmin=2).max(axis=0)
 
 
 def test_a_killed_fetcher_keeps_every_row_that_it_reported(tmp_path):
@@ -102,13 +103,15 @@ def test_a_killed_fetcher_keeps_every_row_that_it_reported(tmp_path):
 def test_a_killed_recorder_keeps_every_row_that_it_reported(tmp_path):
     rng = np.random.default_rng(2)
 
-    def work(report):
-        record(server, tmp_path, None, "coinbase", depth=2, saved=report)
+    def work(kill, report):
+        # Speaking up on connecting lets a kill land before the first saving, too.
+        early = {"say": lambda _: report(0, 0)} if kill % 3 == 0 else {}
+        record(server, tmp_path, None, "coinbase", depth=2, saved=report, **early)
 
     with Server(market(), clock=SharedClock(minute(1)), trades_per_bar=40) as server:
         record(server, tmp_path, 10, "coinbase", depth=2)
-        for _ in range(KILLS):
-            snapshots, trades = killed(work, rng)
+        for kill in range(KILLS):
+            snapshots, trades = killed(partial(work, kill), rng)
             book = pd.read_parquet(tmp_path / "book", columns=["time"])
             held = pd.read_parquet(tmp_path / "trades")
             assert len(book) >= snapshots

@@ -89,6 +89,13 @@ def test_an_outage_is_survived_and_stays_a_gap(server, tmp_path, exchange, how, 
     assert len(during) < 30
 
 
+def test_beside_candles_a_partly_recorded_bar_keeps_its_candle(server, tmp_path):
+    server.fail(503, during=(minute(11.5), minute(14.5)))
+    recorded = record(server, tmp_path, "6min", every=20)
+    candles = market()[OHLCV][:20]
+    np.testing.assert_allclose(ao.load(candles, recorded)[OHLCV], candles)
+
+
 def test_a_short_outage_loses_snapshots_but_no_trade(server, tmp_path):
     server.fail(503, during=(minute(10), minute(10.4)))
     recorded = record(server, tmp_path, 60)
