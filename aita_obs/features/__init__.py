@@ -7,7 +7,7 @@ from aita_obs.features._etp import (
     lacking_paper_features,
     paper_features,
 )
-from aita_obs.features._etp_divergence import Divergence, matches
+from aita_obs.features._etp_divergence import Divergence, common_returns, matches
 from aita_obs.features._etp_extremes import earlier_level
 from aita_obs.features._etp_moves import MOMENTUM_BARS, NO_MOVE, Moves
 from aita_obs.features._extended import (
@@ -38,6 +38,7 @@ __all__ = [
     "OrderBookFeatures",
     "ParetoTail",
     "bar_extremes",
+    "common_returns",
     "earlier_level",
     "earlier_percentiles",
     "extended_features",

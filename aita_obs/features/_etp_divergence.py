@@ -35,7 +35,7 @@ class Divergence:
 
     @classmethod
     def of(cls, first: Moves, second: Moves, p: float, n: int) -> "Divergence":
-        time, x, y = _common_returns(first, second)
+        time, x, y = common_returns(first, second)
         beta, level = np.full((2, len(time)), np.nan)
         if len(time) > n:
             across, square = (trailing_sum(x * z, n)[n - 1 : -1] for z in (y, x))
@@ -52,7 +52,7 @@ class Divergence:
         return np.flatnonzero(np.abs(self.residuals) - NO_MOVE > self.level)
 
 
-def _common_returns(
+def common_returns(
     first: Moves, second: Moves
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return times, and both listings' returns between consecutive common bars."""

@@ -152,7 +152,8 @@ def _residuals(
         for half_life in (0, 2, 8, 32, 128)
     }
     series["residual_threshold"] = _next_level(sizes, oldest, 1 - p, n)
-    return {name: np.append(0.0, x)[latest - oldest] for name, x in series.items()}
+    found = {name: np.append(0.0, x)[latest - oldest] for name, x in series.items()}
+    return found | {"has_residuals": latest >= n}
 
 
 def _clues(
@@ -196,8 +197,9 @@ def _clues(
     yield from _flow_clues(recent, count)
     if residuals:
         small = _FLOOR * residuals["residual_128"] + 1e-3 * floor
-        for name, sizes in residuals.items():
-            yield name, np.log(sizes + small) - level
+        for name, values in residuals.items():
+            clue = values if name == "has_residuals" else np.log(values + small) - level
+            yield name, clue * residuals["has_residuals"]
 
 
 def _direction_clues(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -113,18 +114,8 @@ class Classifier:
         with _explained(self.name):
             estimator.fit(rows, outcomes.astype(np.int64), **weights)
         weighted = bool(weights) or _weighs_classes(estimator)
-        return self._margin(estimator), log_odds if weighted else 0.0
-
-    def _margin(self, fitted: Any) -> Margin:
-        if not self.built_in:
-            return lambda rows: _outside_margin(fitted, rows)
-        if self.name == "LR":
-            # A matrix product rounds one row differently from the same row in a batch.
-            return lambda rows: (rows * fitted.coef_[0]).sum(axis=1) + fitted.intercept_
-        if self.name == "XGBoost":
-            booster = fitted.get_booster()
-            return lambda rows: booster.inplace_predict(rows, predict_type="margin")
-        return lambda rows: _logit(fitted.booster_.predict(rows, num_threads=1))
+        margin = _MARGINS[self.name] if self.built_in else _outside_margin
+        return partial(margin, estimator), log_odds if weighted else 0.0
 
 
 def _estimator_type(name: str) -> Any:
@@ -178,6 +169,27 @@ def _explained(name: str) -> Iterator[None]:
         raise InputError(
             f"{name} could not be fitted: {str(error).strip()} Check its parameters."
         ) from error
+
+
+def _linear_margin(fitted: Any, rows: np.ndarray) -> np.ndarray:
+    # A matrix product rounds one row differently from the same row in a batch.
+    return np.asarray((rows * fitted.coef_[0]).sum(axis=1) + fitted.intercept_)
+
+
+def _xgboost_margin(fitted: Any, rows: np.ndarray) -> np.ndarray:
+    return np.asarray(fitted.get_booster().inplace_predict(rows, predict_type="margin"))
+
+
+def _lightgbm_margin(fitted: Any, rows: np.ndarray) -> np.ndarray:
+    return _logit(fitted.booster_.predict(rows, num_threads=1))
+
+
+_MARGINS = {
+    "LR": _linear_margin,
+    "RF": _lightgbm_margin,
+    "XGBoost": _xgboost_margin,
+    "LightGBM": _lightgbm_margin,
+}
 
 
 def _outside_margin(fitted: Any, rows: np.ndarray) -> np.ndarray:

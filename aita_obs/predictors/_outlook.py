@@ -114,9 +114,15 @@ class Outlook:
         }[self.target]
         if self.residual is not None:
             stray = self.residual.log_sizes(clues) + clue("residual_8")
-            stray -= clue("residual_threshold")
+            # Until CV has a threshold, no bar can pass it.
+            limit = np.where(
+                clue("has_residuals") > 0,
+                clue("residual_threshold"),
+                stray - _OUT_OF_REACH,
+            )
+            stray -= limit
             either = np.logaddexp(3 * stray, 3 * reach[:, :1]) / 3
-            parts += [stray, either, clue("residual_8") - clue("residual_threshold")]
+            parts += [stray, either, clue("residual_8") - limit]
         return np.hstack(
             parts + [clue(name) for name in _CONTEXT if name in self.names]
         )

@@ -59,14 +59,15 @@ class ForecastView:
         percent = 100 * self.bars["probability"]
         came = percent[self.bars["anomaly"] == 1].tz_convert(None)
         with reporting.chart_style():
-            reporting.line(axes, percent, "Probability", **reporting.PALETTE[0])
+            reporting.line(axes, percent, "Probability, %", **reporting.PALETTE[0])
             axes.plot(
                 came.index, came, "o", color="#c9372c", markersize=3, label="Anomaly"
             )
             level = 100 * self.summary["threshold"]
             axes.axhline(level, label="Alarm threshold", **reporting.PALETTE[8])
-            axes.set_ylabel("Probability, %")
-            axes.set_title(", ".join(self._caveats), loc="right", pad=-10)
+            axes.margins(y=0.1)
+            caveats = ", ".join(self._caveats)
+            axes.text(1, 1, caveats, transform=axes.transAxes, ha="right", va="top")
         return figure
 
     def write(self, folder: Path, record: Mapping[str, Any]) -> None:

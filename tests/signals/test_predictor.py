@@ -161,6 +161,12 @@ def test_too_few_bars_for_a_first_fit_name_the_setting():
         ao.backtest(MADE.bars, "LR:POT")
 
 
+def test_bars_before_the_second_listing_begins_do_not_lift_the_threshold():
+    model = ao.predictor("LR:CV", features="extended", other=MADE.other[1200:], **RULES)
+    result = ao.backtest(MADE.bars, model, **QUICK)
+    assert (result.signals[2000:] != 0).mean() > 0.02
+
+
 def test_cv_needs_a_second_listing():
     with pytest.raises(ao.InputError, match="--other"):
         ao.backtest(MADE.bars, "LR:CV", **QUICK)

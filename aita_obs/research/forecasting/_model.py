@@ -38,7 +38,9 @@ def resolve_predictor(
     notes += feature_notes(source, bars.columns)
     other, second = other if model.other is None else model.other, None
     if model.compares_listings and other is not None:
-        second = second_listing(other, bars, settings)
+        # A live run starts with a few bars, which the other listing may well lack.
+        early = settings.causal and len(bars) < settings.predictor_refit_bars
+        second = second_listing(other, bars[:0] if early else bars, settings)
     elif model.target == "CV":
         raise no_second_listing()
     elif model.target == "ANY":

@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -182,6 +183,15 @@ def test_a_forecast_is_traded_from_its_first_bar_and_counts_as_causal():
     assert result.scores.first_valid_index() == MADE.bars.index[6399]
     assert -result.signals.sum() == (forecast.probabilities > forecast.threshold).sum()
     assert result.summary["uses_future"] is False
+
+
+def test_a_forecast_can_be_sent_to_another_process():
+    forecast = LISTING.forecast("MR", "RF")
+    copy = pickle.loads(pickle.dumps(forecast))
+    assert copy.verified
+    assert ao.backtest(MADE.bars, copy).signals.equals(
+        ao.backtest(MADE.bars, forecast).signals
+    )
 
 
 def test_a_saved_forecast_says_that_it_is_simulated(tmp_path):
