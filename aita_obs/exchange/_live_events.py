@@ -56,7 +56,7 @@ class EventLog:
 
     def _check(self, again: Event) -> None:
         for name, value in self._last.items():
-            found = again.get(name)
+            found: Any = again.get(name)
             floats = isinstance(value, float) and isinstance(found, float)
             if name != "written" and not (
                 isclose(value, found, rel_tol=1e-6) if floats else value == found

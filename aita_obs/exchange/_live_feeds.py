@@ -1,7 +1,6 @@
 """Where a live run's bars come from: an exchange, or a table of stored ones."""
 
 from datetime import datetime
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,7 +20,7 @@ _LONGEST_WAIT_MS = 30 * SECOND
 # A proxy or a firewall can refuse for a while in words that sound final.
 _PATIENCE_MS = HOUR
 _LAST_CANDLE_MS = 5 * MINUTE
-_SLOW_CANDLE_MS = 15 * SECOND
+_SLOW_CANDLE_MS = 20 * SECOND
 
 
 def replay(
@@ -85,13 +84,14 @@ class Follower:
             )
         last = min(now, start or now)
         first = max(0, last - bars * self._candles.interval_ms)
-        last, pages = self._final_until(first, last), []
+        last, pages = self._paired_until(first, last), []
         for page in self._candles.pages(first, last):
             pages.append(page)
             progress("Warming up", page.end - first, last - first)
         chosen = {} if start else {"start": str(np.datetime64(now, "ms"))}
         self._add(pages or [Page(last, last, self._candles.between(0, 0))], **chosen)
-        if (found := self._run.bars.rows) < (last - first) // self._candles.interval_ms:
+        # The newest may still be filling, and then comes with the next poll.
+        if (found := self._run.bars.rows) < bars - 1:
             self._client.say(
                 f"{self._client.name} served {found:,} of the {bars:,} warm-up bars."
             )
@@ -122,10 +122,11 @@ class Follower:
         interval = self._candles.interval_ms
         end = min(self._candles.finished_until(), self._end)
         if self._ticks:
-            end = min(end, self._ticks.complete_until() - interval + 1)
+            closed = self._ticks.complete_until() - interval + 1
+            end = min(end, self._candles.aligned(closed))
         pause = 0
         try:
-            end = self._final_until(self._cursor, end)
+            end = self._paired_until(self._cursor, end)
             for page in self._candles.pages(self._cursor, end):
                 if page.start - self._cursor >= interval:
                     lost = show_span(self._cursor, page.start)
@@ -146,18 +147,13 @@ class Follower:
             self._misses += 1
         return max(due, now + pause)
 
-    def _final_until(self, start: int, end: int) -> int:
-        """Move `end` back before a candle that the exchange may still be filling.
-
-        A slow exchange shows a candle as running after its close. It is final once the
-        next one appears or, where none does, after a longer wait.
-        """
-        interval = self._candles.interval_ms
-        close = start - (start - end) // interval * interval
-        for candles in filter(None, (self._candles, self._other)):
-            young = candles.client.now() < close + min(_SLOW_CANDLE_MS, 3 * interval)
-            if start < end and young and not _has_begun(candles, close):
-                return close - interval
+    def _paired_until(self, start: int, end: int) -> int:
+        """Move `end` back a bar while the other market's candle may still come."""
+        if self._other and start < end:
+            before = end - self._other.interval_ms
+            young = self._client.now() < end + _SLOW_CANDLE_MS
+            if young and not len(self._other.between(before, end)):
+                return before
         return end
 
     def _failed(self, error: ExchangeError) -> None:
@@ -179,13 +175,6 @@ class Follower:
         if self._ticks:
             bars = self._ticks.joined(bars)
         self._run.add(bars, other, until=pages[-1].end, **state)
-
-
-def _has_begun(candles: Candles, time: int) -> bool:
-    """Return whether the exchange shows a candle, even a running one, from `time`."""
-    client = candles.client
-    request = partial(client.api.fetch_ohlcv, client.symbol, candles.timeframe, time, 1)
-    return any((row[0] or 0) >= time for row in client.ask(request))
 
 
 def _milliseconds(time: datetime | None) -> int | None:

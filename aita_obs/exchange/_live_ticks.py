@@ -12,10 +12,11 @@ from aita_obs.exchange._candles import Candles
 from aita_obs.exchange._live_run import append_new, milliseconds
 from aita_obs.exchange._recorder import CATCH_UP_MS, Recorder
 from aita_obs.exchange._store import Store
+from aita_obs.exchange._time import as_times
 from aita_obs.market import Intake, load, show_interval
 from aita_obs.market._book import _FRESH_INTERVALS
 from aita_obs.market._columns import BAR_COLUMNS
-from aita_obs.market.stored import BOOKKEEPING, in_whole_bars
+from aita_obs.market.stored import BOOKKEEPING, wholly_covered
 
 RECORDING = "recording"
 
@@ -26,6 +27,7 @@ class Ticks:
     def __init__(self, recorder: Recorder, interval_ms: int) -> None:
         self._recorder, self._store = recorder, recorder.store
         self._interval_ms = interval_ms
+        self._interval = show_interval(interval_ms * 10**6)
         self._names = [*BAR_COLUMNS] + [
             f"{side}_{measure}_{level + 1}"
             for level in range(recorder.depth)
@@ -45,28 +47,37 @@ class Ticks:
     def joined(self, candles: pd.DataFrame) -> pd.DataFrame:
         """Record candles, and return them with every column that ticks can fill."""
         append_new(self._store["bars"], candles)
-        names = self._names
-        bars = candles.reindex(columns=names)
+        bars = candles.reindex(columns=self._names)
         # Bad candles pass as they are, for the trader to count.
-        intake = Intake(show_interval(self._interval_ms * 10**6))
-        good = intake.take(candles)
-        opens = good.time // 10**6
-        if len(good) and (ticks := self._book(opens) | self._trades(opens)):
-            table = intake.about(good.time).attach(candles.loc[good.index()])
-            try:
-                made = load(table, **ticks)
-            except InputError as error:
-                self._recorder.client.say(f"Using candles alone for a bar. {error}")
-            else:
-                bars.loc[made.index] = made.reindex(columns=names).to_numpy()
+        good = candles.loc[Intake(self._interval).take(candles).index()]
+        covered = self._store["trades"].covered
+        whole = wholly_covered(milliseconds(good.index), self._interval_ms, covered)
+        # A bar whose trades were recorded only in part keeps its candle.
+        for part, with_trades in [(good[whole], True), (good[~whole], False)]:
+            if len(part):
+                made = self._loaded(part, with_trades)
+                bars.loc[part.index] = made.reindex(
+                    index=part.index, columns=self._names
+                ).to_numpy()
         return bars
 
-    def _book(self, opens: np.ndarray) -> dict[str, pd.DataFrame]:
-        reach = _FRESH_INTERVALS * self._interval_ms
-        book = self._read("book", int(opens[0]) - reach)
-        time, closes = milliseconds(book["time"]), opens + self._interval_ms
-        fresh = time.searchsorted(closes) > time.searchsorted(closes - reach)
-        return {"book": book} if fresh.any() else {}
+    def _loaded(self, candles: pd.DataFrame, with_trades: bool) -> pd.DataFrame:
+        opens, step = milliseconds(candles.index), self._interval_ms
+        ticks = self._trades(opens) if with_trades else {}
+        book = self._read("book", int(opens[0]) - _FRESH_INTERVALS * step)
+        time = milliseconds(book["time"])
+        if len(time := time[time < opens[-1] + step]):
+            ticks["book"] = book
+            # `load` refuses a book that no bar holds, though trades may need it.
+            holder = time[0] - (time[0] - opens[0]) % step
+            opens = np.union1d(opens, [holder])
+        filled = candles.reindex(as_times(opens), method="bfill")
+        about = Intake(self._interval).about(opens * 10**6)
+        try:
+            return load(about.attach(filled), **ticks)
+        except InputError as error:
+            self._recorder.client.say(f"Using a candle without its ticks. {error}")
+            return candles
 
     def _trades(self, opens: np.ndarray) -> dict[str, pd.DataFrame]:
         covered, first = self._store["trades"].covered, int(opens[0])
@@ -74,7 +85,6 @@ class Ticks:
         # A bar's first trade is timed from the one before, however long ago that was.
         while True:
             trades = self._read("trades", first - reach)
-            trades = in_whole_bars(trades, covered, first, self._interval_ms)
             time = milliseconds(trades["time"])
             if not covered or first - reach <= covered[0][0] or (time < first).any():
                 break

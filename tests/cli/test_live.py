@@ -46,15 +46,19 @@ def test_json_prints_the_files_lines_and_nothing_else(tmp_path, capsys):
 
 
 def test_it_follows_an_exchange_in_real_time(tmp_path, capsys):
-    start = pd.Timestamp.now("UTC").floor("s") - pd.Timedelta("200s")
-    market = ao.simulate(bars=400, start=str(start), interval="1s")
+    now = pd.Timestamp.now("UTC").floor("s")
+    start, end = (now + pd.Timedelta(seconds, "s") for seconds in (-5, 1))
+    market = ao.simulate(500, start=str(now - pd.Timedelta("200s")), interval="1s")
     with Server(market, clock=Clock()) as server:
         words = ["live", "binance", "btcusdt", "--api-url", server.url, "--record"]
-        assert main([*words, "--interval=1s", "--duration=2500ms", *FLAGS]) == 0
+        words += ["--interval=1s", f"--start={start}", f"--end={end}"]
+        assert main([*words, *FLAGS]) == 0
     folder = tmp_path / "data" / "binance" / "BTC-USDT" / "live-1s-EC"
-    assert column(logged(folder), "mark", "threshold")[0] > 0
+    assert (
+        column(logged(folder), "mark", "time") == market[start:end].index[:-1].tolist()
+    )
     assert len(pd.read_parquet(folder / "recording" / "book"))
-    assert "flat, equity 1,500.00" in capsys.readouterr().out
+    assert "Charged a fee" in capsys.readouterr().out
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
