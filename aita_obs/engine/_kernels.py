@@ -162,7 +162,7 @@ def _leave_at_level(
         break
 
 
-@kernel()
+@kernel(inline="always")
 def _walk(book: np.ndarray, row: int, side: int, units: float) -> tuple[float, bool]:
     """Return an order's mean distance from the best quote, and if it ran past all."""
     left, total, distance = units, 0.0, 0.0
@@ -172,6 +172,8 @@ def _walk(book: np.ndarray, row: int, side: int, units: float) -> tuple[float, b
             distance = book[row, side, level, 0]
             total += min(left, size) * distance
             left -= min(left, size)
+            if left <= 0:
+                break
     return (total + left * distance) / units, left > 0
 
 
@@ -202,17 +204,24 @@ def settle(
     neither marks nor the drawdown, and empty `bookings` for none.
 
     `reach` is empty, or holds each trade's worst and best return at a close before its
-    exit bar. It changes no result, but spares most trades a visit to each of their bars.
+    exit bar. It changes no result, but spares most trades a visit to each bar.
     """
-    walks = terms.book_costs and tape.book.size > 0
-    unusual = (
-        walks or terms.carry_per_day != 0 or terms.costs_aside or bookings.size > 0
-    )
-    # One body, compiled twice: a sweep's usual run is much faster without the rest.
-    if unusual or not reach.size or not curve.size:
-        _settle(tape, trades, reach, terms, slots, curve, bookings, stats, False)
-    else:
-        _settle(tape, trades, reach, terms, slots, curve, bookings, stats, True)
+    _settle(tape, trades, reach, terms, slots, curve, bookings, stats, False)
+
+
+@kernel()
+def _settle_usual(
+    tape: Tape,
+    trades: np.ndarray,
+    reach: np.ndarray,
+    terms: Terms,
+    slots: np.ndarray,
+    curve: np.ndarray,
+    bookings: np.ndarray,
+    stats: np.void,
+) -> None:
+    """The same body, compiled without what a sweep's usual run does not need."""
+    _settle(tape, trades, reach, terms, slots, curve, bookings, stats, True)
 
 
 @kernel(inline="always")
@@ -445,8 +454,12 @@ def run_grid(
                 : plan(tape, bars[:n_orders], sides[:n_orders], exits, planned)
             ]
             find_reach(extremes, trades, reach)
-        terms, stats = _terms_of(runs, place), net[place]
-        settle(tape, trades, reach, terms, slots, curves[place], no_bookings, stats)
+        terms, curve, stats = _terms_of(runs, place), curves[place], net[place]
+        walks = terms.book_costs and tape.book.size > 0
+        if walks or terms.carry_per_day != 0 or terms.costs_aside:
+            settle(tape, trades, reach, terms, slots, curve, no_bookings, stats)
+        else:
+            _settle_usual(tape, trades, reach, terms, slots, curve, no_bookings, stats)
         # Where neither run comes near ruin, both make the same trades.
         gross[place] = stats
         stats = gross[place]

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import aita_obs as ao
-from aita_obs.research._vectorbt import to_portfolio
 
 
 @pytest.mark.parametrize(
@@ -21,7 +20,7 @@ from aita_obs.research._vectorbt import to_portfolio
 def test_the_portfolio_has_the_same_equity_and_trades(without, changes):
     pytest.importorskip("vectorbt")
     result = ao.backtest(ao.simulate(1600).drop(columns=without), **changes)
-    portfolio = to_portfolio(result)
+    portfolio = result.to_vectorbt()
     assert portfolio.value().index.equals(result.equity.index)
     np.testing.assert_allclose(portfolio.value(), result.equity, rtol=1e-10, atol=1e-8)
     profits = portfolio.trades.records["pnl"]
@@ -31,4 +30,4 @@ def test_the_portfolio_has_the_same_equity_and_trades(without, changes):
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "vectorbt", None)
     with pytest.raises(ao.InputError, match=r"aita-obs\[vectorbt\]"):
-        to_portfolio(ao.backtest(ao.simulate(700)))
+        ao.backtest(ao.simulate(700)).to_vectorbt()

@@ -12,8 +12,8 @@ import pandas as pd
 from aita_obs import reporting
 from aita_obs.core import (
     InputError,
-    Settings,
     Progress,
+    Settings,
     TooLittleData,
     choose,
     no_progress,
@@ -211,8 +211,14 @@ class Sweep:
     def _positions(self, rows: Any) -> np.ndarray:
         places: np.ndarray = self._found.table.index.get_indexer(rows)
         if (places < 0).any():
+            missing = [*rows][places.argmin()]
+            named = (
+                missing
+                if np.isscalar(missing)
+                else f"that is a {type(missing).__name__}"
+            )
             raise InputError(
-                f"The sweep has no row {[*rows][places.argmin()]!r}. Pass labels of "
+                f"The sweep has no row {named}. Pass labels of "
                 f"its table, from 0 to {len(self._found.table) - 1}."
             )
         return places

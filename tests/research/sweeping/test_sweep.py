@@ -85,12 +85,12 @@ def test_settings_that_change_the_scores_or_the_window_can_be_swept():
         market,
         "EC",
         protocol=["causal", "paper", "paper-printed"],
-        threshold=["percentile", "evt"],
+        threshold=["percentile", "evt", "native"],
         percentile=[90, 97],
         start=[None, "2024-03-10"],
         refit_bars=[200, 500],
     )
-    assert len(sweep.table) == 16 + 8 + 8
+    assert len(sweep.table) == 20 + 10 + 10
     assert_rows_equal_backtests(sweep, market, "EC")
 
 
@@ -150,6 +150,11 @@ def test_a_market_with_too_few_bars_is_left_out_and_named():
     with pytest.warns(UserWarning, match="on short. Too few bars"):
         sweep = ao.sweep(markets, volume, hold_bars=[1, 2])
     assert sweep.table["market"].tolist() == ["long", "long"]
+
+
+def test_a_row_that_is_not_there_is_named():
+    with pytest.raises(ao.InputError, match="no row 2. Pass labels"):
+        ao.sweep(spread_out(600), volume, hold_bars=[1, 2]).daily_returns([0, 2])
 
 
 def test_editing_the_table_does_not_change_the_sweep():
