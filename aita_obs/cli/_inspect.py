@@ -53,8 +53,9 @@ def inspect(
         return
     console = Console()
     for line in _lines(found):
-        hanging = textwrap.fill(line, console.width, subsequent_indent="    ")
-        reporting.print_text(hanging, console, "" if line.startswith(" ") else "bold")
+        style = "" if line.startswith(" ") else "bold"
+        for piece in textwrap.wrap(line, console.width, subsequent_indent="    "):
+            reporting.print_text(piece, console, style)
 
 
 def _lines(found: Mapping[str, Any]) -> Iterator[str]:

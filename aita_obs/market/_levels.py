@@ -29,7 +29,8 @@ def side_of(rows: Rows, side: str) -> dict[str, np.ndarray]:
     for (price_name, size_name), price, size in zip(names, prices, sizes, strict=True):
         found |= {price_name: price, size_name: size}
     if f"{side}_depth" not in known:
-        depth = np.nansum(sizes, axis=0)
+        # Level by level, so that one row alone adds up to the same last bit as many.
+        depth = sum(np.fmax(size, 0.0) for size in sizes)
         found[f"{side}_depth"] = np.where(depth > 0, depth, np.nan)
     return found
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -171,11 +172,12 @@ def _instruments(
     if "symbol" not in fields:
         return [], False
     codes, found = pd.factorize(raw.frame.iloc[:, fields["symbol"]])
-    labels = [str(label).strip() for label in found]
+    labels = [normalize("NFKC", str(label)).strip() for label in found]
     symbols = list(filter(None, dict.fromkeys(labels)))
     if symbol is None:
         refuse_several(symbols, raw.name)
         return symbols, False
+    symbol = normalize("NFKC", symbol)
     alike = [s for s in symbols if s == symbol] or [
         s for s in symbols if key(s) == key(symbol)
     ]

@@ -114,3 +114,16 @@ def test_a_depth_that_the_file_gives_is_not_replaced_by_the_top_level():
 def test_a_book_of_no_use_is_refused(bars, book, message):
     with pytest.raises(InputError, match=message):
         load(bars, book=book)
+
+
+def test_a_snapshot_alone_has_the_very_same_depth_as_among_others():
+    names = [
+        f"{side}_{field}_{level}"
+        for side in ("bid", "ask")
+        for field in ("price", "size")
+        for level in range(1, 21)
+    ]
+    values = np.random.default_rng(0).random((5, 80))
+    book = pd.DataFrame(values, at(*range(0, 300, 60)), names).assign(ask_price_1=2.0)
+    alone = [load(book=book[n : n + 1]) for n in range(5)]
+    assert pd.concat(alone).equals(load(book=book))

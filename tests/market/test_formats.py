@@ -304,3 +304,7 @@ def test_a_late_accent_in_another_encoding(tmp_path):
         tmp_path / "a.csv", encoding="cp1252"
     )
     assert_same(load(tmp_path / "a.csv"), bars)
+
+
+def test_one_symbol_in_two_unicode_forms_is_one_instrument():
+    assert_same(load(BARS.assign(symbol=["\u00e9", "e\u0301"] * 20)), BARS)
