@@ -104,7 +104,8 @@ def refuse_several(symbols: list[str], source: str) -> None:
     if len(symbols) > 1:
         raise InputError(
             f"{source} holds {len(symbols):,} instruments, such as "
-            f"{', '.join(map(repr, symbols[:5]))}. Choose one with {flag('symbol', symbols[0])}."
+            f"{', '.join(map(repr, symbols[:5]))}. "
+            f"Choose one with {flag('symbol', symbols[0])}."
         )
 
 
