@@ -9,6 +9,9 @@ from aita_obs.features._etp_extremes import earlier_level
 from aita_obs.features._etp_moves import NO_MOVE, Moves
 from aita_obs.features._rolling import trailing_sum
 
+# So many returns at a time keep the sums in the processor's cache.
+_CHUNK = 16_384
+
 
 @dataclass(frozen=True)
 class Divergence:
@@ -37,10 +40,15 @@ class Divergence:
     def of(cls, first: Moves, second: Moves, p: float, n: int) -> "Divergence":
         time, x, y = common_returns(first, second)
         beta, level = np.full((2, len(time)), np.nan)
-        if len(time) > n:
-            across, square = (trailing_sum(x * z, n)[n - 1 : -1] for z in (y, x))
+        step = max(_CHUNK, 4 * n)
+        for start in range(n, len(time), step):
+            end = min(start + step, len(time))
+            ours, theirs = x[start - n : end - 1], y[start - n : end - 1]
+            across, square = (
+                trailing_sum(ours * z, n)[n - 1 :] for z in (theirs, ours)
+            )
             # A first listing that has not moved explains nothing.
-            beta[n:] = across / np.where(square > 0, square, 1.0)
+            beta[start:end] = across / np.where(square > 0, square, 1.0)
         residuals = y - beta * x
         level[n:] = earlier_level(np.abs(residuals[n:]), 1 - p, n)
         return cls(time, beta, residuals, level)

@@ -2,8 +2,8 @@
 
 Bars are taken a chunk at a time, so that every loop runs over short arrays that stay in
 the processor's cache. Each window is added up in a fixed order, so a row is the same to
-the last bit whichever earlier bars it is computed with. Loops index views from zero,
-which lets them be vectorised.
+the last bit whichever earlier bars it is computed with. Loops index views from zero and
+touch few arrays, which lets them be vectorised.
 """
 
 import numpy as np
@@ -52,7 +52,7 @@ def fill_features(
     """
     chunk = np.empty((len(inputs), _LEAD + _CHUNK))
     ladders = np.zeros((5, len(_LAG), _LEAD + _CHUNK))
-    work = np.zeros((2, _LEAD + _CHUNK))
+    work = np.zeros((4, _LEAD + _CHUNK))
     out = np.empty((slots.size, _CHUNK), np.float32)
     skipped = inputs[0].size - table.shape[1]
     for span in range(len(spans)):
@@ -92,8 +92,12 @@ def _climb(values: np.ndarray, ladder: np.ndarray, rungs: int, peaks: bool) -> N
         lag = _LAG[rung]
         joined, recent = ladder[rung, lag:], ladder[rung - 1, lag:]
         older = ladder[_OLDER[rung]]
-        for t in range(values.size - lag):
-            joined[t] = max(recent[t], older[t]) if peaks else recent[t] + older[t]
+        if peaks:
+            for t in range(values.size - lag):
+                joined[t] = max(recent[t], older[t])
+        else:
+            for t in range(values.size - lag):
+                joined[t] = recent[t] + older[t]
 
 
 @kernel()
@@ -113,11 +117,20 @@ def _known_sums(
     _climb(known, ladders[1], rungs, False)
 
 
-@kernel(inline="always")
-def _variance(mean: float, mean_square: float) -> float:
-    variance = mean_square - mean * mean
-    # Equal returns leave only the rounding of that subtraction.
-    return variance if variance > 1e-10 * mean_square else 0.0
+@kernel()
+def _moments(
+    ladders: np.ndarray, rung: int, mean: np.ndarray, deviation: np.ndarray
+) -> None:
+    """Fill `mean` and `deviation` from ladders 0, 1 and 3: sums, counts and squares."""
+    sums, counts = ladders[0, rung, _LEAD:], ladders[1, rung, _LEAD:]
+    squares = ladders[3, rung, _LEAD:]
+    for t in range(mean.size):
+        share = 1 / counts[t]
+        average, mean_square = sums[t] * share, squares[t] * share
+        variance = mean_square - average * average
+        mean[t] = average
+        # Equal returns leave only the rounding of that subtraction.
+        deviation[t] = np.sqrt(variance if variance > 1e-10 * mean_square else 0.0)
 
 
 @kernel()
@@ -137,43 +150,32 @@ def _return_features(
         power[t] *= filled[t]
     _climb(power, ladders[4], 4, False)
 
+    mean, deviation = work[1, :count], work[2, :count]
     for window, rung in enumerate(_RUNGS_5_15_30):
-        sums, counts = ladders[0, rung, _LEAD:], ladders[1, rung, _LEAD:]
-        sizes, squares = ladders[2, rung, _LEAD:], ladders[3, rung, _LEAD:]
-        cubes = ladders[4, rung, _LEAD:]
-        deviations, means = out[6 * window], out[6 * window + 1]
+        _moments(ladders, rung, mean, deviation)
+        _copy(out[6 * window], deviation)
+        _copy(out[6 * window + 1], mean)
+        counts, cubes = ladders[1, rung, _LEAD:], ladders[4, rung, _LEAD:]
         skews, strengths = out[6 * window + 2], out[6 * window + 5]
         for t in range(count):
-            share = 1 / counts[t]
-            mean = sums[t] * share
-            variance = _variance(mean, squares[t] * share)
-            deviation = np.sqrt(variance)
-            third = cubes[t] * share - mean * (3 * variance + mean * mean)
-            deviations[t], means[t] = deviation, mean
-            skews[t] = third / (variance * deviation) if variance > 0 else 0.0
+            m, d = mean[t], deviation[t]
+            skew = (cubes[t] / counts[t] - m * (3 * d * d + m * m)) / (d * d * d)
+            skews[t] = skew if d > 0 else 0.0
         # Equation 26 is gains over gains plus losses, and gains are (size + sum) / 2.
+        sums, sizes = ladders[0, rung, _LEAD:], ladders[2, rung, _LEAD:]
         for t in range(count):
-            strengths[t] = 50 + 50 * sums[t] / sizes[t] if sizes[t] > 0 else 50.0
+            strength = 50 + 50 * sums[t] / sizes[t]
+            strengths[t] = strength if sizes[t] > 0 else 50.0
 
-    short, short_squares = ladders[0, 1, _LEAD:], ladders[3, 1, _LEAD:]
-    sums, squares = ladders[0, 5, _LEAD:], ladders[3, 5, _LEAD:]
-    counts, last, ratios, z_scores = (
-        ladders[1, 5, _LEAD:],
-        filled[_LEAD:],
-        out[19],
-        out[20],
-    )
+    recent, last, ratios, z_scores = work[3, :count], filled[_LEAD:], out[19], out[20]
+    _moments(ladders, 1, mean, recent)
+    _moments(ladders, 5, mean, deviation)
     for t in range(count):
-        share = 1 / counts[t]
-        mean = sums[t] * share
-        variance = _variance(mean, squares[t] * share)
-        recent, scale = (
-            _variance(short[t] * 0.1, short_squares[t] * 0.1),
-            1 / np.sqrt(variance),
-        )
-        ratio, z_score = np.sqrt(recent) * scale, (last[t] - mean) * scale
-        ratios[t] = ratio if variance > 0 else 1.0
-        z_scores[t] = z_score if variance > 0 else 0.0
+        ratio = recent[t] / deviation[t]
+        ratios[t] = ratio if deviation[t] > 0 else 1.0
+    for t in range(count):
+        z_score = (last[t] - mean[t]) / deviation[t]
+        z_scores[t] = z_score if deviation[t] > 0 else 0.0
 
 
 @kernel()
@@ -210,6 +212,7 @@ def _price_features(
         )
         for t in range(count):
             drawdowns[t] = close[t] / peaks[t] - 1
+        for t in range(count):
             true_ranges[t] = sums[t] / (counts[t] * close[t])
     opens, high, low, spans = opens[_LEAD:], high[_LEAD:], low[_LEAD:], out[18]
     for t in range(count):

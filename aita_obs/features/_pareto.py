@@ -42,9 +42,12 @@ class ParetoTail:
             values = values[finite]
         if not len(values):
             return cls(*[math.nan] * 5)
-        start = float(np.quantile(values, 1 - tail))
+        # One partition finds the percentile and the tail, quicker than `quantile`.
+        rank = (len(values) - 1) * (1 - tail)
+        top = np.sort(np.partition(values, int(rank))[int(rank) :])
+        start = float(np.quantile(top[:2], rank % 1))
         # Ties that differ by rounding alone would give the likelihood a spike at zero.
-        excesses = values[values > start + 1e-9 * abs(start)] - start
+        excesses = top[top > start + 1e-9 * abs(start)] - start
         share = len(excesses) / len(values)
         if len(excesses) < _LEAST_EXCESSES or p >= min(share, tail):
             level = float(np.quantile(values, 1 - p))

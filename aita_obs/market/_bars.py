@@ -73,11 +73,12 @@ class Bars:
         If a session's final interval has no bar, its last bar is marked as its end
         only once a bar of a later session follows.
         """
-        intervals = np.diff(time, prepend=time[:1]) / about.interval_ns
+        after_break = np.zeros(len(time), dtype=np.bool_)
+        after_break[1:] = np.diff(time) > settings.break_intervals * about.interval_ns
         bars = cls(
             time=time,
             columns=columns,
-            after_break=intervals > settings.break_intervals,
+            after_break=after_break,
             session_end=np.zeros(len(time), dtype=np.bool_),
             about=about,
         )
