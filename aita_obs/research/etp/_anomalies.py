@@ -51,7 +51,7 @@ def counts(name: str, listing: Listing, known: Known, sheets: Sheets) -> None:
 
 def rates(name: str, clock: pd.DatetimeIndex, known: Known, sheets: Sheets) -> None:
     """The share of bars marked, by local hour and by weekday."""
-    hours, days = clock.hour.to_numpy(), clock.weekday.to_numpy()
+    hours, days = clock.hour.to_numpy(), clock.day_of_week.to_numpy()
     for target, labels in known.items():
         keys, valid = {"instrument": name, "target": target}, ~np.isnan(labels)
         for hour in np.unique(hours[valid]):

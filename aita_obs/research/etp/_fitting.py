@@ -104,7 +104,8 @@ def _integrated(
         np.exp(np.interp(at, grid, np.log(np.maximum(side / below[-1], _TINY))))
         for side in (below, above)
     )
-    return lower, upper
+    # Anderson-Darling multiplies by n whatever keeps the two from adding up to 1.
+    return lower / (lower + upper), upper / (lower + upper)
 
 
 def _generalised_normal(shape: float, logs: np.ndarray) -> tuple[float, float]:

@@ -173,7 +173,8 @@ def study_etp(
         progress,
     )
     selected = {name: kept[name] for name in chosen}
-    paired = guessed_pairs([*selected.values()]) if pairs is None else given
+    in_order = [each for name, each in kept.items() if name in selected]
+    paired = guessed_pairs(in_order) if pairs is None else given
     listings, known = {}, {}
     for done, (name, instrument) in enumerate(selected.items()):
         progress("Describing instruments", done, len(selected))
