@@ -154,7 +154,9 @@ def fetch(
         before = table.rows
         _download(plan, table, first, last, progress)
         rows, gaps = _survey(table, first, last, plan.step)
-        _refuse_shortfall(client, plan, table, (first, last), rows)
+        # An update must not fail for ever over a gap that is already in the folder.
+        if start is not None or not rows:
+            _refuse_shortfall(client, plan, table, (first, last), rows)
         return Fetched(
             exchange=client.name,
             symbol=client.symbol,

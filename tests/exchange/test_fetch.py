@@ -80,6 +80,14 @@ def test_what_an_exchange_withheld_is_a_gap_and_is_asked_for_again(tmp_path):
     assert_candles(tmp_path, market())
 
 
+def test_an_update_after_kraken_forgot_some_candles_lists_them(tmp_path):
+    with Server(market(2000), minute(100.5)) as server:
+        fetch(server, tmp_path, 0, None, "kraken")
+        server.clock.set(minute(1999.5))
+        updated = fetch(server, tmp_path, exchange="kraken")
+    assert gaps_of(updated) == [(minute(100), minute(1280), 1180)]
+
+
 def test_kraken_says_that_it_serves_only_its_latest_candles(tmp_path):
     with Server(market(2000), minute(1999.5)) as server:
         with pytest.raises(ExchangeError, match=r"only its latest 720.*The other 719"):

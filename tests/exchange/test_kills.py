@@ -55,7 +55,7 @@ def small_parts(monkeypatch):
 
 
 def killed(work, rng):
-    """Run `work(report)` in a child, kill it, and return the highest counts reported."""
+    """Run `work(report)` in a child, kill it, and return its highest counts."""
     reading, writing = os.pipe()
     if (child := os.fork()) == 0:
         try:
