@@ -66,7 +66,7 @@ class _Sample:
 
     def from_random(self, random: np.random.Generator) -> _Estimate:
         n_rows, n_features = self.rows.shape
-        keys = random.random(n_rows)
+        keys = np.asarray(random.random(n_rows))
         return self._run(keys, np.zeros(n_features), np.eye(n_features), 3)[0]
 
     def improve(self, start: _Estimate, steps: int) -> tuple[_Estimate, np.ndarray]:
@@ -112,7 +112,7 @@ def _concentrate(
         for row in range(n_rows):
             order[row], before[row], chosen[row] = row, chosen[row], False
         # A literal 0 would have numba compile `select` a second time.
-        select(keys, order, order[0], n_rows, size)
+        select(keys, order, np.int64(0), n_rows, size)  # type: ignore[arg-type]
         for at in range(size):
             chosen[order[at]] = True
         # Sums follow the rows that come and go, unless a wild one that passed through
