@@ -218,7 +218,7 @@ class Sweep:
                 else f"that is a {type(missing).__name__}"
             )
             raise InputError(
-                f"The sweep has no row {named}. Pass labels of "
+                f"The sweep has no row {named!s}. Pass labels of "
                 f"its table, from 0 to {len(self._found.table) - 1}."
             )
         return places

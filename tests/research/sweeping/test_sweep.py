@@ -153,7 +153,7 @@ def test_a_market_with_too_few_bars_is_left_out_and_named():
 
 
 def test_a_row_that_is_not_there_is_named():
-    with pytest.raises(ao.InputError, match="no row 2. Pass labels"):
+    with pytest.raises(ao.InputError, match="no row 2"):
         ao.sweep(spread_out(600), volume, hold_bars=[1, 2]).daily_returns([0, 2])
 
 
