@@ -174,7 +174,12 @@ class Follower:
             other = self._other.between(*span).set_index("time")
         if self._ticks:
             bars = self._ticks.joined(bars)
+        before = self._run.trader.skipped["bad"]
         self._run.add(bars, other, until=pages[-1].end, **state)
+        if (bad := self._run.trader.skipped["bad"]) > before:
+            self._client.say(
+                f"Skipped a candle with impossible prices; {bad:,} so far."
+            )
 
 
 def _milliseconds(time: datetime | None) -> int | None:

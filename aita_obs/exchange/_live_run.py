@@ -1,6 +1,8 @@
 """A paper trader whose state is a folder, so that it outlives its process."""
 
 import json
+import os
+import shutil
 import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -17,11 +19,12 @@ from aita_obs.exchange._live_events import EventLog
 from aita_obs.exchange._store import Store, Table
 from aita_obs.exchange._time import Clock
 from aita_obs.market import About, show_interval
-from aita_obs.market.stored import MANIFEST
+from aita_obs.market.stored import MANIFEST, parts_of
 from aita_obs.reporting import to_json
 from aita_obs.research.live import Event, PaperTrader
 
 EVENTS = "events.jsonl"
+RECORDING = "recording"
 BARS_AT_ONCE = 2000
 
 
@@ -149,18 +152,18 @@ def opened(
         **strategy.described,
         **asdict(strategy.settings),
     }
-    with Store(folder, **json.loads(to_json(identity))) as store:
+    store = Store(folder, **json.loads(to_json(identity)))
+    new = not os.path.lexists(store.folder / MANIFEST)
+    with store:
         try:
             yield LiveRun(store, strategy, about, report, clock or Clock(), progress)
         finally:
             # A start that failed must not bind the folder to the mistake.
-            names = {path.name for path in store.folder.glob("[!.]*")}
-            if (
-                names == {MANIFEST, EVENTS}
-                and not (store.folder / EVENTS).stat().st_size
-            ):
+            if new and not parts_of(store.folder / "bars"):
+                for name in (RECORDING, "other", "bars"):
+                    shutil.rmtree(store.folder / name, ignore_errors=True)
                 for name in (EVENTS, MANIFEST):
-                    (store.folder / name).unlink()
+                    (store.folder / name).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import pandas as pd
 
 from aita_obs.core import InputError
 from aita_obs.exchange._candles import Candles
-from aita_obs.exchange._live_run import append_new, milliseconds
+from aita_obs.exchange._live_run import RECORDING, append_new, milliseconds
 from aita_obs.exchange._recorder import CATCH_UP_MS, Recorder
 from aita_obs.exchange._store import Store
 from aita_obs.exchange._time import as_times
@@ -17,8 +17,6 @@ from aita_obs.market import Intake, load, show_interval
 from aita_obs.market._book import _FRESH_INTERVALS
 from aita_obs.market._columns import BAR_COLUMNS
 from aita_obs.market.stored import BOOKKEEPING, wholly_covered
-
-RECORDING = "recording"
 
 
 class Ticks:

@@ -91,6 +91,7 @@ def test_start_and_end_bound_the_run_and_bad_candles_are_skipped(tmp_path):
         trader, said = follow(server, tmp_path, None, strategy=strategy, warm_up=500)
     assert "served 170 of the 500" in said
     assert trader.skipped["bad"] == 1
+    assert "impossible prices; 1 so far" in said
     assert_agree(logged(tmp_path), ao.backtest(tmp_path, settings=settings))
     assert len(trader.result().equity) == 14
 
@@ -205,9 +206,12 @@ def test_a_second_process_is_refused(tmp_path):
 
 
 def test_a_failed_start_leaves_the_folder_free(tmp_path):
-    with pytest.raises(ao.InputError, match="Unknown feature"):
-        replay(tmp_path, strategy=Strategy(features="retrun", settings=SETTINGS))
-    assert replay(tmp_path, strategy=Strategy(model="KNN", settings=SETTINGS)).name
+    misspelt = Strategy(features="retrun", settings=SETTINGS)
+    with Server(MARKET, NOW) as server:
+        with pytest.raises(ao.InputError, match="Unknown feature"):
+            follow(server, tmp_path, "1min", strategy=misspelt, depth=2)
+        follow(server, tmp_path, "1min")
+    assert logged(tmp_path)
 
 
 def test_events_of_format_1_have_these_fields(tmp_path):

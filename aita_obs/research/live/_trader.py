@@ -18,7 +18,7 @@ from aita_obs.research._window import Window
 from aita_obs.research.live._account import Account
 from aita_obs.research.live._events import Event, events_of
 from aita_obs.research.live._history import History
-from aita_obs.signals import Scorer, Stretch, flag, sides
+from aita_obs.signals import Stretch, flag, sides
 
 
 class PaperTrader:
@@ -178,10 +178,10 @@ class PaperTrader:
             return []
 
 
-def _show_other(scorer: Scorer, other: Bars) -> None:
+def _show_other(scorer: Any, other: Bars) -> None:
     """Bring the second listing up to date, for each predictor that was given it."""
     for member in getattr(scorer, "members", ()):
         _show_other(member, other)
     predictor = getattr(scorer, "predictor", None)
     if predictor and predictor.compares_listings and predictor.other is None:
-        vars(scorer)["other"] = other
+        scorer.other = other

@@ -74,11 +74,17 @@ def test_the_bars_kept_are_those_that_load_keeps():
     market.iloc[60, 1], market.iloc[70, 1], market.iloc[80, 0] = 0, -1, -5
     market["bid"], market["ask"] = market["close"] - 0.1, market["close"] + 0.1
     market.iloc[90, 2] += 1
+    sizes = np.random.default_rng(0).random((10, 400))
+    for level, size in enumerate(sizes, start=1):
+        market[f"bid_price_{level}"] = market["bid"] - level + 1
+        market[f"bid_size_{level}"] = size
     singly, at_once = ao.PaperTrader(min_scores=500), ao.PaperTrader()
     one_at_a_time(singly, market)
     at_once.update(pd.concat([market, market.iloc[:3]]).iloc[::-1])
     for trader in (singly, at_once):
-        pd.testing.assert_frame_equal(trader.market(), ao.load(market))
+        pd.testing.assert_frame_equal(
+            trader.market(), ao.load(market), check_exact=True, check_like=True
+        )
 
 
 def test_the_interval_is_loads_after_every_bar():
