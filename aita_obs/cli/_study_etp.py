@@ -29,7 +29,7 @@ _DATA: Group = {
     ),
     "other": option(list[Path], "Data", "A second listing of the first instrument."),
     "symbol": option(
-        list[str], "Data", "An instrument to take from a file that holds several."
+        list[str], "Data", "Take only this instrument of a file that holds several."
     ),
 }
 _INSTRUMENTS: Group = {

@@ -1,6 +1,7 @@
 """The figures of the ETP study. Each is drawn inside `chart_style`."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,9 +29,11 @@ _RANKED = 20
 _MOMENTUM_BARS = 5
 
 
-def _panels(titles: Sequence[str], height: float = 2.3) -> tuple[Figure, list[Axes]]:
-    """Return a titled panel for each, two to a row."""
-    across = min(len(titles), 2)
+def _panels(
+    titles: Sequence[str], height: float = 2.3, across: int = 2
+) -> tuple[Figure, list[Axes]]:
+    """Return a titled panel for each, `across` to a row."""
+    across = min(len(titles), across)
     down = -(-len(titles) // across)
     figure, _ = new_figure(height * down)
     figure.clear()
@@ -67,7 +70,7 @@ def _short(value: float, _: int | None = None) -> str:
     return f"{value:.5g}"
 
 
-def _volume_behind(axes: Axes, at: np.ndarray, volume: pd.Series, width: float) -> None:
+def _volume_behind(axes: Axes, at: np.ndarray, volume: pd.Series, width: Any) -> None:
     """Draw bars on an axis of their own, at the right."""
     if volume.notna().any():
         behind = axes.twinx()
@@ -111,7 +114,7 @@ def weekly(rows: pd.DataFrame) -> Figure:
     for axes, own in panels:
         weeks = utc_times(own["week"])
         axes.plot(weeks, own["close"], marker=".", color=BLUE, label="last close")
-        _volume_behind(axes, weeks, own["volume"], 5)
+        _volume_behind(axes, weeks, own["volume"], np.timedelta64(5, "D"))
         ticks = own["week"].iloc[:: -(-len(own) // 5)]
         time_axis(axes)
         axes.set_xticks(utc_times(ticks), [f"{week:%d %b %y}" for week in ticks])
@@ -123,7 +126,9 @@ def tails(rows: pd.DataFrame) -> Figure:
     for axes, own in panels:
         fits = own.groupby("distribution", sort=False)
         for (name, fit), style in zip(fits, PALETTE, strict=False):
-            axes.loglog(fit["size_pct"], fit["fitted"], label=name, **style)
+            # The non-central t often lies right on top of Student's.
+            dashes = {"linestyle": "--" if name == "non-central t" else "-"}
+            axes.loglog(fit["size_pct"], fit["fitted"], label=name, **(style | dashes))
         seen = own.drop_duplicates("size_pct")
         axes.plot(
             seen["size_pct"], seen["empirical"], ".", ms=3, color=_INK, label="sample"
@@ -141,7 +146,9 @@ def matrices(rows: pd.DataFrame, by: str, value: str, names: Sequence[str]) -> F
     """Draw a symmetric heat map of `first` against `second` for each group."""
     groups = dict(list(rows.groupby(by, sort=False)))
     names = [x for x in names if x in {*rows["first"], *rows["second"]}]
-    figure, panels = _panels(list(groups), 1.1 + 0.36 * len(names))
+    figure, panels = _panels(
+        list(groups), 1.1 + 0.36 * len(names), 2 if len(names) < 7 else 1
+    )
     longest = min(max(map(len, names)), 14)
     figure.subplots_adjust(
         left=0.04 + 0.008 * longest, right=0.99, wspace=0.1 + 0.02 * longest

@@ -7,7 +7,7 @@ import pandas as pd
 from aita_obs.reporting import _etp_charts as charts
 from aita_obs.reporting._etp import Study, where_it_applies
 from aita_obs.reporting._figures import figure_html
-from aita_obs.reporting._html import folded, paragraph, table
+from aita_obs.reporting._html import bullets, folded, paragraph, table
 from aita_obs.reporting._text import UNDEFINED, Formats, show
 
 _Parts = Iterator[str]
@@ -122,12 +122,13 @@ def importance(study: Study) -> _Parts:
     )
     if (top := study.tables.get("top_features")) is not None:
         cells = top["feature"] + " (" + top["instruments"].astype(str) + ")"
-        ranked = top.assign(cell=cells, rank=top.groupby("target").cumcount() + 1)
-        wide = spread(ranked.sort_values("rank", kind="stable"), ["rank"], "target")
         yield paragraph(
             "In brackets, the instruments on which it is among the first five."
         )
-        yield table(wide.replace(UNDEFINED, ""))
+        yield bullets(
+            f"{target}: {', '.join(own)}"
+            for target, own in cells.groupby(top["target"], sort=False)
+        )
     rows = study.tables["importance"].query(f"rank <= {_TOP}")
     shown = rows.rename(columns={"auc_lost": "AUC lost"}).set_index("instrument")
     yield folded("The first five of each instrument", table(shown, {"AUC lost": ".4f"}))

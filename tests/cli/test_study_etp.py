@@ -41,6 +41,8 @@ def test_symbols_pick_instruments_from_one_file(capsys, tmp_path):
     flags = ["--symbol", "X", "--symbol", "Z", "--no-report"]
     found = run(capsys, "--data", tmp_path / "all.csv", *flags)
     assert [row["instrument"] for row in found["statistics"]] == ["X", "Z"]
+    found = run(capsys, "--data", tmp_path / "all.csv", "--select", 1, "--no-report")
+    assert {row["instrument"] for row in found["instruments"]} == {"X", "Y", "Z"}
 
 
 def test_two_real_etps(capsys, shared):

@@ -15,6 +15,7 @@ import pandas as pd
 from aita_obs.core import InputError, Settings, choose
 from aita_obs.features import Moves
 from aita_obs.market import About, Bars, load, simulation
+from aita_obs.market import symbols as symbols_in
 from aita_obs.market.stored import MANIFEST
 
 UNKNOWN_VENUE = "unknown"
@@ -115,9 +116,9 @@ def read_instruments(
     ----------
     given : path, DataFrame, or a list or mapping of them
         Each is one instrument, except that a lone folder or pattern gives one for
-        each file or folder in it.
+        each file or folder in it, and a lone table one for each symbol.
     symbols : sequence of str
-        The instruments to take from one table that holds several.
+        The instruments to take from tables that hold several.
     **reading
         Keywords of `load`.
     """
@@ -125,13 +126,18 @@ def read_instruments(
         sources = {str(name): source for name, source in given.items()}
     else:
         parts = list(given) if isinstance(given, list | tuple) else [given]
+        if len(parts) == 1 and not symbols:
+            parts = _inside(parts[0])
+        if len(parts) == 1 and not symbols:
+            found = symbols_in(parts[0], columns=reading.get("columns"))
+            symbols = found if len(found) > 1 else ()
         if len(symbols) > 1 or (symbols and len(parts) == 1):
             return {
                 str(symbol): partial(load, *parts, symbol=symbol, **reading)
                 for symbol in symbols
             }
         reading |= {"symbol": symbols[0]} if symbols else {}
-        sources = _named(_inside(parts[0]) if len(parts) == 1 else parts)
+        sources = _named(parts)
     if not sources:
         raise InputError("There are no instruments. Pass a file or DataFrame for each.")
     return {
