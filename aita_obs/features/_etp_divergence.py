@@ -10,7 +10,7 @@ from aita_obs.features._etp_moves import NO_MOVE, Moves
 from aita_obs.features._rolling import trailing_sum
 
 # So many returns at a time keep the sums in the processor's cache.
-_CHUNK = 16_384
+_CHUNK = 32_768
 
 
 @dataclass(frozen=True)
