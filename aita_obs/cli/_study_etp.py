@@ -118,7 +118,7 @@ def _instruments(job: Job) -> tuple[dict[str, Any] | None, list[Any]]:
             )
         name = Path([*data, *ticks.get("trades", ()), *ticks.get("book", ())][0]).stem
         symbol = next(iter(symbols), None)
-        instruments = {
+        instruments: dict[str, Any] = {
             name.removesuffix("_trades").removesuffix("_book"): partial(
                 load, *data, symbol=symbol, **ticks, **reading
             )

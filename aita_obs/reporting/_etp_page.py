@@ -218,7 +218,7 @@ def _microstructure(study: Study) -> _Parts:
         "The median on anomalies over the median on normal bars. † marks where a "
         "two-sided Mann-Whitney test finds no difference at 0.05. Amihud's ratio and "
         "Kyle's λ have the bar's own return on top, so they rise on any large move. "
-        "Order imbalance has a normal median near 0, so read its medians, not its ratio."
+        "Order imbalance has a normal median near 0, so its ratio is erratic."
     )
     yield _table(
         forecasts.spread(rows, ["instrument", "target"], "variable").reset_index()

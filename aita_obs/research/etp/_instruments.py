@@ -148,7 +148,7 @@ def read_instruments(
 
 def simulated_instruments(seed: int) -> dict[str, pd.DataFrame]:
     """Return two assets, each listed twice, with exchange hours and inactive bars."""
-    listings = {}
+    listings: dict[str, pd.DataFrame] = {}
     for number, (asset, inactive) in enumerate({"SIMA": 0.1, "SIMB": 0.25}.items()):
         market = simulation(
             round(_SIMULATED_BARS * (1.1 - inactive)),

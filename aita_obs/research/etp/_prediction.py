@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from aita_obs.core import TooLittleData
@@ -12,6 +13,7 @@ from aita_obs.research.forecasting import Listing
 
 _TOP = 5
 _SHUFFLES = 2
+_SESSION_BARS = 30
 
 
 @dataclass(frozen=True)
@@ -37,19 +39,30 @@ def trials(
 
 def run_trial(listing: Listing, trial: Trial, seed: int) -> Sheets:
     sheets, name = Sheets(), trial.instrument
+    sessions = np.unique(listing.moves.session, return_counts=True)[1]
+    both_modes = bool(sessions.max() > _SESSION_BARS)
+    if trial.mode == "session" and not both_modes:
+        reason = (
+            f"They begin after a session's first {_SESSION_BARS} returns, and no "
+            "session has more. Give shorter bars."
+        )
+        sheets.decline("Forecasts with session features", name, reason)
+        return sheets
     try:
         forecast = listing.forecast(
             trial.target,
             trial.classifier,
             mode=trial.mode,
             horizon=trial.horizon,
-            same_bars=True,
+            same_bars=both_modes,
             seed=seed,
         )
     except TooLittleData as error:
         # The same shortage stops every classifier, and is said once for all.
         reason = str(error).replace(f"{trial.classifier}:{trial.target}", trial.target)
-        sheets.decline(f"{trial.target} forecasts", name, reason)
+        sheets.decline(
+            f"{trial.target} forecasts with {trial.mode} features", name, reason
+        )
         return sheets
     sheets.add("forecasts", instrument=name, **forecast.summary)
     if (trial.classifier, trial.mode) == ("RF", "cumulative"):

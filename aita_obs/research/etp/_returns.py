@@ -132,7 +132,7 @@ def intraday(instrument: Instrument, sheets: Sheets) -> None:
     name, moves, active = instrument.name, instrument.moves, instrument.active
     returns = pd.Series(100 * moves.returns, instrument.clock.hour.rename("hour"))
     if returns.index.nunique() < 2:
-        reason = "Every return is in the same hour of the day. Give intraday bars."
+        reason = "All returns are in one hour of the day. Give bars from several."
         sheets.decline("Intraday patterns", name, reason)
         return
     hours = returns.groupby(level=0)

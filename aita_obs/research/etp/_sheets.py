@@ -11,6 +11,7 @@ class Sheets:
 
     def __init__(self) -> None:
         self._rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self._declined: set[tuple[str, str]] = set()
 
     def add(self, table: str, /, **row: Any) -> None:
         self._rows[table].append(row)
@@ -19,8 +20,10 @@ class Sheets:
         self._rows[table] += [keys | row for row in rows.to_dict("records")]
 
     def decline(self, analysis: str, instrument: str, reason: object) -> None:
+        """Keep the first reason for which an instrument has no such analysis."""
         row = {"analysis": analysis, "instrument": instrument, "reason": str(reason)}
-        if row not in self._rows["unsupported"]:
+        if (analysis, instrument) not in self._declined:
+            self._declined.add((analysis, instrument))
             self.add("unsupported", **row)
 
     def lack(self, analysis: str, instrument: str, *columns: str) -> None:

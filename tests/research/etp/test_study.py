@@ -195,12 +195,18 @@ def test_closes_alone_list_the_columns_lacking(pair, tmp_path):
 def test_too_few_anomalies_get_reasons_and_no_table(pair, tmp_path):
     study = ao.study_etp(pair["A"][:300], classifiers="LR")
     assert "forecasts" not in study.tables
-    assert "Too few anomalies" in reasons(study, "POT forecasts")
+    assert "Too few anomalies" in reasons(study, "POT forecasts with session features")
     assert "lower n" in reasons(study, "NR labels and forecasts")
     html = (study.save(tmp_path / "out") / "report.html").read_text(encoding="utf-8")
     assert "No forecast could be scored" in html
     with pytest.raises(ao.InputError, match="No forecast"):
         study.plot()
+
+
+def test_hourly_bars_get_cumulative_forecasts_alone():
+    study = ao.study_etp(ao.simulate(1500, interval="1h"), classifiers="LR", **RULES)
+    assert set(study.tables["forecasts"]["mode"]) == {"cumulative"}
+    assert "shorter bars" in reasons(study, "Forecasts with session features")
 
 
 def test_listings_that_never_overlap(pair):
