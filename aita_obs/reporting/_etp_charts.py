@@ -47,7 +47,7 @@ def _panels(
         axes.tick_params(color="#aab3c0", labelcolor="#566173")
         axes.tick_params(axis="y", length=0)
         axes.yaxis.set_major_locator(MaxNLocator(4))
-        axes.yaxis.set_major_formatter(FuncFormatter(_short))
+        axes.yaxis.set_major_formatter(FuncFormatter(abridged))
     return figure, panels
 
 
@@ -63,7 +63,7 @@ def _label(name: str, most: int = 22) -> str:
     return plot_text(name if len(name) <= most else f"{name[: most - 1]}…")
 
 
-def _short(value: float, _: int | None = None) -> str:
+def abridged(value: float, _: int | None = None) -> str:
     for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e4, "k")):
         if abs(value) >= size:
             return f"{value / (1e3 if suffix == 'k' else size):.4g}{suffix}"
@@ -77,7 +77,7 @@ def _volume_behind(axes: Axes, at: np.ndarray, volume: pd.Series, width: Any) ->
         behind.bar(at, volume, width, color=_PALE)
         behind.tick_params(length=0, labelcolor=GREY)
         behind.yaxis.set_major_locator(MaxNLocator(4))
-        behind.yaxis.set_major_formatter(FuncFormatter(_short))
+        behind.yaxis.set_major_formatter(FuncFormatter(abridged))
         axes.set_zorder(1)
         axes.patch.set_visible(False)
         axes.grid(visible=False)
@@ -106,7 +106,7 @@ def venues(rows: pd.DataFrame) -> Figure:
 def ranking(rows: pd.DataFrame) -> Figure:
     top = rows.dropna(subset="value").head(_RANKED).set_index("instrument")
     colours = [BLUE if chosen else _PALE for chosen in top["selected"]]
-    return _bars_across(top["value"], [_short(x) for x in top["value"]], colours)
+    return _bars_across(top["value"], [abridged(x) for x in top["value"]], colours)
 
 
 def weekly(rows: pd.DataFrame) -> Figure:

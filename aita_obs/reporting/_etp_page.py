@@ -115,7 +115,10 @@ def _survey(study: Study) -> _Parts:
     shown = rows[
         ["instrument", "venue", "timezone", "active_bars", "value", "selected"]
     ]
-    yield _table(shown.dropna(axis=1, how="all"), {"value": ",.0f"})
+    yield _table(
+        shown.dropna(axis=1, how="all"),
+        {"value": lambda x: show(x) if pd.isna(x) else charts.abridged(x)},
+    )
 
 
 def _weekly(study: Study) -> _Parts:
@@ -138,7 +141,8 @@ def _distributions(study: Study) -> _Parts:
         "Maximum-likelihood fits, the best by Anderson-Darling first. The p-values "
         "allow for the parameters being estimated from the same returns. They take "
         "returns to be independent and continuous, so volatility clusters and price "
-        "ticks also count against a fit."
+        "ticks also count against a fit. Returns of exactly zero inflate the "
+        "likelihoods of the generalised normal and the double Weibull, so go by AD."
     )
     ranked = pd.concat(
         own.sort_values("ad") for _, own in rows.groupby("instrument", sort=False)

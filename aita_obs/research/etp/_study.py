@@ -189,7 +189,9 @@ def study_etp(
         _anomalies.microstructure(name, listing, labels, sheets)
         _anomalies.overlap(name, labels, sheets)
         _anomalies.rates(name, instrument.clock, labels, sheets)
-        if "RF" not in models:
+        if not models:
+            sheets.decline("Forecasts", name, "No classifier was chosen.")
+        elif "RF" not in models:
             sheets.decline(
                 "Permutation importance", name, "RF is not among the classifiers."
             )
