@@ -19,7 +19,7 @@ from aita_obs.market import symbols as symbols_in
 from aita_obs.market.stored import MANIFEST
 
 UNKNOWN_VENUE = "unknown"
-_SIMULATED_BARS = 20_000
+_SIMULATED_BARS = 13_000
 _NOTES = (".md", ".html", ".toml", ".pdf")
 _SUFFIXES = {
     "XE": ("Xetra", "XETR"),
