@@ -15,6 +15,15 @@ OKX = DATA / "okx_btc.parquet"
 PAPER_WINDOW = {"start": "2024-12-26", "end": "2025-01-13T04:44"}
 PAPER_FLAGS = ["--data", OKX, *(f"--{key}={at}" for key, at in PAPER_WINDOW.items())]
 
+# A child's peak memory starts from its parent's, so a small process starts each one.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
+seconds = time.perf_counter() - started
+print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -47,23 +56,17 @@ def time_python(
     env: Mapping[str, str] | None = None,
 ) -> Timing:
     """Time `python ARGUMENTS` in an empty folder; memory is its largest process's."""
-    peaks = []
-
-    def run() -> None:
+    runs = []
+    for _ in range(warm + repeats):
         with tempfile.TemporaryDirectory() as folder:
-            process = subprocess.Popen(
-                [sys.executable, *map(str, arguments)],
+            measured = subprocess.check_output(
+                [sys.executable, "-S", "-c", _LAUNCHER, *map(str, arguments)],
                 cwd=folder,
                 env={**os.environ, "PYTHONPATH": str(ROOT), **(env or {})},
-                stdout=subprocess.DEVNULL,
             )
-            _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, process.args)
-        peaks.append(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
-
-    return Timing(time_call(run, repeats, warm).seconds, peaks[-1])
+        runs.append(tuple(map(float, measured.split())))
+    seconds, peak = min(runs[warm:])
+    return Timing(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def show(work: str, ours: Timing, peer: Timing | None = None, name: str = "") -> None:

@@ -67,7 +67,6 @@ def trades(folder: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        # A child's peak memory counts its parent's at the fork, so these go first.
         trades(Path(folder))
         bars(Path(folder))
 

@@ -110,7 +110,6 @@ def with_raptorbt(market: pd.DataFrame, sides: np.ndarray) -> Callable[[], list[
 
 
 def main() -> None:
-    # First, because a child's peak memory starts from that of its parent.
     show("A million settings, from the file", time_python(["-c", MILLION], 1, False))
     start, end = PAPER_WINDOW.values()
     market = ao.load(OKX).loc[start:end].iloc[:-1]

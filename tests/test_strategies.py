@@ -1,3 +1,4 @@
+import runpy
 from pathlib import Path
 
 import pytest
@@ -16,3 +17,9 @@ def test_each_recipe_runs(recipe, tmp_path, capsys):
     flags = [f"--strategy={recipe}", f"--data={bars}", "--no-report"]
     assert main(["backtest", *flags]) == 0
     assert "simulated" in capsys.readouterr().out
+
+
+def test_the_example_score_finds_no_edge_where_there_is_none(monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["own_score.py"])
+    runpy.run_path(str(STRATEGIES / "own_score.py"))
+    assert "no edge found" in capsys.readouterr().out.lower()
