@@ -12,7 +12,7 @@ from aita_obs.reporting._comparison import runs_page
 FAULTS = """() => {
   const faults = [];
   if (document.documentElement.scrollWidth > innerWidth) faults.push("page too wide");
-  for (const chart of document.querySelectorAll(".chart > svg")) {
+  for (const chart of document.querySelectorAll("[role=img] > svg")) {
     const frame = chart.getBoundingClientRect();
     const labels = [...chart.querySelectorAll("text")]
       .map(text => [text.textContent, text.getBoundingClientRect()]);
@@ -62,7 +62,7 @@ def test_reports_fit_the_screen_and_ask_the_network_for_nothing(tmp_path):
             for width in (1200, 390):
                 page.set_viewport_size({"width": width, "height": 900})
                 page.goto(path.as_uri())
-                charts += page.locator(".chart > svg").count()
+                charts += page.locator("[role=img] > svg").count()
                 if found := page.evaluate(FAULTS):
                     faults[str(path.relative_to(tmp_path)), width] = found[:5]
     assert charts > 50
