@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from aita_obs.cli._options import FILES, OUTPUT, PARALLEL, READING
-from aita_obs.cli._recipe import PATH_KEYS, listed, read_recipe
+from aita_obs.cli._recipe import PATH_KEYS, RECORD, listed, read_recipe
 from aita_obs.core import InputError, Settings
 
 if TYPE_CHECKING:
@@ -23,9 +23,10 @@ _TABLES = ("params", "percentiles")
 
 @dataclass(frozen=True)
 class Job:
-    """The values that were given, by keyword."""
+    """The values that were given, by keyword, and the record of a run to repeat."""
 
     given: Mapping[str, Any]
+    recorded: Mapping[str, Any] | None = None
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Job":
@@ -33,6 +34,11 @@ class Job:
         keys = [key for key in options if key != "strategy" and key not in OUTPUT]
         flags = {key: options[key] for key in keys if options[key] is not None}
         recipe = read_recipe(path, keys) if (path := options.get("strategy")) else {}
+        recorded = recipe.pop(RECORD, None)
+        # These flags ask for other bars than the recorded ones.
+        reseeds = recorded and recorded["data"].get("simulated") and "seed" in flags
+        if reseeds or flags.keys() & {*_DATA, *READING}:
+            recorded = None
         replaced = {key for kind in _KINDS if flags.keys() & kind for key in kind}
         kept = {key: recipe[key] for key in recipe if key not in replaced}
         for key in flags.keys() & _TABLES:
@@ -40,7 +46,7 @@ class Job:
         for key in kept.keys() & _TABLES:
             if not isinstance(kept[key], Mapping):
                 raise InputError(f"In a recipe, {key} is a table. Head it [{key}].")
-        return cls(kept | flags)
+        return cls(kept | flags, recorded)
 
     @property
     def settings(self) -> Settings:
@@ -75,6 +81,22 @@ class Job:
 
     def market(self) -> "pd.DataFrame":
         """Load the data or, if there is none, simulate it."""
+        table = self._loaded()
+        if self.recorded:
+            from aita_obs.research import is_recorded
+
+            if not is_recorded(table, self.recorded):
+                raise InputError(
+                    "The data has changed since the recorded run, which cannot be "
+                    "repeated. To run its settings on the data as it is now, name the "
+                    "files again with --data (or --book and --trades)."
+                    if self.has_data
+                    else "The recorded run names no file, and was not on the market "
+                    "that is simulated by default. Pass its bars with --data FILE."
+                )
+        return table
+
+    def _loaded(self) -> "pd.DataFrame":
         from aita_obs.market import load, simulate
 
         if self.has_data:

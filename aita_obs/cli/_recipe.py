@@ -12,11 +12,16 @@ from typing import Any
 from aita_obs.core import InputError, Settings, choose
 
 PATH_KEYS = ("data", "book", "trades", "scores", "other", "markets")
+RECORD = "run.json"
 _MAX_BYTES = 16 * 2**20
 
 
 def read_recipe(path: Path, keys: Iterable[str]) -> dict[str, Any]:
-    """Return the recipe's values by key. Its paths are taken from its own folder."""
+    """Return the recipe's values by key. Its paths are taken from its own folder.
+
+    A `run.json` that fingerprints one market is also returned whole, under `RECORD`.
+    """
+    recipe: dict[str, Any] = {}
     try:
         with path.open("rb") as file:
             data = file.read(_MAX_BYTES)
@@ -28,19 +33,25 @@ def read_recipe(path: Path, keys: Iterable[str]) -> dict[str, Any]:
         if path.suffix.lower() == ".json":
             record = json.loads(text)
             given = {**record["settings"], **record["recipe"]}
+            if isinstance(record.get("data", {}).get("fingerprint"), str):
+                recipe[RECORD] = record
         else:
             given = tomllib.loads(text)
     except OSError as error:
         raise InputError(
             f"Cannot read the recipe {path}: {error.strerror}. Check its path."
         ) from None
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(
             f"{path} is not a recipe: {error}. Write TOML in UTF-8, with lines such as "
             'model = "EC", or pass the run.json of an earlier run.'
         ) from None
+    if lost := listed(given.pop("python_only", None)):
+        raise InputError(
+            f"{path} records a run from Python with {' and '.join(map(str, lost))}, "
+            "which no recipe can hold. Repeat it from Python."
+        )
     known = list(keys)
-    recipe: dict[str, Any] = {}
     for spelling, value in given.items():
         key = choose(f"key in {path.name}:", spelling, known)
         if key in recipe:

@@ -78,6 +78,11 @@ class Detector(ABC):
         return type(self).__name__
 
     @property
+    def given(self) -> dict[str, Any]:
+        """The parameters that were passed, and not left to their defaults."""
+        return dict(self._given)
+
+    @property
     def seed(self) -> int:
         return int(self.params["seed"] or 0)
 

@@ -4,7 +4,7 @@ from aita_obs.research._backtest import backtest
 from aita_obs.research._compare import Comparison, compare
 from aita_obs.research._kinds import ensemble
 from aita_obs.research._params import build_all
-from aita_obs.research._record import run_record
+from aita_obs.research._record import is_recorded, run_record
 from aita_obs.research._result import Result
 
 __all__ = [
@@ -14,5 +14,6 @@ __all__ = [
     "build_all",
     "compare",
     "ensemble",
+    "is_recorded",
     "run_record",
 ]

@@ -21,4 +21,5 @@ class _LargestMoves:
 
 def largest_moves(window: Window) -> Scored:
     """Score each bar by the size of its own return."""
-    return Scored.of(Model(BASELINE, _LargestMoves()), window, no_progress)
+    model = Model(BASELINE, _LargestMoves(), recipe={"python_only": ["the baseline"]})
+    return Scored.of(model, window, no_progress)

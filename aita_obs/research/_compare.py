@@ -14,7 +14,7 @@ from aita_obs.core import InputError, Progress, Settings, choose, no_progress
 from aita_obs.research._baseline import BASELINE, largest_moves
 from aita_obs.research._kinds import named_models
 from aita_obs.research._ranking import overlap, ranked
-from aita_obs.research._record import run_record
+from aita_obs.research._record import recipe_of, run_record, with_given
 from aita_obs.research._result import Result
 from aita_obs.research._scored import Scored, score_models
 from aita_obs.research._trade import trade
@@ -35,11 +35,14 @@ class Comparison:
         Why each of the other models failed.
     baseline : Result
         No detector: the score is the size of the bar's own return.
+    recipe : mapping
+        What `run.json` says of the models.
     """
 
     results: Mapping[str, Result]
     failed: Mapping[str, str]
     baseline: Result
+    recipe: Mapping[str, Any]
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -73,7 +76,7 @@ class Comparison:
         self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
     ) -> Path:
         """Write the report, tearsheets and tables, as `Result.save` does."""
-        recipe = recipe or {"model": list(self.table.index)}
+        recipe = with_given(self.recipe, recipe)
         record = run_record(self.baseline.bars, self.baseline.settings, recipe)
         with reporting.output_folder(Path(out) if out else None, "compare") as output:
             names = (run.summary["model"] for run in self.runs.runs)
@@ -134,13 +137,22 @@ def compare(
         jobs=jobs,
         scheduler=scheduler,
     )
-    return traded_together(found, own, settings)
+    recipe = recipe_of(named, features, other)
+    if percentiles:
+        spelt = dict(zip(named, np.atleast_1d(recipe["model"]).tolist(), strict=True))
+        recipe["percentiles"] = {
+            spelt[name]: own[name].percentile for name in own if own[name] != settings
+        }
+        if len(set(spelt.values())) < len(spelt):
+            recipe.setdefault("python_only", []).append("two models of one name")
+    return traded_together(found, own, settings, recipe)
 
 
 def traded_together(
     found: Mapping[str, Scored | Exception],
     own: Mapping[str, Settings],
     settings: Settings,
+    recipe: Mapping[str, Any],
 ) -> Comparison:
     """Trade each scored model under its `own` settings, from the latest warm-up."""
     errors = {name: e for name, e in found.items() if isinstance(e, Exception)}
@@ -165,7 +177,7 @@ def traded_together(
         raise next(iter(errors.values()))
     window = next(iter(usable.values())).window
     failed = {name: _describe(error) for name, error in errors.items()}
-    return Comparison(results, failed, _baseline(window, settings, ready))
+    return Comparison(results, failed, _baseline(window, settings, ready), recipe)
 
 
 def _baseline(window: Window, settings: Settings, ready: int) -> Result:

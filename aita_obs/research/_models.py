@@ -1,7 +1,7 @@
 """From what a user calls a model to something that scores bars."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from aita_obs.core import InputError, Settings
 from aita_obs.features import Features, OrderBookFeatures
 from aita_obs.market import Bars
 from aita_obs.research._kinds import build, kind_of, name_of
+from aita_obs.research._record import recipe_of
 from aita_obs.signals import (
     WEIGHT_SETTINGS,
     DetectorScorer,
@@ -22,6 +23,16 @@ from aita_obs.signals import (
 )
 
 _PREDICTOR_FEATURES = ("paper", "extended")
+_WHY_UNUSED = {
+    "features": "features would be ignored. A detector takes feature names or a "
+    "DataFrame, a predictor 'paper', 'extended' or a DataFrame unless it was made with "
+    "features of its own, and a supplied score none.",
+    "other": "other (--other) would be ignored: only a predictor, such as LR:CV, uses "
+    "a second listing, and not one that was made with its own. Leave it out.",
+    "tune": "tune would be ignored: only detectors have a grid to search.",
+    "score_stamps": "score_stamps (--score-stamps) would be ignored: it describes "
+    "scores or features that you supply. For the stamps of bars, use --stamps.",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,8 @@ class Model:
         What was dropped or assumed in setting it up.
     features : Features or None
         What a detector scores, by which its flags are explained.
+    recipe : mapping
+        The recipe keys that make it again.
     """
 
     name: str
@@ -43,6 +56,7 @@ class Model:
     verified: bool = True
     notes: tuple[str, ...] = ()
     features: Features | None = None
+    recipe: Mapping[str, Any] = field(default_factory=dict)
 
 
 def resolve(
@@ -58,6 +72,16 @@ def bind(
     model: Any, features: Any, bars: Bars, settings: Settings, other: Any
 ) -> Model:
     """Bind a built model, giving it `features` and `other` only if it has a use."""
+    used = inputs_for(model, features, settings, other)
+    return replace(
+        _bound(model, features, bars, settings, other),
+        recipe=recipe_of({name_of(model): model}, used["features"], used["other"]),
+    )
+
+
+def _bound(
+    model: Any, features: Any, bars: Bars, settings: Settings, other: Any
+) -> Model:
     kind, name = kind_of(model), name_of(model)
     if not _takes_features(model, features):
         features = None
@@ -95,20 +119,42 @@ def refuse_unused(
     models: Iterable[Any], features: Any, settings: Settings, other: Any
 ) -> None:
     """Raise `InputError` for an input that none of the built models would use."""
+    if unused := _unused(models, features, settings, other):
+        raise InputError(_WHY_UNUSED[unused[0]])
+
+
+def inputs_for(
+    model: Any, features: Any, settings: Settings, other: Any
+) -> dict[str, Any]:
+    """Return these keywords of `backtest`, less what is there for other models."""
+    unused = _unused([model], features, settings, other)
+    defaults: dict[str, Any] = {"tune": False, "score_stamps": None}
+    reset = {name: defaults[name] for name in unused if name in defaults}
+    return {
+        "features": None if "features" in unused else features,
+        "other": None if "other" in unused else other,
+        "settings": replace(settings, **reset) if reset else settings,
+    }
+
+
+def _unused(
+    models: Iterable[Any], features: Any, settings: Settings, other: Any
+) -> list[str]:
     leaves = [leaf for model in models for leaf in _leaves(model)]
     kinds = {kind_of(leaf) for leaf in leaves}
-    if features is not None and not any(_takes_features(m, features) for m in leaves):
-        raise InputError(
-            "features would be ignored. A detector takes feature names or a DataFrame, "
-            "a predictor 'paper', 'extended' or a DataFrame, and a supplied score none."
-        )
-    if other is not None and "predictor" not in kinds:
-        raise InputError(
-            "other (--other) would be ignored: only a predictor, such as LR:CV, uses a "
-            "second listing. Leave it out."
-        )
-    if settings.tune and "detector" not in kinds:
-        raise InputError("tune would be ignored: only detectors have a grid to search.")
+    predictors = [leaf for leaf in leaves if kind_of(leaf) == "predictor"]
+    taken = any(_takes_features(leaf, features) for leaf in leaves)
+    tables = [features if taken else None, *(model.features for model in predictors)]
+    supplied = kinds & {"scores", "function"} or any(
+        isinstance(table, pd.DataFrame | pd.Series) for table in tables
+    )
+    unused = {
+        "features": features is not None and not taken,
+        "other": other is not None and all(m.other is not None for m in predictors),
+        "tune": settings.tune and "detector" not in kinds,
+        "score_stamps": settings.score_stamps and not supplied,
+    }
+    return [name for name in unused if unused[name]]
 
 
 def settings_behind(model: Any) -> tuple[str, ...]:
@@ -131,6 +177,8 @@ def _takes_features(model: Any, features: Any) -> bool:
     kind = kind_of(model)
     if kind not in ("detector", "predictor"):
         return kind == "ensemble"
+    if kind == "predictor" and model.features is not None:
+        return False
     if isinstance(features, pd.DataFrame | pd.Series):
         return True
     for_predictors = (

@@ -13,7 +13,7 @@ from aita_obs.core import Settings
 from aita_obs.features import Features, OrderBookFeatures
 from aita_obs.market import Bars
 from aita_obs.research._anomalies import explain
-from aita_obs.research._record import run_record
+from aita_obs.research._record import run_record, with_given
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,6 +27,7 @@ class Result:
     settings: Settings
     bars: Bars
     _features: Features | None
+    recipe: Mapping[str, Any]
 
     @property
     def summary(self) -> Mapping[str, Any]:
@@ -124,7 +125,7 @@ class Result:
             Recipe keys beyond the settings, such as `data`, to keep in `run.json`.
         """
         name = self.summary["model"]
-        record = run_record(self.bars, self.settings, recipe or {"model": name})
+        record = run_record(self.bars, self.settings, with_given(self.recipe, recipe))
         with reporting.output_folder(Path(out) if out else None, name) as output:
             reporting.write_run(self.explained(), output.staging, record)
         return output.path

@@ -61,6 +61,10 @@ class Scored:
             bar = ready + int(known.argmax()) + 1 + settings.delay_bars
             if bar < len(level):
                 return bar
+        if self.stretches and all(stretch.failure for stretch in self.stretches):
+            raise TooLittleData(
+                f"{self.stretches[-1].failure} Every fit failed, so no bar has a score."
+            )
         if settings.causal:
             cause = (
                 f"It first needs a fit, if it has one, and {settings.min_scores:,} "

@@ -80,7 +80,11 @@ def trade(scored: Scored, settings: Settings, ready: int = 0) -> Result:
         charged=charged(tape, settings),
         notes=run_notes(scored, flags, net),
     )
-    return Result(run, settings, window.bars, scored.model.features)
+    recipe = dict(scored.model.recipe)
+    if np.isfinite(flags.level[:ready]).any():
+        later = "the longer warm-up of a comparison"
+        recipe["python_only"] = [*recipe.get("python_only", ()), later]
+    return Result(run, settings, window.bars, scored.model.features, recipe)
 
 
 def summarise(

@@ -29,6 +29,8 @@ class Stretch:
         What the scores were computed from.
     notes : tuple of str
         What a reader of the result should know about them.
+    failure : str
+        Why there are no scores, if a fit failed.
     """
 
     first: int
@@ -37,6 +39,7 @@ class Stretch:
     native: float = np.nan
     features: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    failure: str = ""
 
 
 class Scorer(Protocol):

@@ -113,7 +113,7 @@ class DetectorScorer:
         if isinstance(fit, str):
             note = f"Some bars have no score, as a fit failed: {fit}"
             missing = np.full(count, np.nan)
-            return stretch_from(first, missing, np.empty(0), notes=(note,))
+            return stretch_from(first, missing, np.empty(0), notes=(note,), failure=fit)
         used = tuple(self.features.names[column] for column in fit.inputs.columns)
         notes = fit.notes + fit.detector.notes
         if left_out := ", ".join(n for n in self.features.names if n not in used):

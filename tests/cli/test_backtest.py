@@ -130,3 +130,28 @@ def test_a_failed_model_exits_with_1_after_the_others_finish(capsys):
         1000,
     )
     assert "5,001" in failed["error"].replace("5001", "5,001")
+
+
+def test_a_record_is_not_repeated_on_changed_data(market, summary_of, capsys):
+    line = f"--data bars.csv --end {market.index[900].isoformat()}"
+    assert main(["backtest", *line.split(), "--out", "run"]) == 0
+    market[:950].to_csv("bars.csv")
+    assert summary_of("--strategy run/run.json") == summary_of(line)
+    market[1:].to_csv("bars.csv")
+    assert main(["backtest", "--strategy", "run/run.json"]) == 2
+    assert "data has changed" in capsys.readouterr().err
+    assert summary_of("--strategy run/run.json --data bars.csv") == summary_of(line)
+
+
+def test_a_record_from_python_repeats_its_own_run_or_none(market, summary_of, capsys):
+    model = ao.ensemble([ao.detector("KNN", n_neighbors=3), "EC"])
+    result = ao.backtest(market, model, features=["return", "range"])
+    result.save("run")
+    again = summary_of("--strategy run/run.json --data bars.csv")
+    assert again["net_profit"] == pytest.approx(result.summary["net_profit"])
+    assert main(["backtest", "--strategy", "run/run.json"]) == 2
+    assert "names no file" in capsys.readouterr().err
+
+    ao.backtest(market, market.volume.rename("EC")).save("own")
+    assert main(["backtest", "--strategy", "own/run.json", "--data", "bars.csv"]) == 2
+    assert "Repeat it from Python" in capsys.readouterr().err

@@ -179,3 +179,34 @@ def test_a_predictor_of_falls_shows_the_short_side_beside_the_default():
     assert result.run.always_short["net_profit"] == short.summary["net_profit"]
     assert "Direction" in repr(result)
     assert "Direction" not in repr(short)
+
+
+def test_the_cause_comes_first_when_every_fit_fails():
+    with pytest.raises(ao.InputError, match=r"^KNN needs at least 5,?001"):
+        ao.backtest(MARKET, ao.detector("KNN", n_neighbors=5000))
+
+
+@pytest.mark.parametrize(
+    ("own", "given"),
+    [
+        ({"features": "paper"}, {"features": "extended"}),
+        ({"other": MARKET}, {"other": MARKET}),
+        ({}, {"score_stamps": "known"}),
+    ],
+)
+def test_an_input_that_no_model_would_use_is_refused(own, given):
+    with pytest.raises(ao.InputError, match=f"^{next(iter(given))}.* would be ignored"):
+        ao.backtest(MARKET, ao.predictor("LR:ANY", **own), **given)
+
+
+def test_a_comparison_records_what_a_recipe_can_and_cannot_hold():
+    near, far = (ao.detector("KNN", n_neighbors=k) for k in (3, 9))
+    recipe = ao.compare(MARKET, {"a": near, "b": "EC"}, percentiles={"a": 90}).recipe
+    assert recipe == {
+        "model": ["KNN", "EC"],
+        "params": {"KNN": {"n_neighbors": 3}},
+        "percentiles": {"KNN": 90},
+    }
+    assert "python_only" in ao.compare(MARKET, [near, far]).recipe
+    late = ao.compare(MARKET, ["EC", MARKET.volume[900:]], score_stamps="bar")
+    assert "python_only" in late.results["EC"].recipe

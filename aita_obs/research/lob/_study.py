@@ -16,7 +16,7 @@ from aita_obs.market import load, simulate
 from aita_obs.reporting import _lob
 from aita_obs.research._compare import Comparison, compare
 from aita_obs.research._kinds import named_models
-from aita_obs.research._record import run_record
+from aita_obs.research._record import run_record, with_given
 from aita_obs.research._window import Window
 from aita_obs.research.lob._detection import detection_aucs
 from aita_obs.research.lob._published import BUY_AND_HOLD_PROFIT, published
@@ -78,7 +78,9 @@ class LobStudy:
 
         # The causal run saw the most bars.
         bars = list(self.comparisons.values())[-1].baseline.bars
-        record = run_record(bars, self.settings, recipe or {})
+        # The first run was given no features, as the study was.
+        own = next(iter(self.comparisons.values())).recipe
+        record = run_record(bars, self.settings, with_given(own, recipe))
         tables = {
             "summary": self.table,
             "published": published().rename_axis("model").reset_index(),
