@@ -1,11 +1,11 @@
 """The one object behind the keywords, the flags and the recipe keys."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from aita_obs.core._errors import InputError, choose
 
@@ -32,7 +32,7 @@ class Rule:
         if self.kind is str:
             return str(value)
         if self.kind is bool:
-            if value not in (True, False):
+            if not isinstance(value, Hashable) or value not in (True, False):
                 raise InputError(f"{name} must be true or false, got {value!r}.")
             return bool(value)
         if not self._admits(value):
@@ -45,8 +45,8 @@ class Rule:
             return False
         # The cap keeps bar arithmetic inside 64-bit integers and rules out infinity.
         return (
-            self.least <= float(value) <= self.most
-            and abs(float(value)) < (1e15 if self.kind is int else 1e100)
+            abs(cast(float, value)) < (1e15 if self.kind is int else 1e100)
+            and self.least <= float(value) <= self.most
             and (float(value) > 0 or not self.positive)
             and (self.kind is float or float(value).is_integer())
         )
@@ -64,12 +64,12 @@ class Rule:
 def _as_time(name: str, value: Any) -> datetime:
     try:
         time = datetime.fromisoformat(str(value))
-    except ValueError:
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
         raise InputError(
             f"{name} must be a date or a time, got {value!r}. "
             "Write it as 2024-12-26 or 2024-12-26T09:30."
         ) from None
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _setting(default: Any, kind: type, help: str, **limits: Any) -> Any:

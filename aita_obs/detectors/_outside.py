@@ -129,7 +129,8 @@ class Outside(Detector):
             passing = isinstance(error, ValueError) and not isinstance(error, TypeError)
             raise (TooLittleData if passing else InputError)(
                 f"{self.name} failed to fit {len(rows):,} rows with "
-                f"{type(error).__name__}: {error}. Check its parameters."
+                f"{type(error).__name__}: {str(error).rstrip('.')}. "
+                "Check its parameters."
             ) from error
         finite = np.abs(scores[np.isfinite(scores)])
         self._rounding = _ROUNDING * (np.median(finite) if len(finite) else 0)

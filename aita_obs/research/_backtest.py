@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from aita_obs.core import Progress, Settings, no_progress
+from aita_obs.core import InputError, Progress, Settings, no_progress
 from aita_obs.research._kinds import build, kind_of
 from aita_obs.research._models import resolve
 from aita_obs.research._result import Result
@@ -45,6 +45,8 @@ def backtest(
         Any field of `Settings`, such as `fee_bps=2`.
     """
     settings = (settings or Settings()).updated(**changes)
+    if isinstance(model, list) or (isinstance(model, str) and model.lower() == "all"):
+        raise InputError("backtest takes one model. For several, use compare.")
     window = Window.of(market, settings)
     model = build(model)
     bound = resolve(model, features, window.bars, settings, other)

@@ -79,6 +79,16 @@ def kind_of(model: Any) -> Kind:
 
     if isinstance(model, Predictor | Forecast):
         return "predictor" if isinstance(model, Predictor) else "forecast"
+    if isinstance(model, type):
+        raise InputError(
+            f"The class {model.__name__} is not a model. Pass {model.__name__}()."
+        )
+    if hasattr(model, "fit"):
+        raise InputError(
+            f"{type(model).__name__} is not a model that can score new rows. Pass an "
+            "outlier estimator with decision_function or score_samples, or a built-in "
+            "detector by name: 'DBSCAN' and 'OPTICS' are among them."
+        )
     raise InputError(
         f"A {type(model).__name__} is not a model. Pass a name such as 'EC', an "
         "outlier estimator, a Series of scores by time, or a function of the bars."

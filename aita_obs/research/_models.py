@@ -203,7 +203,7 @@ def feature_source(
         return supplied, (*notes,)
     if isinstance(features, str):
         features = [features]
-    if not isinstance(features, list | tuple | None):
+    if not isinstance(features, list | tuple | pd.Index | None):
         raise InputError(
             "features must be a list of feature names or a DataFrame indexed by time, "
             f"got a {type(features).__name__}."

@@ -8,6 +8,8 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
+import pandas as pd
+
 from aita_obs import __version__
 from aita_obs.core import InputError, Settings
 from aita_obs.detectors import DETECTORS
@@ -51,17 +53,18 @@ def recipe_of(
     params: dict[str, Any] = {}
     names, lost = [], []
     for label, model in models.items():
-        names.append(name := _spelt(model, params) or label)
-        if _spelt(model, params) is None:
-            shown = repr(model) if kind_of(model) == "detector" else name
+        name = _spelt(model, params)
+        names.append(name or label)
+        if name is None:
+            shown = repr(model) if kind_of(model) == "detector" else label
             lost.append(f"the model {shown}")
     recipe: dict[str, Any] = {"model": names[0] if len(names) == 1 else names}
     if given := {name: values for name, values in params.items() if values}:
         recipe["params"] = given
-    if isinstance(features, str | list | tuple):
-        recipe["features"] = features
-    elif features is not None:
+    if isinstance(features, pd.DataFrame | pd.Series):
         lost.append("a table of features")
+    elif features is not None:
+        recipe["features"] = features
     if other is not None:
         lost.append("a second listing")
     return recipe | ({"python_only": lost} if lost else {})

@@ -65,7 +65,12 @@ class Scored:
             raise TooLittleData(
                 f"{self.stretches[-1].failure} Every fit failed, so no bar has a score."
             )
-        if settings.causal:
+        if settings.causal and self.window.first and known[:1].any():
+            cause = (
+                f"Only {len(level):,} lie between start and end, and a signal needs "
+                f"{1 + settings.delay_bars:,} more to fill in. Widen that range."
+            )
+        elif settings.causal:
             cause = (
                 f"It first needs a fit, if it has one, and {settings.min_scores:,} "
                 f"earlier scores, then {1 + settings.delay_bars:,} more to fill in. "

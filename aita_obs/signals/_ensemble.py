@@ -41,6 +41,8 @@ class EnsembleScorer:
         self._ranks, self._scores = np.empty((len(members), 0)), np.empty(0)
         self._oldest = self._scored_to = 0
         self._facts: dict[str, tuple[str, ...]] = {"features": (), "notes": ()}
+        # By member: why its latest fit failed, or "" once any has succeeded.
+        self._failures: dict[int, str] = {}
 
     def score(self, bars: Bars, first: int, progress: Progress) -> list[Stretch]:
         window, step = self.settings.threshold_scores, self.settings.refit_bars
@@ -62,13 +64,16 @@ class EnsembleScorer:
             self._extend(bars, progress)
 
         native = _VOTE_RANK if self.rule == "vote" else np.nan
+        facts = {"failure": next(filter(None, self._failures.values()), "")}
         stretches = []
         for grid in range(first // step * step, len(bars), step):
             start = max(first, grid)
             before = self._scores[max(0, grid - window) - oldest : start - oldest]
             scores = self._scores[start - oldest : grid + step - oldest]
             stretches.append(
-                stretch_from(start, scores, before, native=native, **self._facts)
+                stretch_from(
+                    start, scores, before, native=native, **facts, **self._facts
+                )
             )
         return stretches
 
@@ -82,12 +87,13 @@ class EnsembleScorer:
     def _extend(self, bars: Bars, progress: Progress) -> None:
         first = self._scored_to
         ranks = np.full((len(self.members), len(bars) - first), np.nan)
-        for row, found in zip(
-            ranks, score_each(self.members, bars, first, progress), strict=True
-        ):
+        scored = score_each(self.members, bars, first, progress)
+        for member, (row, found) in enumerate(zip(ranks, scored, strict=True)):
             if isinstance(found, Exception):
                 raise found
             for stretch in found:
+                if self._failures.get(member) != "":
+                    self._failures[member] = stretch.failure
                 row[stretch.first - first :][: len(stretch.scores)] = self._rank(
                     stretch
                 )

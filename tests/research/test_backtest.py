@@ -182,8 +182,26 @@ def test_a_predictor_of_falls_shows_the_short_side_beside_the_default():
 
 
 def test_the_cause_comes_first_when_every_fit_fails():
-    with pytest.raises(ao.InputError, match=r"^KNN needs at least 5,?001"):
-        ao.backtest(MARKET, ao.detector("KNN", n_neighbors=5000))
+    greedy = ao.detector("KNN", n_neighbors=5000)
+    for model in (greedy, ao.ensemble(["EC", greedy])):
+        with pytest.raises(ao.InputError, match=r"^KNN needs at least 5,?001"):
+            ao.backtest(MARKET, model)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"model": "all"}, "use compare"),
+        ({"model": dict}, r"Pass dict\(\)"),
+        ({"start": MARKET.index[-1]}, "Only 1 lie between start and end"),
+        ({"start": "0001-01-01T00:00+05:00"}, "start must be"),
+        ({"cash": 10**400}, "cash must be"),
+        ({"tune": np.ones(2)}, "tune must be"),
+    ],
+)
+def test_a_mistaken_argument_gets_its_own_remedy(given, message):
+    with pytest.raises(ao.InputError, match=message):
+        ao.backtest(MARKET, **given)
 
 
 @pytest.mark.parametrize(
