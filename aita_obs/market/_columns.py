@@ -17,7 +17,7 @@ BAR_COLUMNS = (*PRICES, *TOTALS, *QUOTES, *TRADE_MEANS)
 ALIASES = {
     "time": "opentime timeopen starttime timestamp datetime ts unix unixtime epoch "
     "timeutc timestamputc datetimeutc timestampms timems gmttime transacttime "
-    "tsevent t",
+    "tsevent localtime t",
     "date": "dateutc tradedate dtyyyymmdd",
     "symbol": "ticker instrument pair isin",
     "open": "openprice priceopen startprice o",
@@ -54,6 +54,7 @@ UNUSED = (
     "localtimestamp",
     "received",
 )
+ADJUSTED_CLOSES = ("adjclose", "adjustedclose", "closeadj")
 _OF_TRADES = ("price", "size", "side", "buyer_is_maker")
 _LEVEL = re.compile(
     r"(bid|ask)s?(?=\D*(\d+)\D*$)\d*(price|px|size|sz|amount|qty|quantity|volume|)\d*"

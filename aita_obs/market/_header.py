@@ -16,15 +16,18 @@ _SHAPES = {
     "e": r"\d{12,19}(\.0)?$",
     "c": CLOCK,
     "b": r"(?i)true|false",
+    "m": r"\d{4}\.\d\d\.\d\d",
     "d": r"\d+[-/. ]\w+[-/. ]\d|(19|20)\d{6}( \d+)?$",
     "w": r"\d+(\.0)?$",
     "n": "",
 }
 _OHLCV = "open high low close volume"
 _LAYOUTS = {
-    "dc.{4,5}": f"date time {_OHLCV}",  # MetaTrader 4
-    "[sed][^c].?": "time price volume",  # Kraken's trades, or closes
-    "[sed].{4,5}": f"time {_OHLCV}",  # ccxt
+    "[dm]c.{4,5}": f"date time {_OHLCV}",  # MetaTrader 4
+    "mc.{4}www": "date time open high low close tick_volume volume",  # MetaTrader 5
+    "m.{4}ww": "time open high low close tick_volume volume",  # and its charts
+    "[sedm][^c].?": "time price volume",  # Kraken's trades, or closes
+    "[sedm].{4,5}": f"time {_OHLCV}",  # ccxt
     "s.{5}w": f"time {_OHLCV} trade_count",  # Kraken
     "e.{5}e.{5}": f"time {_OHLCV} - value trade_count buy_volume",  # Binance
     ".{4}ebb?": "- price size - time buyer_is_maker",  # Binance's trades
@@ -50,7 +53,9 @@ def find_header(grid: Sequence[Sequence[str]]) -> tuple[pd.Index, int]:
     header, start = _header_row(grid)
     width = max(map(len, grid[start if header is None else header :]), default=0)
     if header is None:
-        return pd.RangeIndex(1, width + 1), start
+        # pandas heads the columns of a table that has no names 0, 1, 2 and so on.
+        numbered = [*map(str, range(width))] in map(list, grid[start : start + 1])
+        return pd.RangeIndex(1, width + 1), start + numbered
     above = [
         [cell.strip() for cell in row] + [""] * (width - len(row))
         for row in grid[:start]

@@ -1,5 +1,6 @@
 """Where a raw table keeps each field, and its time."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -35,13 +36,16 @@ def fields_of(raw: Raw, hints: Hints) -> dict[str, int]:
 
 def one_ticker(raw: Raw, symbol: str | None) -> Raw:
     """Flatten the axes of a table, which may have each field once for each ticker."""
-    if raw.frame.index.nlevels > 1:
+    if isinstance(raw.frame.index, pd.MultiIndex):
         raw = replace(raw, frame=raw.frame.reset_index(allow_duplicates=True))
     columns = raw.frame.columns
     if columns.nlevels != 2:
         return raw
     levels = [columns.get_level_values(level) for level in (0, 1)]
     headers, tickers = sorted(levels, key=count_known, reverse=True)
+    # `reset_index` puts the time's header in the first level, whichever that is.
+    lone = headers == ""
+    headers, tickers = headers.where(~lone, tickers), tickers.where(~lone, "")
     found = [str(ticker) for ticker in tickers.unique() if ticker != ""]
     if symbol is None or not found:
         refuse_several(found, raw.name)
@@ -72,7 +76,10 @@ def find_time(
         column, used = frame.index, []
     elif used:
         column = frame.iloc[:, used[-1]]
-    elif not isinstance(frame.index, pd.RangeIndex):
+    elif used := _former_index(raw):
+        column = frame.iloc[:, used[0]]
+    # pandas makes a range of any evenly spaced integers, stamps among them.
+    elif not isinstance(frame.index, pd.RangeIndex) or frame.index.start >= 10**7:
         column = frame.index
     elif frame.shape[1] and is_nameless(str(frame.columns[0])):
         column, used = frame.iloc[:, 0], [0]
@@ -122,6 +129,18 @@ def refuse_stray_values(raw: Raw) -> None:
             )
 
 
+def _former_index(raw: Raw) -> list[int]:
+    """Return the position of the stamps that `reset_index` had no name for, if any."""
+    kinds = [dtype.kind for dtype in raw.frame.dtypes]
+    found = [
+        at
+        for at, header in enumerate(headers_of(raw))
+        if (kinds[at] == "M" and re.fullmatch(r"index|level_\d", header))
+        or (kinds[at] == "O" and header == "index")
+    ]
+    return found if len(found) == 1 and raw.frame.index.dtype.kind in "iu" else []
+
+
 def _unheaded_fields(raw: Raw) -> dict[str, int]:
     """Return the usual layout that the first rows fit, highs and lows included."""
     head = raw.frame.head(300).set_axis(range(raw.frame.shape[1]), axis="columns")
@@ -136,7 +155,29 @@ def _unheaded_fields(raw: Raw) -> dict[str, int]:
     # Coinbase swaps open and low, by less than the checks on a bar would notice.
     if lowest[fields["open"]] > max(lowest[fields["low"]], 0.9):
         fields |= {"open": fields["low"], "low": fields["open"]}
-    return fields if min(highest[fields["high"]], lowest[fields["low"]]) > 0.9 else {}
+    if min(highest[fields["high"]], lowest[fields["low"]]) <= 0.9:
+        return {}
+    days = head[fields["date" if "date" in fields else "time"]].astype(str)
+    if "date" in fields:
+        days += head[fields["time"]].astype(str).str.zfill(8)
+    return (
+        {}
+        if _ends_swapped(days, prices[fields["open"]], prices[fields["close"]])
+        else fields
+    )
+
+
+def _ends_swapped(stamps: pd.Series, opens: pd.Series, closes: pd.Series) -> bool:
+    """Return whether each bar closes, rather than opens, where the last one ended.
+
+    yfinance puts the close first, which no check on a single bar would notice.
+    """
+    # Only stamps that start with the year, or count from 1970, sort as text.
+    if len(stamps) < 30 or not stamps.str.match(r"\d{4}").all():
+        return False
+    step = 1 if stamps.iloc[0] < stamps.iloc[-1] else -1
+    jumps = (opens - closes.shift(step)).abs().mean()
+    return bool(jumps > 2 * (closes - opens.shift(step)).abs().mean())
 
 
 def _volume_and_value(raw: Raw, close: int, volumes: list[int]) -> dict[str, int]:

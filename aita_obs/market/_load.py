@@ -13,6 +13,7 @@ from aita_obs.market._feeds import Feeds
 from aita_obs.market._files import Sources
 from aita_obs.market._hints import Columns, Hints, chosen_columns
 from aita_obs.market._interval import (
+    BARS_TO_JUDGE_BY,
     MINUTE_NS,
     counted,
     describe_gaps,
@@ -115,10 +116,8 @@ def _given_bars(
             f"Took bars to last {show_interval(own)}, though some lie closer together; "
             "pass --interval if that is wrong."
         )
-    if at_close:
-        # Some exchanges stamp the last millisecond of a bar.
-        short = -bars.time % 10**9
-        closes = bars.time + np.where((short <= 10**6) & (own >= 10**9), short, 0)
+    if at_close or _to_whole_second(bars.time[:BARS_TO_JUDGE_BY], own).all():
+        closes = bars.time + _to_whole_second(bars.time, own)
         bars = Rows(closes - own, bars.columns)
         notes.append("Moved each stamp from its bar's close to its open.")
     bars = without_padding(bars, notes)
@@ -126,6 +125,12 @@ def _given_bars(
     if wanted is None or wanted == own:
         return bars, own
     return resampled(bars, own, wanted, notes), wanted
+
+
+def _to_whole_second(time: np.ndarray, interval_ns: int) -> np.ndarray:
+    """Return how far short of a close each stamp in a bar's last millisecond is."""
+    short = -time % 10**9
+    return np.where((short <= 10**6) & (interval_ns >= 10**9), short, 0)
 
 
 def _with_trades(

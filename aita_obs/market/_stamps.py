@@ -31,6 +31,7 @@ def as_stamps(
     try:
         if column.dtype.kind == "M":
             times = pd.DatetimeIndex(column)
+            _refuse_lost_unit(times, raw)
         elif column.dtype.kind in "fiu":
             times = _from_numbers(pd.Series(column), raw)
         else:
@@ -58,6 +59,20 @@ def find_zone(timezone: str) -> ZoneInfo:
         raise InputError(
             f"Unknown timezone {timezone!r}. Name it like Europe/Berlin or UTC."
         ) from None
+
+
+def _refuse_lost_unit(times: pd.DatetimeIndex, raw: Raw) -> None:
+    """Refuse what `pandas.to_datetime` makes of time since 1970 without its unit."""
+    if times.unit != "ns" or not len(times) or not 10**8 <= times.asi8[0] < 10**16:
+        return
+    stamps = times.dropna().asi8
+    # Made-up stamps may start in 1970 too, but they start at zero or a whole second.
+    if stamps.max() < 10 * stamps.min() and (stamps % 10**9).any():
+        raise InputError(
+            f"The stamps of {raw.name} start at {times[0]}, so they were probably "
+            "converted without their unit. Pass the numbers as they were, or give "
+            "pandas.to_datetime a unit such as 'ms'."
+        )
 
 
 def _localised(times: pd.DatetimeIndex, zone: ZoneInfo, raw: Raw) -> pd.DatetimeIndex:
@@ -125,6 +140,9 @@ def _from_text(column: pd.Series, raw: Raw, hints: Hints) -> pd.DatetimeIndex:
         t for t, failed in zip(readings, failures, strict=True) if not failed.any()
     ]
     if not whole:
+        # Among numbers, the odd one out is the word, such as a repeated header.
+        words = ~text.str.fullmatch(r"[\d.]+", na=True).to_numpy(bool)
+        failures = [words] if 0 < words.mean() < 0.5 else failures
         raise _not_a_stamp(column, int(min(failures, key=np.sum).argmax()), raw)
     # With two digits, the year could be first as well.
     if not whole[0].equals(whole[-1]) or (_SHORT_YEAR.match(first) and not hints.dates):

@@ -10,6 +10,7 @@ import pandas as pd
 
 from aita_obs.core import InputError
 from aita_obs.market._columns import (
+    ADJUSTED_CLOSES,
     UNUSED,
     is_book_column,
     is_nameless,
@@ -57,6 +58,7 @@ def understand(raw: Raw, hints: Hints, notes: list[str]) -> Understood:
     refuse_stray_values(raw)
     time, stamp_columns = find_time(raw, fields, hints, notes)
     names = {at: field for field, at in fields.items()}
+    taken = set(map(key, fields))
     # One conversion for a loaded table costs a fraction of one for each column.
     plain = all(dtype == np.float64 for dtype in frame.dtypes)
     block = frame.to_numpy().T if plain else None
@@ -72,7 +74,8 @@ def understand(raw: Raw, hints: Hints, notes: list[str]) -> Understood:
         if field in ("side", "buyer_is_maker"):
             column = frame.iloc[:, position]
             columns["side"] = as_buyer_share(column, raw, maker=field != "side")
-        elif not field and (header in fields or header in columns):
+        # A displaced `Close` would compete with `close` when the table is loaded again.
+        elif not field and (key(header) in taken or header in columns):
             left_out.append(header)
         elif block is not None:
             columns[field or header] = block[position]
@@ -85,7 +88,7 @@ def understand(raw: Raw, hints: Hints, notes: list[str]) -> Understood:
     notes += _remarks(
         raw, {f: at for f, at in fields.items() if f in columns}, left_out
     )
-    rows = Rows(time, columns)
+    rows = Rows(time, columns | _adjusted_alike(raw, fields, columns, notes))
     simulated = "simulated" in fields and bool(
         (as_numbers(frame.iloc[:, fields["simulated"]], raw) == 1).any()
     )
@@ -135,6 +138,33 @@ def empty_rows(rows: Rows) -> np.ndarray:
         for values in rows.columns.values():
             empty &= np.isnan(values)
     return np.asarray(empty)
+
+
+def _adjusted_alike(
+    raw: Raw,
+    fields: Mapping[str, int],
+    columns: Mapping[str, np.ndarray],
+    notes: list[str],
+) -> dict[str, np.ndarray]:
+    """Return the other prices on the footing of an adjusted close, if it was chosen."""
+    headers = headers_of(raw)
+    keys = [key(header) for header in headers]
+    adjusted = [at for at, name in enumerate(keys) if name in ADJUSTED_CLOSES]
+    if not adjusted or "close" not in fields or "close" not in keys:
+        return {}
+    if fields["close"] not in adjusted:
+        header = headers[adjusted[0]]
+        notes.append(
+            f"Prices are not those of {header}, so they leave out what it adjusts "
+            f"for; to use it, pass {flag('columns', {'close': header})}."
+        )
+        return {}
+    names = [n for n in ("open", "high", "low") if n in fields and keys[fields[n]] == n]
+    if names:
+        notes.append(f"Adjusted {', '.join(names)} by the same factor as the close.")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        plain = as_numbers(raw.frame.iloc[:, keys.index("close")], raw)
+        return {name: columns[name] / plain * columns["close"] for name in names}
 
 
 def _remarks(raw: Raw, fields: Mapping[str, int], left_out: list[str]) -> list[str]:
