@@ -32,7 +32,11 @@ def backtest(**options: Any) -> None:
     from aita_obs import research
 
     market, models = job.market(), job.models()
-    inputs = {"features": job.features, "other": job.other(), "settings": settings}
+    inputs: dict[str, Any] = {
+        "features": job.features,
+        "other": job.other(),
+        "settings": settings,
+    }
     if len(models) > 1 or job.percentiles or job.parallel:
         inputs |= {"percentiles": job.percentiles, **job.parallel}
         with progress_shown() as progress:

@@ -53,7 +53,7 @@ class Supplied:
         values = self._values[row]
         values[~found | bars.after_break[first:last]] = np.nan
         values[np.isinf(values)] = np.nan
-        return values
+        return np.asarray(values)
 
     def check(self, bars: Bars) -> list[str]:
         """Refuse stamps that are ambiguous or miss the bars, and note unused rows."""

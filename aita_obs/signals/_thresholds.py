@@ -89,7 +89,7 @@ def _percentile(
     stretch: Stretch, scores: np.ndarray, wanted: np.ndarray, settings: Settings
 ) -> np.ndarray:
     if not settings.causal:
-        return np.percentile(scores, wanted)
+        return np.asarray(np.percentile(scores, wanted))
     return earlier_percentiles(
         stretch.earlier, scores, wanted, settings.threshold_scores, settings.min_scores
     )
