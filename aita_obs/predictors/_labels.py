@@ -109,13 +109,14 @@ class Labels:
 
     @cached_property
     def _falls(self) -> np.ndarray:
-        return np.flatnonzero(self._returns < self.level)
+        # Equal returns differ by rounding, which must not make the lowest an anomaly.
+        return np.flatnonzero(self._returns < self.level - NO_MOVE)
 
     @cached_property
     def _pot(self) -> np.ndarray:
         if np.isnan(self.tail.level):
             return np.full(len(self.moves), np.nan)
-        return (self._returns < -self.tail.level).astype(np.float64)
+        return (self._returns < -self.tail.level - NO_MOVE).astype(np.float64)
 
     @cached_property
     def _nr(self) -> np.ndarray:

@@ -94,6 +94,13 @@ def test_bars_too_few_for_the_rolling_labels_give_pot_and_a_warning():
         assert ao.labels(random_walk(500)).POT.sum() > 0
 
 
+def test_a_few_bars_are_labelled_under_a_small_n():
+    few, many = (ao.labels(random_walk(500)[:end], n=10, p=0.2) for end in (60, 500))
+    assert few.NR.sum() > 0
+    assert few.NR[-10:].isna().all()
+    assert few[["NR", "MR"]][:50].equals(many[["NR", "MR"]][:50])
+
+
 def test_two_real_etps_are_labelled_within_their_sessions(shared):
     first, second = (
         shared / f"formats/yfinance_history_{x}.csv" for x in ("ibit", "fbtc")

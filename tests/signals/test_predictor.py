@@ -149,6 +149,17 @@ def test_a_window_without_an_anomaly_gives_no_trade_and_a_note():
     assert ao.backtest(bars[:2000], model, **QUICK).trades.empty
 
 
+@pytest.mark.parametrize("target", ["POT", "NR", "MR", "ANY"])
+@pytest.mark.parametrize("step", [1e-4, -1e-4])
+def test_rounding_in_a_steady_trend_is_no_anomaly(target, step):
+    returns = np.append(np.full(1000, step), np.random.default_rng(0).normal(size=500))
+    returns[1000:] *= 1e-3
+    bars = random_walk(1500)[["close"]].assign(close=100 * np.exp(returns.cumsum()))
+    result = ao.backtest(bars, ao.predictor(f"LR:{target}", **RULES), **QUICK)
+    assert result.trades.empty
+    assert any("0 among" in note for note in result.notes)
+
+
 def test_the_paper_protocol_fits_the_whole_sample_and_says_so():
     result = ao.backtest(MADE.bars, "lr:pot", protocol="paper", features="extended")
     assert result.summary["uses_future"] is True

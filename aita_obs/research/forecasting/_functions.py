@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from aita_obs.core import Settings
-from aita_obs.predictors import TARGETS, LabelRules
+from aita_obs.predictors import LabelRules
 from aita_obs.research.forecasting._forecast import Forecast
 from aita_obs.research.forecasting._listing import Listing
 
@@ -57,9 +57,11 @@ def labels(
         rules=LabelRules(p=p, n=n, K=K, c=c),
         break_intervals=break_intervals,
     )
-    for target in TARGETS if other is not None else ["POT"]:
-        listing.require(target)
+    if other is not None:
+        listing.require("CV")
+    # Under a small n, bars too few for a Pareto tail still have their rolling labels.
     if len(listing.moves) <= listing.rules.n:
+        listing.require("POT")
         warnings.warn(str(listing.too_short("NR, MR and ANY")), stacklevel=2)
     return listing.table()
 
