@@ -17,7 +17,7 @@ BAR_COLUMNS = (*PRICES, *TOTALS, *QUOTES, *TRADE_MEANS)
 ALIASES = {
     "time": "opentime timeopen starttime timestamp datetime ts unix unixtime epoch "
     "timeutc timestamputc datetimeutc timestampms timems gmttime transacttime "
-    "tsevent localtime t",
+    "transactiontime tsevent localtime t",
     "date": "dateutc tradedate dtyyyymmdd",
     "symbol": "ticker instrument pair isin",
     "open": "openprice priceopen startprice o",
@@ -138,6 +138,9 @@ def find_fields(
                 f"Remove one, or choose with {flag('columns', {field: first})}."
             )
         fields[field] = free[0][1]
+    adjusted = [at for at, h in enumerate(headers) if key(h) in ADJUSTED_CLOSES]
+    if len(adjusted) == 1 and not fields.keys() & {*PRICES, "price"}:
+        fields["close"] = adjusted[0]
     if "volume" in fields and "size" not in chosen and "amount" in map(key, headers):
         # Beside a volume, an amount is money.
         fields = {

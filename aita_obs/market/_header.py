@@ -65,7 +65,10 @@ def find_header(grid: Sequence[Sequence[str]]) -> tuple[pd.Index, int]:
         if field_of(row[0]) in ("time", "date") and not any(row[1:]):
             names = [row[0], *names[1:]]
     for row in above[max(header - 1, 0) :]:
-        tickers = field_of(row[0]) == "symbol" and all(row[1:]) and len(row) == width
+        # After `reset_index` the row has lost its label, and each field is repeated.
+        unlabelled = not row[0] and len(set(names[1:])) < len(names[1:])
+        labelled = field_of(row[0]) == "symbol"
+        tickers = (labelled or unlabelled) and all(row[1:]) and len(row) == width
         if tickers and row is not above[header]:
             return pd.MultiIndex.from_arrays([names, ["", *row[1:]]]), start
     return pd.Index(names), start

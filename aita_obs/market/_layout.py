@@ -147,6 +147,10 @@ def _unheaded_fields(raw: Raw) -> dict[str, int]:
     head = head.dropna(how="all").dropna(how="all", axis="columns")
     layout = usual_layout([str(column.iloc[0]) for _, column in head.items()])
     fields = {field: int(head.columns[at]) for field, at in layout.items()}
+    if fields.keys() >= {"price", "volume"}:
+        # A volume that follows the price is another price, such as the ask.
+        price, volume = (as_numbers(head[fields[n]], raw) for n in ("price", "volume"))
+        return {} if np.isclose(volume, price, rtol=0.05).mean() > 0.9 else fields
     if "high" not in fields:
         return fields
     prices = pd.DataFrame({fields[n]: as_numbers(head[fields[n]], raw) for n in PRICES})

@@ -128,6 +128,8 @@ def _from_text(column: pd.Series, raw: Raw, hints: Hints) -> pd.DatetimeIndex:
         return times
     text = as_text(column).str.replace(r" ?(UTC|GMT)$", "Z", regex=True)
     text = text.str.replace(r"(?:UTC|GMT)([-+]\d\d)", r"\1", regex=True)
+    # CryptoDataDownload's hourly files write 8 in the evening as 08-PM.
+    text = text.str.replace(r" (\d\d)-([AP]M)$", r" \1:00 \2", regex=True)
     if (times := _cast(text, raw)) is not None:
         return times
     first = text.iloc[
@@ -192,6 +194,8 @@ def _parsed(text: pd.Series, form: str) -> pd.DatetimeIndex:
 def _spellings(example: str, order: str | None) -> list[str]:
     """Return the formats that `example` could have, day or month first."""
     example, short = _SHORT_YEAR.subn(r"\g<1>2000", example)
+    # pandas recognises a twelve-hour clock only where it agrees with the other one.
+    example = re.sub(r"(?i)\d\d?(:[\d:.]+ ?)[AP]M", r"11\1AM", example)
     with warnings.catch_warnings(action="ignore"):
         found = {guess_datetime_format(example, dayfirst=day) for day in (False, True)}
     forms = {form.replace("%Y", "%y") if short else form for form in found if form}

@@ -88,3 +88,32 @@ def test_an_adjusted_close_is_traded_only_with_prices_adjusted_alike():
     prices = ["open", "high", "low", "close"]
     assert_same(adjusted[prices], BARS[prices].mul(factor, axis=0))
     assert_same(load(adjusted), adjusted)
+
+
+def test_an_adjusted_close_alone_is_the_close():
+    assert_same(load(BARS[["close"]].set_axis(["Adj Close"], axis=1)), BARS[["close"]])
+
+
+def test_an_ask_with_no_header_is_no_volume(tmp_path):
+    path = tmp_path / "a.csv"
+    BARS[["low", "high"]].to_csv(path, header=False)
+    with pytest.raises(InputError, match="no header"):
+        load(path)
+    BARS[["close", "volume"]].to_csv(path, header=False)
+    assert_same(load(path), BARS[["close", "volume"]])
+
+
+def test_a_row_of_tickers_that_lost_its_label(tmp_path):
+    wide = pd.concat({"A": BARS, "B": BARS * 2}, axis=1).swaplevel(axis=1)
+    wide.reset_index().to_csv(tmp_path / "a.csv", index=False)
+    assert_same(load(tmp_path / "a.csv", symbol="B"), BARS * 2)
+    with pytest.raises(InputError, match="--symbol A"):
+        load(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("first", ["00:00", "11:00", "12:00", "20:00"])
+@pytest.mark.parametrize("form", ["%Y-%m-%d %I-%p", "%m/%d/%Y %I:%M:%S %p"])
+def test_a_twelve_hour_clock_may_start_at_any_hour(first, form):
+    index = pd.date_range(f"2020-03-11 {first}", periods=60, freq="h", tz="UTC")
+    bars = BARS.set_axis(index.as_unit("ns").rename("time"))
+    assert_same(load(bars.set_axis(index.strftime(form))), bars)
