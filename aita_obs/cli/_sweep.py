@@ -1,6 +1,7 @@
 """`aita-obs sweep`."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,7 +64,7 @@ def run_sweep(job: Job, progress: Progress, checkpoint: Path | None = None) -> "
     checked = sweeping.Grid.of(Settings(), grid)
     # Without data, the simulated market takes the first seed.
     plain = {key: job.given[key] for key in job.given if key not in Settings.rules()}
-    inputs = Job(plain | {"seed": checked.values.get("seed", [0])[0]})
+    inputs = replace(job, given=plain | {"seed": checked.values.get("seed", [0])[0]})
     return sweeping.sweep(
         _markets(inputs) if "markets" in plain else inputs.market(),
         inputs.models(),

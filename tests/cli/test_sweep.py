@@ -85,3 +85,23 @@ def test_out_resumes_and_its_record_repeats_the_sweep(capsys, monkeypatch):
     assert {path.name for path in Path("run").iterdir()} == written
     assert pd.read_csv("run/summary.csv")["market"].tolist() == [*"aaaabbbb"]
     assert rows(capsys, "--strategy run/run.json --no-report").equals(table)
+
+
+def test_a_sweep_is_not_repeated_on_changed_data(capsys):
+    rows(capsys, "--data a.parquet --hold 1:2 --out run")
+    assert len(rows(capsys, "--strategy run/run.json --no-report")) == 2
+    spread_out(1100, 2).to_parquet("a.parquet")
+    assert main(["sweep", "--strategy=run/run.json"]) == 2
+    assert "has changed" in capsys.readouterr().err
+
+
+def test_records_saved_from_python_claim_no_other_run():
+    def recipe(found, folder):
+        return json.loads((found.save(folder) / "run.json").read_text())["recipe"]
+
+    model = ao.detector("KNN", n_neighbors=7)
+    swept = recipe(ao.sweep(["a.parquet", "b.parquet"], model), "swept")
+    audited = recipe(ao.audit("a.parquet", model, trials=3), "audited")
+    assert swept["params"] == audited["params"] == {"KNN": {"n_neighbors": 7}}
+    assert swept["python_only"] == ["several markets"]
+    assert audited["trials"] == 3

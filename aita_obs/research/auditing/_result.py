@@ -10,7 +10,7 @@ import pandas as pd
 from aita_obs import reporting
 from aita_obs.core import Settings
 from aita_obs.market import Bars
-from aita_obs.research._record import run_record
+from aita_obs.research._record import run_record, with_given
 from aita_obs.research._result import Result
 from aita_obs.research.auditing._search import SearchCost
 
@@ -118,8 +118,11 @@ class Audit:
             Recipe keys beyond the settings, such as `data`, to keep in `run.json`.
         """
         name = self.summary["model"]
-        recipe = recipe or {"model": name, "trials": self.summary["tried"] - 1}
-        record = run_record(self._bars, self.settings, recipe)
+        own = dict(self.result.recipe) if self.result else {"model": name}
+        if not recipe:
+            # A caller's recipe may hold the search itself, which must not count twice.
+            own["trials"] = self.summary["tried"] - 1
+        record = run_record(self._bars, self.settings, with_given(own, recipe))
         label = f"audit-{name}"
         with reporting.output_folder(Path(out) if out else None, label) as output:
             reporting.write_audit(self.findings, output.staging, record)

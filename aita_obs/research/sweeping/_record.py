@@ -5,17 +5,18 @@ from typing import Any
 
 from aita_obs.core import Settings
 from aita_obs.market import Bars
-from aita_obs.research._record import run_record
+from aita_obs.research._record import recipe_of, run_record, with_given
 from aita_obs.research.sweeping._search import Search
 
 
 def sweep_record(search: Search, recipe: Mapping[str, Any] | None) -> dict[str, Any]:
     """Describe a sweep as `run_record` does a run, with lists for what was swept."""
     plain, grid = Settings(), search.grid
+    own = recipe_of(search.models, search.features, search.other)
+    if len(search.markets) > 1 and "markets" not in (recipe or {}):
+        own["python_only"] = [*own.get("python_only", ()), "several markets"]
     records = {
-        name: run_record(
-            Bars.of(table, plain), plain, recipe or {"model": [*search.models]}
-        )
+        name: run_record(Bars.of(table, plain), plain, with_given(own, recipe))
         for name, table in search.markets.items()
     }
     record = dict(next(iter(records.values())))

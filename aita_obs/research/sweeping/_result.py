@@ -19,7 +19,7 @@ from aita_obs.core import (
     no_progress,
 )
 from aita_obs.research._backtest import backtest
-from aita_obs.research._models import refuse_unused
+from aita_obs.research._models import inputs_for
 from aita_obs.research._notes import charged
 from aita_obs.research._result import Result
 from aita_obs.research._window import Window
@@ -79,16 +79,11 @@ class Sweep:
         changes = {name: search.grid.value(name, int(places[name])) for name in places}
         settings: Settings = cell.block.settings.updated(**changes)
         model = [*search.models.values()][cell.model]
-        plain = replace(settings, tune=False)
         # What was given for the sake of another model would be refused for this one.
         return {
             "market": [*search.markets.values()][cell.market],
             "model": model,
-            "features": search.features
-            if _uses(model, search.features, plain, None)
-            else None,
-            "other": search.other if _uses(model, None, plain, search.other) else None,
-            "settings": settings if _uses(model, None, settings, None) else plain,
+            **inputs_for(model, search.features, settings, search.other),
         }
 
     def result(self, row: int) -> Result:
@@ -245,11 +240,3 @@ class Sweep:
                 np.searchsorted(self._found.dates, found["dates"]),
                 found["returns"],
             )
-
-
-def _uses(model: Any, features: Any, settings: Settings, other: Any) -> bool:
-    try:
-        refuse_unused([model], features, settings, other)
-    except InputError:
-        return False
-    return True

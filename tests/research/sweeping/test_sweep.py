@@ -205,3 +205,11 @@ def test_rows_on_real_bars_equal_backtests(shared):
         market, percentile=np.linspace(80, 99.5, 40), hold_bars=range(1, 150, 6)
     )
     assert_rows_equal_backtests(sweep, market, "EC", slice(0, None, 111))
+
+
+def test_a_row_is_given_only_the_inputs_that_its_model_uses():
+    market = spread_out(900)
+    models = {"EC": "EC", "mine": market["volume"]}
+    sweep = ao.sweep(market, models, score_stamps="bar", features=["price_deviation"])
+    for row, profit in sweep.table["net_profit"].items():
+        assert sweep.result(row).summary["net_profit"] == pytest.approx(profit)
