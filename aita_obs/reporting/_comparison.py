@@ -36,6 +36,7 @@ def runs_page(runs: Runs) -> Markup:
     """Return the comparison's whole report."""
     baseline = runs.baseline
     more = runs.table.loc[runs.table["error"].isna(), list(_MORE)].rename(columns=_MORE)
+    overlap = _numbered(100 * runs.overlap)
     with chart_style():
         sections = [
             section(
@@ -59,10 +60,7 @@ def runs_page(runs: Runs) -> Markup:
                 paragraph(
                     "Bars flagged by both models, in per cent of those by either."
                 ),
-                table(
-                    _numbered(100 * runs.overlap),
-                    dict.fromkeys(range(1, len(runs.overlap) + 1), ".0f"),
-                ),
+                table(overlap, dict.fromkeys(overlap.columns, ".0f")),
             ),
             section(
                 "Anomalies",

@@ -219,7 +219,5 @@ def inputs(run: Run, used: Iterable[str]) -> Markup:
         paragraph(Markup("<b>Data:</b> {}; {}.").format(show(run.source), span(run))),
         paragraph(Markup("<b>Features:</b> {}.").format(show(features))),
         columns(facts(dict(settings[:half])), facts(dict(settings[half:]))),
-        paragraph(
-            f"Made by aita_obs {__version__}. run.json records how to repeat it."
-        ),
+        paragraph(f"Made by aita_obs {__version__}. run.json records its inputs."),
     )

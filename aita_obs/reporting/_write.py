@@ -1,6 +1,6 @@
 """Everything that a backtest leaves on disk."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +64,7 @@ def _write_tables(runs: Sequence[Run], folder: Path, named: bool) -> None:
         "uses_future": runs[0].summary["uses_future"],
     }
     marks = {name: True for name, raised in flags.items() if raised}
-    tables = {
+    tables: dict[str, Callable[[Run], Any]] = {
         "signals": lambda run: run.curves[_SIGNALS].rename_axis("time").reset_index(),
         "equity": lambda run: run.curves[_EQUITY].rename_axis("time").reset_index(),
         "trades": lambda run: run.trades,

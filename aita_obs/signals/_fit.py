@@ -34,18 +34,12 @@ class Training:
 
     @classmethod
     def of(cls, rows: np.ndarray) -> "Training":
-        known = np.isfinite(rows)
-        # Each fit decides for itself, so that a book which starts late or stops early
-        # neither silences the other features nor reveals its future.
-        counts = np.einsum("ij->j", known, dtype=np.int64)
-        columns = np.flatnonzero(2 * counts >= max(counts.max(), 1))
-        whole = known[:, columns].all(axis=1)
-        if not len(columns) or not whole.any():
-            raise TooLittleData(
-                "No training bar has a value for every feature. "
-                "Give more bars, or leave out the features that are mostly missing."
-            )
-        rows = rows[whole].take(columns, axis=1).clip(-LARGEST_VALUE, LARGEST_VALUE)
+        columns, whole = np.arange(rows.shape[1]), np.ones(len(rows), dtype=np.bool_)
+        # The usual window needs no sifting, which would take longer than EC's fit.
+        if not np.abs(rows).max() <= LARGEST_VALUE:
+            columns, whole = _usable(np.isfinite(rows))
+            rows = rows[whole].take(columns, axis=1).clip(-LARGEST_VALUE, LARGEST_VALUE)
+        rows = np.ascontiguousarray(rows)
         scaling = Scaling.of(rows)
         return cls(Inputs(columns, scaling), whole, scaling.apply(rows))
 
@@ -79,6 +73,21 @@ class Fit:
     def score(self, rows: np.ndarray) -> np.ndarray:
         whole, standard = self.inputs.prepare(rows)
         return _on_bars(whole, self.detector.score(standard))
+
+
+def _usable(known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the columns that most rows have, and which rows have all of them."""
+    # Each fit decides for itself, so that a book which starts late or stops early
+    # neither silences the other features nor reveals its future.
+    counts = np.einsum("ij->j", known, dtype=np.int64)
+    columns = np.flatnonzero(2 * counts >= max(counts.max(), 1))
+    whole = known[:, columns].all(axis=1)
+    if not len(columns) or not whole.any():
+        raise TooLittleData(
+            "No training bar has a value for every feature. "
+            "Give more bars, or leave out the features that are mostly missing."
+        )
+    return columns, whole
 
 
 def _on_bars(whole: np.ndarray, scores: np.ndarray) -> np.ndarray:
