@@ -87,7 +87,7 @@ def _usable(known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             "No training bar has a value for every feature. "
             "Give more bars, or leave out the features that are mostly missing."
         )
-    return columns, whole
+    return columns, np.asarray(whole)
 
 
 def _on_bars(whole: np.ndarray, scores: np.ndarray) -> np.ndarray:
