@@ -19,7 +19,8 @@ _ORDINARY_ROWS = 20_000
 
 _LIGHTGBM = {"max_bin": 63, "n_jobs": 1, "verbose": -1, "force_col_wise": True}
 HYPERPARAMETERS: dict[str, dict[str, Any]] = {
-    "LR": {"C": 1.0, "solver": "newton-cholesky"},
+    # The penalty is the default, L2 with C = 1: scikit-learn 1.10 warns if C is named.
+    "LR": {"solver": "newton-cholesky"},
     "RF": {
         "boosting_type": "rf",
         "n_estimators": 100,
