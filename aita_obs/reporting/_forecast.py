@@ -87,8 +87,7 @@ class ForecastView:
         page = reporting.page(
             self._title, sections, subtitle=self._subtitle, badges=self._caveats
         )
-        (folder / "report.html").write_text(page, encoding="utf-8")
-        (folder / "run.json").write_text(reporting.to_json(record), encoding="utf-8")
+        reporting.write_page(folder, page, record)
         reporting.write_csv(pd.DataFrame([self.summary]), folder / "summary.csv")
         bars = self.bars.assign(simulated=1) if self.summary["simulated"] else self.bars
         reporting.write_csv(bars.reset_index(), folder / "probabilities.csv")

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from aita_obs import reporting
 from aita_obs.reporting._figures import figure_html
-from aita_obs.reporting._files import to_json, write_csv
+from aita_obs.reporting._files import write_csv
 from aita_obs.reporting._html import (
     bullets,
     columns,
@@ -73,8 +73,7 @@ def write_sweep(
         *_heat_maps(sweep),
     ]
     report = page(sweep.title, sections, subtitle=span(best), badges=caveats)
-    (folder / "report.html").write_text(report, encoding="utf-8")
-    (folder / "run.json").write_text(to_json(record) + "\n", encoding="utf-8")
+    reporting.write_page(folder, report, record)
     future = sweep.table["uses_future"]
     answers = (
         future.eq(True).astype(str).str.lower().mask(future.isna(), "not verified")
