@@ -1,10 +1,15 @@
 """The one way that kernels are compiled."""
 
+import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numba.extending import is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -12,17 +17,36 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 def kernel(**options: Any) -> Callable[[_Function], _Function]:
     """Compile a function with numba on first use, and cache it on disk.
 
-    Kernels are serial and release the GIL, so a thread pool can spread them over
-    cores. A cached kernel keeps stale code of a callee in another file: keep kernels
-    that call each other together.
+    Kernels are serial and release the GIL, so a thread pool can spread them over cores.
     """
 
     def decorate(function: _Function) -> _Function:
         compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-        # With no writable cache folder, the kernel compiles in every process.
         if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+            # numba names its cache files after this, and watches only the kernel's own
+            # file: after an upgrade it would run the old code of an imported callee.
+            function.__qualname__ += f"_{_digest_of_imports(function)}"
+            # With no writable cache folder, the kernel compiles in every process.
             with suppress(RuntimeError):
                 compiled.enable_caching()
         return cast(_Function, compiled)
 
     return decorate
+
+
+def _digest_of_imports(function: Callable[..., Any]) -> str:
+    """Hash what numba may build into a kernel: its module's constants and callees."""
+    parts: list[object] = []
+    for value in function.__globals__.values():
+        if isinstance(value, int | float | np.dtype):
+            parts.append(value)
+        elif is_jitted(value) and value.__module__ != function.__module__:
+            # Its name ends in such a digest too, which carries a change up the calls.
+            callee = value.py_func
+            parts += [callee.__qualname__, _digest_of_file(callee.__code__.co_filename)]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+@cache
+def _digest_of_file(path: str) -> bytes:
+    return hashlib.sha256(Path(path).read_bytes()).digest()

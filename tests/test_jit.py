@@ -1,0 +1,35 @@
+import os
+import subprocess
+import sys
+
+KERNEL = """
+from aita_obs._jit import kernel
+{imports}
+
+@kernel()
+def {name}():
+    return {value}
+"""
+
+
+def test_a_cached_kernel_follows_changes_in_the_files_it_imports_from(tmp_path):
+    def write(name, value, imports=""):
+        source = KERNEL.format(name=name, value=value, imports=imports)
+        (tmp_path / f"{name}.py").write_text(source)
+
+    def value_and_cache_hits():
+        code = "from top import top; print(top(), top.stats.cache_hits.total())"
+        env = os.environ | {"NUMBA_DISABLE_JIT": "0"}
+        run = [sys.executable, "-B", "-c", code]
+        return subprocess.check_output(run, cwd=tmp_path, env=env, text=True).split()
+
+    write("top", "middle() + STEP", "from middle import middle\nfrom step import STEP")
+    write("middle", "bottom()", "from bottom import bottom")
+    write("bottom", "1")
+    (tmp_path / "step.py").write_text("STEP = 10")
+    assert value_and_cache_hits() == ["11", "0"]
+    assert value_and_cache_hits() == ["11", "1"]
+    write("bottom", "2")
+    assert value_and_cache_hits() == ["12", "0"]
+    (tmp_path / "step.py").write_text("STEP = 20")
+    assert value_and_cache_hits() == ["22", "0"]
