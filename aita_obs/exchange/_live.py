@@ -18,8 +18,7 @@ from aita_obs.exchange._store import default_folder
 from aita_obs.exchange._time import Clock, parse_length
 from aita_obs.market import About
 from aita_obs.reporting import safe_name
-from aita_obs.research._kinds import build, kind_of
-from aita_obs.research._models import _leaves
+from aita_obs.research._kinds import build, kind_of, leaves_of
 from aita_obs.research.live import Event, PaperTrader
 
 
@@ -151,6 +150,6 @@ def _running(
 def _usual_warm_up(strategy: Strategy) -> int:
     settings = strategy.settings
     bars = max(settings.train_bars, settings.threshold_scores)
-    if any(kind_of(model) == "predictor" for model in _leaves(build(strategy.model))):
+    if any(kind_of(model) == "predictor" for model in leaves_of(build(strategy.model))):
         return max(bars, settings.predictor_refit_bars)
     return bars

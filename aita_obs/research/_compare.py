@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,11 @@ from aita_obs.core import InputError, Progress, Settings, choose, no_progress
 from aita_obs.research._baseline import BASELINE, largest_moves
 from aita_obs.research._kinds import named_models
 from aita_obs.research._ranking import overlap, ranked
-from aita_obs.research._record import recipe_of, run_record, with_given
+from aita_obs.research._recipe import recipe_of, with_given
+from aita_obs.research._record import run_record
 from aita_obs.research._result import Result
-from aita_obs.research._scored import Scored, score_models
+from aita_obs.research._scored import Scored
+from aita_obs.research._scoring import score_models
 from aita_obs.research._trade import trade
 from aita_obs.research._window import Window
 
@@ -134,6 +136,7 @@ def compare(
         settings,
         progress,
         other,
+        flagging=own,
         jobs=jobs,
         scheduler=scheduler,
     )
@@ -145,45 +148,37 @@ def compare(
         }
         if len(set(spelt.values())) < len(spelt):
             recipe.setdefault("python_only", []).append("two models of one name")
-    return traded_together(found, own, settings, recipe)
+    results, failed, ready = _trade_together(found, own)
+    if settings.threshold == "native":
+        settings = settings.updated(threshold="percentile")
+    baseline = trade(largest_moves(window), settings, ready)
+    return Comparison(results, failed, baseline, recipe)
 
 
-def traded_together(
-    found: Mapping[str, Scored | Exception],
-    own: Mapping[str, Settings],
-    settings: Settings,
-    recipe: Mapping[str, Any],
-) -> Comparison:
-    """Trade each scored model under its `own` settings, from the latest warm-up."""
+def _trade_together(
+    found: dict[str, Scored | Exception], own: Mapping[str, Settings]
+) -> tuple[dict[str, Result], dict[str, str], int]:
+    """Return the results, why each other model failed, and the latest warm-up."""
     errors = {name: e for name, e in found.items() if isinstance(e, Exception)}
-    usable, ready = {}, 0
+    results, ready = {}, 0
     for name, scored in found.items():
         if isinstance(scored, Scored):
+            level = scored.flags(own[name]).level
             try:
-                level = scored.flags(own[name]).level
                 scored.first_fill(level, own[name])
             except InputError as error:
                 errors[name] = error
             else:
-                usable[name] = scored
-                ready = max(ready, int(np.isnan(level).argmin()) * settings.causal)
-    results = {}
-    for name, scored in usable.items():
+                ready = max(ready, int(np.isnan(level).argmin()) * own[name].causal)
+    for name in [name for name in found if name not in errors]:
         try:
-            results[name] = trade(scored, own[name], ready)
+            # Each model's flags make room for its curves.
+            results[name] = trade(cast(Scored, found.pop(name)), own[name], ready)
         except InputError as error:
             errors[name] = error
     if not results:
         raise next(iter(errors.values()))
-    window = next(iter(usable.values())).window
-    failed = {name: _describe(error) for name, error in errors.items()}
-    return Comparison(results, failed, _baseline(window, settings, ready), recipe)
-
-
-def _baseline(window: Window, settings: Settings, ready: int) -> Result:
-    if settings.threshold == "native":
-        settings = settings.updated(threshold="percentile")
-    return trade(largest_moves(window), settings, ready)
+    return results, {name: _describe(error) for name, error in errors.items()}, ready
 
 
 def _describe(error: Exception) -> str:

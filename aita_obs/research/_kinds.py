@@ -102,6 +102,13 @@ def name_of(model: Any) -> str:
     return "scores" if model.name is None else str(model.name)
 
 
+def leaves_of(model: Any) -> list[Any]:
+    """Return a built model or, for an ensemble, the plain models in it."""
+    if kind_of(model) != "ensemble":
+        return [model]
+    return [leaf for member in model.members.values() for leaf in leaves_of(member)]
+
+
 def expand_all(models: Iterable[Any]) -> list[Any]:
     """Replace "all" with the names of the thirteen detectors."""
     return [

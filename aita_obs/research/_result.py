@@ -13,7 +13,8 @@ from aita_obs.core import Settings
 from aita_obs.features import Features, OrderBookFeatures
 from aita_obs.market import Bars
 from aita_obs.research._anomalies import explain
-from aita_obs.research._record import run_record, with_given
+from aita_obs.research._recipe import with_given
+from aita_obs.research._record import run_record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,7 +53,7 @@ class Result:
     @property
     def signals(self) -> pd.Series:
         """-1, 0 or +1, on the bar at whose close the signal is known."""
-        return self.run.curves["signal"]
+        return self.run.curves["signal"].astype("int64")
 
     @property
     def equity(self) -> pd.Series:

@@ -1,29 +1,26 @@
 """A model's scores on a window, ready to be traded under any trading settings."""
 
-from collections.abc import Mapping
-from copy import deepcopy
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from aita_obs.core import InputError, Progress, Settings, TooLittleData, no_progress
-from aita_obs.market import Bars
-from aita_obs.research._models import Model, bind, refuse_unused
+from aita_obs.core import Progress, Settings, TooLittleData
+from aita_obs.research._models import Model
 from aita_obs.research._window import Window
-from aita_obs.signals import DetectorScorer, Flags, Scorer, Stretch, flag, score_each
-
-_FITS_A_PART = 4
+from aita_obs.signals import Flags, Stretch, flag
 
 
 @dataclass(frozen=True)
 class Scored:
-    """The stretches that `model` gave for the traded bars of `window`."""
+    """The stretches that `model` gave for the traded bars of `window`.
+
+    With `only_flags` the threshold is already set, and the stretches hold no scores.
+    """
 
     model: Model
     window: Window
     stretches: list[Stretch]
+    only_flags: Flags | None = None
 
     @classmethod
     def of(cls, model: Model, window: Window, progress: Progress) -> "Scored":
@@ -42,7 +39,8 @@ class Scored:
         return list(dict.fromkeys([*self.model.notes, *later]))
 
     def flags(self, settings: Settings) -> Flags:
-        return flag(self.stretches, self.window.first, len(self.window.bars), settings)
+        first, last = self.window.first, len(self.window.bars)
+        return self.only_flags or flag(self.stretches, first, last, settings)
 
     def first_fill(self, level: np.ndarray, settings: Settings, ready: int = 0) -> int:
         """Return the first traded bar on which an order could fill.
@@ -88,83 +86,3 @@ class Scored:
                 ]
             )
         )
-
-
-def score_models(
-    models: Mapping[str, Any],
-    features: Any,
-    window: Window,
-    settings: Settings,
-    progress: Progress,
-    other: Any = None,
-    **workers: Any,
-) -> dict[str, Scored | Exception]:
-    """Score what `named_models` returns, sharing work. A failure stops only its model.
-
-    `workers` are the `jobs` and `scheduler` of `run_parts`.
-    """
-    refuse_unused(models.values(), features, settings, other)
-    results: dict[str, Scored | Exception] = {}
-    bound: dict[str, Model] = {}
-    for name, model in models.items():
-        try:
-            bound[name] = replace(
-                bind(model, features, window.bars, settings, other), name=name
-            )
-        except InputError as error:
-            results[name] = error
-    scorers = [model.scorer for model in bound.values()]
-    if any(value is not None for value in workers.values()):
-        found = _on_workers(scorers, window, settings, progress, workers)
-    else:
-        found = score_each(scorers, window.bars, window.first, progress)
-    for model, stretches in zip(bound.values(), found, strict=True):
-        results[model.name] = (
-            stretches
-            if isinstance(stretches, Exception)
-            else Scored(model, window, stretches)
-        )
-    return {name: results[name] for name in models}
-
-
-def _on_workers(
-    scorers: list[Scorer],
-    window: Window,
-    settings: Settings,
-    progress: Progress,
-    workers: Mapping[str, Any],
-) -> list[list[Stretch] | Exception]:
-    from aita_obs.research.parallel import run_parts
-
-    # Detectors share the work of each fit, so they stay together and split by time.
-    together = [
-        n for n, scorer in enumerate(scorers) if isinstance(scorer, DetectorScorer)
-    ]
-    first, last = window.first, len(window.bars)
-    step = _FITS_A_PART * settings.refit_bars if settings.causal else last
-    edges = [first, *range(first // step * step + step, last, step), last]
-    parts = [([n], first, last) for n in range(len(scorers)) if n not in together]
-    parts += [(together, *span) for span in pairwise(edges) if together]
-    done = run_parts(
-        _score_part,
-        (scorers, window.bars),
-        parts,
-        progress=progress,
-        task="Scoring",
-        **workers,
-    )
-    found: list[list[Stretch] | Exception] = [[] for _ in scorers]
-    for (places, _, _), pieces in zip(parts, done, strict=True):
-        for place, piece in zip(places, pieces, strict=True):
-            if isinstance(so_far := found[place], list):
-                found[place] = piece if isinstance(piece, Exception) else so_far + piece
-    return found
-
-
-def _score_part(
-    shared: tuple[list[Scorer], Bars], part: tuple[list[int], int, int]
-) -> list[list[Stretch] | Exception]:
-    (scorers, bars), (places, first, last) = shared, part
-    # A scorer remembers its last fit, and a worker's threads share what it was sent.
-    fresh = deepcopy([scorers[place] for place in places])
-    return score_each(fresh, bars[:last], first, no_progress)

@@ -16,7 +16,6 @@ from aita_obs.engine import (
     Period,
     Terms,
     account,
-    buy_and_hold,
     daily_returns,
     measure,
     plan_trades,
@@ -40,8 +39,8 @@ def trade(scored: Scored, settings: Settings, ready: int = 0) -> Result:
 
     planned, terms = plan_trades(tape, signals, settings), Terms.of(settings)
     gross, net = account(tape, planned, terms.gross()), account(tape, planned, terms)
-    benchmark = buy_and_hold(tape, period, settings, 1.0)
-    stake_benchmark = buy_and_hold(tape, period, settings, settings.size)
+    benchmark = window.held(period, settings, 1.0)
+    stake_benchmark = window.held(period, settings, settings.size)
 
     cash, day_ends = settings.cash, period.day_ends
     figures = measure(gross.stats, net.stats, net.equity[day_ends], cash, period)
@@ -60,7 +59,7 @@ def trade(scored: Scored, settings: Settings, ready: int = 0) -> Result:
         "normalised": flags.normalise(flags.scores),
         "threshold": flags.normalise(flags.level),
         "flagged": flagged,
-        "signal": signals.astype(np.int64),
+        "signal": signals,
         "equity": net.equity,
         "gross_equity": gross.equity,
         "benchmark": benchmark,
@@ -69,7 +68,7 @@ def trade(scored: Scored, settings: Settings, ready: int = 0) -> Result:
     dates = pd.DatetimeIndex(period.dates.astype("M8[ns]"), name="date")
     run = Run(
         summary=summary,
-        curves=pd.DataFrame(curves, index=window.traded.index),
+        curves=pd.DataFrame(curves, window.traded.index, copy=False),
         trades=_trade_list(net, window.traded.index),
         returns=pd.Series(daily_returns(net.equity[day_ends], cash), dates),
         benchmark_returns=pd.Series(daily_returns(benchmark[day_ends], cash), dates),

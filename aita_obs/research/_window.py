@@ -6,8 +6,10 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from aita_obs.core import Settings, TooLittleData
-from aita_obs.engine import Tape
+from aita_obs.engine import Period, Tape, Terms, buy_and_hold
 from aita_obs.market import Bars, load
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -48,6 +50,17 @@ class Window:
     @cached_property
     def tape(self) -> Tape:
         return Tape.of(self.bars, self.first)
+
+    def held(self, period: Period, settings: Settings, size: float) -> np.ndarray:
+        """Return buy-and-hold's equity, which the runs of a comparison share."""
+        key = (period.first_bar, Terms.of(settings), settings.causal, size)
+        if key not in self._held:
+            self._held[key] = buy_and_hold(self.tape, period, settings, size)
+        return self._held[key]
+
+    @cached_property
+    def _held(self) -> dict[Any, np.ndarray]:
+        return {}
 
 
 def _bars_before(bars: Bars, time: datetime) -> int:

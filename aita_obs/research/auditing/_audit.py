@@ -12,7 +12,8 @@ from aita_obs.reporting import ENOUGH_TRADES, show
 from aita_obs.research._kinds import named_models
 from aita_obs.research._models import bind
 from aita_obs.research._record import fingerprint
-from aita_obs.research._scored import Scored, score_models
+from aita_obs.research._scored import Scored
+from aita_obs.research._scoring import score_models
 from aita_obs.research._window import Window
 from aita_obs.research.auditing._findings import Candidate, examine, strongest, untried
 from aita_obs.research.auditing._result import Audit

@@ -10,7 +10,8 @@ import pandas as pd
 from aita_obs import reporting
 from aita_obs.core import Settings
 from aita_obs.market import Bars
-from aita_obs.research._record import run_record, with_given
+from aita_obs.research._recipe import with_given
+from aita_obs.research._record import run_record
 from aita_obs.research._result import Result
 from aita_obs.research.auditing._search import SearchCost
 

@@ -11,8 +11,9 @@ from aita_obs.core import InputError, Progress, Settings, TooLittleData, no_prog
 from aita_obs.market import Bars, load
 from aita_obs.reporting import show
 from aita_obs.research._backtest import backtest
+from aita_obs.research._inputs import refuse_unused
 from aita_obs.research._kinds import build, name_of
-from aita_obs.research._models import Model, refuse_unused, resolve
+from aita_obs.research._models import Model, resolve
 from aita_obs.research._result import Result
 from aita_obs.research._window import Window
 from aita_obs.research.live._account import Account

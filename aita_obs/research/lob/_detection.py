@@ -8,7 +8,8 @@ import pandas as pd
 
 from aita_obs.core import Progress, Settings
 from aita_obs.market import simulation
-from aita_obs.research._scored import Scored, score_models
+from aita_obs.research._scored import Scored
+from aita_obs.research._scoring import score_models
 from aita_obs.research._window import Window
 from aita_obs.signals import join_scores
 

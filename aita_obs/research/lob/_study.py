@@ -16,7 +16,8 @@ from aita_obs.market import load, simulate
 from aita_obs.reporting import _lob
 from aita_obs.research._compare import Comparison, compare
 from aita_obs.research._kinds import named_models
-from aita_obs.research._record import run_record, with_given
+from aita_obs.research._recipe import with_given
+from aita_obs.research._record import run_record
 from aita_obs.research._window import Window
 from aita_obs.research.lob._detection import detection_aucs
 from aita_obs.research.lob._published import BUY_AND_HOLD_PROFIT, published

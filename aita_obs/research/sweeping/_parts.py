@@ -18,7 +18,8 @@ from aita_obs.engine import (
 )
 from aita_obs.research._models import Model
 from aita_obs.research._notes import input_notes
-from aita_obs.research._scored import Scored, score_models
+from aita_obs.research._scored import Scored
+from aita_obs.research._scoring import score_models
 from aita_obs.research._trade import summarise
 from aita_obs.research._window import Window
 from aita_obs.research.parallel import Incidental

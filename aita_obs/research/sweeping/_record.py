@@ -5,7 +5,8 @@ from typing import Any
 
 from aita_obs.core import Settings
 from aita_obs.market import Bars
-from aita_obs.research._record import recipe_of, run_record, with_given
+from aita_obs.research._recipe import recipe_of, with_given
+from aita_obs.research._record import run_record
 from aita_obs.research.sweeping._search import Search
 
 

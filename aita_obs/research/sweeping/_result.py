@@ -19,7 +19,7 @@ from aita_obs.core import (
     no_progress,
 )
 from aita_obs.research._backtest import backtest
-from aita_obs.research._models import inputs_for
+from aita_obs.research._inputs import inputs_for
 from aita_obs.research._notes import charged
 from aita_obs.research._result import Result
 from aita_obs.research._window import Window

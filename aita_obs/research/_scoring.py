@@ -1,0 +1,166 @@
+"""Score several models on one window, sharing work, here or on workers."""
+
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aita_obs.core import InputError, Progress, Settings, no_progress
+from aita_obs.market import Bars
+from aita_obs.research._inputs import refuse_unused
+from aita_obs.research._models import Model, bind
+from aita_obs.research._scored import Scored
+from aita_obs.research._window import Window
+from aita_obs.signals import DetectorScorer, Flags, Scorer, Stretch, flag, score_each
+
+_FITS_A_PART_ON_WORKERS = 4
+_FITS_A_PART_HERE = 64
+
+
+def score_models(
+    models: Mapping[str, Any],
+    features: Any,
+    window: Window,
+    settings: Settings,
+    progress: Progress,
+    other: Any = None,
+    *,
+    flagging: Mapping[str, Settings] | None = None,
+    **workers: Any,
+) -> dict[str, Scored | Exception]:
+    """Score what `named_models` returns. A failure stops only its model.
+
+    Parameters
+    ----------
+    flagging : mapping, optional
+        The one threshold that each model will be traded at. Flags are then set part by
+        part, and the earlier scores behind them let go: those of thirteen detectors
+        take 330 MB for a year of minutes.
+    **workers
+        The `jobs` and `scheduler` of `run_parts`.
+    """
+    refuse_unused(models.values(), features, settings, other)
+    found: dict[str, Scored | Exception] = {}
+    bound: dict[str, Model] = {}
+    for name, model in models.items():
+        try:
+            bound[name] = bind(model, features, window.bars, settings, other)
+        except InputError as error:
+            found[name] = error
+    scorers = {name: model.scorer for name, model in bound.items()}
+    work = _Work(scorers, window.bars, flagging or {})
+    if any(value is not None for value in workers.values()):
+        from aita_obs.research.parallel import run_parts
+
+        parts = _parts(scorers, window, settings, _FITS_A_PART_ON_WORKERS)
+        done = run_parts(
+            _on_worker, work, parts, progress=progress, task="Scoring", **workers
+        )
+    else:
+        parts = _parts(scorers, window, settings, _FITS_A_PART_HERE)
+        done = _here(work, parts, window, progress)
+    for name, model in bound.items():
+        pieces = [part.pop(name) for part in done if name in part]
+        found[name] = _joined(replace(model, name=name), window, pieces)
+    return {name: found[name] for name in models}
+
+
+class _Part(NamedTuple):
+    """Models to take from bar `first` up to `last`."""
+
+    names: list[str]
+    first: int
+    last: int
+
+
+class _Piece(NamedTuple):
+    """What one model made of one part."""
+
+    stretches: list[Stretch]
+    flags: Flags | None
+
+
+_Pieces = dict[str, _Piece | Exception]
+
+
+@dataclass(frozen=True)
+class _Work:
+    scorers: Mapping[str, Scorer]
+    bars: Bars
+    flagging: Mapping[str, Settings]
+
+    def do(self, part: _Part, progress: Progress) -> _Pieces:
+        scorers = [self.scorers[name] for name in part.names]
+        scored = score_each(scorers, self.bars[: part.last], part.first, progress)
+        return {
+            name: found
+            if isinstance(found, Exception)
+            else self._kept(name, found, part)
+            for name, found in zip(part.names, scored, strict=True)
+        }
+
+    def _kept(
+        self, name: str, stretches: list[Stretch], part: _Part
+    ) -> _Piece | Exception:
+        if name not in self.flagging:
+            return _Piece(stretches, None)
+        try:
+            flags = flag(stretches, part.first, part.last, self.flagging[name])
+        except InputError as error:
+            return error
+        none = np.empty(0)
+        return _Piece([replace(s, scores=none, earlier=none) for s in stretches], flags)
+
+
+def _parts(
+    scorers: Mapping[str, Scorer], window: Window, settings: Settings, fits: int
+) -> list[_Part]:
+    """Split detectors by time, as they share each fit's work, and others by model."""
+    first, last = window.first, len(window.bars)
+    step = fits * settings.refit_bars if settings.causal else last
+    edges = [first, *range(first // step * step + step, last, step), last]
+    together = [
+        n for n, scorer in scorers.items() if isinstance(scorer, DetectorScorer)
+    ]
+    alone = [_Part([name], first, last) for name in scorers if name not in together]
+    return alone + [_Part(together, *span) for span in pairwise(edges) if together]
+
+
+def _here(
+    work: _Work, parts: list[_Part], window: Window, progress: Progress
+) -> list[_Pieces]:
+    done: list[_Pieces] = []
+    failed: set[str] = set()
+    # The latest fits are the largest, so one that is too large is refused at once.
+    for names, first, last in reversed(parts):
+
+        def of_all(task: str, steps: int, _: int, later: int = last) -> None:
+            progress(task, len(window.bars) - later + steps, len(window))
+
+        part = _Part([name for name in names if name not in failed], first, last)
+        pieces = work.do(part, progress if last - first == len(window) else of_all)
+        failed |= {name for name in pieces if isinstance(pieces[name], Exception)}
+        done.append(pieces)
+    return done[::-1]
+
+
+def _on_worker(work: _Work, part: _Part) -> _Pieces:
+    # A scorer remembers its last fit, and a worker's threads share what it was sent.
+    fresh = deepcopy({name: work.scorers[name] for name in part.names})
+    return replace(work, scorers=fresh).do(part, no_progress)
+
+
+def _joined(
+    model: Model, window: Window, pieces: Sequence[_Piece | Exception]
+) -> Scored | Exception:
+    stretches, flags = [], []
+    for piece in pieces:
+        if isinstance(piece, Exception):
+            return piece
+        stretches += piece.stretches
+        flags += [vars(piece.flags).values()] if piece.flags else []
+    joined = Flags(*map(np.concatenate, zip(*flags, strict=True))) if flags else None
+    return Scored(model, window, stretches, joined)
