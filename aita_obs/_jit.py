@@ -9,7 +9,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -21,7 +20,10 @@ def kernel(**options: Any) -> Callable[[_Function], _Function]:
     """
 
     def decorate(function: _Function) -> _Function:
-        compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        # No kernel is a C callback, and that wrapper takes time to compile.
+        compiled = numba.njit(
+            nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+        )(function)
         if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
             # numba names its cache files after this, and watches only the kernel's own
             # file: after an upgrade it would run the old code of an imported callee.
@@ -40,11 +42,18 @@ def _digest_of_imports(function: Callable[..., Any]) -> str:
     for value in function.__globals__.values():
         if isinstance(value, int | float | np.dtype):
             parts.append(value)
-        elif is_jitted(value) and value.__module__ != function.__module__:
-            # Its name ends in such a digest too, which carries a change up the calls.
-            callee = value.py_func
+        elif (callee := _compiled_from(value)) and (
+            callee.__module__ != function.__module__
+        ):
+            # A kernel's name ends in such a digest, so a change reaches every caller.
             parts += [callee.__qualname__, _digest_of_file(callee.__code__.co_filename)]
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def _compiled_from(value: object) -> Any:
+    """Return the function behind a kernel or a numba intrinsic, and otherwise None."""
+    of_numba = type(value).__module__.startswith("numba.")
+    return getattr(value, "__wrapped__", None) if of_numba else None
 
 
 @cache

@@ -10,6 +10,14 @@ from aita_obs._jit import kernel
 def {name}():
     return {value}
 """
+INTRINSIC = """
+from numba import int64
+from numba.extending import intrinsic
+
+@intrinsic
+def bottom(typing):
+    return int64(), lambda context, *_: context.get_constant(int64, {value})
+"""
 
 
 def test_a_cached_kernel_follows_changes_in_the_files_it_imports_from(tmp_path):
@@ -25,11 +33,11 @@ def test_a_cached_kernel_follows_changes_in_the_files_it_imports_from(tmp_path):
 
     write("top", "middle() + STEP", "from middle import middle\nfrom step import STEP")
     write("middle", "bottom()", "from bottom import bottom")
-    write("bottom", "1")
+    (tmp_path / "bottom.py").write_text(INTRINSIC.format(value=1))
     (tmp_path / "step.py").write_text("STEP = 10")
     assert value_and_cache_hits() == ["11", "0"]
     assert value_and_cache_hits() == ["11", "1"]
-    write("bottom", "2")
+    (tmp_path / "bottom.py").write_text(INTRINSIC.format(value=2))
     assert value_and_cache_hits() == ["12", "0"]
     (tmp_path / "step.py").write_text("STEP = 20")
     assert value_and_cache_hits() == ["22", "0"]
