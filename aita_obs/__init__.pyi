@@ -1,0 +1,29 @@
+# The public names. Editors read them here, and so does `__init__.py`.
+from .core import InputError as InputError
+from .core import Settings as Settings
+from .detectors import detector as detector
+from .exchange import fetch as fetch
+from .exchange import record as record
+from .market import load as load
+from .market import load_scores as load_scores
+from .market import simulate as simulate
+from .market import simulation as simulation
+from .research import Comparison as Comparison
+from .research import Result as Result
+from .research import backtest as backtest
+from .research import compare as compare
+from .research import ensemble as ensemble
+from .research.auditing import Audit as Audit
+from .research.auditing import audit as audit
+from .research.etp import study_etp as study_etp
+from .research.forecasting import Forecast as Forecast
+from .research.forecasting import Predictor as Predictor
+from .research.forecasting import forecast as forecast
+from .research.forecasting import labels as labels
+from .research.forecasting import predictor as predictor
+from .research.live import PaperTrader as PaperTrader
+from .research.lob import study_lob as study_lob
+from .research.sweeping import Sweep as Sweep
+from .research.sweeping import sweep as sweep
+
+__version__: str
