@@ -1,13 +1,16 @@
 """What a command was asked to do: its flags laid over its recipe."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from aita_obs.cli._options import FILES, OUTPUT, PARALLEL, READING
-from aita_obs.cli._recipe import PATH_KEYS, RECORD, listed, read_recipe
+from aita_obs.cli._recipe import DIGESTS, PATH_KEYS, RECORD, listed, read_recipe
 from aita_obs.core import InputError, Settings
 
 if TYPE_CHECKING:
@@ -34,7 +37,7 @@ class Job:
         keys = [key for key in options if key != "strategy" and key not in OUTPUT]
         flags = {key: options[key] for key in keys if options[key] is not None}
         recipe = read_recipe(path, keys) if (path := options.get("strategy")) else {}
-        recorded = recipe.pop(RECORD, None)
+        recorded, digests = recipe.pop(RECORD, None), recipe.pop(DIGESTS, {})
         # These flags ask for other bars than the recorded ones.
         reseeds = recorded and recorded["data"].get("simulated") and "seed" in flags
         if reseeds or flags.keys() & {*_DATA, *READING}:
@@ -46,6 +49,8 @@ class Job:
         for key in kept.keys() & _TABLES:
             if not isinstance(kept[key], Mapping):
                 raise InputError(f"In a recipe, {key} is a table. Head it [{key}].")
+        if digests:
+            _refuse_changed({k: kept[k] for k in kept if k not in flags}, digests)
         return cls(kept | flags, recorded)
 
     @property
@@ -70,14 +75,15 @@ class Job:
     def has_data(self) -> bool:
         return bool(self._only(_DATA))
 
-    @property
+    @cached_property
     def recipe(self) -> dict[str, Any]:
         """The keys beyond the settings, with paths that work from any folder."""
-        return {
+        keys = {
             key: [path.absolute() for path in value] if key in PATH_KEYS else value
             for key, value in self.given.items()
             if key not in Settings.rules()
         }
+        return keys | ({DIGESTS: digests} if (digests := _digests(keys)) else {})
 
     def market(self) -> "pd.DataFrame":
         """Load the data or, if there is none, simulate it."""
@@ -142,6 +148,25 @@ class Job:
 
     def _only(self, keys: Any) -> dict[str, Any]:
         return {key: self.given[key] for key in keys if key in self.given}
+
+
+def _digests(given: Mapping[str, Any]) -> dict[str, str]:
+    """Hash the files that the fingerprint of the bars leaves out."""
+    digests = {}
+    for key in ("scores", "other", "markets"):
+        for path in filter(Path.is_file, given.get(key, ())):
+            with path.open("rb") as file:
+                digests[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digests
+
+
+def _refuse_changed(given: Mapping[str, Any], recorded: Mapping[str, str]) -> None:
+    for path, digest in _digests(given).items():
+        if recorded.get(path, digest) != digest:
+            raise InputError(
+                f"{path} has changed since the recorded run, which cannot be repeated. "
+                "To run its settings on the file as it is now, name it again by a flag."
+            )
 
 
 def _table(key: str, words: list[str], recipe: Any) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Where a command's words, progress and files go."""
 
+import os
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -17,6 +18,13 @@ _QUIET_SECONDS = 0.5
 _SECONDS_BETWEEN_LINES = 10
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Carry on unheard: after `| head`, the reports are still wanted."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+        self.quiet = True
+
+
 class Output:
     """The `OUTPUT` flags. With `--json`, all else goes to standard error."""
 
@@ -24,7 +32,7 @@ class Output:
         self.out: Path | None = options["out"]
         self.json = bool(options["json"])
         self.writes = not options["no_report"]
-        self.console = Console(stderr=self.json)
+        self.console = _Console(stderr=self.json)
         if self.out and not self.writes:
             raise InputError("--no-report writes nothing to --out. Leave one out.")
         if self.writes:
@@ -37,7 +45,10 @@ class Output:
     ) -> None:
         """Print the JSON, call `save` with the folder and the recipe, and say where."""
         if self.json:
-            print(reporting.to_json(summaries), flush=True)
+            try:
+                print(reporting.to_json(summaries), flush=True)
+            except BrokenPipeError:
+                _Console().on_broken_pipe()
         if not job.has_data:
             self.say(
                 "For real data, pass --data bars.csv, or --book FILE --trades FILE."
@@ -52,7 +63,7 @@ class Output:
 @contextmanager
 def progress_shown() -> Iterator[Progress]:
     """Show long work on standard error: a bar on a terminal, else a few lines."""
-    console, started = Console(stderr=True), time.monotonic()
+    console, started = _Console(stderr=True), time.monotonic()
     next_line = started + _SECONDS_BETWEEN_LINES
     bar: Any = None
 

@@ -1,6 +1,5 @@
 """Read a TOML recipe, or the `run.json` of an earlier run."""
 
-import io
 import json
 import os
 import tomllib
@@ -12,27 +11,28 @@ from typing import Any
 from aita_obs.core import InputError, Settings, choose
 
 PATH_KEYS = ("data", "book", "trades", "scores", "other", "markets")
-RECORD = "run.json"
-_MAX_BYTES = 16 * 2**20
+RECORD, DIGESTS = "run.json", "sha256"
+_MAX_CHARACTERS = 16 * 2**20
 
 
 def read_recipe(path: Path, keys: Iterable[str]) -> dict[str, Any]:
     """Return the recipe's values by key. Its paths are taken from its own folder.
 
-    A `run.json` that fingerprints one market is also returned whole, under `RECORD`.
+    A `run.json` that fingerprints one market is also returned whole, under `RECORD`,
+    and the hashes of its other files under `DIGESTS`.
     """
     recipe: dict[str, Any] = {}
     try:
-        with path.open("rb") as file:
-            data = file.read(_MAX_BYTES)
-        if len(data) == _MAX_BYTES:
-            raise ValueError(f"it is over {_MAX_BYTES >> 20} MB")
-        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_MAX_CHARACTERS)
+        if len(text) == _MAX_CHARACTERS:
+            raise ValueError(f"it is over {_MAX_CHARACTERS >> 20} MB")
         if not text.strip():
             raise ValueError("it is empty")
         if path.suffix.lower() == ".json":
             record = json.loads(text)
             given = {**record["settings"], **record["recipe"]}
+            recipe[DIGESTS] = dict(given.pop(DIGESTS, {}))
             if isinstance(record.get("data", {}).get("fingerprint"), str):
                 recipe[RECORD] = record
         else:

@@ -15,6 +15,9 @@ class TooLittleData(InputError):
 
 def choose(what: str, given: object, choices: Iterable[str]) -> str:
     """Return the choice that `given` spells, whatever its case, hyphens or spaces."""
+    choices = list(choices)
+    if isinstance(given, str) and given in choices:
+        return str(given)
     by_key = {_key(choice): choice for choice in choices}
     key = _key(str(given))
     if key in by_key:

@@ -1,6 +1,7 @@
 """The one object behind the keywords, the flags and the recipe keys."""
 
 import math
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
@@ -63,13 +64,21 @@ class Rule:
 
 def _as_time(name: str, value: Any) -> datetime:
     try:
-        time = datetime.fromisoformat(str(value))
+        # With the year first, other separators leave no doubt about the order.
+        text = re.sub(
+            r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)", _iso, str(value).strip()
+        )
+        time = datetime.fromisoformat(text)
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise InputError(
             f"{name} must be a date or a time, got {value!r}. "
             "Write it as 2024-12-26 or 2024-12-26T09:30."
         ) from None
+
+
+def _iso(date: re.Match[str]) -> str:
+    return f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}"
 
 
 def _setting(default: Any, kind: type, help: str, **limits: Any) -> Any:

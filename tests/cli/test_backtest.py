@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -155,3 +156,24 @@ def test_a_record_from_python_repeats_its_own_run_or_none(market, summary_of, ca
     ao.backtest(market, market.volume.rename("EC")).save("own")
     assert main(["backtest", "--strategy", "own/run.json", "--data", "bars.csv"]) == 2
     assert "Repeat it from Python" in capsys.readouterr().err
+
+
+def test_a_record_is_not_repeated_on_changed_scores(market, summary_of, capsys):
+    line = "--data bars.csv --scores mine.csv"
+    market.volume.rename("score").to_csv("mine.csv")
+    assert main(["backtest", *line.split(), "--out", "run"]) == 0
+    assert summary_of("--strategy run/run.json") == summary_of(line)
+    market.close.rename("score").to_csv("mine.csv")
+    assert main(["backtest", "--strategy", "run/run.json"]) == 2
+    assert "mine.csv has changed" in capsys.readouterr().err
+    assert summary_of("--strategy run/run.json --scores mine.csv") == summary_of(line)
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_reports_are_written_though_nobody_reads_the_output(monkeypatch, flags):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as pipe, monkeypatch.context() as patch:  # noqa: PTH123
+        patch.setattr(sys, "stdout", pipe)
+        assert main(["backtest", "--data", "bars.csv", "--out", "run", *flags]) == 0
+    assert Path("run/report.html").exists()

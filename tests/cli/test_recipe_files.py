@@ -11,7 +11,7 @@ def read(tmp_path, text, encoding="utf-8"):
     return read_recipe(tmp_path / "a.toml", KEYS)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_a_recipe_as_any_editor_saves_it(tmp_path, encoding, ending):
     text = ending.join(['data = "é.csv"', "Hold-Bars = 3", 'percentile = "97.5"'])
@@ -31,3 +31,8 @@ def test_a_recipe_as_any_editor_saves_it(tmp_path, encoding, ending):
 def test_a_doubtful_recipe_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+def test_utf_16_which_toml_forbids_is_refused_with_the_remedy(tmp_path):
+    with pytest.raises(InputError, match="TOML in UTF-8"):
+        read(tmp_path, "hold_bars = 3", "utf-16")
