@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -49,12 +49,21 @@ class Detector(ABC):
         Detectors with the same word here reuse each other's work on equal rows.
     thread_safe : bool
         Whether several copies may fit at once.
+    quick : bool
+        Whether a fit is over too soon to gain from a thread.
+    scale_free : bool
+        Whether scores are the same for any origin and unit of each feature.
+    order : "C" or "F"
+        The memory layout in which `_fit` and `_score` get their rows.
     """
 
     parameters: ClassVar[Mapping[str, Parameter]] = {}
     has_native_rule = False
     shares = ""
     thread_safe = True
+    quick = False
+    scale_free = False
+    order: Literal["C", "F"] = "C"
 
     training_scores: np.ndarray
     _n_features: int | None = None
@@ -142,7 +151,7 @@ class Detector(ABC):
 
     def fit(self, rows: Any) -> Self:
         """Learn from finite `rows` of shape (n_rows, n_features), as they are given."""
-        rows = _as_rows(rows)
+        rows = _as_rows(rows, self.order)
         self.check_size(*rows.shape)
         self._n_features = None
         self.training_scores = self._fit(rows)
@@ -153,7 +162,7 @@ class Detector(ABC):
         """Return a score for each row, which no other row of the batch affects."""
         if self._n_features is None:
             raise InputError(f"{self.name} is not fitted. Call fit(rows) first.")
-        rows = _as_rows(rows)
+        rows = _as_rows(rows, self.order)
         if rows.shape[1] != self._n_features:
             raise InputError(
                 f"{self.name} was fitted on {self._n_features} features, got "
@@ -174,10 +183,11 @@ def quadratic_limit(n_features: int) -> int:
     return int(300_000 * min(1, 16 / n_features) ** 0.5)
 
 
-def _as_rows(values: Any) -> np.ndarray:
+def _as_rows(values: Any, order: Literal["C", "F"]) -> np.ndarray:
     try:
         # Read-only arrays, which pandas hands out, would compile each kernel again.
-        rows = np.require(values, np.float64, ["C", "W", "E"])
+        rows = np.asarray(values, np.float64, order=order)
+        rows = rows if rows.flags.writeable else rows.copy(order)
     except (TypeError, ValueError) as error:
         raise InputError(f"Rows must be a table of numbers: {error}.") from None
     if rows.ndim == 1:

@@ -10,6 +10,9 @@ class EC(Detector):
     """Squared Mahalanobis distance under the sample mean and covariance."""
 
     has_native_rule = True
+    quick = True
+    scale_free = True
+    order = "F"
 
     @property
     def native_level(self) -> float:

@@ -1,14 +1,17 @@
-"""A mean and a covariance, and the distance from them."""
+"""A mean and a covariance, and the distance from them.
+
+The kernels take `columns` of shape (n_features, n_rows), for loops that vectorise.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from aita_obs._jit import kernel
-from aita_obs.detectors._scaling import Scaling
+from aita_obs.detectors._scaling import Scaling, varies
 
-# So many rows are turned into columns at once, for loops that vectorise.
-_ROWS_AT_ONCE = 256
+# So many rows stay in the fastest cache while they are worked on.
+_ROWS_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
@@ -25,14 +28,15 @@ class Gaussian:
         Where `rows` were picked from `among`, a direction in which only they are flat
         is measured by the spread of `among`: neither ignored nor infinitely thin.
         """
-        mean, covariance = _moments(rows)
+        mean, covariance = _moments(np.ascontiguousarray(rows.T))
         # Standardising first keeps a feature in small units from passing for constant.
-        scaling = Scaling.from_moments(mean, np.sqrt(covariance.diagonal()))
-        constant = scaling.deviation != np.sqrt(covariance.diagonal())
-        units = np.where(constant, 0, 1 / scaling.deviation)
+        deviation = np.sqrt(covariance.diagonal())
+        varying = varies(mean, deviation)
+        deviation[~varying] = 1
+        units = varying / deviation
         axes, flat = _principal_axes(covariance * units * units[:, None])
         if among is not None and flat.size:
-            standard = scaling.apply(among)
+            standard = Scaling(mean, deviation).apply(among)
             along = np.einsum("ij,jk->ik", standard, flat)
             spread = np.sqrt((along * along).mean(axis=0))
             # What is left when features cancel is rounding, and no spread.
@@ -40,78 +44,70 @@ class Gaussian:
             along = along[:, real] / spread[real]
             wide, _ = _principal_axes(along.T @ along / len(along))
             axes = np.column_stack([axes, flat[:, real] / spread[real] @ wide])
-        return cls(scaling.mean, np.ascontiguousarray(axes.T / scaling.deviation))
+        return cls(mean, np.divide(axes.T, deviation, order="C"))
 
     def distances(self, rows: np.ndarray) -> np.ndarray:
         """Return each row's squared Mahalanobis distance."""
-        return _squared_lengths(rows, self.mean, self.axes)
+        lengths = np.empty(len(rows))
+        squared_lengths(np.ascontiguousarray(rows.T), self.mean, self.axes, lengths)
+        return lengths
 
 
 def _principal_axes(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return, as columns, the axes scaled to unit variance and the flat directions."""
     # Left in, a constant feature would pick up rounding noise from the others.
-    varying = moments.diagonal() > 0
-    variances, vectors = np.linalg.eigh(moments[np.ix_(varying, varying)])
-    features = np.eye(len(moments))
-    vectors = features[:, varying] @ vectors
+    (varying,) = moments.diagonal().nonzero()
+    square = varying[:, None], varying
+    variances, vectors = np.zeros(len(moments)), np.eye(len(moments))
+    variances[varying], vectors[square] = np.linalg.eigh(moments[square])
     kept = variances > 1e-12 * variances.max(initial=1)
-    flat = np.column_stack([vectors[:, ~kept], features[:, ~varying]])
-    return vectors[:, kept] / np.sqrt(variances[kept]), flat
-
-
-@kernel()
-def _moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    n_rows, n_features = rows.shape
-    mean, covariance = np.zeros(n_features), np.zeros((n_features, n_features))
-    columns = np.zeros((n_features, _ROWS_AT_ONCE))
-    for row in range(n_rows):
-        for i in range(n_features):
-            # Measured from the first row, a constant feature is exactly zero.
-            mean[i] += rows[row, i] - rows[0, i]
-    for i in range(n_features):
-        mean[i] = rows[0, i] + mean[i] / n_rows
-    for first in range(0, n_rows, _ROWS_AT_ONCE):
-        width = _centre(rows, first, mean, columns)
-        for i in range(n_features):
-            for j in range(i + 1):
-                covariance[i, j] += _dot(columns, i, j, width) / n_rows
-                covariance[j, i] = covariance[i, j]
-    return mean, covariance
+    return vectors[:, kept] / np.sqrt(variances[kept]), vectors[:, ~kept]
 
 
 @kernel(fastmath={"contract", "reassoc"})
-def _dot(columns: np.ndarray, i: int, j: int, width: int) -> float:
-    total = 0.0
-    for at in range(width):
-        total += columns[i, at] * columns[j, at]
-    return total
+def _moments(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    n_features, n_rows = columns.shape
+    mean, covariance = np.empty(n_features), np.empty((n_features, n_features))
+    for i in range(n_features):
+        # Measured from the first row, a constant feature is exactly zero.
+        origin, total = columns[i, 0], 0.0
+        for row in range(n_rows):
+            total += columns[i, row] - origin
+        mean[i] = origin + total / n_rows
+        for j in range(i + 1):
+            total = 0.0
+            for row in range(n_rows):
+                total += (columns[i, row] - mean[i]) * (columns[j, row] - mean[j])
+            covariance[i, j] = covariance[j, i] = total / n_rows
+    return mean, covariance
 
 
 # A matrix product would round a row differently in batches of different sizes.
-@kernel()
-def _squared_lengths(
-    rows: np.ndarray, mean: np.ndarray, axes: np.ndarray
-) -> np.ndarray:
-    lengths, along = np.zeros(len(rows)), np.zeros(_ROWS_AT_ONCE)
-    columns = np.zeros((len(mean), _ROWS_AT_ONCE))
-    for first in range(0, len(rows), _ROWS_AT_ONCE):
-        width, part = _centre(rows, first, mean, columns), lengths[first:]
+@kernel(fastmath={"contract"})
+def squared_lengths(
+    columns: np.ndarray, mean: np.ndarray, axes: np.ndarray, out: np.ndarray
+) -> None:
+    """Write the sum of each centred row's squared projections on `axes`."""
+    along, last = np.empty(_ROWS_AT_ONCE), len(mean) - 1
+    for first in range(0, len(out), _ROWS_AT_ONCE):
+        start, width = np.uint64(first), min(_ROWS_AT_ONCE, len(out) - first)
+        for at in range(width):
+            out[start + np.uint64(at)] = along[at] = 0
         for axis in range(len(axes)):
-            for feature in range(len(mean)):
-                weight = axes[axis, feature]
+            # Four features at a time, or storing the sums would take most of the time.
+            for a in range(0, len(mean), 4):
+                b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+                wa, wb = axes[axis, a], axes[axis, b] * (b > a)
+                wc, wd = axes[axis, c] * (c > b), axes[axis, d] * (d > c)
+                if wa == wb == wc == wd == 0:
+                    continue
+                ma, mb, mc, md = mean[a], mean[b], mean[c], mean[d]
                 for at in range(width):
-                    along[at] += columns[feature, at] * weight
+                    row = start + np.uint64(at)
+                    total = along[at] + wa * (columns[a, row] - ma)
+                    total += wb * (columns[b, row] - mb)
+                    total += wc * (columns[c, row] - mc)
+                    along[at] = total + wd * (columns[d, row] - md)
             for at in range(width):
-                part[at] += along[at] * along[at]
+                out[start + np.uint64(at)] += along[at] * along[at]
                 along[at] = 0
-    return lengths
-
-
-@kernel()
-def _centre(rows: np.ndarray, first: int, mean: np.ndarray, columns: np.ndarray) -> int:
-    """Fill `columns` with the centred rows from `first`, and return how many."""
-    part = rows[first : first + _ROWS_AT_ONCE]
-    for at in range(len(part)):
-        for feature in range(len(mean)):
-            columns[feature, at] = part[at, feature] - mean[feature]
-    return len(part)

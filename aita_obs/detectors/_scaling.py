@@ -21,14 +21,15 @@ class Scaling:
         shift = np.einsum("ij->j", centred) / len(rows)
         centred -= shift
         deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(rows))
-        return cls.from_moments(rows[0] + shift, deviation)
-
-    @classmethod
-    def from_moments(cls, mean: np.ndarray, deviation: np.ndarray) -> "Scaling":
-        """Take a feature that varies only by rounding as constant."""
-        return cls(mean, np.where(deviation > 1e-13 * np.abs(mean), deviation, 1.0))
+        mean = rows[0] + shift
+        return cls(mean, np.where(varies(mean, deviation), deviation, 1.0))
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         standard: np.ndarray = rows - self.mean
         standard /= self.deviation
         return standard
+
+
+def varies(mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    """Tell which features vary by more than rounding."""
+    return np.asarray(deviation > 1e-13 * np.abs(mean))

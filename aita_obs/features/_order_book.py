@@ -23,7 +23,11 @@ FLOOR = 0.01
 
 def _share_of_usual(values: np.ndarray, window: int = LONG_BARS) -> np.ndarray:
     usual = trailing_mean(values, window)
-    share = np.divide(values, usual, out=values * 0 + 1, where=usual > 0)
+    # Where nothing is usual, a known value counts as usual.
+    idle = ~(usual > 0)
+    usual[idle] = 1
+    share = values / usual
+    share[idle] = values[idle] * 0 + 1
     return np.asarray(share + FLOOR)
 
 
@@ -143,7 +147,7 @@ class OrderBookFeatures:
     def rows(self, bars: Bars, first: int, last: int) -> np.ndarray:
         lead = min(first, LONG_BARS)
         span = bars[first - lead : last]
-        rows = np.empty((last - first, len(self.names)))
+        rows = np.empty((last - first, len(self.names)), order="F")
         for column, name in enumerate(self.names):
             rows[:, column] = _FEATURES[name].compute(span)[lead:]
         rows[np.isnan(span.returns[lead:])] = np.nan

@@ -8,50 +8,76 @@ import numpy as np
 
 from aita_obs._jit import kernel
 
+# So many bars stay in the fastest cache while their windows are summed.
+_BARS_AT_ONCE = 512
+
 
 def trailing_sum(values: np.ndarray, window: int) -> np.ndarray:
     """Sum each value with the `window - 1` before it, or as many as there are."""
     total = np.zeros(values.shape)
     # Sums of 1, 2, 4, ... values, laid end to end by the window's binary digits.
-    block, width, covered = np.array(values, dtype=np.float64), 1, 0
+    block, wider = np.array(values, dtype=np.float64), np.empty(values.shape)
+    width, covered = 1, 0
     while covered < min(window, len(values)):
+        if width > 1:
+            half = width // 2
+            wider[:half] = block[:half]
+            np.add(block[half:], block[:-half], out=wider[half:])
+            block, wider = wider, block
         if window & width:
             total[covered:] += block[: len(values) - covered]
             covered += width
-        block[width:] += block[:-width].copy()
         width *= 2
     return total
 
 
 def trailing_mean(values: np.ndarray, window: int) -> np.ndarray:
     """Average the known values in each trailing window; NaN where there is none."""
-    known = ~np.isnan(values)
-    if known.all():
-        count = np.minimum(np.arange(1.0, len(values) + 1), window)
-    else:
-        count, values = trailing_sum(known, window), np.where(known, values, 0.0)
+    missing = np.isnan(values)
+    count = np.full(len(values), float(window))
+    count[:window] = np.arange(1, min(window, len(values)) + 1)
+    if missing.any():
+        # Often only the first bar is missing, and the later windows are full.
+        reach = np.flatnonzero(missing)[-1] + window
+        count[:reach] -= trailing_sum(missing[:reach], window)
+        values = np.where(missing, 0.0, values)
     with np.errstate(invalid="ignore"):
         return np.asarray(trailing_sum(values, window) / count)
 
 
-@kernel()
 def price_z_score(returns: np.ndarray, window: int) -> np.ndarray:
     """Return the z-score of each log price among the trailing `window` log prices.
 
     Prices are rebuilt from returns, so a missing return adds no jump. The deviation
     is the population's, and a flat window gives 0.
     """
-    z = np.zeros(returns.size)
-    for t in range(returns.size):
-        below, total, squares, count = 0.0, 0.0, 0.0, 1
-        for earlier in range(t, max(t - window + 1, -1), -1):
-            if not np.isnan(returns[earlier]):
-                below += returns[earlier]
-                total += below
-                squares += below * below
-                count += 1
-        mean = total / count
-        variance = squares / count - mean * mean
-        if variance > 0:
-            z[t] = mean / np.sqrt(variance)
+    # With missing returns in front, every window is of full length.
+    moves = np.concatenate([np.full(window, np.nan), returns])
+    missing = np.isnan(moves)
+    moves[missing] = 0
+    z = np.empty(len(returns))
+    _z_scores(moves, np.logical_not(missing).astype(np.float64), window, z)
     return z
+
+
+@kernel()
+def _z_scores(moves: np.ndarray, known: np.ndarray, window: int, z: np.ndarray) -> None:
+    below, total = np.empty(_BARS_AT_ONCE), np.empty(_BARS_AT_ONCE)
+    squares, count = np.empty(_BARS_AT_ONCE), np.empty(_BARS_AT_ONCE)
+    for first in range(0, len(z), _BARS_AT_ONCE):
+        part = z[first : first + _BARS_AT_ONCE]
+        for at in range(len(part)):
+            below[at], total[at], squares[at], count[at] = 0, 0, 0, 1
+        # The bars are the inner loop, so that it vectorises.
+        for start in range(first + window, first + 1, -1):
+            move, weight = moves[start:], known[start:]
+            for at in range(len(part)):
+                gap, counted = below[at] + move[at], weight[at]
+                below[at] = gap
+                total[at] += gap * counted
+                squares[at] += gap * gap * counted
+                count[at] += counted
+        for at in range(len(part)):
+            mean = total[at] / count[at]
+            variance = squares[at] / count[at] - mean * mean
+            part[at] = mean / np.sqrt(variance) if variance > 0 else 0.0

@@ -1,6 +1,7 @@
 """Standardised training rows, and a detector fitted on them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,38 +11,38 @@ from aita_obs.signals._tuning import tuned
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """The columns that a fit uses, and the scaling of its training rows."""
+class Training:
+    """A window's whole `rows`, in the `columns` that most of the window has."""
 
     columns: np.ndarray
-    scaling: Scaling
-
-    def prepare(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return which rows are whole, and those rows standardised."""
-        rows = rows.take(self.columns, axis=1)
-        whole = np.isfinite(rows).all(axis=1)
-        standard = self.scaling.apply(rows[whole])
-        return whole, standard.clip(-LARGEST_VALUE, LARGEST_VALUE)
-
-
-@dataclass(frozen=True)
-class Training:
-    """The whole rows of a window, ready for any detector."""
-
-    inputs: Inputs
     whole: np.ndarray
-    standard: np.ndarray
+    rows: np.ndarray
 
     @classmethod
-    def of(cls, rows: np.ndarray) -> "Training":
-        columns, whole = np.arange(rows.shape[1]), np.ones(len(rows), dtype=np.bool_)
-        # The usual window needs no sifting, which would take longer than EC's fit.
-        if not np.abs(rows).max() <= LARGEST_VALUE:
-            columns, whole = _usable(np.isfinite(rows))
-            rows = rows[whole].take(columns, axis=1).clip(-LARGEST_VALUE, LARGEST_VALUE)
-        rows = np.ascontiguousarray(rows)
-        scaling = Scaling.of(rows)
-        return cls(Inputs(columns, scaling), whole, scaling.apply(rows))
+    def of(cls, window: np.ndarray) -> "Training":
+        columns = np.arange(window.shape[1])
+        whole, rows = _whole_rows(window)
+        if not whole.all():
+            # Each fit decides for itself, so that a book which starts late or stops
+            # early neither silences the other features nor reveals its future.
+            counts = np.array([np.count_nonzero(c) for c in np.isfinite(window.T)])
+            columns = np.flatnonzero(2 * counts >= counts.max())
+            if len(columns) < len(counts):
+                whole, rows = _whole_rows(window[:, columns])
+        if not len(rows):
+            raise TooLittleData(
+                "No training bar has a value for every feature. "
+                "Give more bars, or leave out the features that are mostly missing."
+            )
+        return cls(columns, whole, rows)
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        return Scaling.of(self.rows)
+
+    @cached_property
+    def standard(self) -> np.ndarray:
+        return np.ascontiguousarray(self.scaling.apply(self.rows))
 
     def on_bars(self, scores: np.ndarray) -> np.ndarray:
         """Spread the whole rows' scores over the window, with NaN between them."""
@@ -53,7 +54,8 @@ class Fit:
     """A fitted detector, with what it takes to score raw feature rows."""
 
     detector: Detector
-    inputs: Inputs
+    columns: np.ndarray
+    scaling: Scaling | None
     native: float
     notes: tuple[str, ...]
 
@@ -66,31 +68,37 @@ class Fit:
         if settings.tune:
             detector, note = tuned(detector, training.standard)
             notes = (note,)
-        detector.fit(training.standard)
+        scaling = None if detector.scale_free else training.scaling
+        detector.fit(training.standard if scaling else training.rows)
         native = detector.native_level if settings.threshold == "native" else np.nan
-        return cls(detector, training.inputs, native, notes)
+        return cls(detector, training.columns, scaling, native, notes)
 
     def score(self, rows: np.ndarray) -> np.ndarray:
-        whole, standard = self.inputs.prepare(rows)
-        return _on_bars(whole, self.detector.score(standard))
+        """Score raw rows. One that lacks a feature of this fit gets NaN."""
+        if not len(rows):
+            return np.empty(0)
+        if len(self.columns) < rows.shape[1]:
+            rows = rows[:, self.columns]
+        whole, rows = _whole_rows(rows)
+        if self.scaling:
+            rows = self.scaling.apply(rows).clip(-LARGEST_VALUE, LARGEST_VALUE)
+        return _on_bars(whole, self.detector.score(rows))
 
 
-def _usable(known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the columns that most rows have, and which rows have all of them."""
-    # Each fit decides for itself, so that a book which starts late or stops early
-    # neither silences the other features nor reveals its future.
-    counts = np.einsum("ij->j", known, dtype=np.int64)
-    columns = np.flatnonzero(2 * counts >= max(counts.max(), 1))
-    whole = known[:, columns].all(axis=1)
-    if not len(columns) or not whole.any():
-        raise TooLittleData(
-            "No training bar has a value for every feature. "
-            "Give more bars, or leave out the features that are mostly missing."
-        )
-    return columns, np.asarray(whole)
+def _whole_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return which rows have every feature, and those rows within a safe range."""
+    # With few features, NumPy is several times as fast along columns as along rows.
+    columns = np.ascontiguousarray(rows.T)
+    if -LARGEST_VALUE <= columns.min() <= columns.max() <= LARGEST_VALUE:
+        return np.ones(len(rows), np.bool_), columns.T
+    whole = np.isfinite(columns).all(axis=0)
+    kept = np.stack([column[whole] for column in columns])
+    return whole, kept.clip(-LARGEST_VALUE, LARGEST_VALUE, out=kept).T
 
 
 def _on_bars(whole: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    if len(scores) == len(whole):
+        return scores
     spread = np.full(len(whole), np.nan)
     spread[whole] = scores
     return spread

@@ -114,11 +114,11 @@ class DetectorScorer:
             note = f"Some bars have no score, as a fit failed: {fit}"
             missing = np.full(count, np.nan)
             return stretch_from(first, missing, np.empty(0), notes=(note,), failure=fit)
-        used = tuple(self.features.names[column] for column in fit.inputs.columns)
+        used = tuple(self.features.names[column] for column in fit.columns)
         notes = fit.notes + fit.detector.notes
         if left_out := ", ".join(n for n in self.features.names if n not in used):
             notes += (f"A fit left out what its bars mostly lacked: {left_out}.",)
-        before, scores = np.split(place.scores, [len(place.scores) - count])
+        before, scores = place.scores[:-count], place.scores[-count:]
         return stretch_from(
             first, scores.copy(), before, native=fit.native, features=used, notes=notes
         )
@@ -153,7 +153,8 @@ class _Job:
         task = alone if len(scorers) == 1 else f"{len(scorers)} detectors"
         self.progress = partial(progress, task)
         safe = all(scorer.detector.thread_safe for scorer in scorers)
-        self.each = in_threads if safe else map
+        quick = all(scorer.detector.quick for scorer in scorers)
+        self.each = in_threads if safe and not quick else map
 
     def whole_sample(self) -> None:
         n_bars = len(self.bars)
