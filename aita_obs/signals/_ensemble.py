@@ -23,6 +23,8 @@ WEIGHT_SETTINGS = (
 )
 # Under `threshold="native"`, a vote needs most members to rank a bar above this.
 _VOTE_RANK = 0.95
+# Weighing takes several numbers for each member and bar.
+_BARS_AT_ONCE = 2**16
 
 
 class EnsembleScorer:
@@ -86,24 +88,30 @@ class EnsembleScorer:
 
     def _extend(self, bars: Bars, progress: Progress) -> None:
         first = self._scored_to
-        ranks = np.full((len(self.members), len(bars) - first), np.nan)
+        self._ranks = np.hstack([self._ranks, self._new_ranks(bars, progress)])
+        parts = [self._scores]
+        for start in range(first, len(bars), _BARS_AT_ONCE):
+            last = min(start + _BARS_AT_ONCE, len(bars))
+            ranks = self._ranks[:, : last - self._oldest]
+            parts.append(self._combine(ranks, bars[:last], last - start))
+        self._scores, self._scored_to = np.concatenate(parts), len(bars)
+
+    def _new_ranks(self, bars: Bars, progress: Progress) -> np.ndarray:
+        first = self._scored_to
         scored = score_each(self.members, bars, first, progress)
+        ranks = np.full((len(self.members), len(bars) - first), np.nan)
         for member, (row, found) in enumerate(zip(ranks, scored, strict=True)):
             if isinstance(found, Exception):
                 raise found
             for stretch in found:
+                place = stretch.first - first
+                row[place : place + len(stretch.scores)] = self._rank(stretch)
                 if self._failures.get(member) != "":
                     self._failures[member] = stretch.failure
-                row[stretch.first - first :][: len(stretch.scores)] = self._rank(
-                    stretch
-                )
                 for name, known in self._facts.items():
-                    self._facts[name] = (
-                        *dict.fromkeys(known + getattr(stretch, name)),
-                    )
-        self._ranks = np.hstack([self._ranks, ranks])
-        self._scores = np.concatenate([self._scores, self._combine(ranks, bars)])
-        self._scored_to = len(bars)
+                    added = getattr(stretch, name)
+                    self._facts[name] = tuple(dict.fromkeys(known + added))
+        return ranks
 
     def _rank(self, stretch: Stretch) -> np.ndarray:
         ranks, known = stretch.scores.copy(), ~np.isnan(stretch.scores)
@@ -117,21 +125,23 @@ class EnsembleScorer:
             ranks[known] = np.searchsorted(np.sort(scores), scores) / len(scores)
         return ranks
 
-    def _combine(self, ranks: np.ndarray, bars: Bars) -> np.ndarray:
+    def _combine(self, history: np.ndarray, bars: Bars, count: int) -> np.ndarray:
+        """Score the last `count` bars, given the ranks up to the last."""
+        ranks = history[:, -count:]
         if self.rule == "vote":
             majority = np.sort(ranks, axis=0)[(len(ranks) - 1) // 2]
             return np.where(np.isnan(ranks).any(axis=0), np.nan, majority)
         weights = np.ones_like(ranks)
         if self.rule == "weighted":
-            earned = np.maximum(self._earnings(bars, ranks.shape[1]), 0)
+            earned = np.maximum(self._earnings(history, bars, count), 0)
             weights = np.where(earned.any(axis=0), earned, weights)
         # Python's sum adds members in one order, however many bars there are.
         return np.asarray(sum(weights * ranks) / sum(weights))
 
-    def _earnings(self, bars: Bars, count: int) -> np.ndarray:
+    def _earnings(self, history: np.ndarray, bars: Bars, count: int) -> np.ndarray:
         """Return each member's mean return per finished signal, on the last bars."""
         settings = self.settings
-        ranks = self._ranks[:, -(count + self._weight_bars) :]
+        ranks = history[:, -(count + self._weight_bars) :]
         first, fill = len(bars) - ranks.shape[1], 1 + settings.delay_bars
         lag = fill + settings.hold_bars
         prices = bars.columns.get("open", bars.close)[first:]

@@ -85,3 +85,9 @@ def test_under_the_paper_protocol_ranks_are_of_the_whole_sample():
     result = ao.backtest(MARKET, ao.ensemble(MEMBERS), protocol="paper")
     expected = (pd.concat(MEMBERS, axis=1).rank(method="min") - 1).mean(axis=1) / 1500
     np.testing.assert_allclose(result.scores, expected)
+
+
+def test_long_markets_are_weighed_in_chunks_to_the_same_scores(monkeypatch):
+    whole = scores_of("weighted", hold_bars=2)
+    monkeypatch.setattr("aita_obs.signals._ensemble._BARS_AT_ONCE", 170)
+    np.testing.assert_array_equal(scores_of("weighted", hold_bars=2), whole)
