@@ -11,6 +11,12 @@ import numba
 import numpy as np
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    # No kernel is a C callback, and that wrapper takes time to compile.
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(**options: Any) -> Callable[[_Function], _Function]:
@@ -20,10 +26,7 @@ def kernel(**options: Any) -> Callable[[_Function], _Function]:
     """
 
     def decorate(function: _Function) -> _Function:
-        # No kernel is a C callback, and that wrapper takes time to compile.
-        compiled = numba.njit(
-            nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
-        )(function)
+        compiled = numba.njit(**_OPTIONS, **options)(function)
         if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
             # numba names its cache files after this, and watches only the kernel's own
             # file: after an upgrade it would run the old code of an imported callee.
