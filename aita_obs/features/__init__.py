@@ -13,7 +13,6 @@ from aita_obs.features._etp_moves import MOMENTUM_BARS, NO_MOVE, Moves
 from aita_obs.features._extended import (
     EXTENDED_MEMORY_BARS,
     RESIDUAL_MEMORY_BARS,
-    bar_extremes,
     extended_features,
 )
 from aita_obs.features._order_book import BOOK_FEATURES, FAMILIES, OrderBookFeatures
@@ -37,7 +36,6 @@ __all__ = [
     "Moves",
     "OrderBookFeatures",
     "ParetoTail",
-    "bar_extremes",
     "common_returns",
     "earlier_level",
     "earlier_percentiles",

@@ -82,6 +82,20 @@ class Moves:
         return self.take(self.bars.time)
 
     @cached_property
+    def highest(self) -> np.ndarray:
+        """Each move's highest price, the previous close among them."""
+        return self._extreme("high", np.fmax)
+
+    @cached_property
+    def lowest(self) -> np.ndarray:
+        return self._extreme("low", np.fmin)
+
+    def _extreme(self, column: str, further: np.ufunc) -> np.ndarray:
+        close = self.bars.close
+        own = further(self.bars.columns.get(column, close), close)
+        return np.asarray(further(self.take(own), self.previous_close))
+
+    @cached_property
     def session(self) -> np.ndarray:
         """A number for each move's session.
 

@@ -58,29 +58,22 @@ def extended_features(
         known = {name: values[wanted] for name, values in residuals.items()}
         return _clues(part, high - low, threshold[wanted], known, horizon, ahead_ns)
 
-    columns: dict[str, np.ndarray] = {}
+    names: tuple[str, ...] = ()
+    table = np.empty((0, len(moves) - first), np.float32)
     for start, end in moves.spans(session):
         for low in range(max(start + warm_up, first), end, _CHUNK):
             high = min(low + _CHUNK, end)
-            for name, values in clues(start, low, high):
-                if name not in columns:
-                    columns[name] = np.full(len(moves) - first, np.nan, np.float32)
-                columns[name][low - first : high - first] = values[low - high :]
-    rows = np.array(list(columns.values()), np.float32)
-    return tuple(columns), rows.reshape(len(columns), len(moves) - first).T
-
-
-def bar_extremes(moves: Moves) -> tuple[np.ndarray, np.ndarray]:
-    """Return each move's highest and lowest price, the previous close among them."""
-    columns, close = moves.bars.columns, moves.take(moves.bars.close)
-    high = np.fmax(moves.take(columns.get("high", moves.bars.close)), close)
-    low = np.fmin(moves.take(columns.get("low", moves.bars.close)), close)
-    return np.maximum(high, moves.previous_close), np.minimum(low, moves.previous_close)
+            found = dict(clues(start, low, high))
+            if not names:
+                names = tuple(found)
+                table = np.full((len(names), table.shape[1]), np.nan, np.float32)
+            for column, values in zip(table, found.values(), strict=True):
+                column[low - first : high - first] = values[low - high :]
+    return names, table.T
 
 
 def _inputs(moves: Moves) -> dict[str, np.ndarray]:
     columns = moves.bars.columns
-    high, low = bar_extremes(moves)
     wanted = (
         "close",
         "high",
@@ -93,7 +86,7 @@ def _inputs(moves: Moves) -> dict[str, np.ndarray]:
     return {
         "time": moves.time,
         "returns": moves.returns,
-        "range": np.log(high / low),
+        "range": np.log(moves.highest / moves.lowest),
         "reopened": moves.take(np.append(True, moves.bars.after_break[:-1])),
         **{name: moves.take(columns[name]) for name in wanted if name in columns},
     }

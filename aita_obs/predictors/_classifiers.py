@@ -13,19 +13,25 @@ from aita_obs.core import InputError, choose
 Margin = Callable[[np.ndarray], np.ndarray]
 """Gives each row its log-odds, whatever the other rows of the batch."""
 
-# Trees learn from every anomaly and about this many ordinary bars. Class weights make
-# up for the rest, which would cost time and teach next to nothing.
-_ORDINARY_ROWS = 20_000
+# A sample holds every anomaly and ten ordinary bars for each, within these limits.
+# Class weights make up for the rest, which would cost time and teach next to nothing.
+_ORDINARY_FOR_EACH, _ORDINARY_LIMITS = 10, (5000, 20_000)
 
-_LIGHTGBM = {"max_bin": 63, "n_jobs": 1, "verbose": -1, "force_col_wise": True}
-HYPERPARAMETERS: dict[str, dict[str, Any]] = {
+_LIGHTGBM = {
+    "max_bin": 63,
+    "subsample_for_bin": 2000,
+    "n_jobs": 1,
+    "verbose": -1,
+    "force_col_wise": True,
+}
+_HYPERPARAMETERS: dict[str, dict[str, Any]] = {
     # The penalty is the default, L2 with C = 1: scikit-learn 1.10 warns if C is named.
     "LR": {"solver": "newton-cholesky"},
     "RF": {
         "boosting_type": "rf",
         "n_estimators": 100,
         "num_leaves": 32,
-        "min_child_samples": 200,
+        "min_child_samples": 50,
         "subsample": 0.632,
         "subsample_freq": 1,
         "feature_fraction_bynode": 0.3,
@@ -35,7 +41,7 @@ HYPERPARAMETERS: dict[str, dict[str, Any]] = {
         "n_estimators": 100,
         "learning_rate": 0.05,
         "max_depth": 3,
-        "min_child_weight": 50,
+        "min_child_weight": 20,
         "subsample": 0.7,
         "colsample_bytree": 0.7,
         "reg_lambda": 10.0,
@@ -46,7 +52,7 @@ HYPERPARAMETERS: dict[str, dict[str, Any]] = {
         "n_estimators": 100,
         "learning_rate": 0.05,
         "num_leaves": 8,
-        "min_child_samples": 200,
+        "min_child_samples": 100,
         "subsample": 0.7,
         "subsample_freq": 1,
         "colsample_bytree": 0.7,
@@ -54,7 +60,7 @@ HYPERPARAMETERS: dict[str, dict[str, Any]] = {
         **_LIGHTGBM,
     },
 }
-CLASSIFIERS = tuple(HYPERPARAMETERS)
+CLASSIFIERS = tuple(_HYPERPARAMETERS)
 
 
 @dataclass(frozen=True)
@@ -65,11 +71,14 @@ class Classifier:
     ----------
     built_in : bool
         Whether it is one of the four, not the user's own.
+    samples : bool
+        Whether it learns from a sample of the ordinary rows.
     """
 
     name: str
     estimator: Any
     built_in: bool
+    samples: bool
 
     @classmethod
     def of(
@@ -80,7 +89,7 @@ class Classifier:
 
         if isinstance(given, str):
             name = choose("classifier", given, CLASSIFIERS)
-            estimator = _estimator_type(name)(**HYPERPARAMETERS[name])
+            estimator = _estimator_type(name)(**_HYPERPARAMETERS[name])
         elif _is_classifier(given):
             name, estimator = type(given).__name__, clone(given, safe=False)
         else:
@@ -91,32 +100,40 @@ class Classifier:
         for key, value in (parameters or {}).items():
             known = choose(f"parameter of {name}", key, _parameters(estimator))
             estimator.set_params(**{known: value})
-        return cls(name, estimator, isinstance(given, str))
+        built_in = isinstance(given, str)
+        return cls(name, estimator, built_in, samples=built_in and name != "LR")
+
+    def sample(self, outcomes: np.ndarray, seed: int) -> np.ndarray:
+        """Return the positions of the rows to learn from."""
+        ordinary, kept = np.flatnonzero(~outcomes), outcomes.copy()
+        wanted = np.clip(_ORDINARY_FOR_EACH * outcomes.sum(), *_ORDINARY_LIMITS)
+        if self.samples and len(ordinary) > wanted:
+            # Neighbouring rows are alike, so one is drawn from each of so many runs.
+            edges = np.arange(wanted + 1) * len(ordinary) // wanted
+            random = np.random.default_rng(seed)
+            ordinary = ordinary[random.integers(edges[:-1], edges[1:])]
+        kept[ordinary] = True
+        return np.flatnonzero(kept)
 
     def fit(
         self, rows: np.ndarray, outcomes: np.ndarray, seed: int
-    ) -> tuple[Margin, float]:
+    ) -> tuple[Margin, bool]:
         """Fit a copy on finite rows and boolean outcomes of both kinds.
 
-        Returns the margin, and what to add to it to undo the class weights.
+        Returns the margin, and whether the classes were weighted.
         """
         from sklearn.base import clone
 
-        log_odds = float(np.log(outcomes.sum() / (~outcomes).sum()))
         estimator = clone(self.estimator, safe=False)
         for key, value in _parameters(estimator).items():
             if key.endswith("random_state") and value is None:
                 estimator.set_params(**{key: seed % 2**31})
-        if self.built_in and self.name != "LR":
-            share = _ORDINARY_ROWS / (~outcomes).sum()
-            kept = outcomes | (np.random.default_rng(seed).random(len(rows)) < share)
-            rows, outcomes = rows[kept], outcomes[kept]
         weights = _class_weights(estimator, outcomes)
         with _explained(self.name):
             estimator.fit(rows, outcomes.astype(np.int64), **weights)
         weighted = bool(weights) or _weighs_classes(estimator)
         margin = _MARGINS[self.name] if self.built_in else _outside_margin
-        return partial(margin, estimator), log_odds if weighted else 0.0
+        return partial(margin, estimator), weighted
 
 
 def _estimator_type(name: str) -> Any:
@@ -151,14 +168,14 @@ def _weighs_classes(estimator: Any) -> bool:
 
 def _class_weights(estimator: Any, outcomes: np.ndarray) -> dict[str, np.ndarray]:
     """Return the keyword of `fit` that gives both classes the same total weight."""
-    from sklearn.utils.class_weight import compute_sample_weight
     from sklearn.utils.validation import has_fit_parameter
 
     step, last = getattr(estimator, "steps", [("", estimator)])[-1]
     if _weighs_classes(estimator) or not has_fit_parameter(last, "sample_weight"):
         return {}
     keyword = f"{step}__sample_weight" if step else "sample_weight"
-    return {keyword: compute_sample_weight("balanced", outcomes)}
+    share = outcomes.mean()
+    return {keyword: 0.5 / np.where(outcomes, share, 1 - share)}
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -25,6 +26,8 @@ class FeatureTable:
 
     Attributes
     ----------
+    rows : array of shape (n_moves - first, n_features)
+        Each column is contiguous.
     kind : {"paper", "extended", "supplied"}
     session : bool
         Whether windows keep to the bar's own session.
@@ -51,9 +54,8 @@ class FeatureTable:
         """Compute the named set, or read the user's own, for the moves from `first`."""
         if not isinstance(source, str):
             start = moves.at[first] if first < len(moves) else len(moves.bars)
-            rows = source.rows(moves.bars, start, len(moves.bars))[
-                moves.at[first:] - start
-            ]
+            every = source.rows(moves.bars, start, len(moves.bars))
+            rows = np.asfortranarray(every[moves.at[first:] - start])
             rows[np.isnan(rows).any(axis=1)] = np.nan
             return cls(source.names, rows, first, "supplied")
         if source == "paper":
@@ -69,21 +71,21 @@ class FeatureTable:
         )
         return cls(names, rows, first, source, session)
 
-    def ready(self, moves: Moves, horizon: int) -> np.ndarray:
-        """Return the moves that have a row `horizon` moves before them."""
-        predicted = self.warm() + horizon
-        predicted = predicted[predicted < len(moves)]
+    def ready(self, moves: Moves, lag: int, first: int, last: int) -> np.ndarray:
+        """Return the moves from `first` up to `last` with a row `lag` moves before."""
+        low, high = np.searchsorted(self._warm, [first - lag, last - lag])
+        ready = self._warm[low:high] + lag
         if self.session:
-            same = moves.session[predicted] == moves.session[predicted - horizon]
-            predicted = predicted[same]
-        return np.asarray(predicted)
-
-    def warm(self) -> np.ndarray:
-        """Return the moves that have a row."""
-        return self.first + np.flatnonzero(~np.isnan(self.rows[:, :1]).all(axis=1))
+            ready = ready[moves.session[ready] == moves.session[ready - lag]]
+        return np.asarray(ready)
 
     def take(self, moves: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(self.rows[moves - self.first])
+        """Return a copy of the rows of these moves, each column contiguous."""
+        return self.rows.T.take(moves - self.first, axis=1).T
+
+    @cached_property
+    def _warm(self) -> np.ndarray:
+        return self.first + np.flatnonzero(~np.isnan(self.rows[:, :1]).all(axis=1))
 
 
 def feature_notes(source: str | Features, present: Iterable[str]) -> tuple[str, ...]:

@@ -49,12 +49,11 @@ def auc_interval(
 
 def best_threshold(outcomes: np.ndarray, scores: np.ndarray) -> float:
     """Return the level for which flagging the scores above it has the highest F1."""
-    from sklearn.metrics import precision_recall_curve
-
-    precision, recall, levels = precision_recall_curve(outcomes, scores)
-    best = int(
-        np.argmax((precision * recall / np.maximum(precision + recall, 1e-12))[:-1])
-    )
+    levels, counts = np.unique(scores, return_counts=True)
+    anomalies = np.sort(scores[outcomes])
+    caught = len(anomalies) - np.searchsorted(anomalies, levels)
+    alarms = np.cumsum(counts[::-1])[::-1]
+    best = int(np.argmax(caught / (alarms + len(anomalies))))
     return float((levels[best] + (levels[best - 1] if best else 0)) / 2)
 
 

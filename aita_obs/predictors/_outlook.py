@@ -9,12 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aita_obs.features import bar_extremes, matches
-from aita_obs.predictors._labels import Labels
+from aita_obs.features import matches
+from aita_obs.predictors._algebra import products, weighted_sums
+from aita_obs.predictors._examples import Examples
 
 # The clues share a scale, so one ridge penalty is one prior: a weight of about 0.2.
 _PENALTY = 100.0
 _STEPS = 8
+_ROWS_AT_ONCE = 4096
 # A square over this many times its expectation counts as no more: one crash must not
 # set the weights.
 _CAP = 8.0
@@ -32,28 +34,27 @@ class _Regression:
 
     @classmethod
     def of(cls, clues: np.ndarray, sizes: np.ndarray) -> "_Regression":
-        """Fit each column of `sizes`, which are in units of the recent range."""
-        if not len(clues):
-            return cls(
-                np.zeros((sizes.shape[1], clues.shape[1])), np.zeros(sizes.shape[1])
-            )
-        centre = clues.mean(axis=0)
-        clues, squares = clues - centre, sizes * sizes
+        """Fit each row of `sizes`, in units of the recent range, on rows of clues."""
+        if not (count := clues.shape[1]):
+            return cls(np.zeros((len(sizes), len(clues))), np.zeros((len(sizes), 1)))
+        centre, squares = clues.mean(axis=1, dtype=np.float64), sizes * sizes
         # With this link, Fisher scoring has the same matrix at every step.
-        inverse = np.linalg.inv(clues.T @ clues + _PENALTY * np.eye(len(centre)))
-        weights = np.zeros((len(centre), sizes.shape[1]))
-        intercepts = np.log(np.minimum(squares, _CAP).mean(axis=0) + 1e-12)
+        curvature = _PENALTY * np.eye(len(clues))
+        for first in range(0, count, _ROWS_AT_ONCE):
+            centred = clues[:, first : first + _ROWS_AT_ONCE] - centre[:, None]
+            curvature += centred @ centred.T
+        inverse, weights = np.linalg.inv(curvature), np.zeros((len(sizes), len(clues)))
+        levels = np.log(np.minimum(squares, _CAP).mean(axis=1) + 1e-12)
         for _ in range(_STEPS):
-            expected = np.exp(np.clip(intercepts + clues @ weights, -50, 50))
-            errors = np.minimum(squares / expected, _CAP) - 1
-            intercepts += 0.8 * errors.mean(axis=0)
-            weights += 0.8 * inverse @ (clues.T @ errors - _PENALTY * weights)
-        return cls(weights.T / 2, (intercepts - centre @ weights) / 2)
+            logs = weighted_sums(weights, clues) + (levels - weights @ centre)[:, None]
+            errors = np.minimum(squares / np.exp(np.clip(logs, -50, 50)), _CAP) - 1
+            slope = products(errors, clues) - np.outer(errors.sum(axis=1), centre)
+            levels += 0.8 * errors.mean(axis=1)
+            weights += 0.8 * (slope - _PENALTY * weights) @ inverse
+        return cls(weights / 2, (levels - weights @ centre)[:, None] / 2)
 
     def log_sizes(self, clues: np.ndarray) -> np.ndarray:
-        # A matrix product rounds one row differently from the same row in a batch.
-        sums = [(clues * weights).sum(axis=1) for weights in self.weights]
-        return np.asarray(np.column_stack(sums) + self.intercepts)
+        return np.asarray(weighted_sums(self.weights, clues) + self.intercepts)
 
 
 @dataclass(frozen=True)
@@ -67,37 +68,30 @@ class Outlook:
     residual: _Regression | None
 
     @classmethod
-    def of(
-        cls,
-        names: tuple[str, ...],
-        rows: np.ndarray,
-        labels: Labels,
-        predicted: np.ndarray,
-        target: str,
-        horizon: int,
-    ) -> "Outlook":
-        """Learn from `rows` the sizes of the moves `predicted`."""
-        moves, clues = labels.moves, rows.astype(np.float64)
-        unit = np.exp(clues[:, [names.index("range_level")]])
+    def of(cls, examples: Examples) -> "Outlook":
+        """Learn from the rows of `examples` the sizes of the moves they predict."""
+        names, predicted = examples.table.names, examples.predicted
+        moves, pair = examples.labels.moves, examples.labels.divergence
+        clues = examples.rows().T
+        unit = np.exp(clues[names.index("range_level")], dtype=np.float64)
         returns = moves.returns[predicted]
-        dip = np.log(moves.previous_close / bar_extremes(moves)[1])[predicted]
-        sizes = np.column_stack([np.abs(returns), dip, np.maximum(-returns, 0)])
-        residual = None
-        if "residual_threshold" in names and (pair := labels.divergence) is not None:
+        dip = np.log(moves.previous_close[predicted] / moves.lowest[predicted])
+        sizes = np.array([np.abs(returns), dip, np.maximum(-returns, 0)])
+        own, residual = _Regression.of(clues, sizes / unit), None
+        if "residual_threshold" in names and pair is not None:
             ours, common = matches(moves.time[predicted], pair.time)
             known = ~np.isnan(pair.level[common])
-            ours, residuals = ours[known], pair.residuals[common[known], None]
-            recent = unit[ours] * np.exp(clues[ours][:, [names.index("residual_8")]])
-            residual = _Regression.of(clues[ours], residuals / recent)
-        return cls(
-            names, target, horizon, _Regression.of(clues, sizes / unit), residual
-        )
+            ours, residuals = ours[known], pair.residuals[None, common[known]]
+            recent = unit[ours] * np.exp(clues[names.index("residual_8"), ours])
+            residual = _Regression.of(clues.take(ours, axis=1), residuals / recent)
+        predictor = examples.predictor
+        return cls(names, predictor.target, predictor.horizon, own, residual)
 
     def features(self, rows: np.ndarray) -> np.ndarray:
-        clues = rows.astype(np.float64)
+        clues = np.ascontiguousarray(rows.T)
 
         def clue(name: str) -> np.ndarray:
-            return clues[:, [self.names.index(name)]]
+            return clues[[self.names.index(name)]].astype(np.float64)
 
         expected, rising = self.own.log_sizes(clues), clue("momentum_is_up")
         reach = expected - clue("threshold")
@@ -107,7 +101,7 @@ class Outlook:
         absolute = expected + clue("range_level")
         parts = {
             "POT": [absolute],
-            "CV": [reach[:, :1]],
+            "CV": [reach[:1]],
             "NR": [reach],
             "MR": [reversal, rising],
             "ANY": [absolute, reach, rising],
@@ -121,8 +115,7 @@ class Outlook:
                 stray - _OUT_OF_REACH,
             )
             stray -= limit
-            either = np.logaddexp(3 * stray, 3 * reach[:, :1]) / 3
+            either = np.logaddexp(3 * stray, 3 * reach[:1]) / 3
             parts += [stray, either, clue("residual_8") - limit]
-        return np.hstack(
-            parts + [clue(name) for name in _CONTEXT if name in self.names]
-        )
+        context = [clue(name) for name in _CONTEXT if name in self.names]
+        return np.vstack(parts + context).T

@@ -14,12 +14,13 @@ from aita_obs.market import Bars, load
 from aita_obs.predictors import (
     MODES,
     TARGETS,
+    Examples,
     FeatureTable,
     Fit,
     LabelRules,
     Labels,
     Predictor,
-    examples,
+    Ranker,
     feature_notes,
     no_second_listing,
     predictor,
@@ -198,14 +199,16 @@ class Listing:
         horizon, split = model.horizon, self.labels.training.stop
         table = self._table(source, mode, horizon, model.compares_listings)
         # The first test bar is predicted `horizon` moves before it.
-        training = examples(model, table, self.labels, split - horizon)
-        fit = Fit.of(model, table, self.labels, training, model.seed or 0)
+        training = Examples.of(model, table, self.labels, split - horizon)
+        fit = Fit.of(training, Ranker.of(training))
 
-        ready = table.ready(self.moves, horizon)
+        ready = table.ready(self.moves, horizon, 0, len(self.moves))
         earlier, test = ready[ready < split], ready[ready >= split]
         if same_bars:
             for each in MODES:
-                able = self._table("paper", each).ready(self.moves, horizon)
+                able = self._table("paper", each).ready(
+                    self.moves, horizon, split, len(self.moves)
+                )
                 test = np.intersect1d(test, able, assume_unique=True)
         outcomes = self.labels[model.target][test]
         _refuse_unless_scorable(model, outcomes)
@@ -233,9 +236,9 @@ class Listing:
             probabilities=probabilities,
             outcomes=pd.Series(outcomes, probabilities.index, name=model.target),
             threshold=fit.threshold,
-            features=fit.features,
+            features=fit.ranker.features,
             training_bars=len(training),
-            training_positives=int(self.labels[model.target][training].sum()),
+            training_positives=training.anomalies,
             simulated=self.simulated,
             notes=(
                 *self._notes(model.target),

@@ -19,8 +19,7 @@ from aita_obs.research.forecasting._inputs import (
     second_listing,
     source_of,
 )
-from aita_obs.signals._predictions import PredictionScorer
-from aita_obs.signals._predictor import PredictorScorer
+from aita_obs.signals.predicting import ForecastScorer, PredictorScorer
 
 
 def resolve_predictor(
@@ -81,7 +80,5 @@ def _forecast_model(forecast: Forecast, bars: Bars, settings: Settings) -> Model
             "The data has no opens, so orders fill as the predicted bar closes.",
         )
     times = np.union1d(origin.bars.time, bars.time)
-    scorer = PredictionScorer(
-        probabilities, times, earlier, forecast.threshold, settings
-    )
+    scorer = ForecastScorer(probabilities, times, earlier, forecast.threshold, settings)
     return Model(forecast.name, scorer, forecast.verified, (*notes,))

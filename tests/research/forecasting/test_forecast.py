@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import aita_obs as ao
-from aita_obs.predictors import CLASSIFIERS, Fit, LabelRules, auc, examples
+from aita_obs.predictors import CLASSIFIERS, Examples, LabelRules, Ranker, auc
 from aita_obs.research.forecasting import Listing
 from tests.markets import random_walk
 
@@ -105,9 +105,9 @@ def test_shuffled_labels_give_an_auc_near_a_half(classifier, features):
     model = ao.predictor(f"{classifier}:MR", p=0.2, n=300)
     table, labels = listing._table(features, "cumulative"), listing.labels
     np.random.default_rng(0).shuffle(labels["MR"][300:])
-    fit = Fit.of(model, table, labels, examples(model, table, labels, 4000), 0)
+    ranker = Ranker.of(Examples.of(model, table, labels, 4000))
     test = np.arange(4001, len(listing.moves))
-    chances = fit.probabilities(table.take(test - 1))
+    chances = ranker.margins(table.take(test - 1))
     assert auc(labels["MR"][test] == 1, chances) == pytest.approx(0.5, abs=0.04)
 
 

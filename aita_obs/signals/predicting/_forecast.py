@@ -6,10 +6,10 @@ import pandas as pd
 from aita_obs.core import Progress, Settings
 from aita_obs.features import matches
 from aita_obs.market import Bars
-from aita_obs.signals._scorer import Stretch, stretch_from
+from aita_obs.signals import Stretch, stretch_from
 
 
-class PredictionScorer:
+class ForecastScorer:
     """Serves each probability on the bar before the one that it predicts.
 
     A signal at that bar's close is filled at the predicted bar's open.

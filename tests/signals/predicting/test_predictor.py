@@ -54,7 +54,15 @@ def test_training_is_bounded():
         ao.predictor((Spy(seen), "POT"), p=0.1, train_bars=500),
         as_bars(random_walk(4100)),
     )
-    assert [len(rows) for rows in seen[::2]] == [500] * 4
+    # The first fit is rehearsed on 75% of its rows, and calibrates the second.
+    assert [len(rows) for rows in seen] == [500, 375, 500, 500, 500]
+
+
+def test_fits_on_a_sample_of_ordinary_bars_stay_calibrated():
+    bars = ao.simulate(45_000, seed=4)
+    scores = ao.backtest(bars, ao.predictor("LR:NR", p=0.02)).scores
+    truth = ao.labels(bars, p=0.02).NR[20_161:]
+    assert scores.shift()[20_161:].sum() == pytest.approx(truth.sum(), rel=0.2)
 
 
 @pytest.mark.parametrize("features", ["paper", "extended"])
@@ -115,11 +123,19 @@ def test_a_live_run_that_reads_only_recent_bars_equals_the_backtest():
     np.testing.assert_array_equal(join_scores(steps, 24_000, 24_010), expected)
 
 
-def test_a_fit_owes_nothing_to_earlier_fits():
-    model, bars = ao.predictor("LightGBM:POT", **RULES), as_bars(MADE.bars)
-    np.testing.assert_array_equal(
-        scores_of(model, bars, 3100), scores_of(model, bars)[3100:]
-    )
+@pytest.mark.parametrize(
+    ("name", "options"), [("LightGBM:POT", {"n_estimators": 20}), ("LR:NR", {})]
+)
+def test_scores_do_not_depend_on_where_a_run_starts_or_pauses(name, options):
+    model = ao.predictor(name, train_bars=500, **RULES, **options)
+    bars = as_bars(MADE.bars)
+    # Nineteen fits, which is more than share one table of features.
+    often = {"predictor_refit_bars": 170, "threshold_scores": 300}
+    whole, paused = scores_of(model, bars, **often), scorer(model, bars, **often)
+    assert len(np.unique(whole[3100:])) > 20
+    for first, last in [(3100, 3300), (0, 340), (340, 700), (650, 900), (1500, 1600)]:
+        part = paused.score(bars[:last], first, no_progress)
+        np.testing.assert_array_equal(join_scores(part, first, last), whole[first:last])
 
 
 @pytest.mark.parametrize("horizon", [1, 3])
@@ -170,6 +186,14 @@ def test_the_paper_protocol_fits_the_whole_sample_and_says_so():
 def test_too_few_bars_for_a_first_fit_name_the_setting():
     with pytest.raises(ao.InputError, match="predictor_refit_bars"):
         ao.backtest(MADE.bars, "LR:POT")
+
+
+def test_a_window_without_a_labelled_bar_is_warm_up():
+    model = ao.predictor("LR:NR", p=0.05, n=1200)
+    result = ao.backtest(MADE.bars, model, **QUICK)
+    assert result.scores.first_valid_index() == MADE.bars.index[2000]
+    with pytest.raises(ao.InputError, match=r"^No trade.*n = 1,200.*or lower n\."):
+        ao.backtest(MADE.bars[:1900], model, **QUICK)
 
 
 def test_bars_before_the_second_listing_begins_do_not_lift_the_threshold():

@@ -1,0 +1,82 @@
+"""The labelled rows that one fit learns from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from aita_obs.core import TooLittleData
+from aita_obs.predictors._features import FeatureTable
+from aita_obs.predictors._labels import Labels
+from aita_obs.predictors._predictor import Predictor
+
+LEAST_ANOMALIES = 5
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The moves `predicted`, in order, each with a label and an earlier row."""
+
+    predictor: Predictor
+    table: FeatureTable
+    labels: Labels
+    predicted: np.ndarray
+
+    @classmethod
+    def of(
+        cls, predictor: Predictor, table: FeatureTable, labels: Labels, known_by: int
+    ) -> "Examples":
+        """Take the training moves of `labels` whose label is known by that move."""
+        last = known_by + 1 - predictor.rules.delay(predictor.target)
+        ready = table.ready(
+            labels.moves, predictor.horizon, labels.training.start, last
+        )
+        labelled = ~np.isnan(labels[predictor.target][ready])
+        return cls(predictor, table, labels, ready[labelled])
+
+    def __len__(self) -> int:
+        return len(self.predicted)
+
+    def __getitem__(self, chosen: slice | np.ndarray) -> "Examples":
+        return replace(self, predicted=self.predicted[chosen])
+
+    def rows(self) -> np.ndarray:
+        return self.table.take(self.predicted - self.predictor.horizon)
+
+    @cached_property
+    def outcomes(self) -> np.ndarray:
+        return np.asarray(self.labels[self.predictor.target][self.predicted] == 1)
+
+    @property
+    def anomalies(self) -> int:
+        return int(self.outcomes.sum())
+
+    @property
+    def enough(self) -> bool:
+        """Whether a classifier can learn from them."""
+        return min(self.anomalies, len(self) - self.anomalies) >= LEAST_ANOMALIES
+
+    def shortage(self) -> TooLittleData:
+        """Say why they are not enough."""
+        predictor = self.predictor
+        if len(self):
+            return TooLittleData(
+                f"Too few anomalies to fit {predictor.name}: {self.anomalies:,} among "
+                f"{len(self):,} labelled training bars, where it needs "
+                f"{LEAST_ANOMALIES} of each class. Give more bars, raise p, or lower n."
+            )
+        needs = []
+        if predictor.target != "POT":
+            needs.append(f"a label needs n = {predictor.rules.n:,} earlier returns")
+        if predictor.compares_listings and self.labels.divergence is not None:
+            needs.append("CV needs twice as many on which both listings traded")
+        needs.append(
+            "your features must have no missing value"
+            if self.table.kind == "supplied"
+            else "features need 120 returns, or 30 of the session"
+        )
+        return TooLittleData(
+            f"No training bar has both features and a known {predictor.target} label: "
+            f"{'; '.join(needs)}. Train on more bars"
+            f"{'' if predictor.target == 'POT' else ', or lower n'}."
+        )
