@@ -1,107 +1,89 @@
-"""Every feature through Python and the command line, at three sizes.
+"""Every feature through Python and the command line, beside its fastest peer.
 
-    python -m benchmarks.everything [--bars N...] [--only WORD...] [--peers]
+    python -m benchmarks.everything [--bars N...] [--only FEATURE...]
 
-The markets are simulated with a seed that nothing was tuned on. Python's time is one
-call with kernels loaded; the command's is the whole process, with its peak memory.
-`--peers` also runs the modules that race each peer on real bars.
+The markets are simulated, with a book, from a seed that nothing was tuned on. Python's
+time is one call with kernels loaded; the command's is the whole process, with its peak
+memory. At the end come the features that break a rule of growth or memory.
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-import aita_obs as ao
-from aita_obs.detectors import DETECTORS, forget_shared_work
-from aita_obs.predictors import CLASSIFIERS
-from aita_obs.reporting import write_csv
-from benchmarks._timing import time_call, time_python
+from aita_obs.detectors import forget_shared_work
+from benchmarks._features import Feature, Work, features
+from benchmarks._timing import Timing, time_call, time_python
 
 SEED = 8_675
 SIZES = [3_000, 30_000, 300_000]
-RACES = ["command", "detectors", "sweep", "labels", "reading", "exchange"]
+YEAR = 525_600
+MOST_GROWTH, MOST_MB = 13, 1024
+# A peer that takes longer than this sits out the larger markets.
+PATIENCE_SECONDS = 3
 
 
-def features(bars: int) -> dict:
-    """Map each feature to its call on a table and a CSV file, and to its command."""
-    # A small market would end before a predictor's first fit.
-    refit = min(10_080, bars * 2 // 3)
+def timed(work: Work, first: bool) -> Timing:
+    """Time `work` once if it is long, and otherwise take the best of five."""
 
-    def backtest(model, **changes):
-        flags = [f"--{key.replace('_', '-')}={changes[key]}" for key in changes]
-        return (
-            lambda market, _: ao.backtest(market, model, **changes),
-            ["backtest", "--no-report", f"--model={model}", *flags, "--data"],
-        )
+    def fresh() -> None:
+        forget_shared_work()
+        work()
 
-    def report(market, _):
-        with tempfile.TemporaryDirectory() as folder:
-            ao.backtest(market).save(folder)
+    once = time_call(fresh, 1, warm=first)
+    return once if once.seconds > 0.5 else time_call(fresh, warm=False)
 
-    grid = {"percentile": range(90, 100), "hold_bars": range(1, 101)}
-    return {
-        "load": (lambda _, path: ao.load(path), ["inspect"]),
-        **{name: backtest(name) for name in DETECTORS},
-        **{
-            f"{name}:POT": backtest(f"{name}:POT", predictor_refit_bars=refit)
-            for name in CLASSIFIERS
-        },
-        "reports": (report, ["backtest", "--data"]),
-        "compare": (
-            lambda market, _: ao.compare(market).table,
-            ["backtest", "--no-report", "--model=all", "--data"],
-        ),
-        "sweep": (
-            lambda market, _: ao.sweep(market, **grid).table,
-            ["sweep", "--no-report", "--percentile=90:99", "--hold=1:100", "--data"],
-        ),
-        "audit": (
-            lambda market, _: ao.audit(market),
-            ["audit", "--no-report", "--data"],
-        ),
-        "study lob": (
-            lambda market, _: ao.study_lob(market),
-            ["study", "lob", "--data"],
-        ),
-        "study etp": (
-            lambda market, _: ao.study_etp({"bars": market}),
-            ["study", "etp", "--data"],
-        ),
-        "live": (
-            lambda market, _: ao.PaperTrader("EC").update(market),
-            ["live", "--replay"],
-        ),
-    }
+
+def command(feature: Feature, first: bool = False) -> Timing | None:
+    return feature.command and time_python(
+        ["-m", "aita_obs", *feature.command], 1, warm=first
+    )
+
+
+def measure(name: str, markets: dict[int, dict[str, Feature]]) -> list[str]:
+    """Print a row for each size, and return what breaks a rule."""
+    faults, seconds, patient = [], {}, True
+    for bars, listed in markets.items():
+        feature, first = listed[name], not seconds
+        whole = command(feature, first)
+        if whole and bars <= YEAR and whole.peak_mb > MOST_MB:
+            faults.append(f"{name} takes {whole.peak_mb:,.0f} MB on {bars:,} bars")
+        # The year is there for its memory, which the command shows.
+        python = timed(feature.call, first) if bars != YEAR or first else None
+        growth = beside = ""
+        if python:
+            seconds[bars] = python.seconds
+        if python and bars / 10 in seconds:
+            times = python.seconds / seconds[bars // 10]
+            growth = f"{times:.1f}×"
+            if times > MOST_GROWTH:
+                faults.append(f"{name} grows {growth} up to {bars:,} bars")
+        if python and feature.peer and patient:
+            peer = timed(feature.peer(), first)
+            patient = peer.seconds < PATIENCE_SECONDS
+            beside = f"{feature.peer_name} {peer}, {peer.seconds / python.seconds:.1f}×"
+        cells = [name, f"{bars:,}", python or "", growth, whole or "", beside]
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    return faults
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--bars", type=int, nargs="+", default=SIZES)
-    parser.add_argument("--only", nargs="+", choices=list(features(SIZES[0])))
-    parser.add_argument("--peers", action="store_true")
+    parser.add_argument("--bars", type=int, nargs="+", default=[*SIZES, YEAR])
+    parser.add_argument("--only", nargs="+", metavar="FEATURE")
     given = parser.parse_args()
-    print("| Feature | Bars | Python | Command |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder:
-        for place, bars in enumerate(given.bars):
-            market, path = ao.simulate(bars, SEED), Path(folder) / "bars.csv"
-            market.to_parquet(stored := path.with_suffix(".parquet"))
-            write_csv(market.reset_index(), path)
-            for name, (call, command) in features(bars).items():
-                if given.only and name not in given.only:
-                    continue
-
-                def fresh(call=call, market=market, path=path):
-                    forget_shared_work()
-                    call(market, path)
-
-                python = time_call(fresh, 1, warm=not place)
-                source = path if name == "load" else stored
-                whole = time_python(["-m", "aita_obs", *command, source], 1, False)
-                print(f"| {name} | {bars:,} | {python} | {whole} |", flush=True)
-    for module in RACES if given.peers else []:
-        subprocess.run([sys.executable, "-m", f"benchmarks.{module}"], check=True)
+        markets = {
+            bars: features(bars, SEED, Path(tempfile.mkdtemp(dir=folder)))
+            for bars in given.bars
+        }
+        names = list(markets[given.bars[0]])
+        if not set(given.only or ()) <= set(names):
+            parser.error(f"--only takes: {', '.join(names)}")
+        print("| Feature | Bars | Python | Growth | Command | Peer, and its ratio |")
+        print("| --- " * 6 + "|")
+        faults = [f for name in given.only or names for f in measure(name, markets)]
+    print("", *(faults or ["No feature breaks a rule of growth or memory."]), sep="\n")
 
 
 if __name__ == "__main__":
