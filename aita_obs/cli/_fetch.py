@@ -27,7 +27,8 @@ def fetch(
     start: Annotated[
         str | None,
         Option(
-            help="Such as 2024-12-26, in UTC. Default: where the folder's data does."
+            help="Such as 2024-12-26, in UTC, or 7d for so long before the end. "
+            "Default: where the folder's data starts."
         ),
     ] = None,
     end: Annotated[str | None, Option(help="Exclusive. Default: now.")] = None,

@@ -14,8 +14,18 @@ from aita_obs.cli._record import stopping_on_terminate
 from aita_obs.core import InputError, TooLittleData
 
 if TYPE_CHECKING:
-    from aita_obs.exchange._live_run import Strategy
+    from aita_obs.exchange.live import Strategy
 
+_MODEL: Group = {
+    **MODELS,
+    "model": option(
+        list[str],
+        "Model",
+        "A detector, a predictor such as LR:POT, an ensemble such as vote:EC+KNN+LOF, "
+        "or an estimator's import path. Several need --ensemble.",
+        show_default="EC",
+    ),
+}
 _EXCHANGE: Group = {
     "warm_up": option(
         int,
@@ -67,7 +77,7 @@ _OUTPUT: Group = {
 _OF_FILES = ("pace", "scores", "other", *(key for key in READING if key != "interval"))
 
 
-@takes(MODELS, _EXCHANGE, _REPLAY, READING, _OUTPUT, SETTINGS)
+@takes(_MODEL, _EXCHANGE, _REPLAY, READING, _OUTPUT, SETTINGS)
 def live(
     exchange: Annotated[
         str | None, Argument(help="As ccxt names it: binance, okx, kraken, ...")
@@ -85,7 +95,7 @@ def live(
     console = Console(stderr=bool(options["json"]))
 
     from aita_obs.cli._live_screen import Screen
-    from aita_obs.exchange._live import Observer, trade_live, trade_stored
+    from aita_obs.exchange.live import Observer, trade_live, trade_stored
 
     strategy = _strategy(job, replays=bool(own["replay"]))
     with stopping_on_terminate(), Screen(console, bool(options["json"])) as screen:
@@ -111,7 +121,7 @@ def live(
         except TooLittleData:
             if own["replay"] and not own["pace"]:
                 raise
-            screen.say("Stopped before the model could trade, so there is no summary.")
+            screen.say("Stopped before an order could fill, so there is no summary.")
             return
     console.print()
     reporting.print_run(result.run, console)
@@ -143,7 +153,7 @@ def _refuse_misfits(
 
 
 def _strategy(job: Job, replays: bool) -> "Strategy":
-    from aita_obs.exchange._live_run import Strategy
+    from aita_obs.exchange.live import Strategy
 
     *members, model = job.models()
     if members and len(job.given.get("ensemble") or ()) != 1:
@@ -161,4 +171,5 @@ def _strategy(job: Job, replays: bool) -> "Strategy":
             "features": job.features,
             **files,
         },
+        recipe={key: value for key, value in job.recipe.items() if key in MODELS},
     )

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from aita_obs.exchange._live_events import lines_of
+from aita_obs.exchange.live import lines_of
 from aita_obs.reporting import show
 from aita_obs.research.live import Event
 
@@ -35,6 +35,7 @@ class Screen:
 
     def show(self, events: list[Event]) -> None:
         """Print new events, and of the marks only the latest."""
+        self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
         if self._as_json:
             print(lines_of(events), end="", flush=True)
         elif events:
@@ -47,7 +48,8 @@ class Screen:
         self._console.print(Text(show(sentence)), soft_wrap=True)
 
     def progress(self, task: str, done: int, total: int) -> None:
-        if self._console.is_terminal or time.monotonic() > self._next_line:
+        overdue = done < total and time.monotonic() > self._next_line
+        if self._console.is_terminal or overdue:
             self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
             self._stand(Text(f"{show(task)}: {done / max(total, 1):.0%}"))
 

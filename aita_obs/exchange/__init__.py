@@ -3,8 +3,9 @@
 from aita_obs.exchange._candles import Candles
 from aita_obs.exchange._client import Client
 from aita_obs.exchange._errors import ExchangeError
-from aita_obs.exchange._fetch import Fetched, fetch
-from aita_obs.exchange._record import Recorded, record
+from aita_obs.exchange._fetch import fetch
+from aita_obs.exchange._outcome import Fetched, Recorded
+from aita_obs.exchange._record import record
 from aita_obs.exchange._recorder import Recorder
 from aita_obs.exchange._store import Store
 from aita_obs.exchange._time import Clock

@@ -32,14 +32,17 @@ def snapshot(client: Client, depth: int) -> pd.DataFrame:
         "exchange_time": as_times([stamp]),
         "received": as_times([received]),
     }
-    names = [
+    values = pd.DataFrame(levels.reshape(1, -1), columns=level_names(depth))
+    return pd.concat([pd.DataFrame(times), values], axis="columns")
+
+
+def level_names(depth: int) -> list[str]:
+    return [
         f"{side}_{measure}_{level}"
         for level in range(1, depth + 1)
         for side in ("bid", "ask")
         for measure in ("price", "size")
     ]
-    values = pd.DataFrame(levels.reshape(1, -1), columns=names)
-    return pd.concat([pd.DataFrame(times), values], axis="columns")
 
 
 def _request(client: Client, limit: int, depth: int) -> tuple[np.ndarray, Any]:

@@ -46,6 +46,9 @@ class Client:
     ----------
     name, symbol : str
         As ccxt spells them.
+    simulated : bool
+        Whether the server says, with the header `Simulated-Market`, that it is no real
+        exchange. What is stored from it is marked so.
     answer
         The JSON of the latest answer, for what ccxt leaves out.
     """
@@ -67,6 +70,7 @@ class Client:
         self.tries = tries
         self.say = say
         self._api_url = None if api_url is None else _checked_url(api_url)
+        self.simulated = False
         self.answer: Any = None
         self._response: Any = None
         self._offset_ms = 0
@@ -83,6 +87,15 @@ class Client:
             self.api.options["fetchMarkets"]["types"] = ["spot"]
         self.market = self._find_market(str(symbol))
         self.symbol: str = self.market["symbol"]
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What a folder's manifest holds, so that no other market is written to it."""
+        return {
+            "exchange": self.name,
+            "symbol": self.symbol,
+            "simulated": self.simulated,
+        }
 
     def ask(self, request: Callable[[], T], tries: int | None = None) -> T:
         """Run a call on `api`, and repeat it while it fails for a passing reason."""
@@ -188,6 +201,7 @@ class Client:
 
     def _keep_response(self, response: Any, **_: Any) -> None:
         self._response = response
+        self.simulated |= "Simulated-Market" in response.headers
 
     def _throttle(self, cost: float | None = None) -> None:
         """Keep ccxt's spacing of requests, on our clock, even if that steps back."""

@@ -3,8 +3,12 @@
 from typing import Any
 
 from aita_obs.core import InputError
+from aita_obs.exchange._time import HOUR
 
 REGION_BLOCKED = 451
+PATIENCE_MS = HOUR
+"""How long a running job bears a refusal: a proxy's may sound final, and pass."""
+
 _TOO_MANY_REQUESTS = (418, 429)
 _TIMED_OUT = 408
 _DETAIL_LENGTH = 200

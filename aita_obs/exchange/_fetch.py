@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ from aita_obs.exchange._candles import LATEST_ONLY, Candles
 from aita_obs.exchange._client import SETTLE_MS, Client, Say, say_nothing
 from aita_obs.exchange._errors import ExchangeError
 from aita_obs.exchange._gaps import gap_table
-from aita_obs.exchange._page import Page
+from aita_obs.exchange._outcome import Fetched
+from aita_obs.exchange._page import SAVE_MS, Page
 from aita_obs.exchange._store import Store, Table, default_folder
 from aita_obs.exchange._time import (
     HOUR,
@@ -28,73 +29,18 @@ from aita_obs.exchange._time import (
     show_time,
 )
 from aita_obs.exchange._trades import trade_pages
+from aita_obs.market import parse_interval
 from aita_obs.market.stored import Span, spans_missing
 
 _DEFAULT_CANDLES = 700
-_GAPS_SHOWN = 5
 # No exchange is older than Bitcoin, and an earlier start only costs empty requests.
 _EARLIEST_MS = 1_230_768_000_000
-
-
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Fetched:
-    """What a folder holds of a range. `load` takes this in place of its path.
-
-    Attributes
-    ----------
-    kind : {"candles", "trades"}
-    start, end : Timestamp
-        The range, cut to what had finished. `end` is exclusive.
-    rows, added : int
-        Rows in the range, and how many of them this call downloaded.
-    gaps : DataFrame
-        `start` and `end` of each stretch that the exchange did not serve and, for
-        candles, how many `bars` it lacks.
-    """
-
-    exchange: str
-    symbol: str
-    kind: str
-    folder: Path
-    start: pd.Timestamp
-    end: pd.Timestamp
-    rows: int
-    added: int
-    gaps: pd.DataFrame
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        return vars(self) | {
-            "folder": str(self.folder),
-            "gaps": self.gaps.to_dict("records"),
-        }
-
-    def __fspath__(self) -> str:
-        return str(self.folder)
-
-    def __repr__(self) -> str:
-        lines = [
-            f"{self.folder} holds {self.rows:,} {self.kind} of {self.exchange} "
-            f"{self.symbol} from {_shown(self.start, self.end)}, "
-            f"{self.added:,} of them new."
-        ]
-        if self.gaps.empty:
-            return f"{lines[0]} No gaps."
-        lines.append(f"Gaps, which {self.exchange} did not serve: {len(self.gaps):,}")
-        length = self.gaps["end"] - self.gaps["start"]
-        longest = self.gaps.loc[length.nlargest(_GAPS_SHOWN).index].sort_index()
-        for gap in longest.to_dict("records"):
-            bars = f" ({gap['bars']:,} missing)" if "bars" in gap else ""
-            lines.append(f"  {_shown(gap['start'], gap['end'])}{bars}")
-        if more := len(self.gaps) - len(longest):
-            lines.append(f"  and {more:,} no longer than these")
-        return "\n".join(lines)
 
 
 def fetch(
     exchange: str,
     symbol: str,
-    start: str | date | None = None,
+    start: str | date | timedelta | None = None,
     end: str | date | None = None,
     *,
     interval: str | timedelta | None = None,
@@ -107,15 +53,16 @@ def fetch(
 ) -> Fetched:
     """Download finished candles, or trades, that a folder does not hold yet.
 
-    Each page is saved as it arrives, so after an error or a kill the same call resumes.
+    It saves every two seconds, so after an error or a kill the same call resumes.
 
     Parameters
     ----------
     exchange, symbol : str
         As ccxt names them, such as "binance" and "BTC/USDT".
     start, end : str or datetime
-        UTC unless they name a zone; `end` is exclusive, and by default now. `start` is
-        by default that of the folder's data, else 700 candles or an hour before `end`.
+        UTC unless they name a zone; `end` is exclusive, and by default now. `start` may
+        be a length of time before `end`, such as "7d". By default it is that of the
+        folder's data, else 700 candles or an hour before `end`.
     interval : str or timedelta
         Length of a candle, by default a minute.
     out : path
@@ -125,7 +72,7 @@ def fetch(
     say : callable
         Told of each wait before a retry.
     """
-    first = None if start is None else parse_time("start", start)
+    first, length_ms = _parse_start(start)
     last = None if end is None else parse_time("end", end)
     if first is not None and last is not None and first >= last:
         raise InputError(
@@ -137,13 +84,15 @@ def fetch(
     client = Client(exchange, symbol, api_url=api_url, clock=clock, say=say)
     plan = _trades_plan(client) if trades else _candles_plan(client, interval or "1m")
     last = plan.present if last is None else min(plan.aligned(last), plan.present)
+    if length_ms:
+        first = last - max(length_ms, plan.step or 0)
     if first is not None and plan.aligned(first) >= last:
         raise InputError(
             f"No finished {plan.kind} can lie in that range: it is now "
             f"{show_time(client.now())} UTC at {client.name}. Choose an earlier start."
         )
     folder = out or default_folder(client.name, client.symbol, plan.folder)
-    about = {"exchange": client.name, "symbol": client.symbol, "kind": plan.kind}
+    about = client.identity | {"kind": plan.kind}
     with Store(folder, **about, interval_ms=plan.step) as store:
         table = store["bars" if plan.step else "trades"]
         if first is None:
@@ -152,14 +101,13 @@ def fetch(
                 first = table.covered[0][0]
         first = plan.aligned(max(first, _EARLIEST_MS))
         before = table.rows
-        _download(plan, table, first, last, progress)
+        _download(client, plan, table, (first, last), progress)
         rows, gaps = _survey(table, first, last, plan.step)
         # An update must not fail for ever over a gap that is already in the folder.
         if start is not None or not rows:
             _refuse_shortfall(client, plan, table, (first, last), rows)
         return Fetched(
-            exchange=client.name,
-            symbol=client.symbol,
+            **client.identity,
             kind=plan.kind,
             folder=store.folder,
             start=as_times([first])[0],
@@ -168,6 +116,15 @@ def fetch(
             added=table.rows - before,
             gaps=gaps,
         )
+
+
+def _parse_start(start: Any) -> tuple[int | None, int | None]:
+    """Return the time that `start` names, or else the length that it does."""
+    if start is None:
+        return None, None
+    with suppress(InputError):
+        return None, max(1, parse_interval(start) // 10**6)
+    return parse_time("start", start), None
 
 
 @dataclass(frozen=True)
@@ -207,27 +164,44 @@ def _trades_plan(client: Client) -> _Plan:
 
 
 def _download(
-    plan: _Plan, table: Table, first: int, last: int, progress: Progress
+    client: Client, plan: _Plan, table: Table, wanted: Span, progress: Progress
 ) -> None:
-    missing = spans_missing(table.covered, first, last)
+    missing = spans_missing(table.covered, *wanted)
     total, done = sum(end - start for start, end in missing), 0
     unit = plan.step or SECOND
     try:
         for start, end in missing:
-            for page in plan.pages(start, end):
-                table.append(page.rows, [(page.start, page.end)])
-                reached = -(-(done + page.end - start) // unit)
+            for pages in _in_batches(client, plan.pages(start, end)):
+                table.append_pages(pages)
+                reached = -(-(done + pages[-1].end - start) // unit)
                 progress(
                     f"Saved {table.rows:,} {plan.kind}", reached, -(-total // unit)
                 )
             done += end - start
     except ExchangeError as error:
-        lacking = spans_missing(table.covered, first, last) or [(last, last)]
+        lacking = spans_missing(table.covered, *wanted) or [wanted[::-1]]
         raise error.reworded(
             f"{error.cause}. The download is incomplete from "
             f"{show_time(lacking[0][0])} UTC; {table.rows:,} {plan.kind} are saved in "
             f"{table.folder.parent}, and the same command resumes"
         ) from error
+
+
+def _in_batches(client: Client, pages: Iterator[Page]) -> Iterator[list[Page]]:
+    """Yield the first page, then those of each `SAVE_MS`, since a saving is slow.
+
+    What has arrived is also yielded before an error or Ctrl-C is passed on.
+    """
+    batch, saved = [], 0
+    try:
+        for page in pages:
+            batch.append(page)
+            if abs(client.local_time() - saved) >= SAVE_MS:
+                full, batch, saved = batch, [], client.local_time()
+                yield full
+    finally:
+        if batch:
+            yield batch
 
 
 def _survey(
@@ -275,7 +249,3 @@ def _refuse_shortfall(
             f"{plan.kind} in it",
             "Check when the market was listed, and how far back the exchange goes.",
         )
-
-
-def _shown(start: pd.Timestamp, end: pd.Timestamp) -> str:
-    return show_span(start.value // 10**6, end.value // 10**6)

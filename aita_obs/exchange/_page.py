@@ -4,6 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from aita_obs.exchange._time import SECOND
+
+SAVE_MS = 2 * SECOND
+"""How long pages wait in memory before they are saved together."""
+
 
 @dataclass(frozen=True)
 class Page:

@@ -3,59 +3,17 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import timedelta
 from numbers import Integral
-from pathlib import Path
-from typing import Any
-
-import pandas as pd
 
 from aita_obs.core import InputError
 from aita_obs.exchange._client import Client, Say, say_nothing
+from aita_obs.exchange._outcome import Recorded
 from aita_obs.exchange._recorder import Recorder
 from aita_obs.exchange._store import Store, default_folder
 from aita_obs.exchange._time import Clock, parse_length
 
-MOST_LEVELS = 100
-
-
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Recorded:
-    """What a folder holds after `record`. `load` takes this in place of its path.
-
-    Attributes
-    ----------
-    snapshots, trades : int
-        Rows in the folder, from this run and earlier ones.
-    gaps : DataFrame
-        `table`, `start`, `end` and `reason` of each outage.
-    """
-
-    exchange: str
-    symbol: str
-    folder: Path
-    snapshots: int
-    trades: int
-    gaps: pd.DataFrame
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        return vars(self) | {
-            "folder": str(self.folder),
-            "gaps": self.gaps.to_dict("records"),
-        }
-
-    def __fspath__(self) -> str:
-        return str(self.folder)
-
-    def __repr__(self) -> str:
-        gaps = f"Gaps: {len(self.gaps):,}, listed in gaps.csv."
-        return (
-            f"{self.folder} holds {self.snapshots:,} snapshots and {self.trades:,} "
-            f"trades of {self.exchange} {self.symbol}. "
-            f"{gaps if len(self.gaps) else 'No gaps.'}"
-        )
+_MOST_LEVELS = 100
 
 
 def record(
@@ -92,9 +50,9 @@ def record(
         Told how many snapshots and trades are safely on disk, after each saving.
     """
     whole = isinstance(depth, Integral) and not isinstance(depth, bool)
-    if not whole or not 1 <= depth <= MOST_LEVELS:
+    if not whole or not 1 <= depth <= _MOST_LEVELS:
         raise InputError(
-            f"depth must be a whole number of levels from 1 to {MOST_LEVELS}, "
+            f"depth must be a whole number of levels from 1 to {_MOST_LEVELS}, "
             f"got {depth!r}."
         )
     every_ms = parse_length("every", every)
@@ -102,8 +60,7 @@ def record(
     client = Client(exchange, symbol, api_url=api_url, clock=clock, say=say)
     client.require("fetchOrderBook", "order book")
     folder = out or default_folder(client.name, client.symbol, "recording")
-    about = {"exchange": client.name, "symbol": client.symbol, "kind": "recording"}
-    with Store(folder, **about, depth=int(depth)) as store:
+    with Store(folder, **client.identity, kind="recording", depth=int(depth)) as store:
         recorder = Recorder(client, store, depth=int(depth), every_ms=every_ms)
         book, trades = store["book"], store["trades"]
 
@@ -115,8 +72,7 @@ def record(
         with suppress(KeyboardInterrupt):
             recorder.run(duration_ms, report)
         return Recorded(
-            exchange=client.name,
-            symbol=client.symbol,
+            **client.identity,
             folder=store.folder,
             snapshots=book.rows,
             trades=trades.rows,

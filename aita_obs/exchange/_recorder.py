@@ -4,26 +4,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import pandas as pd
-
 from aita_obs.exchange._book import snapshot
 from aita_obs.exchange._client import Client
-from aita_obs.exchange._errors import REGION_BLOCKED, ExchangeError
+from aita_obs.exchange._errors import PATIENCE_MS, REGION_BLOCKED, ExchangeError
 from aita_obs.exchange._gaps import GapLog
-from aita_obs.exchange._page import Page
+from aita_obs.exchange._page import SAVE_MS, Page
 from aita_obs.exchange._store import Store
-from aita_obs.exchange._time import HOUR, MINUTE, SECOND, show_span
+from aita_obs.exchange._time import MINUTE, SECOND, show_span
 from aita_obs.exchange._trades import TradeFeed
 
-SAVE_MS = 2 * SECOND
 CATCH_UP_MS = 2 * MINUTE
 """Trades missed for up to this long are fetched afterwards. Longer is a gap."""
 
 _TRADES_EVERY_MS = (SECOND, 5 * SECOND)
 _LONGEST_BACKOFF_MS = MINUTE
 _SLOW_ANSWER_MS = 10 * SECOND
-# A proxy or a firewall can refuse for a while in words that sound final.
-_PATIENCE_MS = HOUR
 _NOT_RUNNING = "The recorder was not running"
 _STALLED = "The machine was asleep or stalled, or the exchange was slow"
 _NOT_SERVED = "The exchange did not serve every trade"
@@ -120,9 +115,7 @@ class Recorder:
             # Taken first: an interrupted saving may lose these, but never repeat them.
             pages, stream.pages = stream.pages, []
             if pages:
-                rows = pd.concat([page.rows for page in pages], ignore_index=True)
-                covers = [(page.start, page.end) for page in pages]
-                self.store[stream.name].append(rows, covers, stream.state)
+                self.store[stream.name].append_pages(pages, stream.state)
         self._log_gaps()
 
     def _stream(
@@ -183,7 +176,7 @@ class Recorder:
         else:
             stream.refused_since = stream.refused_since or now
             hopeless = error.status == REGION_BLOCKED or not stream.has_worked
-            if hopeless or now - stream.refused_since > _PATIENCE_MS:
+            if hopeless or now - stream.refused_since > PATIENCE_MS:
                 raise error
         if not stream.failures:
             self.client.say(f"{error.cause}. Waiting to record the {stream.name}.")

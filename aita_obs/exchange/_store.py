@@ -14,6 +14,7 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from aita_obs.core import InputError, replacing
+from aita_obs.exchange._page import Page
 from aita_obs.market import stored
 from aita_obs.market.stored import Span
 
@@ -129,6 +130,12 @@ class Table:
         self.rows += len(rows)
         self.state = state
 
+    def append_pages(
+        self, pages: list[Page], state: Mapping[str, Any] | None = None
+    ) -> None:
+        rows = pd.concat([page.rows for page in pages], ignore_index=True)
+        self.append(rows, [(page.start, page.end) for page in pages], state)
+
     def stamps(self) -> Iterator[np.ndarray]:
         """Yield the times of each part's rows, in milliseconds."""
         for path in stored.parts_of(self.folder):
@@ -201,15 +208,18 @@ class Store:
                 "Choose a new or empty folder with --out."
             )
         manifest = stored.read_manifest(self.folder) if path.exists() else {}
+        manifest.setdefault("simulated", False)
         differing = [k for k, value in self._about.items() if manifest.get(k) != value]
         if differing and held:
             key = differing[0]
+            what = f"data whose {key} is {manifest.get(key)}, not {self._about[key]}"
+            if key == "simulated":
+                what = "simulated data" if manifest[key] else "real data"
             raise InputError(
-                f"{self.folder} holds data whose {key} is {manifest.get(key)}, not "
-                f"{self._about[key]}. Ask for the same, or choose another folder with "
-                "--out."
+                f"{self.folder} holds {what}. Ask for the same, or choose another "
+                "folder with --out."
             )
-        if differing or not manifest:
+        if differing or not path.exists():
             manifest = {"format": stored.FORMAT, **self._about}
             write_durably(path, json.dumps(manifest, indent=2).encode() + b"\n")
         _remove_drafts(self.folder)

@@ -31,7 +31,7 @@ def as_times(stamps: Sequence[int | None] | np.ndarray) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(np.array(stamps, dtype="datetime64[ms]"), tz="UTC")
 
 
-def as_milliseconds(times: pd.Series) -> np.ndarray:
+def as_milliseconds(times: pd.Series | pd.Index) -> np.ndarray:
     return np.asarray(pd.DatetimeIndex(times).as_unit("ms").asi8)
 
 

@@ -138,7 +138,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, status, body, headers=None, length=None):
         self.send_response(status)
-        usual = {"Content-Type": "application/json"}
+        usual = {"Content-Type": "application/json", "Simulated-Market": "yes"}
         usual["Content-Length"] = length or len(body)
         for name, value in (usual | (headers or {})).items():
             self.send_header(name, str(value))

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import aita_obs as ao
-from aita_obs.exchange import _store
+from aita_obs.exchange import _fetch, _store
 from tests.exchange.checks import (
     assert_candles,
     assert_trades,
@@ -77,7 +77,9 @@ def killed(work, rng):
         return np.loadtxt([first, *reports], dtype=int, ndmin=2).max(axis=0)
 
 
-def test_a_killed_fetcher_keeps_every_row_that_it_reported(tmp_path):
+def test_a_killed_fetcher_keeps_every_row_that_it_reported(tmp_path, monkeypatch):
+    # Every other page, so that a kill finds some saved and some waiting.
+    monkeypatch.setattr(_fetch, "SAVE_MS", 50)
     bars, rng = market(6000), np.random.default_rng(1)
 
     def work(report):

@@ -9,8 +9,7 @@ import pytest
 
 import aita_obs as ao
 from aita_obs.exchange import ExchangeError
-from aita_obs.exchange._live import Observer, trade_live, trade_stored
-from aita_obs.exchange._live_run import Strategy
+from aita_obs.exchange.live import Observer, Strategy, trade_live, trade_stored
 from tests.exchange.formats import SYMBOLS
 from tests.exchange.server import Server
 from tests.research.live.parity import QUICK, assert_agree, column, logged

@@ -12,7 +12,7 @@ from aita_obs.market import Bars, load
 from aita_obs.reporting import show
 from aita_obs.research._backtest import backtest
 from aita_obs.research._inputs import refuse_unused
-from aita_obs.research._kinds import build, name_of
+from aita_obs.research._kinds import build, kind_of, leaves_of, name_of
 from aita_obs.research._models import Model, resolve
 from aita_obs.research._result import Result
 from aita_obs.research._window import Window
@@ -84,6 +84,13 @@ class PaperTrader:
         """How many bars were "bad", "repeated" (or out of order) and "padding"."""
         skipped = self._history.intake.skipped
         return {reason: skipped[reason] for reason in ("bad", "repeated", "padding")}
+
+    @property
+    def warm_up_bars(self) -> int:
+        """How many bars fill the model's training window and the threshold's."""
+        settings, kinds = self.settings, map(kind_of, leaves_of(self._given["model"]))
+        refit_bars = settings.predictor_refit_bars if "predictor" in kinds else 0
+        return max(settings.train_bars, settings.threshold_scores, refit_bars)
 
     def update(
         self, finished_bars: Any, *, other: Any = None, progress: Progress = no_progress

@@ -1,35 +1,23 @@
 """`live`: paper-trade an exchange's market, or stored bars, in a lasting folder."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+import shlex
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from aita_obs.core import InputError, Progress, no_progress
+from aita_obs.core import InputError
 from aita_obs.exchange._candles import Candles
-from aita_obs.exchange._client import Client, Say, say_nothing
-from aita_obs.exchange._live_feeds import Follower, replay
-from aita_obs.exchange._live_run import EVENTS, LiveRun, Strategy, opened
-from aita_obs.exchange._live_ticks import recording
+from aita_obs.exchange._client import Client
 from aita_obs.exchange._store import default_folder
-from aita_obs.exchange._time import Clock, parse_length
+from aita_obs.exchange._time import parse_length
+from aita_obs.exchange.live._feeds import Follower, replay
+from aita_obs.exchange.live._run import Observer, Strategy, opened
+from aita_obs.exchange.live._ticks import recording
 from aita_obs.market import About
 from aita_obs.reporting import safe_name
-from aita_obs.research._kinds import build, kind_of, leaves_of
-from aita_obs.research.live import Event, PaperTrader
-
-
-@dataclass(frozen=True, kw_only=True)
-class Observer:
-    """Who hears of a run: its new events, its outages and its long tasks."""
-
-    report: Callable[[list[Event]], None] = lambda events: None
-    say: Say = say_nothing
-    progress: Progress = no_progress
-    clock: Clock = field(default_factory=Clock)
+from aita_obs.research.live import PaperTrader
 
 
 def trade_live(
@@ -70,8 +58,10 @@ def trade_live(
     duration_ms = None if duration is None else parse_length("duration", duration)
 
     def connect(exchange: str, symbol: str) -> Candles:
-        reach = {"api_url": api_url, "clock": observer.clock, "say": observer.say}
-        return Candles(Client(exchange, symbol, **reach), interval)  # type: ignore[arg-type]
+        client = Client(
+            exchange, symbol, api_url=api_url, clock=observer.clock, say=observer.say
+        )
+        return Candles(client, interval)
 
     candles = connect(exchange, symbol)
     other = connect(*other_market.split(":", 1)) if other_market else None
@@ -79,7 +69,9 @@ def trade_live(
     kind = f"live-{candles.timeframe}-{safe_name(name)}"
     folder = out or default_folder(client.name, client.symbol, kind)
     about = About(
-        interval_ns=candles.interval_ms * 10**6, source=f"{client.name} {client.symbol}"
+        interval_ns=candles.interval_ms * 10**6,
+        source=f"{client.name} {client.symbol}",
+        simulated=client.simulated,
     )
     source = {
         "exchange": client.name,
@@ -88,7 +80,7 @@ def trade_live(
         "depth": depth,
     }
     with (
-        _running(folder, strategy, about, source, observer) as run,
+        opened(folder, strategy, about, source, observer) as run,
         ExitStack() as stack,
     ):
         ticks = None
@@ -98,9 +90,14 @@ def trade_live(
             )
         follower = Follower(run, candles, ticks, other)
         if not run.bars.state:
-            bars = _usual_warm_up(strategy) if warm_up is None else warm_up
+            bars = run.trader.warm_up_bars if warm_up is None else warm_up
             follower.warm_up(bars, observer.progress)
-        observer.say(f"Following {about.source} after {run.bars.rows:,} bars.")
+        recipe = shlex.quote(str(run.save_recipe()))
+        observer.say(f"For a report, run: aita-obs backtest --strategy {recipe}")
+        observer.say(
+            f"Following {about.source} after {run.bars.rows:,} bars, "
+            f"with a new one every {candles.timeframe}."
+        )
         follower.follow(duration_ms)
     return run.trader
 
@@ -118,38 +115,6 @@ def trade_stored(
     about = About.of(market)
     assert about is not None
     source = {"exchange": "replay", "symbol": about.source}
-    with _running(out, strategy, about, source, observer) as run:
+    with opened(out, strategy, about, source, observer) as run:
         replay(run, market, pace_ms, observer.clock)
     return run.trader
-
-
-@contextmanager
-def _running(
-    folder: Path,
-    strategy: Strategy,
-    about: About,
-    source: dict[str, Any],
-    observer: Observer,
-) -> Iterator[LiveRun]:
-    """Open a run, which Ctrl-C ends as if it had finished."""
-    with opened(
-        folder,
-        strategy,
-        about,
-        source,
-        observer.report,
-        observer.clock,
-        observer.progress,
-    ) as run:
-        verb = "Continuing" if run.bars.state or run.bars.rows else "Starting"
-        observer.say(f"{verb} {run.trader.name}. Events go to {folder / EVENTS}")
-        with suppress(KeyboardInterrupt):
-            yield run
-
-
-def _usual_warm_up(strategy: Strategy) -> int:
-    settings = strategy.settings
-    bars = max(settings.train_bars, settings.threshold_scores)
-    if any(kind_of(model) == "predictor" for model in leaves_of(build(strategy.model))):
-        return max(bars, settings.predictor_refit_bars)
-    return bars

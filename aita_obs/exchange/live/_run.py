@@ -6,26 +6,26 @@ import shutil
 import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from aita_obs.core import Progress, Settings, no_progress
-from aita_obs.exchange._live_events import EventLog
-from aita_obs.exchange._store import Store, Table
-from aita_obs.exchange._time import Clock
+from aita_obs.exchange._client import Say, say_nothing
+from aita_obs.exchange._store import Store, Table, write_durably
+from aita_obs.exchange._time import Clock, as_milliseconds
+from aita_obs.exchange.live._events import EventLog
 from aita_obs.market import About, show_interval
-from aita_obs.market.stored import MANIFEST, parts_of
+from aita_obs.market.stored import MANIFEST, parts_of, read_parts
 from aita_obs.reporting import to_json
 from aita_obs.research.live import Event, PaperTrader
 
 EVENTS = "events.jsonl"
+RECIPE = "recipe.json"
 RECORDING = "recording"
-BARS_AT_ONCE = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +38,8 @@ class Strategy:
         As for `PaperTrader`.
     described : mapping
         Plain values that tell this model from any other of its name.
+    recipe : mapping
+        The keys of a recipe that names this model.
     """
 
     model: Any = "EC"
@@ -45,10 +47,21 @@ class Strategy:
     other: Any = None
     settings: Settings = field(default_factory=Settings)
     described: Mapping[str, Any] = field(default_factory=dict)
+    recipe: Mapping[str, Any] = field(default_factory=dict)
 
     def trader(self, **changes: Any) -> PaperTrader:
         given = {"features": self.features, "other": self.other} | changes
         return PaperTrader(self.model, settings=self.settings, **given)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observer:
+    """Who hears of a run: its events once in the file, its outages and long tasks."""
+
+    report: Callable[[list[Event]], None] = lambda events: None
+    say: Say = say_nothing
+    progress: Progress = no_progress
+    clock: Clock = field(default_factory=Clock)
 
 
 class LiveRun:
@@ -59,24 +72,18 @@ class LiveRun:
     """
 
     def __init__(
-        self,
-        store: Store,
-        strategy: Strategy,
-        about: About,
-        report: Callable[[list[Event]], None],
-        clock: Clock,
-        progress: Progress,
+        self, store: Store, strategy: Strategy, about: About, observer: Observer
     ) -> None:
         self.store, self.bars = store, store["bars"]
-        self._strategy, self._about = strategy, about
-        self._report, self._clock = report, clock
+        self._strategy, self._about, self._observer = strategy, about, observer
         self._log = EventLog(store.folder / EVENTS, {"simulated": about.simulated})
         self.trader = self._new_trader(self.bars.state)
-        stored = self.bars.read().set_index("time")
-        for first in range(0, len(stored), BARS_AT_ONCE):
-            events = self._trade(stored.iloc[first : first + BARS_AT_ONCE])
-            report(self._log.write(events, clock.time()))
-            progress("Restoring", min(first + BARS_AT_ONCE, len(stored)), len(stored))
+        done = 0
+        for part in parts_of(self.bars.folder):
+            stored = read_parts([part]).set_index("time")
+            observer.report(self._log.write(self._trade(stored), observer.clock.time()))
+            done += len(stored)
+            observer.progress("Restoring", done, self.bars.rows)
         self._log.check_caught_up()
 
     def add(
@@ -96,9 +103,18 @@ class LiveRun:
             # Trading first keeps out of the folder what the model refuses.
             events = self._trade(bars, other)
             self.bars.append(bars.reset_index(names="time"), state=state)
-            records = self._log.write(events, self._clock.time())
-        self._report(records)
+            records = self._log.write(events, self._observer.clock.time())
+        self._observer.report(records)
         return events
+
+    def save_recipe(self) -> Path:
+        """Write the recipe of the backtest that equals this run; return its path."""
+        recipe = {**self._strategy.recipe, "data": "."}
+        if self._strategy.other is not None:
+            recipe["other"] = "other"
+        text = to_json({"recipe": recipe, "settings": asdict(self.trader.settings)})
+        write_durably(path := self.store.folder / RECIPE, f"{text}\n".encode())
+        return path
 
     def _new_trader(self, state: Mapping[str, Any]) -> PaperTrader:
         changes = {"interval": show_interval(self._about.interval_ns)}
@@ -113,16 +129,12 @@ class LiveRun:
         return self.trader.update(labelled, other=other)
 
 
-def milliseconds(times: Any) -> np.ndarray:
-    return np.asarray(pd.DatetimeIndex(times).as_unit("ms").asi8)
-
-
 def append_new(table: Table, candles: pd.DataFrame) -> pd.DataFrame:
     """Save and return the candles that come after those in `table`.
 
     A kill between saving them and saving the traded bars makes a run fetch them again.
     """
-    opens = milliseconds(candles.index)
+    opens = as_milliseconds(candles.index)
     new = candles[opens > table.state.get("last", -1)]
     if len(new):
         table.append(new.reset_index(), state={"last": int(opens[-1])})
@@ -135,13 +147,11 @@ def opened(
     strategy: Strategy,
     about: About,
     source: Mapping[str, Any],
-    report: Callable[[list[Event]], None],
-    clock: Clock | None = None,
-    progress: Progress = no_progress,
+    observer: Observer,
 ) -> Iterator[LiveRun]:
-    """Lock a run's folder and restore the run. Another strategy or source is refused.
+    """Lock a run's folder and restore the run, which Ctrl-C ends as if it had finished.
 
-    `report` is called with each batch of events, once they are in the file.
+    Another strategy or source than the folder's is refused.
     """
     identity = {
         "kind": "live",
@@ -156,7 +166,11 @@ def opened(
     new = not os.path.lexists(store.folder / MANIFEST)
     with store:
         try:
-            yield LiveRun(store, strategy, about, report, clock or Clock(), progress)
+            run = LiveRun(store, strategy, about, observer)
+            verb = "Continuing" if run.bars.state or run.bars.rows else "Starting"
+            observer.say(f"{verb} {run.trader.name}. Events go to {folder / EVENTS}")
+            with suppress(KeyboardInterrupt):
+                yield run
         finally:
             # A start that failed must not bind the folder to the mistake.
             if new and not parts_of(store.folder / "bars"):

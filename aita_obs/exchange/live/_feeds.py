@@ -8,17 +8,16 @@ import pandas as pd
 from aita_obs.core import InputError, Progress, no_progress
 from aita_obs.exchange._candles import Candles
 from aita_obs.exchange._client import SETTLE_MS
-from aita_obs.exchange._errors import REGION_BLOCKED, ExchangeError
-from aita_obs.exchange._live_run import BARS_AT_ONCE, LiveRun
-from aita_obs.exchange._live_ticks import Ticks
+from aita_obs.exchange._errors import PATIENCE_MS, REGION_BLOCKED, ExchangeError
 from aita_obs.exchange._page import Page
-from aita_obs.exchange._time import HOUR, MINUTE, SECOND, Clock, show_span, show_time
+from aita_obs.exchange._time import MINUTE, SECOND, Clock, show_span, show_time
+from aita_obs.exchange.live._run import LiveRun
+from aita_obs.exchange.live._ticks import Ticks
 
 _NEVER = 2**62
+_BARS_AT_ONCE = 5000
 # Waking this often notices a clock that was set, or a machine that slept.
 _LONGEST_WAIT_MS = 30 * SECOND
-# A proxy or a firewall can refuse for a while in words that sound final.
-_PATIENCE_MS = HOUR
 _LAST_CANDLE_MS = 5 * MINUTE
 _SLOW_CANDLE_MS = 20 * SECOND
 
@@ -44,7 +43,7 @@ def replay(
     if pace_ms:
         watched = int(market.index.searchsorted(start)) if start else 0
     while done < len(market):
-        count = max(1, min(BARS_AT_ONCE, watched - done))
+        count = max(1, min(_BARS_AT_ONCE, watched - done))
         events = run.add(market.iloc[done : done + count])
         done += count
         # No one wants to watch a model warm up.
@@ -161,7 +160,7 @@ class Follower:
         if self._failing_since is None:
             self._failing_since = now
             self._client.say(f"{error.cause}. Waiting; missed bars will be caught up.")
-        hopeless = now - self._failing_since > _PATIENCE_MS and not error.transient
+        hopeless = now - self._failing_since > PATIENCE_MS and not error.transient
         if hopeless or error.status == REGION_BLOCKED:
             raise error
 

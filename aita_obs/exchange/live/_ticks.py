@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError
+from aita_obs.exchange._book import level_names
 from aita_obs.exchange._candles import Candles
-from aita_obs.exchange._live_run import RECORDING, append_new, milliseconds
 from aita_obs.exchange._recorder import CATCH_UP_MS, Recorder
 from aita_obs.exchange._store import Store
-from aita_obs.exchange._time import as_times
+from aita_obs.exchange._time import as_milliseconds, as_times
+from aita_obs.exchange.live._run import RECORDING, append_new
 from aita_obs.market import Intake, load, show_interval
 from aita_obs.market._book import _FRESH_INTERVALS
 from aita_obs.market._columns import BAR_COLUMNS
@@ -26,12 +27,7 @@ class Ticks:
         self._recorder, self._store = recorder, recorder.store
         self._interval_ms = interval_ms
         self._interval = show_interval(interval_ms * 10**6)
-        self._names = [*BAR_COLUMNS] + [
-            f"{side}_{measure}_{level + 1}"
-            for level in range(recorder.depth)
-            for side in ("bid", "ask")
-            for measure in ("price", "size")
-        ]
+        self._names = [*BAR_COLUMNS, *level_names(recorder.depth)]
         self.poll = recorder.poll
 
     def complete_until(self) -> int:
@@ -49,7 +45,7 @@ class Ticks:
         # Bad candles pass as they are, for the trader to count.
         good = candles.loc[Intake(self._interval).take(candles).index()]
         covered = self._store["trades"].covered
-        whole = wholly_covered(milliseconds(good.index), self._interval_ms, covered)
+        whole = wholly_covered(as_milliseconds(good.index), self._interval_ms, covered)
         # A bar whose trades were recorded only in part keeps its candle.
         for part, with_trades in [(good[whole], True), (good[~whole], False)]:
             if len(part):
@@ -60,10 +56,10 @@ class Ticks:
         return bars
 
     def _loaded(self, candles: pd.DataFrame, with_trades: bool) -> pd.DataFrame:
-        opens, step = milliseconds(candles.index), self._interval_ms
+        opens, step = as_milliseconds(candles.index), self._interval_ms
         ticks = self._trades(opens) if with_trades else {}
         book = self._read("book", int(opens[0]) - _FRESH_INTERVALS * step)
-        time = milliseconds(book["time"])
+        time = as_milliseconds(book["time"])
         if len(time := time[time < opens[-1] + step]):
             ticks["book"] = book
             # `load` refuses a book that no bar holds, though trades may need it.
@@ -83,7 +79,7 @@ class Ticks:
         # A bar's first trade is timed from the one before, however long ago that was.
         while True:
             trades = self._read("trades", first - reach)
-            time = milliseconds(trades["time"])
+            time = as_milliseconds(trades["time"])
             if not covered or first - reach <= covered[0][0] or (time < first).any():
                 break
             reach *= 8
@@ -101,7 +97,7 @@ def recording(
 ) -> Iterator[Ticks]:
     """Record into a run's folder for the length of a `with` block."""
     client, interval_ms = candles.client, candles.interval_ms
-    about = {"exchange": client.name, "symbol": client.symbol, "kind": RECORDING}
+    about = client.identity | {"kind": RECORDING}
     with Store(folder / RECORDING, **about, depth=depth, interval_ms=interval_ms) as to:
         recorder = Recorder(client, to, depth=depth, every_ms=every_ms)
         try:
