@@ -1,29 +1,38 @@
 """The bar table: reading it from files, building it from ticks, and simulating it."""
 
 from aita_obs.market._about import About
-from aita_obs.market._bars import DAY_NS, Bars
-from aita_obs.market._describe import describe, symbols
+from aita_obs.market._bars import BAR_COLUMNS, Bars
 from aita_obs.market._growing import Growing
-from aita_obs.market._intake import Intake
-from aita_obs.market._interval import parse_interval, show_interval
-from aita_obs.market._load import load
-from aita_obs.market._scores import load_scores
-from aita_obs.market._simulate import Simulation, simulate, simulation
-from aita_obs.market._simulate_anomalies import ANOMALY_FAMILIES
+from aita_obs.market._interval import DAY_NS, MINUTE_NS, parse_interval, show_interval
+from aita_obs.market._wording import counted, show_stamp
+from aita_obs.market.loading import (
+    FRESH_INTERVALS,
+    Intake,
+    describe,
+    load,
+    load_scores,
+    symbols,
+)
+from aita_obs.market.simulator import ANOMALY_FAMILIES, Simulation, simulate, simulation
 
 __all__ = [
     "ANOMALY_FAMILIES",
+    "BAR_COLUMNS",
     "DAY_NS",
+    "FRESH_INTERVALS",
+    "MINUTE_NS",
     "About",
     "Bars",
     "Growing",
     "Intake",
     "Simulation",
+    "counted",
     "describe",
     "load",
     "load_scores",
     "parse_interval",
     "show_interval",
+    "show_stamp",
     "simulate",
     "simulation",
     "symbols",

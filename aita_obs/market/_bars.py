@@ -1,6 +1,7 @@
-"""The bar table as arrays, for everything behind the pandas edge."""
+"""The bar table's columns, and the table as arrays for use behind the pandas edge."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,8 +11,22 @@ import pandas as pd
 from aita_obs.core import InputError, Settings, TooLittleData
 from aita_obs.market._about import About
 from aita_obs.market._calendar import Hours
+from aita_obs.market._interval import DAY_NS
 
-DAY_NS = 86_400 * 10**9
+PRICES = ("open", "high", "low", "close")
+TOTALS = ("volume", "value", "buy_volume", "trade_count")
+TRADE_MEANS = ("effective_spread", "trade_gap")
+QUOTES = ("bid", "ask", "bid_depth", "ask_depth", "imbalance")
+BAR_COLUMNS = (*PRICES, *TOTALS, *QUOTES, *TRADE_MEANS)
+_LEVEL = re.compile(r"(bid|ask)_(price|size)_[1-9]\d*")
+
+
+def is_book_column(name: str) -> bool:
+    return name in QUOTES or _LEVEL.fullmatch(name) is not None
+
+
+def has_quotes(names: Collection[str]) -> bool:
+    return all(side in names or f"{side}_price_1" in names for side in ("bid", "ask"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,10 +62,10 @@ class Bars:
         """
         about = About.of(table)
         assert about is not None
-        columns = {
-            name: np.ascontiguousarray(values, dtype=np.float64)
-            for name, values in table.select_dtypes("number").items()
-        }
+        # One conversion, which copies nothing, costs a fraction of one for each column.
+        numbers = table.select_dtypes("number")
+        block = np.ascontiguousarray(numbers.to_numpy(np.float64).T)
+        columns = dict(zip(numbers.columns.tolist(), block, strict=True))
         bars = cls.from_arrays(table.index.as_unit("ns").asi8, columns, about, settings)
         if len(table) and not len(bars):
             raise TooLittleData(

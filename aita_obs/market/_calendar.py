@@ -1,8 +1,9 @@
-"""An exchange's sessions, from exchange_calendars."""
+"""Time zones, and an exchange's sessions from exchange_calendars."""
 
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,15 @@ from aita_obs.market._interval import MINUTE_NS
 _CLOSING_AUCTION_NS = {"XSTO": 5 * MINUTE_NS}
 # A session can begin on the eve of its date, or end on the day after.
 _MARGIN = pd.Timedelta(days=7)
+
+
+def find_zone(timezone: object) -> ZoneInfo:
+    try:
+        return ZoneInfo(str(timezone))
+    except (KeyError, ValueError, OSError):
+        raise InputError(
+            f"Unknown timezone {timezone!r}. Name it like Europe/Berlin or UTC."
+        ) from None
 
 
 @dataclass(frozen=True)

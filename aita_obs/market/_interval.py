@@ -8,17 +8,17 @@ import pandas as pd
 
 from aita_obs.core import InputError
 from aita_obs.market._about import About
-from aita_obs.market._hints import flag
-from aita_obs.market._stamps import show_stamp
+from aita_obs.market._wording import counted, flag, show_stamp
 
 MINUTE_NS = 60 * 10**9
+DAY_NS = 1440 * MINUTE_NS
 GAPS_NOTE = "Gaps stay gaps: "
 BARS_TO_JUDGE_BY = 300
 # Fewer bars than this may all lie between gaps, so they disprove no shorter interval.
 _BARS_TO_DISPROVE = 4
 _UNITS = {
-    "w wk week weeks": 7 * 1440 * MINUTE_NS,
-    "d day days": 1440 * MINUTE_NS,
+    "w wk week weeks": 7 * DAY_NS,
+    "d day days": DAY_NS,
     "h hr hour hours": 60 * MINUTE_NS,
     "min m t mins minute minutes": MINUTE_NS,
     "s sec secs second seconds": 10**9,
@@ -96,6 +96,16 @@ def fits(time: np.ndarray, interval_ns: int) -> bool:
     return bool(np.gcd.reduce(steps) == interval_ns)
 
 
+def stamped_at_close(time: np.ndarray, interval_ns: int) -> bool:
+    """Return whether the first stamps all lie in a last millisecond, as 00:59.999."""
+    return bool(_short_of_second(time[:BARS_TO_JUDGE_BY], interval_ns).all())
+
+
+def opens_before(closes: np.ndarray, interval_ns: int) -> np.ndarray:
+    """Return the opens of bars that are stamped at their close, or just short of it."""
+    return np.asarray(closes + _short_of_second(closes, interval_ns) - interval_ns)
+
+
 def find_gaps(time: np.ndarray, interval_ns: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the position of the bar before each gap, and the bars missing in it."""
     steps = np.diff(time)
@@ -121,5 +131,6 @@ def describe_gaps(time: np.ndarray, interval_ns: int) -> list[str]:
     ]
 
 
-def counted(count: int | np.integer, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def _short_of_second(time: np.ndarray, interval_ns: int) -> np.ndarray:
+    short = -time % 10**9
+    return np.where((short <= 10**6) & (interval_ns >= 10**9), short, 0)

@@ -14,9 +14,7 @@ from aita_obs.exchange._recorder import CATCH_UP_MS, Recorder
 from aita_obs.exchange._store import Store
 from aita_obs.exchange._time import as_milliseconds, as_times
 from aita_obs.exchange.live._run import RECORDING, append_new
-from aita_obs.market import Intake, load, show_interval
-from aita_obs.market._book import _FRESH_INTERVALS
-from aita_obs.market._columns import BAR_COLUMNS
+from aita_obs.market import BAR_COLUMNS, FRESH_INTERVALS, Intake, load, show_interval
 from aita_obs.market.stored import BOOKKEEPING, wholly_covered
 
 
@@ -58,7 +56,7 @@ class Ticks:
     def _loaded(self, candles: pd.DataFrame, with_trades: bool) -> pd.DataFrame:
         opens, step = as_milliseconds(candles.index), self._interval_ms
         ticks = self._trades(opens) if with_trades else {}
-        book = self._read("book", int(opens[0]) - _FRESH_INTERVALS * step)
+        book = self._read("book", int(opens[0]) - FRESH_INTERVALS * step)
         time = as_milliseconds(book["time"])
         if len(time := time[time < opens[-1] + step]):
             ticks["book"] = book

@@ -1,0 +1,166 @@
+"""The checks that bars must pass, and longer bars from shorter ones."""
+
+from collections.abc import Iterable
+from functools import reduce
+
+import numpy as np
+
+from aita_obs.core import InputError
+from aita_obs.market._about import About
+from aita_obs.market._bars import PRICES, TOTALS, TRADE_MEANS
+from aita_obs.market._interval import BARS_TO_JUDGE_BY, show_interval
+from aita_obs.market._rows import Rows, bar_opens, check_size, in_order, runs
+from aita_obs.market._wording import counted, flag
+from aita_obs.market.loading._tally import Tally, one_per_stamp
+from aita_obs.market.reading import Table, key
+
+# A close that is a mid price can lie a little outside the range of the trades.
+_LEEWAY = 10e-4
+
+
+def good_bars(tables: Iterable[Table], notes: list[str]) -> tuple[Rows, About | None]:
+    """Return the good bars in order, and what is known about them already."""
+    tally, parts, earlier, hollows = Tally("bar"), [], None, 0
+    for table in tables:
+        rows, ignored = table.rows, table.ignored
+        earlier = earlier or About.of(table.raw.frame)
+        if "close" not in rows.columns:
+            notes.append("Read price as close.")
+            rows = rows.renamed("price", "close")
+        if len(prices := rows.present(PRICES)) > 1 and np.isnan(prices[0]).any():
+            # `DataFrame.resample` writes a gap as a row with no prices and no volume.
+            hollow = np.isnan(prices).all(axis=0) & ~ignored
+            hollow &= ~(rows.columns.get("volume", np.zeros(len(rows))) > 0)
+            hollows, ignored = hollows + int(hollow.sum()), ignored | hollow
+        parts.append(tally.kept(rows, table, bar_faults(rows), ignored))
+        known = 0 if table.symbols else table.raw.total
+        check_size(max(known, sum(map(len, parts))), len(rows.columns))
+    if hollows:
+        notes.append(f"Dropped {counted(hollows, 'row')} with no prices or volume.")
+    tally.report(notes)
+    bars = one_per_stamp(in_order([p for p in parts if len(p)], notes), notes)
+    if "tick_volume" in bars.columns:
+        notes += [] if earlier else _uncharged_spread(bars)
+        bars = _with_tick_volume(bars, notes)
+    return without_impossible_totals(bars, notes), earlier
+
+
+def bar_faults(rows: Rows) -> dict[str, np.ndarray]:
+    """Map each way in which a bar can be bad to the bars that are."""
+    prices = rows.present(PRICES)
+    priced = reduce(np.logical_and, [(p > 0) & (p < np.inf) for p in prices])
+    faults = {"a missing or non-positive price": ~priced}
+    high, low = rows.columns.get("high"), rows.columns.get("low")
+    if high is not None and low is not None:
+        faults["its high below its low"] = high < low
+    ends = rows.present(("open", "close"))
+    if high is not None:
+        above = reduce(np.maximum, ends) > high * (1 + _LEEWAY)
+        faults["its open or close above its high"] = above
+    if low is not None:
+        below = reduce(np.minimum, ends) < low * (1 - _LEEWAY)
+        faults["its open or close below its low"] = below
+    return faults
+
+
+def without_padding(bars: Rows, notes: list[str]) -> Rows:
+    """Drop flat bars of zero volume, which vendors write where nothing traded."""
+    padding = padding_of(bars)
+    if padding.all():
+        raise InputError(
+            "Every bar is flat with zero volume, so all of them are padding. "
+            "If the market reports no volume, remove that column."
+        )
+    if count := np.count_nonzero(padding):
+        notes.append(f"Dropped {counted(count, 'flat bar')} of zero volume as padding.")
+    return bars.without(padding)
+
+
+def padding_of(bars: Rows) -> np.ndarray:
+    close = bars.columns["close"]
+    idle = np.asarray(bars.columns.get("volume", close) == 0)
+    if not idle.any():
+        return idle
+    if len(extremes := bars.present(("high", "low"))) == 2:
+        return np.asarray(idle & (extremes[0] == extremes[1]))
+    before = bars.columns.get("open", np.append(np.nan, close[:-1]))
+    return np.asarray(idle & (close == before))
+
+
+def resampled(bars: Rows, from_ns: int, to_ns: int, notes: list[str]) -> Rows:
+    """Merge bars into longer ones. Columns with no rule take their last value."""
+    lengths = show_interval(from_ns), show_interval(to_ns)
+    if to_ns % from_ns:
+        raise InputError(
+            f"Bars of {lengths[0]} cannot be made into bars of {lengths[1]}. "
+            f"Pass a multiple of {lengths[0]}, or {flag('interval', lengths[0])}."
+        )
+    notes.append(f"Merged bars of {lengths[0]} into bars of {lengths[1]}.")
+    # Hourly bars that open at half past must not straddle the new bars' closes. Going
+    # by its middle keeps a daily bar in its own week when the clocks change.
+    opens = bar_opens(bars.time + from_ns // 2, to_ns, int(bars.time[0] % from_ns))
+    first, last = runs(opens)
+    weights = bars.columns.get("trade_count", np.ones(len(bars)))
+    merged = {}
+    for name, values in bars.columns.items():
+        if name in ("high", "low"):
+            extreme = np.maximum if name == "high" else np.minimum
+            merged[name] = extreme.reduceat(values, first)
+        elif name in (*TOTALS, "tick_volume"):
+            merged[name] = np.add.reduceat(values, first)
+        elif name in TRADE_MEANS:
+            merged[name] = _mean_of_runs(values, first, weights)
+        else:
+            merged[name] = values[first if name == "open" else last]
+    return Rows(opens[first], merged)
+
+
+def _mean_of_runs(
+    values: np.ndarray, first: np.ndarray, weights: np.ndarray | float = 1.0
+) -> np.ndarray:
+    """Average the known values of each run; NaN where it has none."""
+    weighted = values * weights
+    known = ~np.isnan(weighted)
+    totals = np.add.reduceat(np.where(known, weighted, 0.0), first)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(
+            totals / np.add.reduceat(np.where(known, weights, 0.0), first)
+        )
+
+
+def _with_tick_volume(bars: Rows, notes: list[str]) -> Rows:
+    """Take MetaTrader's count of price changes as volume, where it has no other."""
+    if not bars.columns.get("volume", np.zeros(1))[:BARS_TO_JUDGE_BY].any():
+        notes.append("Read the tick volume as volume, since there is no other.")
+        bars = bars.renamed("tick_volume", "volume")
+    return bars
+
+
+def _uncharged_spread(bars: Rows) -> list[str]:
+    """Price MetaTrader's spread. Its files do not say what a point is."""
+    spreads = [v for name, v in bars.columns.items() if key(name) == "spread"]
+    if not spreads or not (spreads[0] > 0).any():
+        return []
+    close = bars.columns["close"]
+    digits = next((n for n in range(8) if (close.round(n) == close).all()), 8)
+    bps = np.nanmean(spreads[0] / close) * 10.0**-digits * 1e4 / 2
+    return [
+        "The spread column is not charged, because it is in points. If a point is "
+        f"{10.0**-digits:.{digits}f}, as the prices suggest, --slippage-bps {bps:.2g} "
+        "charges its mean."
+    ]
+
+
+def without_impossible_totals(bars: Rows, notes: list[str]) -> Rows:
+    # `value` is left alone: it is also a common name for a column of the user's own.
+    for name in ("volume", "buy_volume", "trade_count"):
+        if (values := bars.columns.get(name)) is None:
+            continue
+        impossible = (values < 0) | (values == np.inf)
+        if count := np.count_nonzero(impossible):
+            notes.append(
+                f"Left {name} missing in {counted(count, 'bar')} where it was negative "
+                "or infinite."
+            )
+            bars = bars.updated({name: np.where(impossible, np.nan, values)})
+    return bars

@@ -1,0 +1,183 @@
+"""The files given to `load`, sorted by what they hold and read on demand."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.core import InputError, choose
+from aita_obs.market._about import About
+from aita_obs.market._bars import has_quotes
+from aita_obs.market._interval import GAPS_NOTE, MINUTE_NS
+from aita_obs.market._rows import Rows
+from aita_obs.market.reading import (
+    File,
+    Hints,
+    Kind,
+    Part,
+    Table,
+    flattened,
+    key,
+    naming_errors,
+    parts_of,
+    refuse_several,
+)
+from aita_obs.market.stored import Stored, read_stored, spans_joined, wholly_covered
+
+_KINDS: tuple[Kind, ...] = ("bars", "book", "trades")
+
+
+class Feeds:
+    """Bars, book and trades, each as a stream of tables.
+
+    Attributes
+    ----------
+    parts : dict
+        The files and DataFrames of each kind.
+    layouts : dict
+        For each kind and set of headers, the first table with them that was read.
+    notes : list of str
+        What was dropped or assumed, to which every later stage adds.
+    """
+
+    def __init__(self, given: Mapping[Kind | None, object], hints: Hints) -> None:
+        self.parts: dict[Kind, list[Part]] = {kind: [] for kind in _KINDS}
+        self.layouts: dict[tuple[Kind, tuple[str, ...]], Table] = {}
+        self.notes: list[str] = []
+        self._hints = hints
+        self._recorded: list[tuple[Kind, Stored]] = []
+        self._origins: dict[str, None] = {}
+        self._inherited: list[str] = []
+        self._simulated = self._named = False
+        self._sort(
+            [
+                found
+                for kind, sources in given.items()
+                for source in flattened(sources)
+                for found in self._parts_of(source, kind)
+            ]
+        )
+
+    def tables(self, kind: Kind) -> Iterator[Table]:
+        """Yield every batch of one kind. All must be of one instrument."""
+        recorded = {stored.name: 0 for k, stored in self._recorded if k == kind}
+        if len(recorded) > 1:
+            raise InputError(
+                f"These folders are of different markets: {', '.join(recorded)}. "
+                "Pass those of one."
+            )
+        symbols: dict[str, None] = {}
+        used, symbol = False, self._hints.symbol
+        # Bars must fit in memory anyway, unless most are of other instruments.
+        whole = kind == "bars" and symbol is None
+        for part in self.parts[kind]:
+            for table in Table.each(part, self._hints, "whole" if whole else "batch"):
+                used |= not table.ignored.all()
+                symbols |= dict.fromkeys(table.symbols)
+                if symbol is None:
+                    refuse_several(list(symbols), table.raw.group)
+                self._remember(kind, table)
+                yield table
+        if symbol is not None and symbols and not used:
+            choose("symbol", symbol, list(symbols)[:50])
+
+    def cut_short(self, bars: Rows, interval_ns: int, strictly: bool) -> np.ndarray:
+        """Mark bars whose trades were not recorded for long enough.
+
+        `strictly`, they must have been from open to close.
+        """
+        recorded = [stored for kind, stored in self._recorded if kind == "trades"]
+        if len(self.parts["trades"]) > sum(len(s.parts["trades"]) for s in recorded):
+            recorded = []  # Other files may fill the outages.
+        covered = spans_joined(span for stored in recorded for span in stored.covered)
+        if not covered:
+            return np.zeros(len(bars), dtype=bool)
+        if strictly:
+            return ~wholly_covered(bars.time // 10**6, interval_ns // 10**6, covered)
+        return replace(recorded[0], covered=covered).cut_short(bars.time, interval_ns)
+
+    def about(self, interval_ns: int) -> About:
+        """Describe the bars made from the tables that were read."""
+        names = list(self._origins)
+        if len(names) > 4:
+            names[3:] = [f"{len(names) - 3:,} more files"]
+        notes = self._inherited + self.notes
+        if self._hints.symbol is not None and not self._named:
+            notes.append("No column names an instrument, so symbol chose nothing.")
+        return About(
+            interval_ns=interval_ns,
+            source=", ".join(names),
+            simulated=self._simulated,
+            notes=tuple(dict.fromkeys(notes)),
+        )
+
+    def _parts_of(
+        self, source: Path | pd.DataFrame, wanted: Kind | None
+    ) -> list[tuple[Kind | None, Part]]:
+        stored = None
+        if isinstance(source, Path):
+            with naming_errors(source):
+                stored = read_stored(source)
+        if stored is None:
+            return [(wanted, part) for part in parts_of(source, self.notes)]
+        kinds = [k for k in _KINDS if k in stored.parts and wanted in (k, None)]
+        if not kinds:
+            raise InputError(f"{source} holds no {wanted}. Pass it with --data.")
+        self._recorded += [(kind, stored) for kind in kinds]
+        about = About(
+            interval_ns=stored.interval_ns or MINUTE_NS,
+            source=stored.name,
+            simulated=stored.simulated,
+        )
+        return [
+            (kind, File(path, stored.name, about=about))
+            for kind in kinds
+            for path in stored.parts[kind]
+        ]
+
+    def _sort(self, parts: list[tuple[Kind | None, Part]]) -> None:
+        """Glance at each part, to learn its kind where that was not given."""
+        empty, quoted, headers = [], [], {}
+        for wanted, part in parts:
+            table = next(Table.each(part, self._hints, "glance"))
+            if not len(table.raw.frame):
+                # A recorder saves a quiet spell as a part with no rows.
+                empty += (
+                    [] if table.raw.file and table.raw.file.about else [table.raw.name]
+                )
+                continue
+            headers |= dict.fromkeys(table.raw.headers)
+            # A misspelt header is a likelier cause than whatever follows from it.
+            if len(parts) == 1:
+                self._check_chosen(headers)
+            kind = wanted or table.kind()
+            self.parts[kind].append(part)
+            if kind == "trades" and has_quotes(table.fields):
+                quoted.append(part)
+        if headers:
+            self._check_chosen(headers)
+        elif empty:
+            raise InputError(
+                f"There are no rows in {empty[0]}. Pass data that has some."
+            )
+        if empty:
+            self.notes.append(f"Found no rows in {', '.join(empty[:3])}.")
+        # Some tick files carry the quotes beside each trade.
+        self.parts["book"] = self.parts["book"] or quoted
+
+    def _check_chosen(self, headers: Mapping[str, None]) -> None:
+        for header in self._hints.columns.values():
+            if key(header) not in map(key, headers):
+                choose("column", header, headers)
+
+    def _remember(self, kind: Kind, table: Table) -> None:
+        raw = table.raw
+        earlier = About.of(raw.frame) or About(interval_ns=0)
+        self.layouts.setdefault((kind, tuple(raw.headers)), table)
+        self.notes += table.notes
+        self._origins[raw.group if raw.file else earlier.source] = None
+        self._inherited += [n for n in earlier.notes if not n.startswith(GAPS_NOTE)]
+        self._simulated |= table.simulated or earlier.simulated
+        self._named |= bool(table.symbols)

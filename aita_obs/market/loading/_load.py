@@ -1,0 +1,170 @@
+"""Files and DataFrames to the bar table."""
+
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.core import InputError, choose
+from aita_obs.market._bars import BAR_COLUMNS
+from aita_obs.market._interval import (
+    MINUTE_NS,
+    describe_gaps,
+    opens_before,
+    own_interval,
+    parse_interval,
+    show_interval,
+    stamped_at_close,
+)
+from aita_obs.market._rows import Rows
+from aita_obs.market._wording import counted
+from aita_obs.market.loading._book import checked_book, read_book, with_book
+from aita_obs.market.loading._clean import good_bars, resampled, without_padding
+from aita_obs.market.loading._feeds import Feeds
+from aita_obs.market.loading._trades import repriced, trade_bars
+from aita_obs.market.reading import Columns, Hints, Sources
+
+
+def load(
+    *paths: Sources,
+    book: Sources | None = None,
+    trades: Sources | None = None,
+    interval: str | timedelta | None = None,
+    timezone: str | None = None,
+    stamps: str = "open",
+    columns: Columns | None = None,
+    symbol: str | None = None,
+    dates: str | None = None,
+) -> pd.DataFrame:
+    """Read bars, book snapshots and trades into one checked bar table.
+
+    Parameters
+    ----------
+    *paths : path, DataFrame or Series of prices
+        Files, folders or patterns. Their columns tell whether each holds bars, a book
+        or trades. Books and trades need not fit in memory.
+    book, trades : path, DataFrame or a list of them
+        Snapshots and trades, to join to the bars or to make bars from.
+    interval : str or timedelta
+        Length of a bar, such as "5min"; shorter bars are merged. By default the
+        commonest step among the first 300 bars, or one minute for trades and books.
+    timezone : str
+        Zone of stamps that name none, such as "Europe/Berlin". By default UTC.
+    stamps : {"open", "close"}
+        Which end of a bar its stamp marks.
+    columns : mapping
+        The header of each field that is not recognised, as in `{"close": "PX_LAST"}`
+        or "close=PX_LAST". Columns without a header count from 1.
+    symbol : str
+        The instrument to keep, where a table holds several.
+    dates : {"day-first", "month-first"}
+        How to read dates such as 01/02/2024.
+
+    Returns
+    -------
+    DataFrame
+        float64 columns on a sorted, unique UTC index of bar opens. Each row holds only
+        what was known at its close. `About.of(table).notes` lists what was dropped or
+        assumed. Loading the result again changes nothing.
+    """
+    hints = Hints(columns, timezone, symbol, dates)
+    feeds = Feeds({None: paths, "book": book, "trades": trades}, hints)
+    return bar_table(feeds, interval, stamps)
+
+
+def bar_table(
+    feeds: Feeds, interval: str | timedelta | None, stamps: str
+) -> pd.DataFrame:
+    """Read the feeds, and join them."""
+    wanted = None if interval is None else parse_interval(interval)
+    at_close = choose("stamps", stamps, ("open", "close")) == "close"
+    notes = feeds.notes
+    interval_ns, traded = wanted or MINUTE_NS, bool(feeds.parts["trades"])
+    bars = quotes = None
+    if feeds.parts["bars"]:
+        bars, interval_ns = _given_bars(feeds, wanted, at_close)
+    elif at_close:
+        raise InputError(
+            "--stamps close (in Python, stamps='close') is for bars, and there are "
+            "none. Leave it out."
+        )
+    if feeds.parts["book"]:
+        quotes = read_book(feeds.tables("book"), bars, traded, interval_ns, notes)
+        bars = bars or quotes.bars
+    if traded:
+        mids = quotes.mids if quotes else None
+        bars = _with_trades(feeds, bars, mids, interval_ns)
+    if bars is None:
+        raise InputError(
+            "There is nothing to load. Pass a file of bars, book= or trades=."
+        )
+    if not feeds.parts["bars"]:
+        _refuse_mixed_markets(bars, interval_ns)
+    if quotes:
+        bars = with_book(bars, quotes.closing, interval_ns, notes)
+    notes += describe_gaps(bars.time, interval_ns)
+    return feeds.about(interval_ns).attach(_as_table(bars, feeds))
+
+
+def _given_bars(feeds: Feeds, wanted: int | None, at_close: bool) -> tuple[Rows, int]:
+    """Return checked bars, and their interval."""
+    notes = feeds.notes
+    bars, earlier = good_bars(feeds.tables("bars"), notes)
+    own = own_interval(bars.time, earlier, wanted)
+    if (np.diff(bars.time) <= own // 2).any():
+        notes.append(
+            f"Took bars to last {show_interval(own)}, though some lie closer together; "
+            "pass --interval if that is wrong."
+        )
+    if at_close or stamped_at_close(bars.time, own):
+        bars = Rows(opens_before(bars.time, own), bars.columns)
+        notes.append("Moved each stamp from its bar's close to its open.")
+    bars = without_padding(bars, notes)
+    bars = checked_book(bars, notes, count_blank=earlier is None)
+    if wanted is None or wanted == own:
+        return bars, own
+    return resampled(bars, own, wanted, notes), wanted
+
+
+def _with_trades(
+    feeds: Feeds, given: Rows | None, mids: Rows | None, interval_ns: int
+) -> Rows:
+    notes = feeds.notes
+    bars = trade_bars(feeds.tables("trades"), given, mids, interval_ns, notes)
+    # A whole candle is better than the trades of a part of its time.
+    short = feeds.cut_short(bars, interval_ns, strictly=given is not None)
+    if short.any():
+        count = counted(short.sum(), "bar")
+        notes.append(
+            f"Dropped the trades of {count} that an outage or a stop cut short."
+        )
+    if not short.all():
+        bars = bars.without(short)
+        return without_padding(repriced(given, bars, notes) if given else bars, notes)
+    if given is None:
+        raise InputError(
+            "Outages cut every bar short. Record for longer, or pass a shorter "
+            "--interval."
+        )
+    return given
+
+
+def _refuse_mixed_markets(bars: Rows, interval_ns: int) -> None:
+    torn = bars.columns["high"] > 1.25 * bars.columns["low"]
+    if len(bars) >= 10 and interval_ns <= 60 * MINUTE_NS and torn.mean() > 0.8:
+        raise InputError(
+            "Prices move by over 25% within nearly every bar. The likely cause is "
+            "several instruments with no column to name them. Pass the files of one."
+        )
+
+
+def _as_table(bars: Rows, feeds: Feeds) -> pd.DataFrame:
+    names = [name for name in BAR_COLUMNS if name in bars.columns]
+    names += [name for name in bars.columns if name not in BAR_COLUMNS]
+    for table in feeds.layouts.values():
+        if (same := table.unchanged(bars, names)) is not None:
+            # pandas copies shared values before it writes to them.
+            return same.set_axis(bars.index())
+    # One fresh block: the caller's arrays stay theirs, and each column is contiguous.
+    block = np.array(bars.present(names), dtype=np.float64)
+    return pd.DataFrame(block.T, index=bars.index(), columns=names, copy=False)

@@ -1,0 +1,30 @@
+"""Files and DataFrames to stamped columns under our own names, not yet checked."""
+
+from aita_obs.market.reading._aliases import ALIASES, is_nameless, key
+from aita_obs.market.reading._files import (
+    File,
+    Part,
+    Sources,
+    flattened,
+    naming_errors,
+    parts_of,
+)
+from aita_obs.market.reading._hints import Columns, Hints
+from aita_obs.market.reading._table import Kind, Table, refuse_several
+
+__all__ = [
+    "ALIASES",
+    "Columns",
+    "File",
+    "Hints",
+    "Kind",
+    "Part",
+    "Sources",
+    "Table",
+    "flattened",
+    "is_nameless",
+    "key",
+    "naming_errors",
+    "parts_of",
+    "refuse_several",
+]

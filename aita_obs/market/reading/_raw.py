@@ -1,0 +1,241 @@
+"""A table as its source spells it, and its columns as text, numbers or sides."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from aita_obs.core import InputError
+from aita_obs.market.reading._files import File
+
+# By decimal mark; the other mark may group thousands.
+_NUMBERS = {
+    ".": r"[-+]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?",
+    ",": r"[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d+)?([eE][-+]?\d+)?",
+}
+# Signs of currency, quotes, and the spaces that some languages group thousands with.
+_PADDING = "[$€£¥₹'’\"\u00a0\u202f\ufffd ]"  # noqa: RUF001
+_SIGNS = {"−": "-", "K": "e3", "M": "e6", "B": "e9"}
+_MISSING = ("", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>")
+_BUYER_SHARE = {
+    **dict.fromkeys(("buy", "b", "buyer", "1", "+1", "1.0"), 1.0),
+    **dict.fromkeys(("sell", "s", "seller", "-1", "-1.0"), 0.0),
+    **dict.fromkeys((*_MISSING, "unknown", "n"), np.nan),
+}
+_MAKER_SHARE = {
+    **dict.fromkeys(("false", "0", "0.0"), 1.0),
+    **dict.fromkeys(("true", "1", "1.0"), 0.0),
+    **dict.fromkeys(_MISSING, np.nan),
+}
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Rows as they were parsed, and the way back to their source.
+
+    Without a header, the columns of `frame` are numbers. `first` is the line of its
+    first row, from 1, or in a file with no lines its position, from 0. `total` is the
+    number of rows of the whole file, and `timezone` their zone, where it states them.
+    """
+
+    frame: pd.DataFrame
+    file: File | None = None
+    first: int = 0
+    total: int = 0
+    timezone: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.file.name if self.file else "the DataFrame"
+
+    @property
+    def group(self) -> str:
+        return self.file.group if self.file else self.name
+
+    @cached_property
+    def headers(self) -> list[str]:
+        return list(map(str, self.frame.columns.get_level_values(0).tolist()))
+
+    @property
+    def headerless(self) -> bool:
+        return bool(self.frame.columns.dtype.kind == "i")
+
+    def column(self, position: int) -> pd.Series:
+        return self.frame.iloc[:, position]
+
+    def place(self, row: int | np.integer) -> str:
+        return f"{'line' if self._lined else 'row'} {self.first + row}"
+
+    def lacks(self, what: str, remedy: str) -> InputError:
+        """Return the error for a column that was not found."""
+        headers = self.headers
+        if headers and self.headerless:
+            shown = f"{headers[0]} to {headers[-1]}, which have no header"
+        else:
+            shown = ", ".join(repr(header[:40]) for header in headers[:12]) or "(none)"
+            shown += " and more" * (len(headers) > 12)
+        return InputError(
+            f"Found {what} in {self.name}, among its columns {shown}. {remedy}"
+        )
+
+    def numbers(self, position: int) -> np.ndarray:
+        """Return float64 values, NaN where missing. Other text is an `InputError`."""
+        if self._block is not None:
+            return np.asarray(self._block[position])
+        return self._as_numbers(self.column(position))
+
+    def numbers_if_any(self, position: int) -> np.ndarray | None:
+        """Return a user's own column as numbers, or None if it holds other things."""
+        if (
+            self._block is not None
+            or (column := self.column(position)).dtype.kind in "fiub"
+        ):
+            return self.numbers(position)
+        if column.dtype.kind != "O":
+            return None
+        try:
+            # The head settles a column of words without a search through all of it.
+            self._as_numbers(column.iloc[:20])
+            values = self._as_numbers(column)
+        except (InputError, UnicodeDecodeError):
+            return None
+        return None if np.isnan(values).all() else values
+
+    def buyer_shares(self, position: int, *, maker: bool) -> np.ndarray:
+        """Return 1 where the buyer was the aggressor, 0 for the seller, else NaN."""
+        meanings = _MAKER_SHARE if maker else _BUYER_SHARE
+        codes, found = pd.factorize(column := self.column(position))
+        labels = [str(label).strip().lower() for label in found]
+        if not maker and {"-1", "-1.0"} & set(labels):
+            # Zero means "unknown" among signs, but "sell" or "buy" among flags.
+            meanings = {**meanings, "0": np.nan, "0.0": np.nan}
+        if odd := [code for code, label in enumerate(labels) if label not in meanings]:
+            raise InputError(
+                f"{self._holds(column, codes == odd[0])}, which names no side. "
+                "Write the aggressor's side as buy or sell, or leave it empty."
+            )
+        return np.asarray(np.array([*map(meanings.get, labels), np.nan])[codes])
+
+    def volume_and_value(self, close: int, amounts: list[int]) -> dict[str, int]:
+        """Find two columns whose ratio is the close: their headers can be swapped."""
+        if len(amounts) < 2:
+            return {}
+        head = Raw(self.frame.head(300), self.file)
+        found = {at: head.numbers_if_any(at) for at in (close, *amounts)}
+        with np.errstate(all="ignore"):
+            logs = pd.DataFrame(
+                {at: np.log(v) for at, v in found.items() if v is not None}
+            )
+        errors = {
+            (volume, value): (logs[value] - logs[volume] - logs[close]).abs().median()
+            for volume, value in permutations(amounts, 2)
+            if {close, volume, value} <= set(logs)
+        }
+        fitting = sorted((e, pair) for pair, e in errors.items() if e < 0.1)
+        return (
+            dict(zip(("volume", "value"), fitting[0][1], strict=True))
+            if fitting
+            else {}
+        )
+
+    @cached_property
+    def _block(self) -> np.ndarray | None:
+        """A table of floats alone, which costs less to unwrap at once."""
+        floats = set(self.frame.dtypes) == {np.dtype(np.float64)}
+        return self.frame.to_numpy().T if floats else None
+
+    @property
+    def _lined(self) -> bool:
+        return self.file is not None and self.file.format == "text"
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        """The decimal marks that the table's text proves."""
+        cells: list[object] = []
+        for _, column in self.frame.items():
+            sample = column.iloc[:: len(column) // 1000 + 1].dropna()
+            if column.dtype.kind == "O":
+                cells += sample.tolist()
+            elif column.dtype.kind == "f" and self._lined and (sample % 1).any():
+                cells.append("0.5")  # The parser has met decimal points.
+        return decimal_marks(cells)
+
+    def _holds(self, column: pd.Series, wrong: np.ndarray | pd.Series) -> str:
+        row = int(wrong.argmax())
+        return (
+            f"In {self.name}, column {column.name!r} holds "
+            f"{str(column.iloc[row])[:40]!r} at {self.place(row)}"
+        )
+
+    def _as_numbers(self, column: pd.Series) -> np.ndarray:
+        if column.dtype.kind in "fiub":
+            return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
+        text = column.astype("string[pyarrow]")
+        if "," not in self._marks and (plain := cast(text, pa.float64())) is not None:
+            return np.asarray(plain)
+        text = as_text(text.str.replace(_PADDING, "", regex=True))
+        for sign, spelling in _SIGNS.items():
+            text = text.str.replace(sign, spelling)
+        if self._mark_of(text, column) == ",":
+            text = text.str.replace(".", "").str.replace(",", ".")
+        return np.asarray(pc.cast(pa.array(text.str.replace(",", "")), pa.float64()))
+
+    def _mark_of(self, text: pd.Series, column: pd.Series) -> str:
+        """Return a column's decimal mark. The other columns settle 1,234 or 1.234."""
+        fits = {
+            mark: text.str.fullmatch(rf"(?i){spelling}|[-+]?inf(inity)?", na=True)
+            & text.str.contains(r"(?i)^\W*(?:\d|inf)", na=True)
+            for mark, spelling in _NUMBERS.items()
+        }
+        marks = {mark for mark in fits if fits[mark].all()}
+        if not marks:
+            words = ~(fits["."] | fits[","])
+            odd = words if words.any() else ~max(fits.values(), key=np.sum)
+            raise InputError(
+                f"{self._holds(column, odd)}, which is not a number like the others. "
+                "Correct it or remove that row."
+            )
+        for proven in (marks, self._marks):
+            if len(proven) == 1:
+                return min(proven)
+        doubtful = text.str.contains("[,.]" if self._marks else ",", na=False)
+        if doubtful.any():
+            raise InputError(
+                f"{self._holds(column, doubtful)}, whose mark could be for thousands "
+                "or decimals. Save the numbers with a decimal point and no other mark."
+            )
+        return "."
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Return trimmed text, with each usual spelling of "missing" made missing."""
+    text = column.astype("string[pyarrow]").str.strip()
+    return text.mask(text.str.lower().isin(_MISSING))
+
+
+def cast(text: pd.Series, kind: pa.DataType) -> pa.Array | None:
+    """Convert text at Arrow's speed, or return None unless all of it is that plain."""
+    array = pa.array(text)
+    try:
+        # A cast that fails on every row is slow, so the head goes first.
+        pc.cast(array[:20], kind)
+        return pc.cast(array, kind)
+    except pa.ArrowInvalid:
+        return None
+
+
+def decimal_marks(cells: Iterable[object]) -> set[str]:
+    """Return each mark that some cell can only have as its decimal mark."""
+    texts = {re.sub(_PADDING, "", cell) for cell in cells if isinstance(cell, str)}
+    fitting = (
+        [mark for mark, spelling in _NUMBERS.items() if re.fullmatch(spelling, text)]
+        for text in texts
+    )
+    return {marks[0] for marks in fitting if len(marks) == 1}

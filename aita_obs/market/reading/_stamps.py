@@ -1,0 +1,255 @@
+"""Where a raw table keeps its time, and that time in nanoseconds since 1970 UTC."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.tseries.api import guess_datetime_format
+
+from aita_obs.core import InputError
+from aita_obs.market._calendar import find_zone
+from aita_obs.market._rows import NO_STAMP
+from aita_obs.market._wording import flag
+from aita_obs.market.reading._aliases import is_nameless, key
+from aita_obs.market.reading._hints import Hints
+from aita_obs.market.reading._raw import Raw, as_text, cast
+
+CLOCK = r"\d\d?:\d\d"
+_COMPACT_DATES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_ZONED = r"\d:\d\d(?:[.,]\d+)?\s*(?:Z|[-+]\d\d(?::?\d\d)?)$"
+_SHORT_YEAR = re.compile(r"^(\d\d?[-/.](?:\d\d?|[A-Za-z]{3})[-/.])\d\d\b")
+_REMEDY = "Write stamps as 2024-12-26T09:30:00, or as time since 1970."
+
+
+def find_stamps(
+    raw: Raw, fields: Mapping[str, int], hints: Hints, notes: list[str]
+) -> tuple[np.ndarray, list[int]]:
+    """Return int64 stamps, `NO_STAMP` where missing, and the columns they came from."""
+    column, used = _time_column(raw, fields, hints)
+    timezone = hints.timezone or raw.timezone
+    zone = find_zone(timezone) if timezone else None
+    try:
+        if column.dtype.kind == "M":
+            times = pd.DatetimeIndex(column)
+            _refuse_lost_unit(times, raw)
+        elif column.dtype.kind in "fiu":
+            times = _from_numbers(pd.Series(column), raw)
+        else:
+            times = _from_text(pd.Series(column), raw, hints)
+        if times.tz is None and zone:
+            times = _localised(times, zone, raw)
+        elif times.tz is None and raw.file and not times[:300].dropna().is_normalized:
+            notes.append("Took stamps without a zone as UTC (see --timezone).")
+        return np.asarray(times.as_unit("ns").asi8), used
+    except pd.errors.OutOfBoundsDatetime as error:
+        raise InputError(
+            f"{raw.name} has a stamp outside the years 1678 to 2261. {_REMEDY}"
+        ) from error
+
+
+def _time_column(
+    raw: Raw, fields: Mapping[str, int], hints: Hints
+) -> tuple[pd.Series | pd.Index, list[int]]:
+    index = raw.frame.index
+    used = [fields[name] for name in ("date", "time") if name in fields]
+    dated = index.dtype.kind == "M"
+    if "time" in fields and (clock := _clock(raw, fields)) is not None:
+        if "date" not in fields and not dated:
+            raise InputError(
+                f"The times in {raw.name} have no date. Name its column with "
+                f"{flag('columns', {'date': 'HEADER'})}."
+            )
+        days = raw.column(used[0]) if "date" in fields else index.to_series()
+        days = as_text(days.astype("Int64") if days.dtype.kind == "f" else days)
+        return days + " " + clock.array, used
+    if dated and not {"time", "date"} & set(map(key, hints.columns)):
+        return index, []
+    if used := used or _former_index(raw):
+        return raw.column(used[-1]), used
+    # pandas makes a range of any evenly spaced integers, stamps among them.
+    if not isinstance(index, pd.RangeIndex) or index.start >= 10**7:
+        return index, []
+    if raw.headers and is_nameless(raw.headers[0]):
+        return raw.column(0), [0]
+    raise raw.lacks(
+        "no time", f"Name its column with {flag('columns', {'time': 'HEADER'})}."
+    )
+
+
+def _clock(raw: Raw, fields: Mapping[str, int]) -> pd.Series | None:
+    """Return the time column as text, if it holds times of day without dates."""
+    if (column := raw.column(fields["time"])).dtype.kind != "O":
+        return None
+    head = [str(cell).strip() for cell in column.iloc[:100]]
+    if any(re.match(CLOCK, cell) for cell in head):
+        return as_text(column)
+    if "date" in fields and any(re.fullmatch(r"\d{1,6}", cell) for cell in head):
+        digits = as_text(column)
+        width = 6 if (digits.str.len() > 4).any() else 4
+        digits = digits.str.zfill(width).str.pad(6, "right", "0")
+        return digits.str.replace(r"^(\d\d)(\d\d)", r"\1:\2:", regex=True)
+    return None
+
+
+def _former_index(raw: Raw) -> list[int]:
+    """Return the position of the stamps that `reset_index` had no name for, if any."""
+    kinds = [dtype.kind for dtype in raw.frame.dtypes]
+    found = [
+        at
+        for at, header in enumerate(raw.headers)
+        if (kinds[at] == "M" and re.fullmatch(r"index|level_\d", header))
+        or (kinds[at] == "O" and header == "index")
+    ]
+    return found if len(found) == 1 and raw.frame.index.dtype.kind in "iu" else []
+
+
+def _refuse_lost_unit(times: pd.DatetimeIndex, raw: Raw) -> None:
+    """Refuse what `pandas.to_datetime` makes of time since 1970 without its unit."""
+    if times.unit != "ns" or not len(times) or not 10**8 <= times.asi8[0] < 10**16:
+        return
+    stamps = times.dropna().asi8
+    # Made-up stamps may start in 1970 too, but they start at zero or a whole second.
+    if stamps.max() < 10 * stamps.min() and (stamps % 10**9).any():
+        raise InputError(
+            f"The stamps of {raw.name} start at {times[0]}, so they were probably "
+            "converted without their unit. Pass the numbers as they were, or give "
+            "pandas.to_datetime a unit such as 'ms'."
+        )
+
+
+def _localised(times: pd.DatetimeIndex, zone: ZoneInfo, raw: Raw) -> pd.DatetimeIndex:
+    try:
+        # The first of two equal stamps is the summer's only if time runs forwards.
+        order = -1 if any((known := times.dropna())[:1] > known[-1:]) else 1
+        return times[::order].tz_localize(zone, ambiguous="infer")[::order]
+    except ValueError as error:
+        raise InputError(
+            f"A stamp in {raw.name} falls in an hour that the clocks of {zone} skip "
+            "or repeat. Check --timezone, or write the stamps with their offsets."
+        ) from error
+
+
+def _from_numbers(column: pd.Series, raw: Raw) -> pd.DatetimeIndex:
+    known = column.notna().to_numpy()
+    values = (column if known.all() else column[known]).to_numpy(
+        np.float64 if column.dtype.kind == "f" else np.int64
+    )
+    if not values.size:
+        return pd.DatetimeIndex(np.full(len(column), NO_STAMP).view("M8[ns]"))
+    least, most = values.min(), values.max()
+    for digits, spelling in _COMPACT_DATES.items():
+        if 19 * 10 ** (digits - 2) <= least and most < 21 * 10 ** (digits - 2):
+            with suppress(TypeError, ValueError):
+                text = column.astype("Int64").astype("string")
+                return pd.DatetimeIndex(pd.to_datetime(text, format=spelling))
+    # Per value, because archives have changed their unit from one day to the next.
+    unit = _unit_ns(least) if _unit_ns(least) == _unit_ns(most) else _unit_ns(values)
+    # Anything before 1973 is far likelier a row number or a spreadsheet's day count.
+    if not (least >= 1e8 and np.all(values < 9.2e18 / unit)):
+        wrong = ~((values >= 1e8) & (values < 9.2e18 / unit))
+        row = int(np.flatnonzero(known)[wrong.argmax()])
+        guess = "It may be a spreadsheet's count of days, or seconds since midnight. "
+        raise _not_a_stamp(column, row, raw, guess if most < 86_400 else "")
+    whole = values.astype(np.int64, copy=False)
+    found = whole * unit
+    if values.dtype.kind == "f":
+        # A float holds today's seconds to about a quarter of a microsecond.
+        found += np.round((values - whole) * unit, -3).astype(np.int64)
+    stamps = found
+    if len(found) < len(column):
+        stamps = np.full(len(column), NO_STAMP)
+        stamps[known] = found
+    return pd.DatetimeIndex(stamps, dtype="datetime64[ns, UTC]", copy=False)
+
+
+def _unit_ns(values: np.ndarray) -> np.ndarray:
+    size = np.searchsorted([10**11, 10**14, 10**17], values, side="right")
+    return np.asarray(np.array([10**9, 10**6, 10**3, 1])[size])
+
+
+def _from_text(column: pd.Series, raw: Raw, hints: Hints) -> pd.DatetimeIndex:
+    if (times := _plain(column.astype("string[pyarrow]"), raw)) is not None:
+        return times
+    text = as_text(column).str.replace(r" ?(UTC|GMT)$", "Z", regex=True)
+    text = text.str.replace(r"(?:UTC|GMT)([-+]\d\d)", r"\1", regex=True)
+    # CryptoDataDownload's hourly files write 8 in the evening as 08-PM.
+    text = text.str.replace(r" (\d\d)-([AP]M)$", r" \1:00 \2", regex=True)
+    if (times := _plain(text, raw)) is not None:
+        return times
+    first = text.iloc[
+        int(np.argmax(text.notna() * 1 + text.str.contains(":", na=False)))
+    ]
+    spellings = ["ISO8601", *_spellings(first, hints.dates)]
+    readings = [_parsed(text, form) for form in spellings]
+    failures = [times.isna() & text.notna().to_numpy() for times in readings]
+    whole = [
+        t for t, failed in zip(readings, failures, strict=True) if not failed.any()
+    ]
+    if not whole:
+        # Among numbers, the odd one out is the word, such as a repeated header.
+        words = ~text.str.fullmatch(r"[\d.]+", na=True).to_numpy(bool)
+        failures = [words] if 0 < words.mean() < 0.5 else failures
+        raise _not_a_stamp(column, int(min(failures, key=np.sum).argmax()), raw)
+    # With two digits, the year could be first as well.
+    if not whole[0].equals(whole[-1]) or (_SHORT_YEAR.match(first) and not hints.dates):
+        raise InputError(
+            f"In {raw.name}, dates such as {first!r} could have the day or the month "
+            f"first. Pass --dates month-first or {flag('dates', 'day-first')}."
+        )
+    zoned = text.str.contains(_ZONED, na=False) | ("%z" in spellings[-1].lower())
+    if hints.timezone and zoned.any() and (naive := ~zoned & text.notna()).any():
+        raise _not_a_stamp(column, int(naive.argmax()), raw)
+    return whole[0] if zoned.any() else whole[0].tz_localize(None)
+
+
+def _plain(text: pd.Series, raw: Raw) -> pd.DatetimeIndex | None:
+    """Read a column that is all numbers or all plain ISO 8601."""
+    for kind in (pa.int64(), pa.float64()):
+        if (values := cast(text, kind)) is not None:
+            numbers = values.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+            return _from_numbers(numbers, raw)
+    for zone in (None, "UTC"):
+        if (values := cast(text, pa.timestamp("ns", zone))) is not None:
+            return pd.DatetimeIndex(
+                np.asarray(values).view(np.int64), tz=zone, copy=False
+            )
+    return None
+
+
+def _parsed(text: pd.Series, form: str) -> pd.DatetimeIndex:
+    times = pd.to_datetime(text, format=form, utc=True, errors="coerce")
+    # Spreadsheets write midnight as a date alone.
+    if (day := re.sub(r"[ T,]*%[HI].*", "", form)) != form:
+        days = text[times.isna()]
+        times = times.fillna(
+            pd.to_datetime(days, format=day, utc=True, errors="coerce")
+        )
+    return pd.DatetimeIndex(times)
+
+
+def _spellings(example: str, order: str | None) -> list[str]:
+    """Return the formats that `example` could have, day or month first."""
+    example, short = _SHORT_YEAR.subn(r"\g<1>2000", example)
+    # pandas recognises a twelve-hour clock only where it agrees with the other one.
+    example = re.sub(r"(?i)\d\d?(:[\d:.]+ ?)[AP]M", r"11\1AM", example)
+    with warnings.catch_warnings(action="ignore"):
+        found = {guess_datetime_format(example, dayfirst=day) for day in (False, True)}
+    forms = {form.replace("%Y", "%y") if short else form for form in found if form}
+    # May is its own abbreviation.
+    forms |= {form.replace("%B", "%b") for form in forms}
+    # No one writes the year, then the day, then the month.
+    wrong = {"day-first": "%m.%d|", "month-first": "%d.%m|"}.get(order or "", "")
+    return sorted(form for form in forms if not re.match(f"{wrong}%Y.?%d", form))
+
+
+def _not_a_stamp(column: pd.Series, row: int, raw: Raw, guess: str = "") -> InputError:
+    return InputError(
+        f"In {raw.name}, the time at {raw.place(row)} is "
+        f"{str(column.iloc[row])[:40]!r}, which is not a stamp like the others. "
+        f"{guess or 'Correct it or remove that row. '}{_REMEDY}"
+    )
