@@ -1,6 +1,7 @@
 """What happened on each bar, as plain records."""
 
 from collections.abc import Iterator
+from datetime import UTC
 from math import isnan
 from typing import Any, TypeAlias
 
@@ -32,10 +33,10 @@ def events_of(
             held = fill["event"] == "entry"
             position, units = (fill["side"], fill["units"]) if held else (0, 0.0)
             if due >= 0 or not held:
-                time = pd.Timestamp(bars.time[first + due], tz="UTC")
+                time = pd.Timestamp(bars.time[first + due], tz=UTC)
                 events.append({"event": fill["event"], "time": time} | fill)
             due, fill = next(fills, (count, {}))
-        time = pd.Timestamp(bars.time[first + bar], tz="UTC")
+        time = pd.Timestamp(bars.time[first + bar], tz=UTC)
         if isnan(level):
             score = level = None
         judged = {"score": score, "threshold": level}
