@@ -30,7 +30,8 @@ def _extreme_level(values: np.ndarray, sign: float, rank: float, n: int) -> np.n
     lowest, size = np.empty(min(below + 32, n)), 0
     levels = np.empty(values.size)
     levels[:n] = np.nan
-    for t in range(n, values.size):
+    t = n
+    while t < values.size:
         if size < below + 2:
             size = 0
             for earlier in range(t - n, t):
@@ -38,8 +39,14 @@ def _extreme_level(values: np.ndarray, sign: float, rank: float, n: int) -> np.n
                 if size < lowest.size or value < lowest[size - 1]:
                     size = _insert(lowest, size, value)
         step = lowest[below + 1] - lowest[below]
-        levels[t] = sign * (lowest[below] + step * (rank - below))
-        leaving, entering = sign * values[t - n], sign * values[t]
+        level = sign * (lowest[below] + step * (rank - below))
+        bound = lowest[size - 1]
+        while True:
+            levels[t] = level
+            leaving, entering = sign * values[t - n], sign * values[t]
+            t += 1
+            if leaving <= bound or entering <= bound or t == values.size:
+                break
         if leaving <= lowest[size - 1]:
             size -= 1
             for place in range(size):

@@ -115,15 +115,17 @@ class Labels:
     @cached_property
     def _pot(self) -> np.ndarray:
         if np.isnan(self.tail.level):
-            return np.full(len(self.moves), np.nan)
-        return (self._returns < -self.tail.level - NO_MOVE).astype(np.float64)
+            return np.full(len(self.moves), np.nan, np.float32)
+        return (self._returns < -self.tail.level - NO_MOVE).astype(np.float32)
 
     @cached_property
     def _nr(self) -> np.ndarray:
         returns, wait = self._returns, self.rules.K
         end = max(len(returns) - wait, 0)
-        falls, total = self._falls[self._falls < end], np.cumsum(returns)
-        regained = total[falls + wait] - total[falls]
+        falls = self._falls[self._falls < end]
+        # Every other span runs over a fall's next K returns; the rest are dropped.
+        spans = (falls[:, None] + [1, wait + 1]).ravel()
+        regained = np.add.reduceat(np.append(returns, 0.0), spans)[::2]
         stays_down = regained < self.rules.c * np.abs(returns[falls]) - NO_MOVE
         return _label(len(returns), falls[stays_down], self.rules.n, end)
 
@@ -147,12 +149,12 @@ class Labels:
     def _strays(self, elsewhere: float) -> np.ndarray:
         """Return CV, with `elsewhere` on the moves that the other listing lacks."""
         if (pair := self.divergence) is None:
-            return np.full(len(self.moves), elsewhere)
+            return np.full(len(self.moves), elsewhere, np.float32)
         label = _label(len(pair.time), pair.beyond, 2 * self.rules.n, len(pair.time))
         if np.array_equal(self.moves.time, pair.time):
             return label
         ours, common = matches(self.moves.time, pair.time)
-        spread = np.full(len(self.moves), elsewhere)
+        spread = np.full(len(self.moves), elsewhere, np.float32)
         spread[ours] = label[common]
         return spread
 
@@ -166,7 +168,7 @@ def no_second_listing() -> InputError:
 
 def _label(count: int, marked: np.ndarray, first: int, end: int) -> np.ndarray:
     """Return 1 at the positions `marked`, 0 from `first` up to `end`, and else NaN."""
-    label = np.zeros(count)
+    label = np.zeros(count, np.float32)
     label[:first] = label[end:] = np.nan
     label[marked] = 1
     return label

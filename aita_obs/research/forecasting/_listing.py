@@ -210,7 +210,7 @@ class Listing:
                     self.moves, horizon, split, len(self.moves)
                 )
                 test = np.intersect1d(test, able, assume_unique=True)
-        outcomes = self.labels[model.target][test]
+        outcomes = self.labels[model.target][test].astype(np.float64)
         _refuse_unless_scorable(model, outcomes)
         probabilities = pd.Series(
             fit.probabilities(table.take(test - horizon)),
