@@ -4,6 +4,7 @@ from aita_obs.features._etp import (
     LONGEST_BARS,
     MICROSTRUCTURE,
     PAPER_FEATURES,
+    SESSION_WARM_UP_BARS,
     lacking_paper_features,
     paper_features,
 )
@@ -31,6 +32,7 @@ __all__ = [
     "NO_MOVE",
     "PAPER_FEATURES",
     "RESIDUAL_MEMORY_BARS",
+    "SESSION_WARM_UP_BARS",
     "Divergence",
     "Features",
     "Moves",

@@ -1,6 +1,6 @@
 """From a classifier's margin to a probability that means what it says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,10 +46,24 @@ class Calibration:
         weights = minimize(loss, prior, jac=True, bounds=bounds).x
         return cls(knots, weights[1:], float(weights[0]))
 
+    def levelled(self, margins: np.ndarray, rate: float) -> "Calibration":
+        """Move every log-odds alike, so that these margins have a mean of `rate`."""
+        from scipy.optimize import brentq
+        from scipy.special import expit, logit
+
+        log_odds = self._log_odds(margins)
+        ends = logit(rate) - log_odds.max() - 1, logit(rate) - log_odds.min() + 1
+        move = brentq(lambda by: expit(log_odds + by).mean() - rate, *ends, xtol=1e-4)
+        return replace(self, intercept=self.intercept + move)
+
     def apply(self, margins: np.ndarray) -> np.ndarray:
+        from scipy.special import expit
+
+        return np.asarray(expit(self._log_odds(margins)))
+
+    def _log_odds(self, margins: np.ndarray) -> np.ndarray:
         pieces = zip(self.slopes, _pieces(margins, self.knots), strict=True)
-        log_odds = self.intercept + sum(slope * piece for slope, piece in pieces)
-        return np.asarray(np.exp(-np.logaddexp(0, -log_odds)))
+        return np.asarray(self.intercept + sum(slope * part for slope, part in pieces))
 
 
 def _pieces(margins: np.ndarray, knots: np.ndarray) -> list[np.ndarray]:

@@ -1,4 +1,4 @@
-"""The labelled rows that one fit learns from."""
+"""The rows and labels that a fit learns from, or is tested on."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +15,7 @@ LEAST_ANOMALIES = 5
 
 @dataclass(frozen=True)
 class Examples:
-    """The moves `predicted`, in order, each with a label and an earlier row."""
+    """The moves `predicted`, in order, each with a row `horizon` moves before it."""
 
     predictor: Predictor
     table: FeatureTable
@@ -43,9 +43,14 @@ class Examples:
     def rows(self) -> np.ndarray:
         return self.table.take(self.predicted - self.predictor.horizon)
 
+    @property
+    def labelled(self) -> np.ndarray:
+        """1, 0, or NaN for a test move whose label is unknown."""
+        return self.labels[self.predictor.target][self.predicted].astype(np.float64)
+
     @cached_property
     def outcomes(self) -> np.ndarray:
-        return np.asarray(self.labels[self.predictor.target][self.predicted] == 1)
+        return np.asarray(self.labelled == 1)
 
     @property
     def anomalies(self) -> int:

@@ -12,6 +12,7 @@ from aita_obs.predictors._metrics import best_threshold
 from aita_obs.predictors._outlook import Outlook
 
 _HELD_OUT = 0.25
+_ROWS_FOR_LEVEL = 5000
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,15 @@ class Fit:
             record = _rehearsed(examples)
         outcomes = examples.outcomes[len(examples) - len(record) :]
         calibration = Calibration.of(record, outcomes, ranker.shift)
+        # The record also holds that ranker's surprise at a calmer or wilder market, to
+        # which this one has adapted. A user's own may know its rows too well to say.
+        if examples.predictor.classifier.built_in:
+            random = np.random.default_rng(examples.predictor.seed or 0)
+            some = examples[
+                np.sort(random.permutation(len(examples))[:_ROWS_FOR_LEVEL])
+            ]
+            rate = examples.anomalies / len(examples)
+            calibration = calibration.levelled(ranker.margins(some.rows()), rate)
         if outcomes.sum() < LEAST_ANOMALIES:
             record, outcomes = ranker.margins(examples.rows()), examples.outcomes
         threshold = best_threshold(outcomes, calibration.apply(record))

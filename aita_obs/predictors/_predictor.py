@@ -35,6 +35,19 @@ class Predictor:
         """Whether a second listing bears on the target."""
         return self.target in ("CV", "ANY")
 
+    def ignored(self, extended: bool, paired: bool) -> tuple[str, ...]:
+        """Name what was given and has no bearing on the target, in a note."""
+        waits = self.rules.delay(self.target) > 0
+        used = {"n": extended or self.target != "POT", "K": waits, "c": waits}
+        names = [
+            name
+            for name, needed in used.items()
+            if not needed and getattr(self.rules, name) != getattr(LabelRules, name)
+        ]
+        if paired and not self.compares_listings:
+            names.insert(0, "the second listing (only CV and ANY use one)")
+        return (f"No effect on {self.name}: {', '.join(names)}.",) if names else ()
+
     def __repr__(self) -> str:
         return f"Predictor({self.name})"
 

@@ -97,7 +97,7 @@ def _bound(
             all(member.verified for member in members),
             tuple(note for member in members for note in member.notes),
         )
-    from aita_obs.research.forecasting._model import resolve_predictor
+    from aita_obs.research.forecasting import resolve_predictor
 
     return resolve_predictor(
         model, features, bars, settings, other if kind == "predictor" else None

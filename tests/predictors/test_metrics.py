@@ -42,5 +42,7 @@ def test_calibration_recovers_the_true_chances_and_keeps_the_order():
     grid = np.linspace(-1, 2.5, 50)
     chances = Calibration.of(3 * scores + 2, outcomes, 0.0).apply(3 * grid + 2)
     np.testing.assert_allclose(chances, expit(1.5 * grid - 3), rtol=0.15)
+    levelled = Calibration.of(scores, outcomes, 0.0).levelled(scores, 0.3)
+    assert levelled.apply(scores).mean() == pytest.approx(0.3, abs=1e-4)
     backwards = Calibration.of(-scores, outcomes, 0.0).apply(grid)
     assert (np.diff(backwards) > 0).all()

@@ -9,16 +9,12 @@ import pandas as pd
 from scipy import stats
 
 from aita_obs.core import InputError
-from aita_obs.features import lacking_paper_features
+from aita_obs.features import MICROSTRUCTURE, lacking_paper_features
 from aita_obs.predictors import TARGETS
 from aita_obs.research.etp._sheets import Sheets
 from aita_obs.research.forecasting import Listing
 
 DEFINITIONS = ("POT", "CV", "NR", "MR")
-_VARIABLES = (
-    *("effective_spread", "relative_spread", "relative_volume"),
-    *("amihud", "kyle_lambda", "order_imbalance"),
-)
 _FEWEST_TO_COMPARE = 5
 _EPISODE_BARS = 30
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
@@ -70,14 +66,14 @@ def _rate(labels: np.ndarray) -> dict[str, float]:
 def microstructure(name: str, listing: Listing, known: Known, sheets: Sheets) -> None:
     """Each variable's median on anomalies over its median on other bars."""
     lacking = lacking_paper_features(listing.bars.columns)
-    for variable in _VARIABLES:
+    for variable in MICROSTRUCTURE:
         if variable in lacking:
             sheets.lack(f"Table 3 for {variable}", name, *lacking[variable])
     for feature, columns in lacking.items():
         sheets.lack(f"The feature {feature}", name, *columns)
-    present = listing.microstructure()
-    for variable in filter(present.__contains__, _VARIABLES):
-        values = present[variable].to_numpy()
+    present = listing.features()
+    for variable in filter(present.__contains__, MICROSTRUCTURE):
+        values = present[variable].to_numpy(np.float64)
         for target in filter(known.__contains__, DEFINITIONS):
             marked, normal = (
                 values[(known[target] == kind) & np.isfinite(values)] for kind in (1, 0)

@@ -19,7 +19,8 @@ from aita_obs.market import symbols as symbols_in
 from aita_obs.market.stored import MANIFEST
 
 UNKNOWN_VENUE = "unknown"
-_SIMULATED_BARS = 13_000
+# Enough that the last fifth holds the 30 anomalies of each kind that an AUC needs.
+_SIMULATED_BARS = 60_000
 _NOTES = (".md", ".html", ".toml", ".pdf")
 _SUFFIXES = {
     "XE": ("Xetra", "XETR"),

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import TooLittleData
+from aita_obs.features import SESSION_WARM_UP_BARS
 from aita_obs.predictors import MODES
 from aita_obs.research.etp._sheets import Sheets
 from aita_obs.research.forecasting import Listing
 
 _TOP = 5
 _SHUFFLES = 2
-_SESSION_BARS = 30
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,11 @@ def trials(
 def run_trial(listing: Listing, trial: Trial, seed: int) -> Sheets:
     sheets, name = Sheets(), trial.instrument
     sessions = np.unique(listing.moves.session, return_counts=True)[1]
-    both_modes = bool(sessions.max() > _SESSION_BARS)
+    both_modes = bool(sessions.max() > SESSION_WARM_UP_BARS)
     if trial.mode == "session" and not both_modes:
         reason = (
-            f"They begin after a session's first {_SESSION_BARS} returns, and no "
-            "session has more. Give shorter bars."
+            f"They begin after a session's first {SESSION_WARM_UP_BARS} returns, and "
+            "no session has more. Give shorter bars."
         )
         sheets.decline("Forecasts with session features", name, reason)
         return sheets

@@ -1,70 +1,18 @@
 """The figures that the paper's text gives, each beside the study's own."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
 
 import pandas as pd
 
-Tables = Mapping[str, pd.DataFrame]
-_Finding = tuple[str, str, str]
+_Findings = Iterator[tuple[str, str, str]]
+"""What was found, the paper's figure, and the study's: empty if it has none."""
 
-# Finding, the paper's figure, the column and its format, and which rows to take.
-_RANGES: dict[str, list[tuple[str, str, str, str, dict[str, Any]]]] = {
-    "statistics": [
-        ("Active bars", "73,448 to 155,510", "active_bars", ",d", {}),
-        ("Mean return, %", "-0.00380 to -0.00029", "mean_pct", ".5f", {}),
-        ("Standard deviation, %", "0.123 to 0.370", "std_pct", ".3f", {}),
-        ("Excess kurtosis", "27.55 to 58.48", "excess_kurtosis", ".2f", {}),
-    ],
-    "correlations": [
-        (f"Correlation by {each}", paper, "correlation", ".3f", {"frequency": each})
-        for each, paper in {"bar": "0.174 to 0.435", "day": "0.745 to 0.982"}.items()
-    ],
-    "counts": [
-        ("POT anomalies", "279 to 931", "anomalies", ",d", {"target": "POT"}),
-        ("CV anomalies", "339 to 795", "anomalies", ",d", {"target": "CV"}),
-        ("NR rate, %", "0.791 to 0.929", "rate_pct", ".3f", {"target": "NR"}),
-        ("MR rate, %", "0.412 to 0.588", "rate_pct", ".3f", {"target": "MR"}),
-    ],
-    "microstructure": [
-        (
-            f"{name} on {target}, ratio",
-            paper,
-            "ratio",
-            ".2f",
-            {"target": target, "variable": name},
-        )
-        for target, name, paper in [
-            ("POT", "effective_spread", "2.05 and 3.99 quoted"),
-            ("POT", "kyle_lambda", "3.42 and 11.24 quoted"),
-            ("NR", "relative_volume", "2.67 to 5.08"),
-            ("CV", "order_imbalance", "-0.04 to 0.47"),
-        ]
-    ],
-    "overlap": [
-        (
-            f"Jaccard, {one} with {other}",
-            paper,
-            "jaccard",
-            ".3f",
-            {"first": one, "second": other},
-        )
-        for one, other, paper in [
-            ("NR", "MR", "0.319 to 0.467"),
-            ("POT", "NR", "0.243 to 0.343"),
-            ("POT", "MR", "0.224 to 0.284"),
-        ]
-    ],
-    "forecasts": [
-        (f"AUC, {target}", paper, "auc", ".3f", {"target": target, "horizon": 1})
-        for target, paper in {
-            "POT": "up to 0.823",
-            "CV": "up to 0.774",
-            "NR": "0.577 to 0.732",
-            "MR": "0.558 to 0.764",
-            "ANY": "0.633 to 0.740",
-        }.items()
-    ],
+_AUCS = {
+    "POT": "up to 0.823",
+    "CV": "up to 0.774",
+    "NR": "0.577 to 0.732",
+    "MR": "0.558 to 0.764",
+    "ANY": "0.633 to 0.740",
 }
 _FEATURES = {
     "POT": "roll_std_15, drawdown_15, drawdown_5",
@@ -75,22 +23,22 @@ _FEATURES = {
 }
 
 
-def beside_the_paper(tables: Tables) -> pd.DataFrame:
+def beside_the_paper(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """Return a row for each published finding that the study could also measure."""
-    rows = []
-    for name, words in _ORDER.items():
-        if (table := tables.get(name)) is None:
-            continue
-        for finding, paper, column, spec, where in _RANGES.get(name, ()):
-            chosen = table[(table[list(where)] == pd.Series(where)).all(axis=1)]
-            rows.append((name, finding, paper, _span(chosen[column], spec)))
-        rows += [(name, *row) for row in (words(table) if words else ())]
-    measured = [row for row in rows if row[-1]]
-    return pd.DataFrame(measured, columns=["table", "finding", "paper", "here"])
+    rows = [
+        (name, finding, paper, here)
+        for name, findings in _FINDINGS.items()
+        if name in tables
+        for finding, paper, here in findings(tables[name])
+        if here
+    ]
+    return pd.DataFrame(rows, columns=["table", "finding", "paper", "here"])
 
 
-def _span(values: pd.Series, spec: str) -> str:
-    known = values.dropna()
+def _span(table: pd.DataFrame, column: str, spec: str, **where: str) -> str:
+    """Format the range of a column, over the rows that have the values `where`."""
+    chosen = (table[list(where)] == pd.Series(where)).all(axis=1)
+    known = table.loc[chosen, column].dropna()
     ends = (known.min(), known.max()) if len(known) else ()
     return " to ".join(dict.fromkeys(format(end, spec) for end in ends))
 
@@ -99,15 +47,32 @@ def _share(holds: pd.Series) -> str:
     return f"{holds.sum()} of {len(holds)}" if len(holds) else ""
 
 
-def _venues(table: pd.DataFrame) -> Iterator[_Finding]:
-    yield (
-        "Largest venue's share",
-        "46.6% of 200",
-        (f"{table['share_pct'].max():.1f}% of {table['instruments'].sum()}"),
-    )
+def _venues(table: pd.DataFrame) -> _Findings:
+    largest = f"{table['share_pct'].max():.1f}% of {table['instruments'].sum()}"
+    yield "Largest venue's share", "46.6% of 200", largest
 
 
-def _distributions(table: pd.DataFrame) -> Iterator[_Finding]:
+def _statistics(table: pd.DataFrame) -> _Findings:
+    yield "Active bars", "73,448 to 155,510", _span(table, "active_bars", ",d")
+    yield "Mean return, %", "-0.00380 to -0.00029", _span(table, "mean_pct", ".5f")
+    yield "Standard deviation, %", "0.123 to 0.370", _span(table, "std_pct", ".3f")
+    yield "Excess kurtosis", "27.55 to 58.48", _span(table, "excess_kurtosis", ".2f")
+
+
+def _correlations(table: pd.DataFrame) -> _Findings:
+    for each, paper in {"bar": "0.174 to 0.435", "day": "0.745 to 0.982"}.items():
+        here = _span(table, "correlation", ".3f", frequency=each)
+        yield f"Correlation by {each}", paper, here
+
+
+def _counts(table: pd.DataFrame) -> _Findings:
+    yield "POT anomalies", "279 to 931", _span(table, "anomalies", ",d", target="POT")
+    yield "CV anomalies", "339 to 795", _span(table, "anomalies", ",d", target="CV")
+    yield "NR rate, %", "0.791 to 0.929", _span(table, "rate_pct", ".3f", target="NR")
+    yield "MR rate, %", "0.412 to 0.588", _span(table, "rate_pct", ".3f", target="MR")
+
+
+def _distributions(table: pd.DataFrame) -> _Findings:
     rejected = table[["ks_p", "ad_p"]].max(axis=1) < 0.001
     yield "Fits that both tests reject at 0.001", "20 of 20", _share(rejected)
     best = table.loc[table.groupby("instrument")["ad"].idxmin(), "distribution"]
@@ -115,17 +80,33 @@ def _distributions(table: pd.DataFrame) -> Iterator[_Finding]:
     yield "Best fit by AD", "NIG (3), double Weibull (1)", wins
 
 
-def _intraday(table: pd.DataFrame) -> Iterator[_Finding]:
+def _intraday(table: pd.DataFrame) -> _Findings:
     yield "Kruskal-Wallis rejects at 0.05", "8 of 8", _share(table["p"] < 0.05)
 
 
-def _microstructure(table: pd.DataFrame) -> Iterator[_Finding]:
+def _microstructure(table: pd.DataFrame) -> _Findings:
+    for target, name, paper in [
+        ("POT", "effective_spread", "2.05 and 3.99 quoted"),
+        ("POT", "kyle_lambda", "3.42 and 11.24 quoted"),
+        ("NR", "relative_volume", "2.67 to 5.08"),
+        ("CV", "order_imbalance", "-0.04 to 0.47"),
+    ]:
+        here = _span(table, "ratio", ".2f", target=target, variable=name)
+        yield f"{name} on {target}, ratio", paper, here
     yield "Mann-Whitney rejects at 0.05", "all", _share(table["p"] < 0.05)
 
 
-def _overlap(table: pd.DataFrame) -> Iterator[_Finding]:
-    with_cv = table["jaccard"][(table[["first", "second"]] == "CV").any(axis=1)]
-    yield "Jaccard, CV with the others", "0.012 to 0.030", _span(with_cv, ".3f")
+def _overlap(table: pd.DataFrame) -> _Findings:
+    for one, other, paper in [
+        ("NR", "MR", "0.319 to 0.467"),
+        ("POT", "NR", "0.243 to 0.343"),
+        ("POT", "MR", "0.224 to 0.284"),
+    ]:
+        here = _span(table, "jaccard", ".3f", first=one, second=other)
+        yield f"Jaccard, {one} with {other}", paper, here
+    with_cv = table[(table[["first", "second"]] == "CV").any(axis=1)]
+    here = _span(with_cv, "jaccard", ".3f")
+    yield "Jaccard, CV with the others", "0.012 to 0.030", here
 
 
 def _pooled(table: pd.DataFrame, key: str) -> pd.Series:
@@ -134,19 +115,21 @@ def _pooled(table: pd.DataFrame, key: str) -> pd.Series:
     return rates if rates.any() else rates[:0]
 
 
-def _hours(table: pd.DataFrame) -> Iterator[_Finding]:
+def _hours(table: pd.DataFrame) -> _Findings:
     if len(rates := _pooled(table, "hour")) > 1:
         yield "Hour of the highest rate", "15:00 on Xetra", f"{rates.idxmax():02}:00"
 
 
-def _weekdays(table: pd.DataFrame) -> Iterator[_Finding]:
+def _weekdays(table: pd.DataFrame) -> _Findings:
     if len(rates := _pooled(table, "weekday")) > 1:
         ours = f"{rates.idxmax()}, {rates.idxmin()}"
         yield "Days of the highest and lowest rate", "Fri, Wed", ours
 
 
-def _forecasts(table: pd.DataFrame) -> Iterator[_Finding]:
+def _forecasts(table: pd.DataFrame) -> _Findings:
     table = table[table["horizon"] == 1]
+    for target, paper in _AUCS.items():
+        yield f"AUC, {target}", paper, _span(table, "auc", ".3f", target=target)
     modes = table.pivot(index=["instrument", "model"], columns="mode", values="auc")
     modes = modes.reindex(columns=["cumulative", "session"]).dropna()
     if len(gain := modes["cumulative"] - modes["session"]):
@@ -156,19 +139,19 @@ def _forecasts(table: pd.DataFrame) -> Iterator[_Finding]:
     yield "Precision over 0.10 (uses the future)", "rarely", precise
 
 
-def _features(table: pd.DataFrame) -> Iterator[_Finding]:
+def _features(table: pd.DataFrame) -> _Findings:
     for target, rows in table.groupby("target", sort=False):
         ours = ", ".join(rows["feature"].head(3))
         yield f"Leading features, {target}", _FEATURES[target], ours
 
 
-_ORDER: dict[str, Callable[[pd.DataFrame], Iterator[_Finding]] | None] = {
+_FINDINGS: dict[str, Callable[[pd.DataFrame], _Findings]] = {
     "venues": _venues,
-    "statistics": None,
+    "statistics": _statistics,
     "distributions": _distributions,
-    "correlations": None,
+    "correlations": _correlations,
     "intraday_tests": _intraday,
-    "counts": None,
+    "counts": _counts,
     "microstructure": _microstructure,
     "overlap": _overlap,
     "hourly_rates": _hours,

@@ -10,18 +10,10 @@ import numpy as np
 import pandas as pd
 
 from aita_obs import reporting
-from aita_obs.core import InputError, Rule, Settings
-from aita_obs.market import Bars
-from aita_obs.predictors import (
-    FeatureTable,
-    Fit,
-    Predictor,
-    auc,
-    auc_interval,
-    best_threshold,
-    precision_recall,
-)
+from aita_obs.core import InputError, Rule
+from aita_obs.predictors import auc, auc_interval, best_threshold, precision_recall
 from aita_obs.research._record import run_record
+from aita_obs.research.forecasting._origin import Origin
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,34 +21,13 @@ if TYPE_CHECKING:
     from aita_obs.reporting._forecast import ForecastView
 
 RELIABLE_POSITIVES = 30
-# An AUC's noise comes from its few anomalies, so more ordinary bars add only time.
-_ORDINARY_BARS_PERMUTED = 4000
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Origin:
-    """How a forecast was made.
-
-    Attributes
-    ----------
-    earlier, tested : int arrays
-        The rows of `table` that predict the training bars, and the test bars.
-    probabilities : Series
-        As the fit gave them.
-    beside : DataFrame
-        For each test bar, what the baselines need.
-    """
-
-    bars: Bars
-    settings: Settings
-    predictor: Predictor
-    fit: Fit
-    table: FeatureTable
-    last_training_bar: pd.Timestamp
-    earlier: np.ndarray
-    tested: np.ndarray
-    probabilities: pd.Series
-    beside: pd.DataFrame
+# A backtest repeats the notes of a Series. It cannot shift this one itself: the note
+# would outlive a shift of the user's own, and a second one would look ahead.
+_ONE_BAR_LATE = (
+    "These scores come from a forecast's probabilities, which are indexed by the bar "
+    "predicted: unless you moved them to the bar before, they trade one bar late. Pass "
+    "the forecast itself, or dataclasses.replace(forecast, probabilities=...)."
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -98,7 +69,7 @@ class Forecast:
     def verified(self) -> bool:
         """False if it rests on the user's own features or probabilities."""
         own = self.probabilities.equals(self.origin.probabilities)
-        return bool(own and self.origin.table.kind != "supplied")
+        return bool(own and self.origin.test.table.kind != "supplied")
 
     @cached_property
     def auc(self) -> float:
@@ -132,9 +103,7 @@ class Forecast:
         that of these probabilities for the same label on rallies. "condition" ranks by
         MR's momentum condition alone, which is known in advance.
         """
-        beside = self.origin.beside.reindex(
-            columns=["volatility", "mirrored", "condition"]
-        )
+        beside = self.origin.baselines()
         outcomes = self.outcomes.where(self._aligned.notna())
         return {
             "volatility": auc(*_known(outcomes, beside["volatility"])),
@@ -183,7 +152,7 @@ class Forecast:
             "model": self.name,
             "target": self.target,
             "classifier": self.origin.predictor.classifier.name,
-            "features": self.origin.table.kind,
+            "features": self.origin.test.table.kind,
             "mode": self.mode,
             "horizon": self.origin.predictor.horizon,
             "uses_future": False if self.verified else None,
@@ -208,24 +177,7 @@ class Forecast:
         It is measured on every test anomaly and up to 4,000 ordinary test bars.
         """
         repeats = Rule(int, "", least=1).check("repeats", repeats)
-        origin, random = self.origin, np.random.default_rng(self._seed)
-        every, labels = origin.table.take(origin.tested), self.outcomes.to_numpy()
-        ordinary = random.permutation(np.flatnonzero(labels == 0))[
-            :_ORDINARY_BARS_PERMUTED
-        ]
-        chosen = np.append(np.flatnonzero(labels == 1), ordinary)
-        rows, outcomes = every[chosen], labels[chosen] == 1
-        whole = auc(outcomes, origin.fit.probabilities(rows))
-        lost = dict.fromkeys(self.features, 0.0)
-        for name in lost:
-            column, shuffled = origin.table.names.index(name), rows.copy()
-            for _ in range(repeats):
-                shuffled[:, column] = random.choice(
-                    every[:, column], len(rows), replace=False
-                )
-                lost[name] += (
-                    whole - auc(outcomes, origin.fit.probabilities(shuffled))
-                ) / repeats
+        lost = self.origin.importance(repeats)
         return pd.Series(lost, name="auc_lost").sort_values(
             ascending=False, kind="stable"
         )
@@ -241,13 +193,12 @@ class Forecast:
         model = self.origin.predictor
         made = {"model": self.name, "horizon": model.horizon, "mode": self.mode}
         made |= {
-            "features": self.origin.table.kind,
+            "features": self.origin.test.table.kind,
             **asdict(model.rules),
             **(recipe or {}),
         }
-        record = run_record(
-            self.origin.bars, self.origin.settings.updated(seed=self._seed), made
-        )
+        moves = self.origin.moves
+        record = run_record(moves.bars, moves.settings.updated(seed=self._seed), made)
         with reporting.output_folder(Path(out) if out else None, self.name) as output:
             self._view.write(output.staging, record)
         return output.path
@@ -276,7 +227,11 @@ class Forecast:
 
         bars = pd.DataFrame({"probability": self._aligned, "anomaly": self.outcomes})
         return ForecastView(
-            self.summary, self.alarms, bars, self.origin.bars.about.source, self.notes
+            self.summary,
+            self.alarms,
+            bars,
+            self.origin.moves.bars.about.source,
+            self.notes,
         )
 
 
@@ -302,8 +257,7 @@ def _checked(probabilities: Any, index: pd.DatetimeIndex) -> pd.Series:
     if not np.isfinite(probabilities).any():
         raise InputError("probabilities is empty or all NaN. Supply some values.")
     times = times.tz_convert("UTC") if times.tz else times.tz_localize("UTC")
-    return (
-        probabilities.set_axis(times)
-        .where(np.isfinite(probabilities.to_numpy()))
-        .sort_index()
-    )
+    finite = np.isfinite(probabilities.to_numpy())
+    checked = probabilities.set_axis(times).where(finite).sort_index()
+    checked.attrs["notes"] = [_ONE_BAR_LATE]
+    return checked

@@ -1,7 +1,6 @@
 """One instrument's labels and features, computed once for any number of forecasts."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,28 +8,27 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Settings, TooLittleData, choose
-from aita_obs.features import MICROSTRUCTURE, NO_MOVE, Divergence, Features, Moves
+from aita_obs.features import Divergence, Features, Moves
 from aita_obs.market import Bars, load
 from aita_obs.predictors import (
+    FEATURE_SETS,
     MODES,
     TARGETS,
     Examples,
     FeatureTable,
-    Fit,
     LabelRules,
     Labels,
-    Predictor,
-    Ranker,
     feature_notes,
     no_second_listing,
     predictor,
 )
-from aita_obs.research.forecasting._forecast import Forecast, Origin
+from aita_obs.research.forecasting._forecast import Forecast
 from aita_obs.research.forecasting._inputs import (
     THREE_LABELS,
     second_listing,
     source_of,
 )
+from aita_obs.research.forecasting._origin import Origin
 
 TRAINING_SHARE = 0.8
 # The 5% tail of fewer returns has under five values to fit.
@@ -133,14 +131,8 @@ class Listing:
         self, features: str = "paper", mode: str = "cumulative"
     ) -> pd.DataFrame:
         """Return each move's features, known at its close; NaN while warming up."""
-        table = self._table(
-            choose("feature set", features, ("paper", "extended")), mode
-        )
+        table = self._table(choose("feature set", features, FEATURE_SETS), mode)
         return pd.DataFrame(table.rows, self.index, list(table.names), copy=False)
-
-    def microstructure(self) -> pd.DataFrame:
-        """Return those of the six microstructure variables that the bars give."""
-        return self.features().filter(MICROSTRUCTURE).astype(np.float64)
 
     def require(self, target: str) -> None:
         """Raise `InputError`, saying why, if no bar can have this label."""
@@ -196,52 +188,35 @@ class Listing:
         )
         self.require(model.target)
         source, notes = source_of(model.features, self.bars, self.moves.settings)
+        paired = self.labels.divergence is not None
         horizon, split = model.horizon, self.labels.training.stop
         table = self._table(source, mode, horizon, model.compares_listings)
         # The first test bar is predicted `horizon` moves before it.
         training = Examples.of(model, table, self.labels, split - horizon)
-        fit = Fit.of(training, Ranker.of(training))
-
-        ready = table.ready(self.moves, horizon, 0, len(self.moves))
-        earlier, test = ready[ready < split], ready[ready >= split]
-        if same_bars:
-            for each in MODES:
-                able = self._table("paper", each).ready(
-                    self.moves, horizon, split, len(self.moves)
-                )
-                test = np.intersect1d(test, able, assume_unique=True)
-        outcomes = self.labels[model.target][test].astype(np.float64)
-        _refuse_unless_scorable(model, outcomes)
-        probabilities = pd.Series(
-            fit.probabilities(table.take(test - horizon)),
-            self.index[test],
-            name=model.name,
-        )
-        origin = Origin(
-            bars=self.bars,
-            settings=self.moves.settings,
-            predictor=model,
-            fit=fit,
-            table=table,
-            last_training_bar=self.index[earlier[-1]],
-            earlier=earlier - horizon,
-            tested=test - horizon,
-            probabilities=probabilities.copy(),
-            beside=pd.DataFrame(self._baselines(model, test), probabilities.index),
-        )
+        test = table.ready(self.moves, horizon, split, len(self.moves))
+        for each in MODES if same_bars else ():
+            able = self._table("paper", each)
+            test = np.intersect1d(
+                test, able.ready(self.moves, horizon, split, len(self.moves)), True
+            )
+        origin = Origin.of(training, replace(training, predicted=test))
+        probabilities = origin.probabilities
         return Forecast(
             name=model.name,
             target=model.target,
             mode=choose("mode", mode, MODES),
             probabilities=probabilities,
-            outcomes=pd.Series(outcomes, probabilities.index, name=model.target),
-            threshold=fit.threshold,
-            features=fit.ranker.features,
+            outcomes=pd.Series(
+                origin.test.labelled, probabilities.index, name=model.target
+            ),
+            threshold=origin.fit.threshold,
+            features=origin.fit.ranker.features,
             training_bars=len(training),
             training_positives=training.anomalies,
             simulated=self.simulated,
             notes=(
                 *self._notes(model.target),
+                *model.ignored(source == "extended", paired),
                 *notes,
                 *feature_notes(source, self.bars.columns),
             ),
@@ -279,30 +254,3 @@ class Listing:
                 session=session,
             )
         return self._tables[key]
-
-    def _baselines(
-        self, model: Predictor, test: np.ndarray
-    ) -> Mapping[str, np.ndarray]:
-        paper = self._table("paper", "cumulative")
-        beside = {
-            "volatility": paper.rows[
-                test - model.horizon, paper.names.index("roll_std_30")
-            ]
-        }
-        if model.target != "CV":
-            beside["mirrored"] = self.labels.mirrored[model.target][test]
-        if model.target == "MR":
-            beside["condition"] = 1.0 * (
-                self.labels.momentum(model.horizon)[test] > NO_MOVE
-            )
-        return beside
-
-
-def _refuse_unless_scorable(model: Predictor, outcomes: np.ndarray) -> None:
-    anomalies, ordinary = int((outcomes == 1).sum()), int((outcomes == 0).sum())
-    if not anomalies or not ordinary:
-        raise TooLittleData(
-            f"Too few anomalies to score {model.name}: the last 20% of bars hold "
-            f"{anomalies:,} among {anomalies + ordinary:,} labelled bars, and an AUC "
-            "needs both kinds. Give more bars, raise p, or choose another target."
-        )

@@ -36,6 +36,7 @@ def resolve_predictor(
     source, notes = source_of(features, bars, settings)
     notes += feature_notes(source, bars.columns)
     other, second = other if model.other is None else model.other, None
+    notes += model.ignored(source == "extended", paired=other is not None)
     if model.compares_listings and other is not None:
         # A live run starts with a few bars, which the other listing may well lack.
         early = settings.causal and len(bars) < settings.predictor_refit_bars
@@ -49,13 +50,15 @@ def resolve_predictor(
             f"A predictor fits at each multiple of {settings.predictor_refit_bars:,} "
             "bars (predictor_refit_bars), and has no score before the first.",
         )
+    elif model.train_bars != Predictor.train_bars:
+        notes += ("train_bars has no effect: this protocol fits on the whole sample.",)
     scorer = PredictorScorer(model, source, second, settings)
     return Model(model.name, scorer, isinstance(source, str), notes)
 
 
 def _forecast_model(forecast: Forecast, bars: Bars, settings: Settings) -> Model:
     origin, probabilities = forecast.origin, forecast.probabilities.dropna()
-    if (own := origin.bars.about.interval_ns) != bars.about.interval_ns:
+    if (own := origin.moves.bars.about.interval_ns) != bars.about.interval_ns:
         raise InputError(
             f"The forecast is for bars of {show_interval(own)}, and these last "
             f"{show_interval(bars.about.interval_ns)}. Trade it on its own bars."
@@ -63,12 +66,9 @@ def _forecast_model(forecast: Forecast, bars: Bars, settings: Settings) -> Model
     # The fit's own probabilities for the end of training start the threshold, unless
     # the user has put scores of another scale, or of earlier bars, in their place.
     earlier = np.empty(0)
-    if (
-        probabilities.between(0, 1).all()
-        and probabilities.index[0] > origin.last_training_bar
-    ):
-        rows = origin.table.take(origin.earlier[-settings.threshold_scores :])
-        earlier = origin.fit.probabilities(rows)
+    if probabilities.between(0, 1).all():
+        count, first = settings.threshold_scores, probabilities.index[0]
+        earlier = origin.earlier_probabilities(count, first)
     notes = [
         f"The forecast covers {probabilities.index[0]:%Y-%m-%d %H:%M} to "
         f"{probabilities.index[-1]:%Y-%m-%d %H:%M}. Each probability is the score of "
@@ -79,6 +79,6 @@ def _forecast_model(forecast: Forecast, bars: Bars, settings: Settings) -> Model
             0,
             "The data has no opens, so orders fill as the predicted bar closes.",
         )
-    times = np.union1d(origin.bars.time, bars.time)
+    times = np.union1d(origin.moves.bars.time, bars.time)
     scorer = ForecastScorer(probabilities, times, earlier, forecast.threshold, settings)
     return Model(forecast.name, scorer, forecast.verified, (*notes,))

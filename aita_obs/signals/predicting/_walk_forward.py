@@ -57,8 +57,7 @@ class _Place:
     @classmethod
     def of(cls, span: _Span, fit: Fit | _NoFit, margins: np.ndarray) -> "_Place":
         if isinstance(fit, Fit):
-            with np.errstate(invalid="ignore"):
-                return cls(span, fit, margins, fit.calibration.apply(margins))
+            return cls(span, fit, margins, fit.calibration.apply(margins))
         return cls(span, fit, margins, margins + fit.rate)
 
     def record(self, positions: np.ndarray) -> np.ndarray | None:

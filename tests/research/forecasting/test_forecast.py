@@ -185,6 +185,31 @@ def test_a_forecast_is_traded_from_its_first_bar_and_counts_as_causal():
     assert result.summary["uses_future"] is False
 
 
+def test_probabilities_traded_as_a_plain_series_are_said_to_be_late():
+    forecast = LISTING.forecast()
+    plain = ao.backtest(MADE.bars, forecast.probabilities)
+    assert plain.scores.first_valid_index() == MADE.bars.index[6400]
+    assert "one bar late" in " ".join(repr(plain).split())
+    assert not any("late" in note for note in ao.backtest(MADE.bars, forecast).notes)
+
+
+@pytest.mark.parametrize(
+    ("target", "given", "named"),
+    [
+        ("POT", {"other": MADE.other}, "the second listing"),
+        ("MR", {"K": 3, "c": 0.5, "n": 300}, "K, c."),
+        ("POT", {"n": 300}, "n."),
+        ("ANY", {"other": MADE.other, "K": 3, "n": 300}, None),
+    ],
+)
+def test_what_has_no_effect_on_the_target_is_named(target, given, named):
+    model = ao.predictor(f"LR:{target}", **given)
+    traded = ao.backtest(MADE.bars, model, predictor_refit_bars=5000)
+    for notes in (ao.forecast(MADE.bars, target, **given).notes, traded.notes):
+        said = [note for note in notes if note.startswith("No effect")]
+        assert [f": {named}" in note for note in said] == [True] * bool(named)
+
+
 def test_a_forecast_can_be_sent_to_another_process():
     forecast = LISTING.forecast("MR", "RF")
     copy = pickle.loads(pickle.dumps(forecast))
