@@ -29,6 +29,14 @@ def has_quotes(names: Collection[str]) -> bool:
     return all(side in names or f"{side}_price_1" in names for side in ("bid", "ask"))
 
 
+def unwrapped(floats: pd.DataFrame) -> list[np.ndarray]:
+    """Return each column as a contiguous float64 array, which must not be written."""
+    # One conversion is far quicker than many, but copies a table that is in pieces.
+    if len(floats) < 50_000:
+        return list(np.ascontiguousarray(floats.to_numpy(np.float64).T))
+    return [np.ascontiguousarray(values, np.float64) for _, values in floats.items()]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Bars:
     """Checked bars, oldest first. Slices are views, so they cost nothing.
@@ -62,10 +70,8 @@ class Bars:
         """
         about = About.of(table)
         assert about is not None
-        # One conversion, which copies nothing, costs a fraction of one for each column.
         numbers = table.select_dtypes("number")
-        block = np.ascontiguousarray(numbers.to_numpy(np.float64).T)
-        columns = dict(zip(numbers.columns.tolist(), block, strict=True))
+        columns = dict(zip(numbers.columns.tolist(), unwrapped(numbers), strict=True))
         bars = cls.from_arrays(table.index.as_unit("ns").asi8, columns, about, settings)
         if len(table) and not len(bars):
             raise TooLittleData(

@@ -139,7 +139,8 @@ class Feeds:
 
     def _sort(self, parts: list[tuple[Kind | None, Part]]) -> None:
         """Glance at each part, to learn its kind where that was not given."""
-        empty, quoted, headers = [], [], {}
+        headers: dict[str, None] = {}
+        empty, quoted = [], []
         for wanted, part in parts:
             table = next(Table.each(part, self._hints, "glance"))
             if not len(table.raw.frame):

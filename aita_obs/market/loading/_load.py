@@ -161,10 +161,15 @@ def _refuse_mixed_markets(bars: Rows, interval_ns: int) -> None:
 def _as_table(bars: Rows, feeds: Feeds) -> pd.DataFrame:
     names = [name for name in BAR_COLUMNS if name in bars.columns]
     names += [name for name in bars.columns if name not in BAR_COLUMNS]
-    for table in feeds.layouts.values():
-        if (same := table.unchanged(bars, names)) is not None:
-            # pandas copies shared values before it writes to them.
-            return same.set_axis(bars.index())
+    for raw in (table.raw for table in feeds.layouts.values()):
+        own = {id(values): at for at, values in raw.floats.items()}
+        positions = [own.get(id(values), -1) for values in bars.present(names)]
+        if -1 not in positions:
+            # No value changed, and pandas copies shared ones before it writes to them.
+            table = raw.columns(positions).set_axis(bars.index())
+            if table.columns.tolist() != names:
+                table.columns = names
+            return table.rename_axis(columns=None) if table.columns.name else table
     # One fresh block: the caller's arrays stay theirs, and each column is contiguous.
     block = np.array(bars.present(names), dtype=np.float64)
     return pd.DataFrame(block.T, index=bars.index(), columns=names, copy=False)

@@ -113,7 +113,7 @@ def find_fields(
             fields[name] = found[0]
     taken = set(fields.values())
     for field, ranked in _candidates(tuple(headers)).items():
-        free = sorted(found for found in ranked if found[1] not in taken)
+        free = [found for found in ranked if found[1] not in taken] if taken else ranked
         if field in fields or not free:
             continue
         # Files often spell one stamp in two ways; other doubles are a real choice.
@@ -171,4 +171,4 @@ def _candidates(headers: tuple[str, ...]) -> dict[str, list[tuple[int, int]]]:
             stem, _, level = field.rpartition("_")
             field = f"{stem}_{int(level) + 1}"
         found.setdefault(field, []).append((rank, position))
-    return found
+    return {field: sorted(ranked) for field, ranked in found.items()}

@@ -6,6 +6,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import Any, Literal
 
@@ -79,19 +80,16 @@ def _from_arrow(batches: Iterable[Any], file: File, total: int) -> Iterator[Raw]
 
 def _text(file: File, portion: Portion) -> Iterator[Raw]:
     with file.text() as text:
-        columns, start, options = _text_options(text.read(2**18))
+        columns, start, wordless, options = _text_layout(text.read(2**17))
     rows, first = _batch_rows(file, portion, len(columns)), start + 1
+    # Given a path, pandas parses on several cores. But its `skiprows` miscounts the
+    # lines of a title, and it is slow to replace letters of another encoding.
+    at_once = wordless and start < 2 and 0 < file.plain_size <= MAX_BYTES_AT_ONCE
     with file.text() as text:
-        # `skiprows` miscounts empty lines, and a title may have a lone quote.
-        if (
-            portion == "whole"
-            and start < 2
-            and 0 < file.plain_size <= MAX_BYTES_AT_ONCE
-        ):
-            # Given a path and no chunk size, pandas parses on several cores.
-            options |= {"encoding": text.encoding, "encoding_errors": text.errors}
+        if portion == "whole" and at_once:
+            options = {**options, "skiprows": start, "encoding": text.encoding}
             paths, unseen = [file.path.absolute()], 0
-            frames = (pd.read_csv(path, skiprows=start, **options) for path in paths)
+            frames = (pd.read_csv(path, **options) for path in paths)
         else:
             unseen = len(list(islice(text, start)))
             frames = pd.read_csv(text, chunksize=rows, **options)
@@ -102,8 +100,9 @@ def _text(file: File, portion: Portion) -> Iterator[Raw]:
             first += len(frame)
 
 
-def _text_options(head: str) -> tuple[pd.Index, int, dict[str, Any]]:
-    """Return the columns of a text, its first line of data, and how to parse it."""
+@lru_cache(maxsize=2)
+def _text_layout(head: str) -> tuple[pd.Index, int, bool, dict[str, Any]]:
+    """Return a text's columns, first row, whether it is free of words, and options."""
     if "\0" in head:
         raise ValueError("it is not text")
     lines = head.split("\n", HEAD_ROWS)[:HEAD_ROWS]
@@ -114,11 +113,12 @@ def _text_options(head: str) -> tuple[pd.Index, int, dict[str, Any]]:
     ]
     columns, start = find_header(grid)
     fields = [field_of(str(header)) for header in columns.get_level_values(0)]
+    cells = [cell for row in grid[start:] for cell in row]
+    body = head.split("\n", start)[-1]
+    # Whether 1.234 is over a thousand can depend on the commas of other columns.
+    plain = (separator == "," and '"' not in body) or decimal_marks(cells) == {"."}
     # Leading zeros count in a symbol and in a time of day.
     textual = ("symbol", "time") if "date" in fields else ("symbol",)
-    # Whether 1.234 is over a thousand can depend on the commas of other columns.
-    cells = (cell for row in grid[start:] for cell in row)
-    plain = (separator == "," and '"' not in head) or decimal_marks(cells) == {"."}
     texts = {at: str for at, f in enumerate(fields) if f in textual or not plain}
     options = {
         "sep": r"\s+" if separator == " " else separator,
@@ -127,9 +127,11 @@ def _text_options(head: str) -> tuple[pd.Index, int, dict[str, Any]]:
         "compression": None,
         # Each of these two slows the parser down, where it is not needed.
         "dtype": texts or None,
-        "skipinitialspace": f"{separator} " in head,
+        "skipinitialspace": f"{separator} " in body,
     }
-    return columns, start, options
+    last = zip(fields, grid[-1] if len(grid) == HEAD_ROWS else [], strict=False)
+    numbers = sum(bool(field or cell[-1:].isdigit()) for field, cell in last)
+    return columns, start, head.isascii() and numbers == len(fields), options
 
 
 def _next_frame(

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from aita_obs.core import InputError
+from aita_obs.market._bars import unwrapped
 from aita_obs.market.reading._files import File
 
 # By decimal mark; the other mark may group thousands.
@@ -67,6 +68,17 @@ class Raw:
     def headerless(self) -> bool:
         return bool(self.frame.columns.dtype.kind == "i")
 
+    @cached_property
+    def floats(self) -> dict[int, np.ndarray]:
+        """The values of the columns that need no converting, by position."""
+        dtypes = self.frame.dtypes.tolist()
+        found = [at for at, dtype in enumerate(dtypes) if dtype == np.float64]
+        return dict(zip(found, unwrapped(self.columns(found)), strict=True))
+
+    def columns(self, positions: list[int]) -> pd.DataFrame:
+        whole = positions == list(range(len(self.headers)))
+        return self.frame if whole else self.frame.iloc[:, positions]
+
     def column(self, position: int) -> pd.Series:
         return self.frame.iloc[:, position]
 
@@ -87,14 +99,14 @@ class Raw:
 
     def numbers(self, position: int) -> np.ndarray:
         """Return float64 values, NaN where missing. Other text is an `InputError`."""
-        if self._block is not None:
-            return np.asarray(self._block[position])
+        if position in self.floats:
+            return self.floats[position]
         return self._as_numbers(self.column(position))
 
     def numbers_if_any(self, position: int) -> np.ndarray | None:
         """Return a user's own column as numbers, or None if it holds other things."""
         if (
-            self._block is not None
+            position in self.floats
             or (column := self.column(position)).dtype.kind in "fiub"
         ):
             return self.numbers(position)
@@ -144,12 +156,6 @@ class Raw:
             if fitting
             else {}
         )
-
-    @cached_property
-    def _block(self) -> np.ndarray | None:
-        """A table of floats alone, which costs less to unwrap at once."""
-        floats = set(self.frame.dtypes) == {np.dtype(np.float64)}
-        return self.frame.to_numpy().T if floats else None
 
     @property
     def _lined(self) -> bool:

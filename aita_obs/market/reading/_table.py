@@ -47,7 +47,6 @@ class Table:
     def __init__(self, raw: Raw, hints: Hints) -> None:
         self.raw = raw = _one_ticker(raw, hints.symbol)
         self.hints, self.notes = hints, list(raw.notes)
-        self._floats: dict[int, np.ndarray] = {}
         dated = raw.frame.index.dtype.kind == "M"
         self._guessed = raw.headerless and not hints.columns and not dated
         if self._guessed:
@@ -99,7 +98,7 @@ class Table:
         # Beside a DatetimeIndex, an `epoch` may be the user's own column.
         names = {at: f for f, at in self.fields.items() if f not in ("time", "date")}
         taken = set(map(key, self.fields))
-        columns, found, left_out = {}, {}, []
+        columns, left_out = {}, []
         for at, header in enumerate(raw.headers):
             field = names.get(at)
             if at in stamp_columns or field in ("symbol", "simulated"):
@@ -107,7 +106,7 @@ class Table:
             if field in ("side", "buyer_is_maker"):
                 columns["side"] = raw.buyer_shares(at, maker=field != "side")
             elif field:
-                columns[field] = found[at] = raw.numbers(at)
+                columns[field] = raw.numbers(at)
             elif raw.headerless or is_nameless(header) or key(header) in UNUSED:
                 continue
             # A displaced `Close` would compete with `close` on being loaded again.
@@ -118,19 +117,9 @@ class Table:
             ):
                 left_out.append(header)
             else:
-                columns[header] = found[at] = own
-        floats = (raw.frame.dtypes == np.float64).tolist()
-        self._floats = {at: values for at, values in found.items() if floats[at]}
+                columns[header] = own
         self._note_names([field for field in self.fields if field in columns], left_out)
         return Rows(time, columns | self._adjusted_alike(columns))
-
-    def unchanged(self, rows: Rows, names: list[str]) -> pd.DataFrame | None:
-        """Return the raw columns under `names`, if `rows` has their very values."""
-        own = {id(values): at for at, values in self._floats.items()}
-        positions = [own.get(id(rows.columns[name])) for name in names]
-        if None in positions:
-            return None
-        return self.raw.frame.iloc[:, positions].set_axis(names, axis="columns")
 
     @property
     def simulated(self) -> bool:
