@@ -2,8 +2,7 @@
 
 from aita_obs.engine._benchmark import buy_and_hold, buy_and_hold_profits
 from aita_obs.engine._grid import account_many, describe_runs
-from aita_obs.engine._kernels import BOOKING, REASONS, STATS, TRADE
-from aita_obs.engine._ledger import Ledger, account, orders, plan_trades
+from aita_obs.engine._ledger import Ledger, account
 from aita_obs.engine._metrics import (
     RELIABLE_DAYS,
     Period,
@@ -11,6 +10,9 @@ from aita_obs.engine._metrics import (
     measure,
     sharpe,
 )
+from aita_obs.engine._plan import REASONS, TRADE, orders, plan_trades
+from aita_obs.engine._settle import BOOKING
+from aita_obs.engine._survey import STATS
 from aita_obs.engine._tape import Tape
 from aita_obs.engine._terms import BPS, EXIT_SETTINGS, TERM_SETTINGS, Terms
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from aita_obs.core import Settings
-from aita_obs.engine._kernels import END_OF_DATA, STATS, TRADE, settle_each
+from aita_obs.engine._grid import final_equities
 from aita_obs.engine._ledger import account
 from aita_obs.engine._metrics import Period
+from aita_obs.engine._plan import END_OF_DATA, TRADE
 from aita_obs.engine._tape import Tape
 from aita_obs.engine._terms import Terms
 
@@ -29,11 +30,7 @@ def buy_and_hold_profits(
 ) -> np.ndarray:
     """Return what `buy_and_hold` makes on the terms of each `RUN`."""
     if causal:
-        held, stats = tape.close[period.first_bar :], np.empty(len(runs), STATS)
-        trade = _one_trade(tape, period)
-        reach = np.array([[held.min(), held.max()]]) / trade["entry_price"] - 1
-        settle_each(tape, trade, reach, runs, period.day, stats)
-        equity = stats["equity"]
+        equity = final_equities(tape, _one_trade(tape, period), runs)
     else:
         equity = runs["cash"] * (1 + runs["size"] * _paper_gain(tape.close, period)[-1])
     return np.asarray(equity - runs["cash"])

@@ -1,23 +1,30 @@
 """Many runs on one tape, with a value for each day and none for each bar."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from aita_obs._jit import kernel
 from aita_obs.core import Settings
-from aita_obs.engine._kernels import RUN, STATS, run_grid
-from aita_obs.engine._ledger import orders
-from aita_obs.engine._metrics import Period
+from aita_obs.engine._lanes import MOST_LANES, trade_in_lanes
+from aita_obs.engine._plan import TRADE, orders, plan, waits_after
+from aita_obs.engine._settle import SAFE_LOSS, settle, until_ruin
+from aita_obs.engine._survey import COURSE, STATS, survey
 from aita_obs.engine._tape import Tape
 from aita_obs.engine._terms import Exits, Terms
 
-_LEVELS = 6
-# Below this many orders in all, threads and the table of extremes cost what they save.
-_WORTH_PREPARING = 200_000
-_MOST_BARS_TO_TABULATE = 1_000_000
-_CHUNKS_A_THREAD = 8
+RUN = np.dtype(
+    [("grade", int), *Exits.__annotations__.items(), *Terms.__annotations__.items()],
+    align=True,
+)
+# Below this many orders in all, threads cost what they save.
+_WORTH_THREADS = 200_000
+_CHUNKS_A_THREAD = 4
+_WORTH_LANES = 6
+_Orders = tuple[np.ndarray, np.ndarray, np.ndarray]  # Bars, sides and grades.
 
 
 def describe_runs(
@@ -34,7 +41,7 @@ def describe_runs(
 
 def account_many(
     tape: Tape,
-    period: Period,
+    marks: np.ndarray,
     sides: np.ndarray,
     grades: np.ndarray,
     runs: np.ndarray,
@@ -45,6 +52,8 @@ def account_many(
 
     Parameters
     ----------
+    marks : int array of shape (n_marks,)
+        The bars at whose closes equity is wanted.
     sides, grades : arrays of shape (n_bars,)
         A bar gives its side as a signal to the runs whose grade it reaches.
     settings : Settings
@@ -54,36 +63,147 @@ def account_many(
     -------
     gross, net : `STATS` arrays of shape (n_runs,)
         Of `gross`, only what `measure` reads is meaningful.
-    day_equity : array of shape (n_runs, n_dates)
+    equity : array of shape (n_runs, n_marks)
     """
     raised = np.flatnonzero((grades >= runs["grade"].min()) & (sides != 0))
     raised, bars = orders(tape, raised, settings)
     every_order = bars, sides[raised].astype(np.int8), grades[raised]
-    large = len(runs) * len(bars) > _WORTH_PREPARING
-    tabulate = large and len(sides) <= _MOST_BARS_TO_TABULATE
-    extremes = _extremes(tape.close, _LEVELS if tabulate else 1)
-    gross, net = np.empty(len(runs), STATS), np.empty(len(runs), STATS)
-    day_equity = np.empty((len(runs), len(period.dates)))
+    outputs = *np.zeros((2, len(runs)), STATS), np.empty((len(runs), len(marks)))
+    threads = threads if len(runs) * len(bars) > _WORTH_THREADS else 1
+    inputs, left = (tape, every_order, runs, marks), np.ones(len(runs), np.bool_)
+    places, groups = _in_lanes(runs)
+    _share_out(partial(_together, *inputs, *outputs, left, places), groups, threads)
+    _share_out(partial(_one_by_one, *inputs, *outputs), np.flatnonzero(left), threads)
+    return outputs
 
-    def compute(chunk: slice) -> None:
-        outputs = day_equity[chunk], gross[chunk], net[chunk]
-        run_grid(tape, extremes, every_order, runs[chunk], period.day, *outputs)
 
-    if large and threads > 1:
-        step = -(-len(runs) // (_CHUNKS_A_THREAD * threads))
-        chunks = [slice(first, first + step) for first in range(0, len(runs), step)]
+def _in_lanes(runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the places of the runs that lanes can take, and each group among them."""
+    usual = np.minimum(runs["stop_loss"], runs["take_profit"]) == np.inf
+    usual &= (runs["carry_per_day"] == 0) & ~runs["close_to_close"]
+    places = np.flatnonzero(usual)
+    places = places[np.lexsort((runs["hold_bars"][places], runs["grade"][places]))]
+    grade = runs["grade"][places]
+    nth = np.arange(len(places)) - np.searchsorted(grade, grade)
+    edges = np.append(np.flatnonzero(nth % MOST_LANES == 0), len(places))
+    groups = np.column_stack([edges[:-1], edges[1:]])
+    return places, groups[np.diff(edges) >= _WORTH_LANES]
+
+
+def _share_out(
+    compute: Callable[[np.ndarray], None], work: np.ndarray, threads: int
+) -> None:
+    if min(threads, len(work)) > 1:
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(compute, chunks))
-    else:
-        compute(slice(None))
-    return gross, net, day_equity
+            list(pool.map(compute, np.array_split(work, _CHUNKS_A_THREAD * threads)))
+    elif len(work):
+        compute(work)
 
 
-def _extremes(close: np.ndarray, levels: int) -> np.ndarray:
-    table = np.empty((levels, len(close), 2))
-    low = high = close
-    for k in range(levels):
-        table[k, : len(low), 0], table[k, : len(low), 1] = low, high
-        low = np.minimum(low[: -(2**k)], low[2**k :])
-        high = np.maximum(high[: -(2**k)], high[2**k :])
-    return table
+@kernel()
+def _orders_of(every_order: _Orders, grade: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the bars and sides of the orders that reach `grade`."""
+    every_bar, every_side, grades = every_order
+    bars, sides = np.empty(grades.size, np.int64), np.empty(grades.size, np.int8)
+    count = 0
+    for order in range(grades.size):
+        bars[count], sides[count] = every_bar[order], every_side[order]
+        count += grades[order] >= grade
+    return bars[:count], sides[:count]
+
+
+@kernel()
+def _together(
+    tape: Tape,
+    every_order: _Orders,
+    runs: np.ndarray,
+    marks: np.ndarray,
+    gross: np.ndarray,
+    net: np.ndarray,
+    curves: np.ndarray,
+    left: np.ndarray,
+    ordered: np.ndarray,
+    groups: np.ndarray,
+) -> None:
+    """Trade `groups` of the `ordered` runs in lanes, and strike them from `left`."""
+    for first, last in groups:
+        places = ordered[first:last]
+        bars, sides = _orders_of(every_order, runs[places[0]]["grade"])
+        trade_in_lanes(tape, bars, sides, runs, marks, curves, net, places, left)
+        for place in places:
+            gross[place] = net[place]
+            gross[place]["equity"] = net[place]["free_equity"]
+
+
+@kernel()
+def _one_by_one(
+    tape: Tape,
+    every_order: _Orders,
+    runs: np.ndarray,
+    marks: np.ndarray,
+    gross: np.ndarray,
+    net: np.ndarray,
+    curves: np.ndarray,
+    places: np.ndarray,
+) -> None:
+    """Trade the runs at `places`, sharing the work that neighbours can."""
+    room = every_order[0].size
+    planned, courses = np.empty(room, TRADE), np.empty(room, COURSE)
+    surveyed = np.zeros(1, STATS)
+    grade, exits = -1, Exits(0, 0.0, 0.0, False)
+    for place in places:
+        run, last = runs[place], exits
+        stop_loss, take_profit = run["stop_loss"], run["take_profit"]
+        exits = Exits(run["hold_bars"], stop_loss, take_profit, run["close_to_close"])
+        regraded = run["grade"] != grade
+        if regraded:
+            grade = run["grade"]
+            bars, sides = _orders_of(every_order, grade)
+            waits = waits_after(tape, bars, sides)
+        if regraded or stop_loss < last.stop_loss or take_profit < last.take_profit:
+            clear = bars + tape.late
+        if regraded or exits != last:
+            trades = planned[: plan(tape, bars, sides, waits, clear, exits, planned)]
+            survey(tape, trades, courses, surveyed[0])
+
+        terms, net[place] = _terms_of(runs, place), surveyed[0]
+        stats = net[place]
+        settle(tape, trades, courses, terms, marks, curves[place], None, stats)
+        gross[place] = surveyed[0]
+        free = gross[place]
+        free["equity"] = stats["free_equity"]
+        if stats["ruined"]:
+            until_ruin(tape, trades, stats)
+        # Where neither run comes near ruin, both make the same trades.
+        if stats["ruined"] or terms.size * free["deepest"] <= -SAFE_LOSS:
+            terms = Terms(terms.cash, terms.size, 0.0, 0.0, 0.0, 0.0, False, False)
+            settle(tape, trades, courses, terms, marks[:0], np.empty(0), None, free)
+            if free["ruined"]:
+                until_ruin(tape, trades, free)
+
+
+@kernel()
+def final_equities(tape: Tape, trades: np.ndarray, runs: np.ndarray) -> np.ndarray:
+    """Return what one plan leaves on the terms of each `RUN`."""
+    courses, stats = np.empty(trades.size, COURSE), np.zeros(1, STATS)[0]
+    survey(tape, trades, courses, stats)
+    marks, curve, equity = np.empty(0, np.int64), np.empty(0), np.empty(runs.size)
+    for place in range(runs.size):
+        settle(tape, trades, courses, _terms_of(runs, place), marks, curve, None, stats)
+        equity[place] = stats["equity"]
+    return equity
+
+
+@kernel()
+def _terms_of(runs: np.ndarray, place: int) -> Terms:
+    run = runs[place]
+    return Terms(
+        run["cash"],
+        run["size"],
+        run["entry_rate"],
+        run["exit_rate"],
+        run["per_order"],
+        run["carry_per_day"],
+        run["book_costs"],
+        run["costs_aside"],
+    )

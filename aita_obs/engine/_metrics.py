@@ -104,6 +104,7 @@ def measure(
             "edge_bps": edge / BPS,
             "edge_se_bps": _finite(np.sqrt(scatter / (count - 1) / count) / BPS),
             "break_even_bps": edge / BPS / 2,
+            "stop_overshoot_bps": gross["overshoot_sum"] / count / BPS,
             "net_return_pct": 100 * (growth - 1),
             "annual_return_pct": _finite(100 * annual),
             "win_rate_pct": 100 * net["wins"] / net["trades"],

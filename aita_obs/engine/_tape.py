@@ -6,6 +6,9 @@ import numpy as np
 
 from aita_obs.market import DAY_NS, Bars
 
+# An unsigned index spares the check for a negative one, which tight loops feel.
+at = np.uint64
+
 
 class Tape(NamedTuple):
     """Prices and liquidity of the bars being traded, as the kernels take them.
@@ -29,15 +32,13 @@ class Tape(NamedTuple):
     half_spread : array of shape (n_bars + 1,)
         As a fraction of the mid; 0 before the first quote.
     book_row : int array of shape (n_bars + 1,)
-        The row of `book` that holds at each moment; -1 before the first.
-    book : array of shape (n_snapshots, 2, n_levels, 2)
+        The snapshot in `book` that holds at each moment; -1 before the first.
+    book : array of shape (2, n_levels, 2, n_snapshots)
         For the bids, then the asks: each level's distance from the best quote, as a
         fraction of the mid, and its size, which is 0 for a level that is missing.
     high, low : arrays of shape (n_bars,), or empty where the data lacks either
     session_last : int array of shape (n_bars,), or empty where no session ends
         The last bar of each bar's session; `n_bars` if the data ends first.
-    quoted : bool
-        Whether there is any spread to pay.
     """
 
     fill: np.ndarray
@@ -52,7 +53,6 @@ class Tape(NamedTuple):
     high: np.ndarray
     low: np.ndarray
     session_last: np.ndarray
-    quoted: bool
 
     @classmethod
     def of(cls, bars: Bars, first: int = 0) -> "Tape":
@@ -62,7 +62,6 @@ class Tape(NamedTuple):
         close = np.array(traded.close)
         has_opens = "open" in bars.columns
         fill = np.array(traded.columns["open"]) if has_opens else close
-        half_spread = _half_spread(bars, first)
         return cls(
             fill,
             int(not has_opens),
@@ -70,11 +69,10 @@ class Tape(NamedTuple):
             (traded.time - traded.time[0]) / DAY_NS,
             bars.about.interval_ns / DAY_NS,
             np.cumsum(traded.after_break, dtype=np.int64),
-            half_spread,
+            _half_spread(bars, first),
             *_book(bars, first),
             *_range(traded, fill),
             _session_last(traded.session_end),
-            bool(half_spread.any()),
         )
 
 
@@ -123,17 +121,17 @@ def _book(bars: Bars, first: int) -> tuple[np.ndarray, np.ndarray]:
     needed = ["bid", "ask", "bid_size_1", "ask_size_1", "bid_price_1", "ask_price_1"]
     quoted, row = _last_valid(bars, first, needed)
     depth = max(len(bars.levels(side, "size")) for side in ("bid", "ask"))
-    book = np.zeros((len(quoted), 2, depth, 2))
+    # A level's values lie together, as in the bars: most orders meet only the first.
+    book = np.zeros((2, depth, 2, len(quoted)))
     if len(quoted):
-        best = {side: bars.columns[side][quoted] for side in ("bid", "ask")}
+        # A slice takes no copy, and most books have no gap.
+        gapless = quoted[-1] - quoted[0] < len(quoted)
+        used = slice(quoted[0], quoted[-1] + 1) if gapless else quoted
+        best = {side: bars.columns[side][used] for side in ("bid", "ask")}
         mid = (best["bid"] + best["ask"]) / 2
-        for place, side in enumerate(best):
-            levels = zip(
-                bars.levels(side, "price"), bars.levels(side, "size"), strict=False
-            )
-            for level, (price, size) in enumerate(levels):
-                distance = np.abs(price[quoted] - best[side]) / mid
-                known = ~np.isnan(distance + size[quoted])
-                book[:, place, level, 0] = np.where(known, distance, 0)
-                book[:, place, level, 1] = np.where(known, size[quoted], 0)
+        for levels, side in zip(book, best, strict=True):
+            prices, sizes = bars.levels(side, "price"), bars.levels(side, "size")
+            for level, price, size in zip(levels, prices, sizes, strict=False):
+                level[0], level[1] = np.abs(price[used] - best[side]) / mid, size[used]
+                level[:, np.isnan(level[0] + level[1])] = 0
     return row, book

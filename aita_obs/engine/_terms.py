@@ -19,7 +19,7 @@ TERM_SETTINGS = (
     "carry_bps_per_day",
     "book_costs",
 )
-EXIT_SETTINGS = ("exit", "hold_bars", "stop_loss_bps", "take_profit_bps")
+EXIT_SETTINGS = ("exit", "stop_loss_bps", "take_profit_bps", "hold_bars")
 
 
 class Terms(NamedTuple):

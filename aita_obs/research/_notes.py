@@ -12,7 +12,7 @@ from aita_obs.signals import Flags
 def charged(tape: Tape, settings: Settings) -> str:
     """Say in one sentence which costs were charged, and which were not."""
     fee = f"Charged a fee of {settings.fee_bps:g} bps"
-    quoted, has_levels = tape.half_spread.any(), len(tape.book) > 0
+    quoted, has_levels = tape.half_spread.any(), tape.book.size > 0
     if not settings.causal:
         why = "" if quoted else "no quotes: "
         return f"{fee} once a trade, on its stake; {why}spread not included."

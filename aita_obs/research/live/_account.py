@@ -45,7 +45,7 @@ class _Entry:
     def of(cls, trade: np.void, tape: Tape, time: int) -> "_Entry":
         moment = trade["entry_bar"] + tape.late
         row = tape.book_row[moment]
-        book = tape.book[max(row, 0) : row + 1].copy()
+        book = tape.book[..., max(row, 0) : row + 1].copy()
         price, half_spread = trade["entry_price"], tape.half_spread[moment]
         return cls(trade["side"], time, price, half_spread, book)
 
@@ -56,11 +56,8 @@ class _Entry:
         tape.fill[bar] = tape.close[bar] = self.price
         tape.days[bar] = (self.time - tape_time) / DAY_NS
         tape.half_spread[moment] = self.half_spread
-        tape.book_row[moment] = len(tape.book) if len(self.book) else -1
-        return tape._replace(
-            book=np.concatenate([tape.book, self.book]),
-            quoted=tape.quoted or bool(self.half_spread),
-        )
+        tape.book_row[moment] = tape.book.shape[-1] if self.book.size else -1
+        return tape._replace(book=np.concatenate([tape.book, self.book], axis=-1))
 
 
 class Account:

@@ -142,7 +142,7 @@ def trade_rows(tables: Tables, part: Trading) -> dict[str, Any] | InputError:
     runs = describe_runs(least, values, settings.causal, part.wanted == "gross")
     gross, net, day_equity = account_many(
         window.tape,
-        period,
+        period.day_ends,
         sides(window.bars, window.first, settings),
         graded.grades,
         runs,
