@@ -1,15 +1,17 @@
-"""Squared distances to 32 rows at a time: the inner loop of eight detectors.
+"""Squared distances to 32 rows at a time: the inner loop of eleven detectors.
 
 numba's own vectoriser keeps the running sums in memory. Written as LLVM vectors, they
 stay in registers on any processor. Each function has a plain body, which defines it
-and runs when the JIT is off. Kernels in other files compile these in: after editing
-this file, delete `__pycache__`.
+and runs when the JIT is off. Its arrays are all of single or all of double precision.
 
 Differences are taken before squaring, so that a large offset costs no precision, and
 every pair of rows goes through the same operations, whatever batch it comes in.
 """
 
-from typing import Any
+import inspect
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir
@@ -17,12 +19,13 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
 LANES = 32
 
 # A block is worked through in parts, or its values would spill out of the registers.
 _PART = 8
 _PARTS = range(0, LANES, _PART)
-_VECTOR = ir.VectorType(ir.DoubleType(), _PART)
 
 
 def as_blocks(rows: np.ndarray) -> np.ndarray:
@@ -30,8 +33,8 @@ def as_blocks(rows: np.ndarray) -> np.ndarray:
     full, rest = divmod(len(rows), LANES)
     size = (full + (rest > 0)) * rows.shape[1] * LANES
     # Starting on a cache line, no vector has to be read from two.
-    room = np.empty(size + 8)
-    skip = -room.ctypes.data % 64 // 8
+    room = np.empty(size + 16, rows.dtype)
+    skip = -room.ctypes.data % 64 // room.itemsize
     blocks = room[skip : skip + size].reshape(-1, rows.shape[1], LANES)
     by_row = blocks.transpose(0, 2, 1)
     by_row[:full] = rows[: full * LANES].reshape(full, LANES, rows.shape[1])
@@ -40,49 +43,23 @@ def as_blocks(rows: np.ndarray) -> np.ndarray:
     return blocks
 
 
-def to_row(
-    blocks: np.ndarray, block: int, rows: np.ndarray, row: int, out: np.ndarray, at: int
-) -> None:
-    """Write a block's squared distances to one row into `out`, from position `at`."""
-    out[at : at + LANES] = sum((blocks[block] - rows[row, :, None]) ** 2)
-
-
-def to_box(
-    blocks: np.ndarray, block: int, boxes: np.ndarray, box: int, out: np.ndarray
-) -> None:
-    """Write a block's squared distances to a box: each feature's low and high."""
-    nearest = blocks[block].clip(boxes[box, :, :1], boxes[box, :, 1:])
-    out[:] = sum((blocks[block] - nearest) ** 2)
-
-
-def within(values: np.ndarray, limits: np.ndarray, at: int, step: int) -> int:
-    """Return a bit for each lane whose value is at most `limits[at + step * lane]`.
-
-    `step` is 0 or 1.
-    """
-    lanes = np.arange(LANES)
-    return int((1 << lanes)[values <= limits[at + step * lanes]].sum())
-
-
-def first_lane(bits: int) -> int:
-    """Return the position of the lowest bit that is set."""
-    return (bits & -bits).bit_length() - 1
-
-
 class _Code:
-    """Emits vector instructions on the arguments of an intrinsic."""
+    """Emits vector instructions on the arguments of an intrinsic, by their position."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, args: Any) -> None:
         self.context, self.builder = context, builder
         self.kinds, self.args = signature.args, args
 
+    @property
+    def vector(self) -> Any:
+        return ir.VectorType(self.context.get_value_type(self.kinds[0].dtype), _PART)
+
     def array(self, arg: int) -> Any:
         make = self.context.make_array(self.kinds[arg])
         return make(self.context, self.builder, self.args[arg])
 
-    def index(self, arg: int) -> Any:
-        kind = self.kinds[arg]
-        return self.context.cast(self.builder, self.args[arg], kind, types.intp)
+    def number(self, arg: int, kind: Any = types.intp) -> Any:
+        return self.context.cast(self.builder, self.args[arg], self.kinds[arg], kind)
 
     def address(self, arg: int, *indices: Any) -> Any:
         at = [cgutils.intp_t(i) if isinstance(i, int) else i for i in indices]
@@ -92,89 +69,197 @@ class _Code:
 
     def parts(self, arg: int, *indices: Any) -> list[Any]:
         """Return the addresses of the vectors that make up LANES values."""
-        first = self.builder.bitcast(self.address(arg, *indices), _VECTOR.as_pointer())
+        pointer = self.vector.as_pointer()
+        first = self.builder.bitcast(self.address(arg, *indices), pointer)
         return [self.builder.gep(first, [cgutils.intp_t(n // _PART)]) for n in _PARTS]
 
-    def load(self, part: Any) -> Any:
-        return self.builder.load(part, align=8)
+    def load(self, arg: int, *indices: Any) -> list[Any]:
+        return [self.builder.load(part, align=4) for part in self.parts(arg, *indices)]
 
-    def repeated(self, arg: int, *indices: Any) -> Any:
-        value = self.builder.load(self.address(arg, *indices))
-        one = self.builder.insert_element(_VECTOR(None), value, cgutils.int32_t(0))
+    def store(self, vectors: list[Any], arg: int, *indices: Any) -> None:
+        for vector, part in zip(vectors, self.parts(arg, *indices), strict=True):
+            self.builder.store(vector, part, align=4)
+
+    def repeated(self, value: Any) -> Any:
+        one = self.builder.insert_element(self.vector(None), value, cgutils.int32_t(0))
         zeros = ir.VectorType(cgutils.int32_t, _PART)(None)
         return self.builder.shuffle_vector(one, one, zeros)
 
-    def sum_squares(self, nearest: Any, out: list[Any]) -> None:
-        """Sum (values - nearest(values, feature))² over the block in arguments 0, 1."""
-        builder = self.builder
-        totals = [cgutils.alloca_once_value(builder, _VECTOR(None)) for _ in _PARTS]
-        n_features = builder.extract_value(self.array(0).shape, 1)
-        with cgutils.for_range(builder, n_features) as loop:
-            parts = self.parts(0, self.index(1), loop.index, 0)
-            for part, total in zip(parts, totals, strict=True):
-                values = self.load(part)
-                gap = builder.fsub(values, nearest(values, loop.index))
-                square = builder.fmul(gap, gap, flags=["contract"])
-                added = builder.fadd(builder.load(total), square, flags=["contract"])
-                builder.store(added, total)
-        for part, total in zip(out, totals, strict=True):
-            builder.store(builder.load(total), part, align=8)
+    def element(self, arg: int, *indices: Any) -> Any:
+        return self.repeated(self.builder.load(self.address(arg, *indices)))
 
+    def better(self, sign: str, new: Any, old: Any) -> Any:
+        """Take `new` where it compares so with `old`, which NaN never does."""
+        return self.builder.select(self.builder.fcmp_ordered(sign, new, old), new, old)
 
-@intrinsic
-def _to_row(typing, blocks, block, rows, row, out, at):  # type: ignore[no-untyped-def]
-    def emit(*arguments: Any) -> None:
-        code = _Code(*arguments)
-        code.sum_squares(
-            lambda _, feature: code.repeated(2, code.index(3), feature),
-            code.parts(4, code.index(5)),
-        )
-
-    return types.void(blocks, block, rows, row, out, at), emit
-
-
-@intrinsic
-def _to_box(typing, blocks, block, boxes, box, out):  # type: ignore[no-untyped-def]
-    def emit(*arguments: Any) -> None:
-        code = _Code(*arguments)
-
-        def clipped(values: Any, feature: Any) -> Any:
-            for side, inside in enumerate("><"):
-                edge = code.repeated(2, code.index(3), feature, side)
-                kept = code.builder.fcmp_ordered(inside, values, edge)
-                values = code.builder.select(kept, values, edge)
-            return values
-
-        code.sum_squares(clipped, code.parts(4, 0))
-
-    return types.void(blocks, block, boxes, box, out), emit
-
-
-@intrinsic
-def _within(typing, values, limits, at, step):  # type: ignore[no-untyped-def]
-    def emit(*arguments: Any) -> Any:
-        code, bits = _Code(*arguments), cgutils.intp_t(0)
-        builder, first = code.builder, code.index(2)
-        parts = zip(_PARTS, code.parts(0, 0), code.parts(1, first), strict=True)
-        for lane, part, limits in parts:
-            limit = code.load(limits) if step.literal_value else code.repeated(1, first)
-            kept = builder.fcmp_ordered("<=", code.load(part), limit)
+    def at_most(self, vectors: list[Any], limits: list[Any]) -> Any:
+        builder, bits = self.builder, cgutils.intp_t(0)
+        for lane, vector, limit in zip(_PARTS, vectors, limits, strict=True):
+            kept = builder.fcmp_ordered("<=", vector, limit)
             byte = builder.zext(builder.bitcast(kept, ir.IntType(_PART)), bits.type)
             bits = builder.or_(bits, builder.shl(byte, bits.type(lane)))
         return bits
 
-    if not isinstance(step, types.IntegerLiteral):
-        return None
-    return types.intp(values, limits, at, step), emit
+    def add_product(self, total: Any, a: Any, b: Any) -> Any:
+        product = self.builder.fmul(a, b, flags=["contract"])
+        return self.builder.fadd(total, product, flags=["contract"])
+
+    def sum_products(self, count: Any, factors: Callable[[Any], Any]) -> list[Any]:
+        """Sum over `count` features the product of each part's pair of `factors`."""
+        builder = self.builder
+        totals = [cgutils.alloca_once_value(builder, self.vector(None)) for _ in _PARTS]
+        with cgutils.for_range(builder, count) as loop:
+            for total, pair in zip(totals, factors(loop.index), strict=True):
+                builder.store(self.add_product(builder.load(total), *pair), total)
+        return [builder.load(total) for total in totals]
+
+    def sum_squares(self, nearest: Callable[[Any, Any], Any]) -> list[Any]:
+        """Sum (values - nearest(values, feature))² over the block in arguments 0, 1."""
+
+        def gaps(feature: Any) -> Iterator[tuple[Any, Any]]:
+            for values in self.load(0, self.number(1), feature, 0):
+                gap = self.builder.fsub(nearest(values, feature), values)
+                yield gap, gap
+
+        return self.sum_products(
+            self.builder.extract_value(self.array(0).shape, 1), gaps
+        )
 
 
-@intrinsic
-def _first_lane(typing, bits):  # type: ignore[no-untyped-def]
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], cgutils.true_bit)
+def _compiled_as(
+    emit: Callable[[_Code], Any], result: Any = types.void
+) -> Callable[[_Function], _Function]:
+    """Have kernels run the instructions of `emit` in place of a plain body."""
 
-    return bits(bits), emit
+    def decorate(body: _Function) -> _Function:
+        if config.DISABLE_JIT:  # type: ignore[attr-defined]
+            return body
+
+        def typed(context: Any, *kinds: Any) -> Any:
+            return result(*kinds), lambda *arguments: emit(_Code(*arguments))
+
+        # numba reads the number of arguments from the signature, after the context.
+        names = ["context", *inspect.signature(body).parameters]
+        typed.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+            [
+                inspect.Parameter(n, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+                for n in names
+            ]
+        )
+        return cast(_Function, intrinsic(typed))
+
+    return decorate
 
 
-if not config.DISABLE_JIT:  # type: ignore[attr-defined]
-    to_row, to_box, within, first_lane = _to_row, _to_box, _within, _first_lane  # type: ignore[assignment]
+def _to_row(code: _Code) -> None:
+    sums = code.sum_squares(lambda _, feature: code.element(2, code.number(3), feature))
+    code.store(sums, 4, code.number(5))
+
+
+@_compiled_as(_to_row)
+def to_row(
+    blocks: np.ndarray, block: int, rows: np.ndarray, row: int, out: np.ndarray, at: int
+) -> None:
+    """Write a block's squared distances to one row into `out`, from position `at`."""
+    out[at : at + LANES] = sum((blocks[block] - rows[row, :, None]) ** 2)
+
+
+def _to_box(code: _Code) -> None:
+    def clipped(values: Any, feature: Any) -> Any:
+        for side, inside in enumerate("><"):
+            edge = code.element(2, code.number(3), feature, side)
+            values = code.better(inside, values, edge)
+        return values
+
+    code.store(code.sum_squares(clipped), 4, 0)
+
+
+@_compiled_as(_to_box)
+def to_box(
+    blocks: np.ndarray, block: int, boxes: np.ndarray, box: int, out: np.ndarray
+) -> None:
+    """Write a block's squared distances to a box: each feature's low and high."""
+    nearest = blocks[block].clip(boxes[box, :, :1], boxes[box, :, 1:])
+    out[:] = sum((blocks[block] - nearest) ** 2)
+
+
+def _add_projection(code: _Code) -> None:
+    def factors(feature: Any) -> list[tuple[Any, Any]]:
+        weight = code.element(2, code.number(3), feature)
+        return [(weight, values) for values in code.load(0, feature, code.number(1))]
+
+    sums = code.sum_products(code.number(4), factors)
+    pairs = zip(code.load(5, code.number(1)), sums, strict=True)
+    code.store([code.add_product(old, x, x) for old, x in pairs], 5, code.number(1))
+
+
+@_compiled_as(_add_projection)
+def add_projection(
+    columns: np.ndarray,
+    at: int,
+    axes: np.ndarray,
+    axis: int,
+    count: int,
+    out: np.ndarray,
+) -> None:
+    """Add to `out[at:]` the squared projections of the first `count` features."""
+    products = axes[axis, :count, None] * columns[:count, at : at + LANES]
+    out[at : at + LANES] += sum(products) ** 2
+
+
+def _pick(sign: str, code: _Code) -> None:
+    pairs = zip(code.load(2, code.number(3)), code.load(0, code.number(1)), strict=True)
+    code.store([code.better(sign, *pair) for pair in pairs], 4, code.number(5))
+
+
+@_compiled_as(partial(_pick, ">"))
+def larger_of(
+    a: np.ndarray, i: int, b: np.ndarray, j: int, out: np.ndarray, at: int
+) -> None:
+    """Write the lanes of `a[i:]`, or of `b[j:]` where larger, into `out[at:]`."""
+    a, b = a[i : i + LANES], b[j : j + LANES]
+    out[at : at + LANES] = np.where(b > a, b, a)
+
+
+@_compiled_as(partial(_pick, "<"))
+def smaller_of(
+    a: np.ndarray, i: int, b: np.ndarray, j: int, out: np.ndarray, at: int
+) -> None:
+    """Write the lanes of `a[i:]`, or of `b[j:]` where smaller, into `out[at:]`."""
+    a, b = a[i : i + LANES], b[j : j + LANES]
+    out[at : at + LANES] = np.where(b < a, b, a)
+
+
+def _within(code: _Code) -> Any:
+    limit = code.repeated(code.number(2, code.kinds[0].dtype))
+    return code.at_most(code.load(0, code.number(1)), [limit] * len(_PARTS))
+
+
+@_compiled_as(_within, types.intp)
+def within(values: np.ndarray, at: int, limit: float) -> int:
+    """Return a bit for each lane of `values[at:]` that is at most `limit`."""
+    return int((1 << np.arange(LANES))[values[at : at + LANES] <= limit].sum())
+
+
+def _within_each(code: _Code) -> Any:
+    return code.at_most(code.load(0, 0), code.load(1, code.number(2)))
+
+
+@_compiled_as(_within_each, types.intp)
+def within_each(values: np.ndarray, limits: np.ndarray, at: int) -> int:
+    """Return a bit for each lane of `values` that is at most that of `limits[at:]`."""
+    return int((1 << np.arange(LANES))[values <= limits[at : at + LANES]].sum())
+
+
+@_compiled_as(
+    lambda code: code.builder.cttz(code.number(0), cgutils.true_bit), types.intp
+)
+def first_lane(bits: int) -> int:
+    """Return the position of the lowest bit that is set."""
+    return (bits & -bits).bit_length() - 1
+
+
+@_compiled_as(lambda code: code.builder.ctpop(code.number(0)), types.intp)
+def count_lanes(bits: int) -> int:
+    """Return how many bits are set."""
+    return bits.bit_count()

@@ -123,7 +123,6 @@ def _assign(
                 least[at] = min(least[at], measured[at])
 
 
-@kernel()
 def _lloyd(
     rows: np.ndarray,
     blocks: np.ndarray,
@@ -132,37 +131,41 @@ def _lloyd(
     max_iter: int,
     tolerance: float,
 ) -> None:
-    """Move `centres` until they settle. Only rows that change cluster are summed."""
+    """Move `centres` until they settle."""
     k, n_features = centres.shape
-    labels, before = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64)
-    squared = np.empty(len(rows))
     # Before the first iteration every row is in a spare cluster, number k.
+    before = np.full(len(rows), k)
     sums, sizes = np.zeros((k + 1, n_features)), np.zeros(k + 1, np.int64)
-    for row in range(len(rows)):
-        before[row] = k
     for _ in range(max_iter):
-        _assign(blocks, centres, labels, squared)
-        for row in range(len(rows)):
-            new, old = labels[row], before[row]
-            if new != old:
-                before[row] = new
-                sizes[new] += 1
-                sizes[old] -= 1
-                for feature in range(n_features):
-                    sums[new, feature] += rows[row, feature] - origin[feature]
-                    sums[old, feature] -= rows[row, feature] - origin[feature]
-        shift = 0.0
-        for centre in range(k):
-            # An empty cluster starts again at the row that is served worst.
-            far = 0
-            if not sizes[centre]:
-                for row in range(len(rows)):
-                    far = row if squared[row] > squared[far] else far
-                squared[far] = 0
-            for feature in range(n_features):
-                mean = origin[feature] + sums[centre, feature] / sizes[centre]
-                moved = mean if sizes[centre] else rows[far, feature]
-                shift += (moved - centres[centre, feature]) ** 2
-                centres[centre, feature] = moved
+        _, labels, squared = _assigned(blocks, len(rows), centres)
+        _transfer(rows, origin, before, labels, sums, sizes)
+        before = labels
+        moved = origin + sums[:k] / np.maximum(sizes[:k, None], 1)
+        # An empty cluster starts again at the row that is served worst.
+        for empty in np.flatnonzero(sizes[:k] == 0):
+            far = squared.argmax()
+            moved[empty], squared[far] = rows[far], 0
+        shift = ((moved - centres) ** 2).sum()
+        centres[:] = moved
         if shift <= tolerance:
             return
+
+
+@kernel()
+def _transfer(
+    rows: np.ndarray,
+    origin: np.ndarray,
+    before: np.ndarray,
+    labels: np.ndarray,
+    sums: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    """Update each cluster's sum and size by the rows that changed cluster."""
+    for row in range(len(rows)):
+        new, old = labels[row], before[row]
+        if new != old:
+            sizes[new] += 1
+            sizes[old] -= 1
+            for feature in range(len(origin)):
+                sums[new, feature] += rows[row, feature] - origin[feature]
+                sums[old, feature] -= rows[row, feature] - origin[feature]

@@ -7,6 +7,7 @@ only the most promising go on to all the rows.
 import numpy as np
 
 from aita_obs._jit import kernel
+from aita_obs.detectors._gaussian import squared_lengths
 from aita_obs.detectors._select import select
 from aita_obs.detectors._threads import in_threads
 
@@ -63,11 +64,11 @@ class _Sample:
     def __init__(self, rows: np.ndarray, size: int) -> None:
         self.rows, self.size = rows, size
         self.columns = np.ascontiguousarray(rows.T)
+        self._unit = np.eye(rows.shape[1])
 
     def from_random(self, random: np.random.Generator) -> _Estimate:
-        n_rows, n_features = self.rows.shape
-        keys = np.asarray(random.random(n_rows))
-        return self._run(keys, np.zeros(n_features), np.eye(n_features), 3)[0]
+        keys = np.asarray(random.random(len(self.rows)))
+        return self._run(keys, np.zeros(len(self._unit)), self._unit.copy(), 3)[0]
 
     def improve(self, start: _Estimate, steps: int) -> tuple[_Estimate, np.ndarray]:
         return self._run(np.empty(0), start[1].copy(), start[2].copy(), steps)
@@ -81,7 +82,7 @@ class _Sample:
         return (log_determinant, mean, covariance), chosen
 
 
-@kernel(fastmath={"contract"})
+@kernel()
 def _concentrate(
     rows: np.ndarray,
     columns: np.ndarray,
@@ -97,18 +98,18 @@ def _concentrate(
     `covariance` are updated. Returns the log determinant, and which rows are chosen.
     """
     n_rows, n_features = rows.shape
-    keys, order = np.empty(n_rows), np.arange(n_rows)
-    chosen, before = np.zeros(n_rows, np.bool_), np.zeros(n_rows, np.bool_)
-    sums, products = np.zeros(n_features), np.zeros((n_features, n_features))
-    factor, changed = np.zeros((n_features, n_features)), np.arange(n_rows + 1)
+    keys = first_keys if len(first_keys) else np.empty(n_rows)
+    order, changed = np.empty(n_rows, np.int64), np.empty(n_rows + 1, np.int64)
+    chosen, before = np.empty(n_rows, np.bool_), np.empty(n_rows, np.bool_)
+    sums, products = np.empty(n_features), np.empty((n_features, n_features))
+    axes = np.empty((n_features, n_features))
+    for row in range(n_rows):
+        chosen[row] = False
     best, churn = np.inf, np.inf
-    _factorise(covariance, factor)
+    _whiten(covariance, axes)
     for step in range(steps):
         if step or not len(first_keys):
-            _distances(columns, mean, factor, keys)
-        else:
-            for row in range(n_rows):
-                keys[row] = first_keys[row]
+            squared_lengths(columns, mean, axes, keys)
         for row in range(n_rows):
             order[row], before[row], chosen[row] = row, chosen[row], False
         # A literal 0 would have numba compile `select` a second time.
@@ -117,7 +118,7 @@ def _concentrate(
             chosen[order[at]] = True
         # Sums follow the rows that come and go, unless a wild one that passed through
         # may have left more rounding error than the others have variance.
-        n_changed = 0
+        n_changed = np.int64(0)
         for row in range(n_rows):
             changed[n_changed] = row
             n_changed += chosen[row] != before[row]
@@ -140,14 +141,14 @@ def _concentrate(
             mean[i] = sums[i] / size
             for j in range(i + 1):
                 covariance[i, j] = products[i, j] / size - mean[i] * mean[j]
-        log_determinant = _factorise(covariance, factor)
+        log_determinant = _whiten(covariance, axes)
         if log_determinant >= best:
             return best, before
         best = log_determinant
     return best, chosen
 
 
-@kernel(fastmath={"contract", "reassoc"})
+@kernel(no_cpython_wrapper=True, fastmath={"contract", "reassoc"})
 def _add(
     rows: np.ndarray,
     which: np.ndarray,
@@ -182,52 +183,27 @@ def _add(
     return bulk
 
 
-@kernel()
-def _factorise(covariance: np.ndarray, factor: np.ndarray) -> float:
-    """Write the Cholesky factor, and return the log determinant.
+@kernel(no_cpython_wrapper=True)
+def _whiten(covariance: np.ndarray, axes: np.ndarray) -> float:
+    """Write the inverse of the Cholesky factor, and return the log determinant.
 
     A flat direction counts as thin as rounding lets one tell, but is measured as if of
     unit variance at least, so that noise along it decides nothing.
     """
-    log_determinant = 0.0
-    for i in range(len(factor)):
-        for j in range(i + 1):
-            rest = covariance[i, j]
-            for k in range(j):
-                rest -= factor[i, k] * factor[j, k]
-            if j < i:
-                factor[i, j] = rest / factor[j, j]
-            else:
-                least = _FLAT * max(covariance[i, i], _FLAT)
-                factor[i, i] = np.sqrt(rest if rest > least else max(least, 1.0))
-                log_determinant += np.log(max(rest, least))
+    log_determinant, factor = 0.0, np.empty(len(axes))
+    for i in range(len(axes)):
+        rest = covariance[i, i]
+        for j in range(i):
+            factor[j] = 0
+            for k in range(j + 1):
+                factor[j] += axes[j, k] * covariance[i, k]
+            rest -= factor[j] * factor[j]
+        least = _FLAT * max(covariance[i, i], _FLAT)
+        log_determinant += np.log(max(rest, least))
+        scale = 1 / np.sqrt(rest if rest > least else max(least, 1.0))
+        for k in range(len(axes)):
+            weight = 1.0 if k == i else 0.0
+            for j in range(k, i):
+                weight -= factor[j] * axes[j, k]
+            axes[i, k] = weight * scale
     return log_determinant
-
-
-@kernel(fastmath={"contract"})
-def _distances(
-    columns: np.ndarray, mean: np.ndarray, factor: np.ndarray, out: np.ndarray
-) -> None:
-    """Write squared Mahalanobis distances, by forward substitution."""
-    white = np.empty((len(mean), _ROWS_AT_ONCE))
-    for first in range(0, len(out), _ROWS_AT_ONCE):
-        total = out[first : first + _ROWS_AT_ONCE]
-        for at in range(len(total)):
-            total[at] = 0
-        for i in range(len(mean)):
-            values, rest, centre = columns[i, first:], white[i], mean[i]
-            for at in range(len(total)):
-                rest[at] = values[at] - centre
-            for j in range(0, i - 2, 3):
-                a, b, c = factor[i, j], factor[i, j + 1], factor[i, j + 2]
-                for at in range(len(total)):
-                    known = a * white[j, at] + b * white[j + 1, at]
-                    rest[at] -= known + c * white[j + 2, at]
-            for j in range(i - i % 3, i):
-                a = factor[i, j]
-                for at in range(len(total)):
-                    rest[at] -= a * white[j, at]
-            a = 1 / factor[i, i]
-            for at in range(len(total)):
-                rest[at] *= a
-                total[at] += rest[at] * rest[at]

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from aita_obs._jit import kernel
+from aita_obs.detectors._blocks import LANES, add_projection
 from aita_obs.detectors._scaling import Scaling, varies
 
 # So many rows stay in the fastest cache while they are worked on.
-_ROWS_AT_ONCE = 512
+_ROWS_AT_ONCE = 4 * LANES
 
 
 @dataclass(frozen=True)
@@ -83,31 +84,30 @@ def _moments(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 # A matrix product would round a row differently in batches of different sizes.
-@kernel(fastmath={"contract"})
+@kernel()
 def squared_lengths(
     columns: np.ndarray, mean: np.ndarray, axes: np.ndarray, out: np.ndarray
 ) -> None:
     """Write the sum of each centred row's squared projections on `axes`."""
-    along, last = np.empty(_ROWS_AT_ONCE), len(mean) - 1
+    centred, totals = np.empty((len(mean), _ROWS_AT_ONCE)), np.empty(_ROWS_AT_ONCE)
+    # An axis ends at its last weight, which halves the work for a triangular matrix.
+    counts = np.empty(len(axes), np.int64)
+    for axis in range(len(axes)):
+        counts[axis] = len(mean)
+        while counts[axis] and axes[axis, counts[axis] - 1] == 0:
+            counts[axis] -= 1
     for first in range(0, len(out), _ROWS_AT_ONCE):
         start, width = np.uint64(first), min(_ROWS_AT_ONCE, len(out) - first)
-        for at in range(width):
-            out[start + np.uint64(at)] = along[at] = 0
-        for axis in range(len(axes)):
-            # Four features at a time, or storing the sums would take most of the time.
-            for a in range(0, len(mean), 4):
-                b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-                wa, wb = axes[axis, a], axes[axis, b] * (b > a)
-                wc, wd = axes[axis, c] * (c > b), axes[axis, d] * (d > c)
-                if wa == wb == wc == wd == 0:
-                    continue
-                ma, mb, mc, md = mean[a], mean[b], mean[c], mean[d]
-                for at in range(width):
-                    row = start + np.uint64(at)
-                    total = along[at] + wa * (columns[a, row] - ma)
-                    total += wb * (columns[b, row] - mb)
-                    total += wc * (columns[c, row] - mc)
-                    along[at] = total + wd * (columns[d, row] - md)
+        for feature in range(len(mean)):
+            centre = mean[feature]
             for at in range(width):
-                out[start + np.uint64(at)] += along[at] * along[at]
-                along[at] = 0
+                centred[feature, at] = columns[feature, start + np.uint64(at)] - centre
+            for at in range(width, _ROWS_AT_ONCE):
+                centred[feature, at] = 0
+        for at in range(_ROWS_AT_ONCE):
+            totals[at] = 0
+        for at in range(0, width, LANES):
+            for axis in range(len(axes)):
+                add_projection(centred, at, axes, axis, counts[axis], totals)
+        for at in range(width):
+            out[start + np.uint64(at)] = totals[at]

@@ -1,5 +1,6 @@
 """Histogram-based outlier score (Goldstein and Dengel, 2012), as PyOD defines it."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
@@ -24,71 +25,57 @@ class HBOS(Detector):
         "alpha": Parameter(0.1, _ALPHA, grid=(0.1, 0.01)),
         "tol": Parameter(0.5, _TOL),
     }
+    quick = True
+    order = "F"
 
     def _fit(self, rows: np.ndarray) -> np.ndarray:
         n_bins = self.params["n_bins"]
-        low, high = _extremes(rows)
+        low, high = rows.min(axis=0), rows.max(axis=0)
         # A constant feature gets a range of 1, as in NumPy, unless rounding forbids.
         size = np.maximum(np.abs(low), np.abs(high))
         least = np.maximum(4 * n_bins * np.spacing(size), 1e-300)
         margin = np.where(high - low < least, np.maximum(0.5, least), 0)
         edges = np.linspace(low - margin, high + margin, n_bins + 1, axis=1)
-        self._edges = np.ascontiguousarray(edges)
-        densities = _counts(rows, self._edges) / np.diff(self._edges) / len(rows)
-        costs = -np.log2(densities + self.params["alpha"])
-        self._costs = np.column_stack([costs, costs.max(axis=1)])
-        return self._score(rows)
+        self._edges, self._costs = np.ascontiguousarray(edges), []
+        scores = np.zeros(len(rows))
+        for slots, widths in zip(self._slots(rows), np.diff(self._edges), strict=True):
+            counts = np.bincount(slots, minlength=2 * n_bins)
+            densities = (counts[::2] + counts[1::2]) / widths / len(rows)
+            costs = -np.log2(densities + self.params["alpha"])
+            # PyOD counts a value on an edge in the bin above, and scores it below.
+            by_slot = np.concatenate([costs[:1], costs.repeat(2)])
+            by_slot[-1] = costs.max()
+            self._costs.append(by_slot)
+            scores += by_slot.take(slots)
+        return scores
 
     def _score(self, rows: np.ndarray) -> np.ndarray:
-        return _total_costs(rows, self._edges, self._costs, self.params["tol"])
+        scores = np.zeros(len(rows))
+        for slots, costs in zip(self._slots(rows), self._costs, strict=True):
+            scores += costs.take(slots)
+        return scores
+
+    def _slots(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        for column, edges in zip(rows.T, self._edges, strict=True):
+            yield _place(column, edges, self.params["tol"])
 
 
 @kernel()
-def _extremes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    low, high = rows[0].copy(), rows[0].copy()
-    for row in range(len(rows)):
-        for feature in range(rows.shape[1]):
-            low[feature] = min(low[feature], rows[row, feature])
-            high[feature] = max(high[feature], rows[row, feature])
-    return low, high
-
-
-@kernel(inline="always")
-def _bin(value: float, edges: np.ndarray, feature: int) -> int:
-    """Return the bin whose lower edge is the last at or below `value`, or the first."""
-    last = edges.shape[1] - 2
-    low, high = edges[feature, 0], edges[feature, last + 1]
-    at = int(min(max((value - low) / (high - low) * (last + 1), 0.0), last))
-    if at > 0 and value < edges[feature, at]:
-        at -= 1
-    elif at < last and value >= edges[feature, at + 1]:
-        at += 1
-    return at
-
-
-@kernel()
-def _counts(rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    counts = np.zeros((len(edges), edges.shape[1] - 1))
-    for row in range(len(rows)):
-        for feature in range(len(edges)):
-            counts[feature, _bin(rows[row, feature], edges, feature)] += 1
-    return counts
-
-
-@kernel()
-def _total_costs(
-    rows: np.ndarray, edges: np.ndarray, costs: np.ndarray, tol: float
-) -> np.ndarray:
-    totals, n_bins = np.zeros(len(rows)), edges.shape[1] - 1
-    for row in range(len(rows)):
-        for feature in range(len(edges)):
-            value = rows[row, feature]
-            at = _bin(value, edges, feature)
-            # PyOD counts a value on an edge in the bin above, and scores it below.
-            if at > 0 and value == edges[feature, at]:
-                at -= 1
-            low, high = edges[feature, at], edges[feature, at + 1]
-            if max(low - value, value - high) > tol * (high - low):
-                at = n_bins
-            totals[row] += costs[feature, at]
-    return totals
+def _place(values: np.ndarray, edges: np.ndarray, tol: float) -> np.ndarray:
+    """Return 2 × bin on its lower edge, 1 more inside it, and 2 × n_bins far out."""
+    slots, last = np.empty(len(values), np.int64), len(edges) - 2
+    low, high, scale = edges[0], edges[-1], (last + 1) / (edges[-1] - edges[0])
+    below, above = tol * (edges[1] - low), tol * (high - edges[last])
+    for row in range(len(values)):
+        value = values[row]
+        at = np.int64(min(max((value - low) * scale, 0.0), np.float64(last)))
+        lower, upper = edges[np.uint64(at)], edges[np.uint64(at + 1)]
+        if lower < value < upper:
+            slots[row] = 2 * at + 1
+        elif low - value > below or value - high > above:
+            slots[row] = 2 * last + 2
+        else:
+            # Rounding may have put a value at an edge in the bin beside its own.
+            at = min(max(at + (value >= upper) - (value < lower), 0), last)
+            slots[row] = 2 * at + (value != edges[at])
+    return slots

@@ -39,7 +39,10 @@ class IsoF(Detector):
         depths = 2 * (np.log(counts - 1) + np.euler_gamma - (counts - 1) / counts)
         expected = np.concatenate([[0, 0, 1], depths[1:]])
         draws = np.random.default_rng(self.seed).random((n_trees, 3, size))
-        self._trees = _grow(rows, draws, self._depth, expected)
+        shape = (n_trees, 2 * size)
+        self._trees = (*np.zeros((2, *shape), np.uint32), *np.zeros((2, *shape)))
+        sample, untried = np.arange(len(rows)), np.arange(rows.shape[1])
+        _grow(rows, draws, self._depth, expected, sample, untried, *self._trees)
         self._expected_total = n_trees * expected[size]
         return self._score(rows)
 
@@ -53,7 +56,8 @@ class IsoF(Detector):
         forest = (*self._trees, self._depth, self._expected_total)
 
         def score(first: int, last: int) -> None:
-            _descend(*forest, rows[first:last], scores[first:last])
+            nodes = np.zeros(_ABREAST, np.uint32)
+            _descend(*forest, nodes, rows[first:last], scores[first:last])
 
         in_parts(score, len(rows), _ROWS_PER_TASK)
         return scores
@@ -61,23 +65,29 @@ class IsoF(Detector):
 
 @kernel()
 def _grow(
-    rows: np.ndarray, draws: np.ndarray, max_depth: int, expected: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Return each node's feature, cut, left child and path length, by tree.
+    rows: np.ndarray,
+    draws: np.ndarray,
+    max_depth: int,
+    expected: np.ndarray,
+    sample: np.ndarray,
+    untried: np.ndarray,
+    features: np.ndarray,
+    lefts: np.ndarray,
+    cuts: np.ndarray,
+    lengths: np.ndarray,
+) -> None:
+    """Write each node's feature, left child, cut and path length, by tree.
 
     The right child follows the left. A leaf is its own left child, cut at infinity.
+    `sample` and `untried` number the rows and the features, and are shuffled.
     """
     n_trees, _, size = draws.shape
-    n_features, shape = rows.shape[1], (n_trees, 2 * size)
-    features, lefts = np.zeros(shape, np.uint32), np.zeros(shape, np.uint32)
-    cuts, lengths = np.zeros(shape), np.zeros(shape)
-    sample, untried = np.arange(len(rows)), np.arange(n_features)
-    spans = np.zeros((2 * size, 3), np.int64)
+    n_features, spans = rows.shape[1], np.empty((2 * size, 3), np.int64)
     for tree in range(n_trees):
         for at in range(size):
             other = at + int(draws[tree, 0, at] * (len(rows) - at))
             sample[at], sample[other] = sample[other], sample[at]
-        spans[0, 1] = size
+        spans[0, 0], spans[0, 1], spans[0, 2] = 0, size, 0
         node, n_nodes = 0, 1
         while node < n_nodes:
             first, last, depth = spans[node, 0], spans[node, 1], spans[node, 2]
@@ -112,21 +122,20 @@ def _grow(
                 n_nodes += 2
                 break
             node += 1
-    return features, cuts, lefts, lengths
 
 
 @kernel()
 def _descend(
     features: np.ndarray,
-    cuts: np.ndarray,
     lefts: np.ndarray,
+    cuts: np.ndarray,
     lengths: np.ndarray,
     depth: int,
     expected_total: float,
+    nodes: np.ndarray,
     rows: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    nodes = np.zeros(_ABREAST, np.uint32)
     for first in range(0, len(rows), _ABREAST):
         part = rows[first : first + _ABREAST]
         for tree in range(len(cuts)):

@@ -12,7 +12,7 @@ import numpy as np
 from aita_obs._jit import kernel
 from aita_obs.core import Rule
 from aita_obs.detectors._base import Detector, Parameter, quadratic_limit
-from aita_obs.detectors._blocks import LANES, as_blocks, first_lane, to_row, within
+from aita_obs.detectors._blocks import LANES, as_blocks, first_lane, to_row, within_each
 from aita_obs.detectors._threads import in_parts
 from aita_obs.detectors._tree import Tree
 
@@ -121,7 +121,7 @@ class OCSVM(Detector):
         return sums
 
 
-@kernel(fastmath={"contract"})
+@kernel(no_cpython_wrapper=True, fastmath={"contract"})
 def _kernel_row(
     blocks: np.ndarray, rows: np.ndarray, row: int, gamma: float, out: np.ndarray
 ) -> None:
@@ -175,12 +175,13 @@ def _optimise(
     cache, best = np.empty((n_slots, width)), np.empty(LANES)
     # Each is the slope's sign where a row can take or give weight, and otherwise NaN.
     taking, giving, merit = np.empty(width), np.empty(width), np.empty(width)
+    made_at = np.empty(width, np.int64)
     for row in range(width):
         taking[row] = -1.0 if row < n_rows and weights[row] < 1 else np.nan
         giving[row] = 1.0 if row < n_rows and weights[row] > 0 else np.nan
-        merit[row] = np.nan
+        merit[row], made_at[row] = np.nan, 0
     # Slots are reused in turn, so a row's values last until `n_slots` more are made.
-    made_at, made = np.zeros(n_rows, np.int64), n_slots
+    made = n_slots
     for _ in range(1000 * n_rows + 1_000_000):
         for row in range(n_rows):
             merit[row] = taking[row] * slopes[row]
@@ -206,7 +207,7 @@ def _optimise(
         to_giver = cache[made_at[giver] % n_slots]
         room = 1 - weights[taker]
         step = (slopes[giver] - lowest) / max(2 - 2 * to_taker[giver], 1e-12)
-        step = min(step, room, weights[giver])
+        step = min(min(step, room), weights[giver])
         weights[taker] = 1.0 if step == room else weights[taker] + step
         weights[giver] -= step
         for row in (taker, giver):
@@ -217,14 +218,14 @@ def _optimise(
     return False
 
 
-@kernel()
+@kernel(no_cpython_wrapper=True)
 def _greatest(values: np.ndarray, best: np.ndarray) -> int:
     """Return the position of the greatest value that is not NaN, or -1."""
     found, most = -1, -np.inf
     for lane in range(LANES):
         best[lane] = most
     for first in range(0, len(values), LANES):
-        rivals = within(best, values, first, 1)
+        rivals = within_each(best, values, first)
         if rivals:
             while rivals:
                 at = first + first_lane(rivals)

@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from aita_obs.core import InputError, TooLittleData, choose
 from aita_obs.detectors._base import SEED, Detector
+from aita_obs.detectors._pilot import refuse_slow_fit
 
 _METHODS = ("score_samples", "decision_function", "mahalanobis")
 _PROBES = 4
@@ -113,6 +114,16 @@ class Outside(Detector):
         return (note,) if self._alone else ()
 
     def _fit(self, rows: np.ndarray) -> np.ndarray:
+        refuse_slow_fit(self.name, self._fit_afresh, rows)
+        scores, self._alone = self._fit_afresh(rows), None
+        finite = np.abs(scores[np.isfinite(scores)])
+        self._rounding = _ROUNDING * (np.median(finite) if len(finite) else 0)
+        # New rows from usual to odd, each a little way from a training row to another.
+        ranked = rows[np.argsort(scores)[np.linspace(0, len(rows) - 1, 64, dtype=int)]]
+        self._probes = 0.9 * ranked + 0.1 * ranked[::-1]
+        return _bounded(scores)
+
+    def _fit_afresh(self, rows: np.ndarray) -> np.ndarray:
         estimator = self._estimator = clone(self._prototype, safe=False)
         for name, value in _settings(estimator).items():
             last = name.rpartition("__")[2]
@@ -120,10 +131,9 @@ class Outside(Detector):
                 estimator.set_params(**{name: True})
             elif last == "random_state" and value is None:
                 estimator.set_params(**{name: self.seed})
-        self._alone = None
         try:
             estimator.fit(rows.copy())
-            scores = self._training_scores(rows)
+            return self._training_scores(rows)
         except Exception as error:
             # A ValueError is often about these rows, and other rows may do.
             passing = isinstance(error, ValueError) and not isinstance(error, TypeError)
@@ -132,12 +142,6 @@ class Outside(Detector):
                 f"{type(error).__name__}: {str(error).rstrip('.')}. "
                 "Check its parameters."
             ) from error
-        finite = np.abs(scores[np.isfinite(scores)])
-        self._rounding = _ROUNDING * (np.median(finite) if len(finite) else 0)
-        # New rows from usual to odd, each a little way from a training row to another.
-        ranked = rows[np.argsort(scores)[np.linspace(0, len(rows) - 1, 64, dtype=int)]]
-        self._probes = 0.9 * ranked + 0.1 * ranked[::-1]
-        return _bounded(scores)
 
     @property
     def _is_pyod(self) -> bool:

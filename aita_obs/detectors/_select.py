@@ -1,7 +1,4 @@
-"""Partial sorting for kernels; numba's own takes seconds to compile.
-
-Kernels in other files compile this in: after editing it, delete `__pycache__`.
-"""
+"""Partial sorting for kernels; numba's own takes seconds to compile."""
 
 import numpy as np
 
@@ -25,7 +22,7 @@ def select(keys: np.ndarray, order: np.ndarray, low: int, high: int, nth: int) -
             low = max(_move_forward(keys, order, low, high, above), low + 1)
 
 
-@kernel()
+@kernel(no_cpython_wrapper=True)
 def _move_forward(
     keys: np.ndarray, order: np.ndarray, low: int, high: int, pivot: float
 ) -> int:

@@ -51,7 +51,8 @@ class SOD(NeighbourDetector):
         return min(super().max_rows(n_features), 3e10 // self.k**2)
 
     def _learn(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
-        self._starts, self._admirers = _reverse(near.indices)
+        self._starts, places = near.admirers()
+        self._admirers = places // np.uint32(self.k)
         self._low, self._high = rows.min(axis=0), rows.max(axis=0)
         return self._deviations(rows, near, True)
 
@@ -65,115 +66,116 @@ class SOD(NeighbourDetector):
     def _deviations(
         self, rows: np.ndarray, near: Neighbours, training: bool
     ) -> np.ndarray:
-        scores = np.zeros(len(rows))
-        fitted = (self._tree.rows, self._starts, self._admirers)
-        size, alpha = self.params["ref_set"], self.params["alpha"]
+        fitted, scores = self._tree.rows, np.zeros(len(rows))
+        # A row with k copies would have them for its reference set, and scores 0.
+        asked = np.flatnonzero(near.squared[:, -1])
 
         def score(first: int, last: int) -> None:
-            _deviate(*fitted, rows, *near, training, size, alpha, first, last, scores)
+            part = asked[first:last]
+            sets = np.empty((len(part), self.params["ref_set"]), np.int64)
+            counts = np.zeros(len(fitted), np.int32)
+            graph = (self._starts, self._admirers, near.indices)
+            _choose(fitted, *graph, rows, part, training, counts, sets)
+            _deviate(fitted, rows, part, sets, self.params["alpha"], scores)
 
-        in_parts(score, len(rows), _ROWS_PER_TASK)
+        in_parts(score, len(asked), _ROWS_PER_TASK)
         return scores
 
 
 @kernel()
-def _reverse(neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """List the rows that have each row as a neighbour: `admirers[starts[row]:]`."""
-    n_rows, k = neighbours.shape
-    starts, admirers = np.zeros(n_rows + 2, np.int64), np.empty(n_rows * k, np.uint32)
-    for row in range(n_rows):
+def _choose(
+    fitted: np.ndarray,
+    starts: np.ndarray,
+    admirers: np.ndarray,
+    neighbours: np.ndarray,
+    rows: np.ndarray,
+    part: np.ndarray,
+    training: bool,
+    counts: np.ndarray,
+    sets: np.ndarray,
+) -> None:
+    """Write the reference set of each row in `part`.
+
+    `counts` is zero but for a row's candidates: one more than the neighbours shared.
+    """
+    k, size = neighbours.shape[1], sets.shape[1]
+    candidates = np.empty(len(fitted) + 1, np.int32)
+    shared = np.empty(len(fitted) + 1, np.int32)
+    chosen, gaps = np.empty(size + 1, np.int64), np.empty(size + 1)
+    for turn in range(len(part)):
+        row, found = part[turn], np.uint64(k)
         for place in range(k):
-            starts[neighbours[row, place] + 2] += 1
-    for row in range(n_rows):
-        starts[row + 2] += starts[row + 1]
-    for row in range(n_rows):
+            candidates[place] = neighbours[row, place]
+            counts[neighbours[row, place]] = 1
         for place in range(k):
-            admirers[starts[neighbours[row, place] + 1]] = row
-            starts[neighbours[row, place] + 1] += 1
-    return starts, admirers
+            near = neighbours[row, place]
+            for at in range(np.uint64(starts[near]), np.uint64(starts[near + 1])):
+                other = admirers[at]
+                count = counts[other]
+                candidates[found] = other
+                found += np.uint64(count == 0)
+                counts[other] = max(count, 1) + 1
+        if training:
+            counts[row] = 0
+        for at in range(found):
+            other = np.uint32(candidates[at])
+            shared[at], counts[other] = counts[other], 0
+
+        # Bisect for the least count that earns a place, and keep those that have it.
+        least, too_many = 1, k + 2
+        while too_many - least > 1:
+            middle, enough = np.int32((least + too_many) // 2), np.int32(0)
+            for at in range(found):
+                enough = np.int32(enough + (shared[at] >= middle))
+            least, too_many = (middle, too_many) if enough >= size else (least, middle)
+        kept = np.uint64(0)
+        for at in range(found):
+            other, count = candidates[at], shared[at]
+            candidates[kept], shared[kept] = other, count
+            kept += np.uint64(count >= least)
+
+        for at in range(kept):
+            other, gap = candidates[at], -1.0
+            if shared[at] == least:
+                gap = 0.0
+                for feature in range(rows.shape[1]):
+                    gap += (rows[row, feature] - fitted[other, feature]) ** 2
+            place = min(np.int64(at), size)
+            while place and (gap, other) < (gaps[place - 1], chosen[place - 1]):
+                gaps[place], chosen[place] = gaps[place - 1], chosen[place - 1]
+                place -= 1
+            gaps[place], chosen[place] = gap, other
+        for place in range(size):
+            sets[turn, place] = chosen[place]
 
 
 @kernel()
 def _deviate(
     fitted: np.ndarray,
-    starts: np.ndarray,
-    admirers: np.ndarray,
     rows: np.ndarray,
-    squared: np.ndarray,
-    neighbours: np.ndarray,
-    training: bool,
-    size: int,
+    part: np.ndarray,
+    sets: np.ndarray,
     alpha: float,
-    first: int,
-    last: int,
     scores: np.ndarray,
 ) -> None:
-    k, n_features = neighbours.shape[1], rows.shape[1]
-    # One more than the neighbours shared, for each candidate; 0 for the other rows.
-    counts = np.zeros(len(fitted), np.uint32)
-    candidates, tally = np.empty(len(fitted) + 1, np.uint32), np.zeros(k + 2, np.int64)
-    chosen, gaps = np.zeros(size + 1, np.int64), np.empty(size + 1)
+    n_features, size = rows.shape[1], sets.shape[1]
     offsets, variances = np.empty(n_features), np.empty(n_features)
-    for row in range(first, last):
-        if squared[row, k - 1] == 0:
-            continue  # Its reference set would be its own copies.
-        for place in range(k):
-            candidates[place] = neighbours[row, place]
-            counts[neighbours[row, place]] = 1
-        found = k
-        for place in range(k):
-            neighbour = neighbours[row, place]
-            for at in range(
-                np.uint64(starts[neighbour]), np.uint64(starts[neighbour + 1])
-            ):
-                other = admirers[at]
-                new = counts[other] == 0
-                candidates[np.uint64(found)] = other
-                found += new
-                counts[other] += 1 + new
-        if training:
-            counts[row] = 0
-        for count in range(k + 2):
-            tally[count] = 0
-        for at in range(found):
-            tally[counts[candidates[at]]] += 1
-        least, above = k + 1, 0
-        while above + tally[least] < size:
-            above += tally[least]
-            least -= 1
-
-        taken = 0
-        for at in range(found):
-            other = candidates[at]
-            count, counts[other] = counts[other], 0
-            if count < least:
-                continue
-            gap = -1.0
-            if count == least:
-                gap = 0.0
-                for feature in range(n_features):
-                    gap += (rows[row, feature] - fitted[other, feature]) ** 2
-            place = taken
-            while place and (gap, other) < (gaps[place - 1], chosen[place - 1]):
-                gaps[place], chosen[place] = gaps[place - 1], chosen[place - 1]
-                place -= 1
-            gaps[place], chosen[place] = gap, other
-            taken = min(taken + 1, size)
-
+    for turn in range(len(part)):
         total = 0.0
         for feature in range(n_features):
-            origin, mean, variance = fitted[chosen[0], feature], 0.0, 0.0
+            origin, mean, variance = fitted[sets[turn, 0], feature], 0.0, 0.0
             for place in range(size):
-                mean += fitted[chosen[place], feature] - origin
+                mean += fitted[np.uint64(sets[turn, place]), feature] - origin
             mean /= size
             for place in range(size):
-                variance += (fitted[chosen[place], feature] - origin - mean) ** 2
-            offsets[feature] = rows[row, feature] - origin - mean
+                value = fitted[np.uint64(sets[turn, place]), feature]
+                variance += (value - origin - mean) ** 2
+            offsets[feature] = rows[part[turn], feature] - origin - mean
             variances[feature] = variance
             total += variance
         deviation, counted = 0.0, 0
         for feature in range(n_features):
-            if variances[feature] < alpha * total / n_features:
-                deviation += offsets[feature] ** 2
-                counted += 1
-        scores[row] = np.sqrt(deviation / max(counted, 1))
+            thin = variances[feature] < alpha * total / n_features
+            deviation += thin * offsets[feature] ** 2
+            counted += thin
+        scores[part[turn]] = np.sqrt(deviation / max(counted, 1))

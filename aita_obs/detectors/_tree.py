@@ -5,18 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from aita_obs._jit import kernel
-from aita_obs.detectors._blocks import (
-    LANES,
-    as_blocks,
-    first_lane,
-    to_box,
-    to_row,
-    within,
-)
+from aita_obs.detectors._blocks import LANES, as_blocks
+from aita_obs.detectors._search import FARTHEST, NEAREST, Coarse, Exact, search
 from aita_obs.detectors._select import select
 from aita_obs.detectors._threads import in_parts
 
 _BLOCKS_PER_TASK = 48
+_SAMPLE_ROWS = 256
 
 
 class Neighbours(NamedTuple):
@@ -25,14 +20,39 @@ class Neighbours(NamedTuple):
     squared: np.ndarray
     indices: np.ndarray
 
+    def admirers(self) -> tuple[np.ndarray, np.ndarray]:
+        """List where each training row is a neighbour of the others.
+
+        Returns `starts` and `places`: row i is at the flat positions
+        `places[starts[i] : starts[i + 1]]` of `indices`.
+        """
+        starts = np.zeros(len(self.indices) + 2, np.int64)
+        places = np.empty(self.indices.size, np.uint32)
+        _group(self.indices.ravel(), starts, places)
+        return starts, places
+
 
 class Tree:
     """The training rows, arranged so that a search can pass over most of them."""
 
     def __init__(self, rows: np.ndarray) -> None:
         self.rows = rows.copy()
-        self._order, self._features, self._cuts = _arrange(self.rows)
-        self._leaves = as_blocks(rows[self._order])
+        sample = rows[:: len(rows) // _SAMPLE_ROWS + 1]
+        self._centre = np.median(sample, axis=0)
+        # Along the principal axes, boxes fit correlated features more tightly.
+        sample = sample - self._centre
+        _, axes = np.linalg.eigh(np.einsum("ij,ik->jk", sample, sample))
+        # In this unit, usual rows are well within single precision's range.
+        self._unit = (
+            max(np.median(np.abs(sample[sample != 0])), 1e-100) if sample.any() else 1.0
+        )
+        self._axes = axes / self._unit
+        turned = self._turned(rows)
+        n_leaves = -(-len(rows) // LANES)
+        self._order = np.arange(len(rows))
+        self._features, self._cuts = np.zeros(n_leaves, np.int64), np.zeros(n_leaves)
+        _arrange(turned, self._order, self._features, self._cuts)
+        self._leaves = as_blocks(turned[self._order])
         sides = [extreme.reduce(self._leaves, axis=2) for extreme in (np.fmin, np.fmax)]
         self._boxes = np.stack(sides, axis=2)
         self._earliest = np.minimum.reduceat(self._order, range(0, len(rows), LANES))
@@ -54,144 +74,100 @@ class Tree:
             No squared distance to a training row counts as less than its floor.
         """
         own = np.full(len(rows), -1) if own is None else own
-        floors = np.zeros(len(self.rows)) if floors is None else floors
-        homes = _homes(rows, self._features, self._cuts)
+        coarse_floors = np.zeros(len(self._leaves) * LANES, np.float32)
+        if floors is None:
+            floors = np.zeros(len(self.rows))
+        else:
+            radii = np.sqrt(floors[self._order]) / self._unit
+            coarse_floors[: len(floors)] = radii.clip(max=FARTHEST) ** 2
+        turned, homes = self._turned(rows), np.zeros(len(rows), np.int64)
+        _find_homes(turned, self._features, self._cuts, homes)
         # Rows that are near each other need the same leaves, so they search together.
         turn = np.argsort(homes, kind="stable")
-        blocks = as_blocks(rows[turn])
+        turned = turned[turn]
+        blocks = as_blocks(turned)
+        middles = np.arange(LANES // 2, len(blocks) * LANES, LANES)
+        homes = homes[turn.take(middles, mode="clip")]
+        # Several times what converting a row and summing its squares can lose, twice.
+        error = (rows.shape[1] + 8) * 2.0**-21
+        sizes = np.abs(blocks).sum(axis=1, dtype=np.float64).ravel()
+        slack = np.where(sizes < FARTHEST, error * sizes + NEAREST, np.inf)
+        tree = self._leaves, self._boxes, coarse_floors
+        coarse = Coarse(*tree, turned, blocks, homes, slack, error)
+        exact = Exact(self.rows, self._order, self._earliest, floors, rows, turn, own)
         found = Neighbours(np.empty((len(rows), k)), np.empty((len(rows), k), np.int32))
-        tree = (self._leaves, self._boxes, self._earliest, self._order, floors)
-
-        def search(first: int, last: int) -> None:
-            _search(*tree, rows, blocks, turn, homes, own, first, last, *found)
-
-        in_parts(search, len(blocks), _BLOCKS_PER_TASK)
+        in_parts(
+            lambda first, last: search(coarse, exact, first, last, *found),
+            len(blocks),
+            _BLOCKS_PER_TASK,
+        )
         return found
 
-
-@kernel()
-def _middle(low: int, high: int) -> int:
-    """Split leaves at a power of two: `leaf ^ n` then moves away as `n` grows."""
-    half = 1
-    while 2 * half < high - low:
-        half *= 2
-    return low + half
+    def _turned(self, rows: np.ndarray) -> np.ndarray:
+        """Return the rows along the tree's axes, in single precision."""
+        # Block by block, the products are too small for BLAS to start threads.
+        turned = as_blocks(rows - self._centre).transpose(0, 2, 1) @ self._axes
+        turned = turned.reshape(-1, rows.shape[1])[: len(rows)]
+        return turned.clip(-10 * FARTHEST, 10 * FARTHEST).astype(np.float32)
 
 
 @kernel()
-def _arrange(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the rows' order, and the feature and value of the cut before each leaf."""
-    n_rows, n_features = rows.shape
-    n_leaves = (n_rows + LANES - 1) // LANES
-    order, keys = np.arange(n_rows), np.empty(n_rows)
-    features, cuts = np.zeros(n_leaves, np.int64), np.zeros(n_leaves)
-    pending = [(0, n_leaves)]
-    while pending:
-        low, high = pending.pop()
-        if high - low < 2:
-            continue
-        middle = _middle(low, high)
-        first, last = low * LANES, min(high * LANES, n_rows)
-        widest, step = -1.0, 1 + (last - first) // 256
-        for feature in range(n_features):
-            # Unlike the variance, this spread is not ruled by a few wild rows.
-            spread = 0.0
-            for at in range(first + step, last, step):
-                spread += abs(
-                    rows[order[at], feature] - rows[order[at - step], feature]
-                )
-            if spread > widest:
-                widest, features[middle] = spread, feature
-        for at in range(first, last):
-            keys[at] = rows[order[at], features[middle]]
-        select(keys, order, first, last, middle * LANES)
-        cuts[middle] = np.inf
-        for at in range(middle * LANES, last):
-            cuts[middle] = min(cuts[middle], keys[at])
-        pending.append((low, middle))
-        pending.append((middle, high))
-    return order, features, cuts
-
-
-@kernel()
-def _homes(rows: np.ndarray, features: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-    homes = np.empty(len(rows), np.int64)
-    for row in range(len(rows)):
-        low, high = 0, len(cuts)
-        while high - low > 1:
-            middle = _middle(low, high)
-            if rows[row, features[middle]] < cuts[middle]:
-                high = middle
-            else:
-                low = middle
-        homes[row] = low
-    return homes
-
-
-@kernel()
-def _search(
-    leaves: np.ndarray,
-    boxes: np.ndarray,
-    earliest: np.ndarray,
-    order: np.ndarray,
-    floors: np.ndarray,
-    rows: np.ndarray,
-    blocks: np.ndarray,
-    turn: np.ndarray,
-    homes: np.ndarray,
-    own: np.ndarray,
-    first: int,
-    last: int,
-    squared: np.ndarray,
-    indices: np.ndarray,
+def _arrange(
+    rows: np.ndarray, order: np.ndarray, features: np.ndarray, cuts: np.ndarray
 ) -> None:
-    k = squared.shape[1]
-    worst, gaps, measured = np.empty(LANES), np.empty(LANES), np.empty(LANES)
-    # Each lane's nearest rows so far, in order, after a guard that nothing passes.
-    values, others = np.empty(LANES * (k + 1)), np.empty(LANES * (k + 1), np.int32)
-    one = np.uint64(1)
-    for block in range(first, last):
-        start = block * LANES
-        size = min(LANES, len(rows) - start)
-        for lane in range(LANES):
-            worst[lane] = np.inf if lane < size else -1.0
-            for at in range(lane * (k + 1), (lane + 1) * (k + 1)):
-                values[at], others[at] = np.inf, -1
-            values[lane * (k + 1)] = -1.0
-        home = homes[turn[start + size // 2]]
-        for away in range(2 * len(leaves)):
-            leaf = home ^ away
-            if leaf >= len(leaves):
-                continue
-            to_box(blocks, block, boxes, leaf, gaps)
-            askers = within(gaps, worst, 0, 1)
-            while askers:
-                lane = first_lane(askers)
-                askers &= askers - 1
-                end = np.uint64(lane * (k + 1) + k)
-                # Among many copies of a row, most leaves could only tie, and lose.
-                if gaps[lane] == worst[lane] and earliest[leaf] > others[end]:
-                    continue
-                row = turn[np.uint64(start + lane)]
-                to_row(leaves, leaf, rows, row, measured, 0)
-                near = within(measured, worst, lane, 0)
-                while near:
-                    slot = first_lane(near)
-                    near &= near - 1
-                    other = order[np.uint64(leaf * LANES + slot)]
-                    value = max(measured[slot], floors[np.uint64(other)])
-                    if other == own[row] or (value, other) > (values[end], others[end]):
-                        continue
-                    place = end
-                    while value < values[place - one] or (
-                        value == values[place - one] and other < others[place - one]
-                    ):
-                        values[place] = values[place - one]
-                        others[place] = others[place - one]
-                        place -= one
-                    values[place], others[place] = value, other
-                    worst[lane] = values[end]
-        for lane in range(size):
-            for at in range(k):
-                squared[turn[start + lane], at] = values[lane * (k + 1) + 1 + at]
-                indices[turn[start + lane], at] = others[lane * (k + 1) + 1 + at]
+    """Order the rows, and write the feature and value of the cut before each leaf.
+
+    Leaves are split at powers of two, so `leaf ^ n` moves away as `n` grows.
+    """
+    keys, half = np.empty(len(rows)), 1
+    while 2 * half < len(cuts):
+        half *= 2
+    while half:
+        for middle in range(half, len(cuts), 2 * half):
+            first, last = (
+                (middle - half) * LANES,
+                min((middle + half) * LANES, len(rows)),
+            )
+            widest, step = -1.0, 1 + (last - first) // _SAMPLE_ROWS
+            for feature in range(rows.shape[1]):
+                # Unlike the variance, this spread is not ruled by a few wild rows.
+                spread = 0.0
+                for at in range(first + step, last, step):
+                    before = rows[order[at - step], feature]
+                    spread += abs(rows[order[at], feature] - before)
+                if spread > widest:
+                    widest, features[middle] = spread, feature
+            for at in range(first, last):
+                keys[at] = rows[order[at], features[middle]]
+            select(keys, order, first, last, middle * LANES)
+            cuts[middle] = np.inf
+            for at in range(middle * LANES, last):
+                cuts[middle] = min(cuts[middle], keys[at])
+        half //= 2
+
+
+@kernel()
+def _find_homes(
+    rows: np.ndarray, features: np.ndarray, cuts: np.ndarray, homes: np.ndarray
+) -> None:
+    """Move each of `homes` from 0 to the leaf in which its row lies."""
+    half = 1
+    while 2 * half < len(cuts):
+        half *= 2
+    while half:
+        for row in range(len(rows)):
+            middle = homes[row] + half
+            if middle < len(cuts):
+                homes[row] += half * (rows[row, features[middle]] >= cuts[middle])
+        half //= 2
+
+
+@kernel()
+def _group(values: np.ndarray, starts: np.ndarray, places: np.ndarray) -> None:
+    for place in range(len(values)):
+        starts[values[place] + 2] += 1
+    for value in range(2, len(starts)):
+        starts[value] += starts[value - 1]
+    for place in range(len(values)):
+        places[starts[values[place] + 1]] = place
+        starts[values[place] + 1] += 1

@@ -154,7 +154,9 @@ class _Job:
         self.progress = partial(progress, task)
         safe = all(scorer.detector.thread_safe for scorer in scorers)
         quick = all(scorer.detector.quick for scorer in scorers)
-        self.each = in_threads if safe and not quick else map
+        # Spans are of one size, but families of detectors are not.
+        threaded = partial(in_threads, even=self.settings.causal)
+        self.each = threaded if safe and not quick else map
 
     def whole_sample(self) -> None:
         n_bars = len(self.bars)

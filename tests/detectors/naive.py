@@ -28,6 +28,15 @@ def optics(rows, training, min_samples):
     return np.maximum(distances(rows, training), cores).min(axis=1)
 
 
+def reachability_plot(rows, min_samples):
+    reaches = np.maximum(distances(rows, rows), core_distances(rows, min_samples))
+    reach, waiting = np.full(len(rows), np.inf), list(range(len(rows)))
+    while waiting:
+        row = waiting.pop(np.argmin(reach[waiting]))
+        reach[waiting] = np.minimum(reach[waiting], reaches[waiting, row])
+    return reach
+
+
 def sod(rows, training, k, ref_set, alpha, own=False):
     theirs = [set(near) for near in neighbours(training, training, k, own=True)]
     gaps = distances(rows, training, own)

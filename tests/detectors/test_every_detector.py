@@ -12,7 +12,8 @@ from numpy.testing import assert_array_equal
 import aita_obs as ao
 from aita_obs.core import TooLittleData
 from aita_obs.detectors import DETECTORS, forget_shared_work
-from tests.markets import random_walk
+from aita_obs.features import OrderBookFeatures
+from tests.markets import as_bars, random_walk
 
 every = pytest.mark.parametrize("name", DETECTORS)
 
@@ -114,6 +115,15 @@ def test_five_percent_of_independent_rows_are_flagged(n_features):
     flagged = ao.compare(market, "all", features=features).table["flagged_pct"]
     assert len(flagged) == 13
     assert flagged.between(4, 6).all(), flagged
+
+
+def test_oc_svm_flags_five_percent_of_real_rows_in_random_order(shared):
+    # Its threshold was calibrated on synthetic rows. Uncorrected, it flags 6.7% here.
+    bars = as_bars(ao.load(shared / "data" / "bitflyer_book.parquet"))
+    rows = OrderBookFeatures.of(bars).rows(bars, 0, len(bars))
+    features = pd.DataFrame(np.random.default_rng(0).permutation(rows), bars.index)
+    result = ao.backtest(bars.table(), "OC-SVM", features=features)
+    assert result.summary["flagged_pct"] == pytest.approx(5, abs=0.5)
 
 
 @every

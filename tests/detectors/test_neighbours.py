@@ -30,6 +30,39 @@ def test_the_tree_finds_the_nearest_rows_and_the_earliest_of_a_tie(seed, count, 
     assert_allclose(found.squared, np.sort(naive.distances(new, training))[:, :k] ** 2)
 
 
+def hard_for_single_precision():
+    rng = np.random.default_rng(0)
+    rows, odd = rng.normal(size=(700, 4)), np.arange(700)[:, None] % 2
+    return {
+        "gaps below its rounding": np.sign(rows) + 1e-9 * rows,
+        "two far clusters": rows + 1e6 * odd,
+        "every magnitude": rows * 10.0 ** rng.integers(-60, 60, (700, 1)),
+        "tiny": rows * 1e-120,
+        "half are copies": rows * odd,
+        "heavy tails": rng.standard_t(1, (700, 4)) @ rng.normal(size=(4, 4)),
+    }
+
+
+@pytest.mark.parametrize("kind", hard_for_single_precision())
+@pytest.mark.parametrize("k", [1, 20, 70])
+def test_sifting_in_single_precision_loses_no_neighbour(kind, k):
+    training, new = np.split(hard_for_single_precision()[kind], [500])
+    found = Tree(training).nearest(new, k)
+    expected = np.sort(naive.distances(new, training))[:, :k]
+    assert_allclose(np.sqrt(found.squared), expected, rtol=1e-14)
+
+
+@sizes
+def test_optics_walks_the_cluster_order_as_its_twin_does(seed, count, width):
+    rng = np.random.default_rng(seed)
+    # Clusters of several densities, on a grid, so that many reaches tie.
+    cluster = rng.integers(0, 4, (count, 1))
+    rows = np.round(rng.normal(size=(count, width)) * 3**cluster) + 40 * cluster
+    samples = 2 + seed % 20
+    scores = ao.detector("OPTICS", min_samples=samples).fit(rows).training_scores
+    assert_allclose(scores[1:], naive.reachability_plot(rows, samples)[1:])
+
+
 @given(st.lists(st.integers(-4, 4), min_size=1), st.integers(0, 99))
 def test_select_puts_the_least_keys_first(values, nth):
     keys, order, nth = (
