@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from aita_obs import reporting
 from aita_obs.cli._job import Job
 from aita_obs.cli._options import (
     FILES,
@@ -55,7 +54,7 @@ def audit(**options: Any) -> None:
                 settings=plain_settings(job),
                 progress=progress,
             )
-    reporting.print_audit(found.findings, output.console)
+    found.findings.print(output.console)
     # The record's settings are the best row's. To be repeated, it needs the grid too.
     grid = {key: job.given[key] for key in job.given if key not in job.recipe}
     output.finish(

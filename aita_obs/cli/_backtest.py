@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from aita_obs import reporting
 from aita_obs.cli._job import Job
 from aita_obs.cli._options import (
     FILES,
@@ -47,12 +46,12 @@ def backtest(**options: Any) -> None:
     else:
         with progress_shown() as progress:
             result = research.backtest(market, models[0], progress=progress, **inputs)
-        reporting.print_run(result.run, output.console)
+        result.run.print(output.console)
         output.finish(job, [result.summary], result.save)
 
 
 def _show_comparison(comparison: "Comparison", job: Job, output: Output) -> None:
-    reporting.print_runs(comparison.runs, output.console)
+    comparison.runs.print(output.console)
     output.finish(job, comparison.table, comparison.save)
     if comparison.failed:
         raise typer.Exit(1)

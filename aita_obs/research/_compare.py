@@ -72,7 +72,7 @@ class Comparison:
 
     def plot(self) -> "Figure":
         """Draw the gross and the net equity curves together."""
-        return reporting.plot_runs(self.runs)
+        return self.runs.plot()
 
     def save(
         self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
@@ -83,14 +83,14 @@ class Comparison:
         with reporting.output_folder(Path(out) if out else None, "compare") as output:
             names = (run.summary["model"] for run in self.runs.runs)
             runs = [self.results[name].explained() for name in names]
-            reporting.write_runs(replace(self.runs, runs=runs), output.staging, record)
+            replace(self.runs, runs=runs).write(output.staging, record)
         return output.path
 
     def __repr__(self) -> str:
-        return reporting.runs_text(self.runs)
+        return self.runs.text()
 
     def _repr_html_(self) -> str:
-        return reporting.runs_html(self.runs)
+        return self.runs.html()
 
 
 def compare(

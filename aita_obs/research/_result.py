@@ -105,7 +105,7 @@ class Result:
 
     def plot(self) -> "Figure":
         """Draw equity, drawdown, price with the trades, and the score."""
-        return reporting.plot_run(self.run)
+        return self.run.plot()
 
     def to_vectorbt(self) -> Any:
         """Return a vectorbt Portfolio with the same trades and equity."""
@@ -128,11 +128,11 @@ class Result:
         name = self.summary["model"]
         record = run_record(self.bars, self.settings, with_given(self.recipe, recipe))
         with reporting.output_folder(Path(out) if out else None, name) as output:
-            reporting.write_run(self.explained(), output.staging, record)
+            self.explained().write(output.staging, record)
         return output.path
 
     def __repr__(self) -> str:
-        return reporting.run_text(self.run)
+        return self.run.text()
 
     def _repr_html_(self) -> str:
-        return reporting.run_html(self.run)
+        return self.run.html()

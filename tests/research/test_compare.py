@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 import aita_obs as ao
-from aita_obs.reporting._runs import runs_takeaway
 from tests.markets import random_walk
 
 MARKET = ao.simulate(3000, seed=2)
@@ -76,7 +75,7 @@ def test_noise_is_seldom_told_apart_and_a_real_edge_is():
     planted = ao.simulate(edge_bps=30)
     comparison = ao.compare(planted, {"noise": noise(planted, 0), "EC": "EC"})
     assert comparison.table["behind_best"].to_dict() == {"EC": False, "noise": True}
-    assert "clearly ahead" in runs_takeaway(comparison.runs)
+    assert "clearly ahead" in comparison.runs.takeaway
 
 
 def test_overlap_is_the_jaccard_index_and_the_baseline_is_the_largest_moves():

@@ -104,7 +104,7 @@ class Audit:
 
     def plot(self) -> "Figure":
         """Draw the waterfall, the cost curve, the move after a signal and controls."""
-        return reporting.plot_audit(self.findings)
+        return self.findings.plot()
 
     def save(
         self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
@@ -126,11 +126,11 @@ class Audit:
         record = run_record(self._bars, self.settings, with_given(own, recipe))
         label = f"audit-{name}"
         with reporting.output_folder(Path(out) if out else None, label) as output:
-            reporting.write_audit(self.findings, output.staging, record)
+            self.findings.write(output.staging, record)
         return output.path
 
     def __repr__(self) -> str:
-        return reporting.audit_text(self.findings)
+        return self.findings.text()
 
     def _repr_html_(self) -> str:
-        return reporting.audit_html(self.findings)
+        return self.findings.html()

@@ -12,7 +12,6 @@ from rich.console import Console
 from aita_obs import reporting
 from aita_obs.core import InputError
 from aita_obs.predictors import LabelRules
-from aita_obs.reporting import _etp
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,41 +43,36 @@ class EtpStudy:
         return self.tables.get("unsupported", none)
 
     @cached_property
-    def _view(self) -> _etp.Study:
-        return _etp.Study(self.tables, self.notes, asdict(self.rules), self.simulated)
+    def _view(self) -> reporting.EtpView:
+        return reporting.EtpView(self.tables, self.notes, asdict(self.rules), self.simulated)
 
     def plot(self) -> "Figure":
         """Draw each AUC with its interval, beside that of volatility alone."""
-        from aita_obs.reporting._etp_charts import aucs
-
         if "forecasts" not in self.tables:
             raise InputError(
                 "No forecast could be scored, so there is no AUC to draw. "
                 "study.unsupported says why."
             )
-        with reporting.chart_style():
-            return aucs(self._view)
+        return self._view.plot()
 
     def print(self, console: Console) -> None:
-        _etp.print_study(self._view, console)
+        self._view.print(console)
 
     def save(
         self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
     ) -> Path:
         """Write the report and its tables, as `Result.save` does."""
-        from aita_obs.reporting._etp_page import study_page
-
         record = {**self.record, "recipe": {**self.record["recipe"], **(recipe or {})}}
         marks = {"simulated": True} if self.simulated else {}
         with reporting.output_folder(Path(out) if out else None, "study-etp") as output:
-            reporting.write_page(output.staging, study_page(self._view), record)
+            reporting.write_page(output.staging, self._view.page(), record)
             for name, table in self.tables.items():
                 path = output.staging / f"{name}.csv"
                 reporting.write_csv(table.assign(**marks), path)
         return output.path
 
     def __repr__(self) -> str:
-        return reporting.as_text(self.print)
+        return self._view.text()
 
     def _repr_html_(self) -> str:
-        return _etp.study_html(self._view)
+        return self._view.html()

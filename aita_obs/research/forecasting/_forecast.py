@@ -18,7 +18,6 @@ from aita_obs.research.forecasting._origin import Origin
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from aita_obs.reporting._forecast import ForecastView
 
 RELIABLE_POSITIVES = 30
 # A backtest repeats the notes of a Series. It cannot shift this one itself: the note
@@ -222,11 +221,9 @@ class Forecast:
         return _known(self.outcomes, self._aligned)
 
     @property
-    def _view(self) -> "ForecastView":
-        from aita_obs.reporting._forecast import ForecastView
-
+    def _view(self) -> reporting.ForecastView:
         bars = pd.DataFrame({"probability": self._aligned, "anomaly": self.outcomes})
-        return ForecastView(
+        return reporting.ForecastView(
             self.summary,
             self.alarms,
             bars,

@@ -13,7 +13,6 @@ from aita_obs import reporting
 from aita_obs.core import Progress, Settings, no_progress
 from aita_obs.features import BOOK_FEATURES, OrderBookFeatures
 from aita_obs.market import load, simulate
-from aita_obs.reporting import _lob
 from aita_obs.research._compare import Comparison, compare
 from aita_obs.research._kinds import named_models
 from aita_obs.research._recipe import with_given
@@ -52,9 +51,9 @@ class LobStudy:
         return pd.concat(tables, ignore_index=True)
 
     @cached_property
-    def _view(self) -> _lob.Study:
+    def _view(self) -> reporting.LobView:
         baseline = next(iter(self.comparisons.values())).baseline
-        return _lob.Study(
+        return reporting.LobView(
             {key: comparison.runs for key, comparison in self.comparisons.items()},
             published(),
             BUY_AND_HOLD_PROFIT,
@@ -64,19 +63,15 @@ class LobStudy:
 
     def plot(self) -> "Figure":
         """Draw profit per trade: published, under the paper's protocol, and causal."""
-        from aita_obs.reporting._lob_page import profit_per_trade
-
-        return profit_per_trade(self._view)
+        return self._view.plot()
 
     def print(self, console: Console) -> None:
-        _lob.print_study(self._view, console)
+        self._view.print(console)
 
     def save(
         self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
     ) -> Path:
         """Write the report and its tables, as `Result.save` does."""
-        from aita_obs.reporting._lob_page import study_page
-
         # The causal run saw the most bars.
         bars = list(self.comparisons.values())[-1].baseline.bars
         # The first run was given no features, as the study was.
@@ -90,16 +85,16 @@ class LobStudy:
             .assign(simulated=True),
         }
         with reporting.output_folder(Path(out) if out else None, "study-lob") as output:
-            reporting.write_page(output.staging, study_page(self._view), record)
+            reporting.write_page(output.staging, self._view.page(), record)
             for name, table in tables.items():
                 reporting.write_csv(table, output.staging / f"{name}.csv")
         return output.path
 
     def __repr__(self) -> str:
-        return reporting.as_text(self.print)
+        return self._view.text()
 
     def _repr_html_(self) -> str:
-        return _lob.study_html(self._view)
+        return self._view.html()
 
 
 def study_lob(

@@ -164,16 +164,14 @@ class Sweep:
         By default, of Sharpe over the two swept columns with the most values.
         """
         given = [choose("swept column", n, self.swept) for n in (x, y) if n is not None]
-        spare = (
-            n for n in [*reporting.heat_axes(self.view), "model"] if n not in given
-        )
+        spare = (n for n in [*self.view.varied, "model"] if n not in given)
         across = given[0] if x is not None else next(spare, "model")
         down = given[-1] if y is not None else next(spare, None)
         if down == "model" and down not in self.swept:
             down = None
         figures = self.table.select_dtypes("number").columns
         shown = choose("figure", value or self._ranked_by, figures)
-        return reporting.plot_sweep(self.view, across, down, shown)
+        return self.view.plot(across, down, shown)
 
     def save(
         self,
@@ -189,19 +187,21 @@ class Sweep:
             walked: Any
             try:
                 selection = self.walk_forward(progress=progress)
-                walked = selection.table, selection.equity, selection.summary
+                walked = selection.view
             except TooLittleData as error:
                 walked = str(error)
             best, cost = self.result(self.best).run, search_cost(self).summary
             record = sweep_record(self._search, recipe)
-            reporting.write_sweep(self.view, best, cost, walked, output.staging, record)
+            self.view.write(
+                output.staging, record, best=best, search=cost, walked=walked
+            )
         return output.path
 
     def __repr__(self) -> str:
-        return reporting.sweep_text(self.view)
+        return self.view.text()
 
     def _repr_html_(self) -> str:
-        return reporting.sweep_html(self.view)
+        return self.view.html()
 
     def _positions(self, rows: Any) -> np.ndarray:
         places: np.ndarray = self._found.table.index.get_indexer(rows)

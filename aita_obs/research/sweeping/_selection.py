@@ -49,15 +49,19 @@ class Selection:
         """Both curves at the end of each date, starting from 1."""
         return (1 + self.returns).cumprod()
 
+    @property
+    def view(self) -> reporting.Walked:
+        return reporting.Walked(self.table, self.equity, self.summary)
+
     def plot(self) -> "Figure":
         """Draw both curves."""
-        return reporting.plot_selection(self.table, self.equity, self.summary)
+        return self.view.plot()
 
     def __repr__(self) -> str:
-        return reporting.selection_text(self.table, self.summary)
+        return self.view.text()
 
     def _repr_html_(self) -> str:
-        return reporting.selection_html(self.table, self.summary)
+        return self.view.html()
 
 
 def select(

@@ -1,0 +1,257 @@
+"""The page of the ETP study, in the order of the paper."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+from markupsafe import Markup
+
+from aita_obs.reporting.charts import figure_html, tick_text
+from aita_obs.reporting.etp import _charts as charts
+from aita_obs.reporting.etp import _forecasts as forecasts
+from aita_obs.reporting.etp._view import TARGETS, EtpView
+from aita_obs.reporting.forecast import AUC_KEY
+from aita_obs.reporting.pages import (
+    bullets,
+    folded,
+    lead,
+    page,
+    paragraph,
+    section,
+    table,
+)
+from aita_obs.reporting.text import Formats, p_text, show
+
+_Parts = Iterator[str]
+
+
+def study_page(study: EtpView) -> Markup:
+    # Each title, the table that it needs, what shows it, and the published findings.
+    analyses = [
+        (
+            "Figures 1 and 2: venues, ranking and selection",
+            "instruments",
+            _survey,
+            "venues",
+        ),
+        ("Figure 3: weekly price and volume", "weekly", _weekly, ""),
+        ("Table 1: returns", "statistics", _statistics, ""),
+        ("Figures 4 and 5: five distributions", "distributions", _distributions, ""),
+        ("Figure 6: correlation by bar and by day", "correlations", _correlations, ""),
+        ("Figure 7: intraday patterns", "intraday", _intraday, "intraday_tests"),
+        ("Figure 8: example episodes", "episodes", _episodes, ""),
+        ("Table 2: anomaly counts", "counts", _counts, ""),
+        ("Table 3: microstructure ratios", "microstructure", _microstructure, ""),
+        ("Figure 9: Jaccard overlap", "overlap", _overlap, ""),
+        ("Figure 10: anomaly rates by hour", "hourly_rates", _hourly, ""),
+        ("Figure 11: anomaly rates by weekday", "weekday_rates", _weekdays, ""),
+        ("Table 4: AUC one bar ahead", "forecasts", forecasts.aucs, ""),
+        ("Precision and recall", "forecasts", forecasts.alarms, "none"),
+        (
+            "Table 5: permutation importance",
+            "importance",
+            forecasts.importance,
+            "top_features",
+        ),
+    ]
+    sections = [section("", *_summary(study))]
+    if study.unsupported:
+        sections.append(
+            section("Not supported by this data", bullets(study.unsupported))
+        )
+    for title, needed, parts_of, findings in analyses:
+        if needed in study.tables:
+            parts = [*parts_of(study), *_published(study, findings or needed)]
+        else:
+            parts = [paragraph("Not supported by this data: see the list above.")]
+        sections.append(section(title, *parts))
+    return page(study.title, sections, subtitle=study.subtitle, badges=study.caveats)
+
+
+def _summary(study: EtpView) -> _Parts:
+    yield lead(study.takeaway, key=AUC_KEY)
+    if study.headline is not None:
+        yield table(study.headline)
+        yield paragraph(
+            "POT is an extreme fall, CV a divergence between two listings, NR a fall "
+            "with no recovery, MR a fall after a rise, and ANY their union. Beside "
+            "each analysis stands what the paper published for its own four ETPs, "
+            "whose data is private. A range spans the instruments."
+        )
+    yield bullets([*study.caveats.values(), *study.notes])
+
+
+def _published(study: EtpView, name: str) -> _Parts:
+    rows = study.tables["published"]
+    if len(rows := rows[rows["table"] == name]):
+        shown = rows.set_index("finding")[["paper", "here"]]
+        yield table(shown.rename_axis("Beside the paper"))
+
+
+def _table(rows: pd.DataFrame, formats: Formats | None = None, keys: int = 1) -> Markup:
+    """Show rows under their first `keys` columns, with headers in words."""
+
+    def worded(name: str) -> str:
+        return name.replace("_pct", ", %").replace("_", " ")
+
+    shown = rows.rename(columns=worded)
+    rules = {worded(name): rule for name, rule in (formats or {}).items()}
+    return table(shown.set_index(list(shown.columns[:keys])), rules)
+
+
+def _survey(study: EtpView) -> _Parts:
+    rows = study.tables["instruments"]
+    if "venues" in study.tables:
+        yield figure_html(
+            partial(charts.venues, study.tables["venues"]), "Share of the instruments."
+        )
+    if rows["value"].notna().any():
+        yield figure_html(
+            partial(charts.ranking, rows),
+            "Value traded, each in its own quote currency. The dark ones have the most "
+            "active bars, and are analysed below.",
+        )
+    shown = rows[
+        ["instrument", "venue", "timezone", "active_bars", "value", "selected"]
+    ]
+    yield _table(
+        shown.dropna(axis=1, how="all"),
+        {"value": lambda x: show(x) if pd.isna(x) else tick_text(x, digits=4)},
+    )
+
+
+def _weekly(study: EtpView) -> _Parts:
+    yield figure_html(
+        partial(charts.weekly, study.tables["weekly"]),
+        "Weeks from Monday. The bars are volume, on the right-hand scale.",
+    )
+
+
+def _statistics(study: EtpView) -> _Parts:
+    yield paragraph("Log returns between active bars. One across a break is left out.")
+    formats = dict.fromkeys(("std_pct", "min_pct", "max_pct"), ".3f")
+    rows = study.tables["statistics"].drop(columns=["active_bars", "median_pct"])
+    yield _table(rows, formats | {"mean_pct": ".5f"})
+
+
+def _distributions(study: EtpView) -> _Parts:
+    rows = study.tables["distributions"]
+    yield paragraph(
+        "Maximum-likelihood fits, the best by Anderson-Darling first. The p-values "
+        "allow for the parameters being estimated from the same returns. They take "
+        "returns to be independent and continuous, so volatility clusters and price "
+        "ticks also count against a fit. Returns of exactly zero inflate the "
+        "likelihoods of the generalised normal and the double Weibull, so go by AD."
+    )
+    ranked = pd.concat(
+        own.sort_values("ad") for _, own in rows.groupby("instrument", sort=False)
+    )
+    names = {"ks": "KS", "ks_p": "KS p", "ad": "AD", "ad_p": "AD p"}
+    shown = ranked[["instrument", "distribution", *names, "log_likelihood"]]
+    formats: Formats = {
+        "KS": ".4f",
+        "KS p": p_text,
+        "AD p": p_text,
+        "log_likelihood": ",.1f",
+    }
+    yield _table(shown.rename(columns=names), formats, keys=2)
+    yield bullets(
+        f"{row.instrument}, {row.distribution}: the likelihood still rose at the edge "
+        "of the range searched, so the fit is the best within it."
+        for row in rows[rows["at_limit"]].itertuples()
+    )
+    for side, own in study.tables["tails"].groupby("tail"):
+        moves = "fall" if side == "left" else "rise"
+        caption = (
+            f"The {side} tail: the probability of a {moves} of at least so many %."
+        )
+        yield figure_html(partial(charts.tails, own), caption)
+
+
+def _correlations(study: EtpView) -> _Parts:
+    rows = study.tables["correlations"].sort_values("frequency")
+    rows = rows.assign(frequency="by " + rows["frequency"])
+    days = rows["returns"][rows["frequency"] == "by day"]
+    few = f" The daily ones rest on as few as {days.min():,} days." if len(days) else ""
+    yield figure_html(
+        partial(charts.matrices, rows, "frequency", "correlation", study.names),
+        f"Pearson correlations of returns between the times that both traded.{few}",
+    )
+
+
+def _intraday(study: EtpView) -> _Parts:
+    yield figure_html(
+        partial(charts.intraday, study.tables["intraday"]),
+        "By local hour. The bars are a bar's mean volume, on the right-hand scale.",
+    )
+    if (tests := study.tables.get("intraday_tests")) is not None:
+        yield _table(tests.rename(columns={"h": "Kruskal-Wallis H"}), {"p": p_text})
+
+
+def _episodes(study: EtpView) -> _Parts:
+    yield figure_html(
+        partial(charts.episodes, study.tables["episodes"], study.rules["K"]),
+        "The bars around each definition's largest anomaly. Red shading is NR's time "
+        "to recover, and green is MR's momentum.",
+    )
+
+
+def _counts(study: EtpView) -> _Parts:
+    rows = study.tables["counts"]
+    cells = [f"{x.anomalies:,} ({x.rate_pct:.3f}%)" for x in rows.itertuples()]
+    yield paragraph(
+        "Anomalies, and their share of the bars on which the label is known."
+    )
+    yield table(forecasts.spread(rows.assign(cell=cells), ["instrument"], "target"))
+    if (fits := study.tables.get("pareto")) is not None:
+        shown = fits[["instrument", "shape"]].assign(
+            **{f"{name}_pct": 100 * fits[name] for name in ("start", "scale", "level")}
+        )
+        yield folded(
+            "POT's generalised Pareto fit, to the losses of the first 80% of bars",
+            _table(shown, dict.fromkeys(shown.columns, ".4f")),
+        )
+
+
+def _microstructure(study: EtpView) -> _Parts:
+    rows = study.tables["microstructure"]
+    cells = [show(x.ratio) + " †" * (not x.p < 0.05) for x in rows.itertuples()]
+    rows = rows.assign(cell=cells)
+    yield paragraph(
+        "The median on anomalies over the median on normal bars. † marks where a "
+        "two-sided Mann-Whitney test finds no difference at 0.05. Amihud's ratio and "
+        "Kyle's λ have the bar's own return on top, so they rise on any large move. "
+        "Order imbalance has a normal median near 0, so its ratio is erratic."
+    )
+    yield _table(
+        forecasts.spread(rows, ["instrument", "target"], "variable").reset_index(),
+        keys=2,
+    )
+    medians = dict.fromkeys(("anomaly_median", "normal_median"), ".3g")
+    yield folded(
+        "Medians and p-values",
+        _table(rows.drop(columns=["cell", "u"]), {**medians, "p": p_text}, keys=3),
+    )
+
+
+def _overlap(study: EtpView) -> _Parts:
+    yield figure_html(
+        partial(
+            charts.matrices, study.tables["overlap"], "instrument", "jaccard", TARGETS
+        ),
+        "Bars marked by both over bars marked by either, where both labels are known.",
+    )
+
+
+def _hourly(study: EtpView) -> _Parts:
+    yield figure_html(
+        partial(charts.rates, study.tables["hourly_rates"], "hour"),
+        "Per cent of labelled bars, by local hour.",
+    )
+
+
+def _weekdays(study: EtpView) -> _Parts:
+    yield figure_html(
+        partial(charts.rates, study.tables["weekday_rates"], "weekday"),
+        "Per cent of labelled bars, by local day.",
+    )

@@ -1,0 +1,86 @@
+"""Numbers, times and users' words as text."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+UNDEFINED = "n/a"
+
+Formats = Mapping[str, str | Callable[[Any], str]]
+
+
+def show(value: Any, spec: str = "") -> str:
+    """Return `value` as people read it, and "n/a" where it is undefined.
+
+    `spec` is a format specification for numbers, such as "+,.2f".
+    """
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if value is None or value is pd.NaT or value is pd.NA:
+        return UNDEFINED
+    if isinstance(value, Real):
+        return _number(value, spec)
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M:%S}".removesuffix(":00")
+    return printable(value)
+
+
+def _number(value: Any, spec: str) -> str:
+    if not math.isfinite(value):
+        return UNDEFINED
+    if abs(value) >= 1e12:
+        return f"{value:.2e}"
+    text = format(value, spec or (",d" if isinstance(value, Integral) else ",.2f"))
+    # What rounds to zero is neither a gain nor a loss.
+    return text if re.search("[1-9]", text) else text.lstrip("+-")
+
+
+def printable(text: object) -> str:
+    """Replace what would steer a terminal, or has no UTF-8 form, with a space."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", str(text))
+
+
+def count(number: int, noun: str) -> str:
+    """Return "1 trade" or "1,200 trades"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def p_text(value: float) -> str:
+    """Return a p-value to three places."""
+    return "< 0.001" if value < 0.001 else show(value, ".3f")
+
+
+def span_text(summary: Mapping[str, Any]) -> str:
+    """Return how many bars a summary covers, and when."""
+    start, end = (show(pd.Timestamp(summary[key])) for key in ("start", "end"))
+    return f"{count(summary['bars'], 'bar')}, {start} to {end} UTC"
+
+
+def cells(frame: pd.DataFrame, formats: Formats | None = None) -> list[list[str]]:
+    """Return the header and rows of `frame` as text, its index first.
+
+    `formats` gives a column a format specification or a function of the value.
+    """
+    rules = [(formats or {}).get(name, "") for name in frame.columns]
+    levels = ", ".join(str(name) for name in frame.index.names if name is not None)
+    header = [levels, *frame.columns]
+    rows = [[printable(name) for name in header]]
+    for label, *values in frame.itertuples():
+        texts = [
+            printable(rule(value)) if callable(rule) else show(value, rule)
+            for value, rule in zip(values, rules, strict=True)
+        ]
+        rows.append([_label(label), *texts])
+    return rows
+
+
+def _label(label: Any) -> str:
+    if isinstance(label, tuple):
+        return ", ".join(map(_label, label))
+    return show(label, "g" if isinstance(label, float) else "")

@@ -1,0 +1,95 @@
+"""The files of a report. CSV and JSON keep users' text as text."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from aita_obs.reporting.text._cells import printable
+
+
+def write_page(folder: Path, html: str, record: Mapping[str, Any]) -> None:
+    """Write report.html, and `record` as run.json."""
+    (folder / "report.html").write_text(html, encoding="utf-8")
+    (folder / "run.json").write_text(to_json(record) + "\n", encoding="utf-8")
+
+
+def write_csv(frames: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
+    """Write the columns of a frame, or of several one after another, as UTF-8.
+
+    The index is left out, and missing values are empty cells. Text that a spreadsheet
+    would run as a formula gets a leading apostrophe.
+    """
+    with path.open("wb") as file:
+        for frame in [frames] if isinstance(frames, pd.DataFrame) else frames:
+            names = [_inert(name) for name in frame.columns]
+            columns = [_column(values) for _, values in frame.items()]
+            # Arrow quotes every string or none, and times and numbers need no quotes.
+            bare = all(dtype.kind in "biufM" for dtype in frame.dtypes)
+            options = pyarrow.csv.WriteOptions(
+                include_header=not file.tell(),
+                quoting_style="none" if bare else "needed",
+            )
+            pyarrow.csv.write_csv(pa.table(columns, names=names), file, options)
+
+
+def _column(values: pd.Series) -> Any:
+    if pd.api.types.is_datetime64_any_dtype(values):
+        return _times(values)
+    if pd.api.types.is_numeric_dtype(values):
+        return pa.array(values.replace([np.inf, -np.inf], np.nan), from_pandas=True)
+    codes, distinct = pd.factorize(values)
+    texts = pa.array([_inert(value) for value in distinct], pa.string())
+    return texts.take(pa.array(codes, mask=codes < 0))
+
+
+def _times(values: pd.Series) -> Any:
+    # Arrow formats times with a zone over ten times slower than times without.
+    times = values.dt.tz_convert(None) if values.dt.tz else values
+    seconds = times.dt.as_unit("s")
+    texts = pa.array(seconds if (seconds == times).all() else times).cast(pa.string())
+    return pc.binary_join_element_wise(texts, "Z", "") if values.dt.tz else texts
+
+
+def _inert(value: object) -> str:
+    text = printable(value)
+    runs = isinstance(value, str) and text.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{text}" if runs else text
+
+
+def to_json(value: Any) -> str:
+    """Return `value` as strict JSON, in which NaN and infinities are null."""
+    return json.dumps(_plain(value), indent=2, allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.datetime64):
+        value = pd.Timestamp(value)
+    elif isinstance(value, np.timedelta64):
+        value = pd.Timedelta(value)
+    elif isinstance(value, np.generic | np.ndarray) and not value.ndim:
+        value = value.item()
+
+    if value is None or value is pd.NaT or value is pd.NA:
+        return None
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, str | int):
+        return value
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return {str(_plain(key)): _plain(item) for key, item in value.items()}
+    if isinstance(value, pd.DataFrame):
+        return _plain(value.to_dict("records"))
+    if isinstance(value, Iterable):
+        return [_plain(item) for item in value]
+    return str(value)

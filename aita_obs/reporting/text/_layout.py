@@ -1,0 +1,55 @@
+"""Fitting a table of text into a width, counted in characters."""
+
+import re
+from collections.abc import Sequence
+
+Rows = Sequence[Sequence[str]]
+
+# A word longer than this may be broken anywhere.
+LONGEST_WORD = 16
+_LEAST_PROSE = 10
+
+
+def is_figure(cell: str) -> bool:
+    """Tell whether `cell` is a number, a range or a short name, which never wraps."""
+    return len(cell) <= 8 or not re.search(r"[^\W\d]{3}", cell)
+
+
+def least_widths(rows: Rows) -> list[int]:
+    """Return the width that each column needs so that no figure or word is broken."""
+
+    def longest_word(text: str) -> int:
+        words = re.split(r" |(?<=[^\W\d]-)", text)
+        return min(max(map(len, words)), LONGEST_WORD)
+
+    def least(cell: str) -> int:
+        if is_figure(cell):
+            return len(cell)
+        return max(longest_word(cell), min(len(cell), _LEAST_PROSE))
+
+    return [
+        max([longest_word(header), *map(least, cells)])
+        for header, *cells in zip(*rows, strict=True)
+    ]
+
+
+def split_columns(rows: Rows, width: int, gap: int) -> list[Rows]:
+    """Cut a table into as few as fit `width`, each under the first column again."""
+    label, *widths = least_widths(rows)
+
+    def cuts(room: int) -> list[int]:
+        starts, used = [1], label
+        for column, own in enumerate(widths, start=1):
+            if used + gap + own > room and column > starts[-1]:
+                starts.append(column)
+                used = label
+            used += gap + own
+        return starts
+
+    # The least room that needs no more tables shares the columns out evenly.
+    fewest = len(cuts(width))
+    starts = next(own for room in range(width + 1) if len(own := cuts(room)) == fewest)
+    return [
+        [[row[0], *row[start:end]] for row in rows]
+        for start, end in zip(starts, [*starts[1:], None], strict=True)
+    ]

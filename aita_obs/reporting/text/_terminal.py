@@ -1,0 +1,110 @@
+"""Tables and sentences in a terminal. Nothing in them is read as markup."""
+
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+
+import pandas as pd
+import rich.table
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from aita_obs.reporting.text._blocks import Block, Facts, Heading, Remarks, Table
+from aita_obs.reporting.text._cells import Formats, cells, printable
+from aita_obs.reporting.text._layout import Rows, least_widths, split_columns
+
+_GAP = 2
+
+
+def print_blocks(blocks: Iterable[Block], console: Console) -> None:
+    """Print `blocks`, with an empty line between them."""
+    for place, block in enumerate(blocks):
+        if place:
+            console.print()
+        if title := block.text if isinstance(block, Heading) else block.title:
+            print_text(title, console, "bold")
+        match block:
+            case Heading():
+                for line in block.lines:
+                    print_text(line, console)
+            case Table():
+                print_table(block.frame, console, block.formats)
+            case Facts():
+                _print_facts(block.groups, console)
+            case Remarks():
+                _print_remarks(block, console)
+
+
+def print_text(text: str, console: Console, style: str = "") -> None:
+    console.print(Text(_encodable(text, console), style=style))
+
+
+def print_table(
+    frame: pd.DataFrame, console: Console, formats: Formats | None = None
+) -> None:
+    """Print `frame`, its index first. Columns that do not fit go on underneath."""
+    rows = [[_encodable(x, console) for x in row] for row in cells(frame, formats)]
+    for place, part in enumerate(split_columns(rows, console.width, _GAP)):
+        if place:
+            console.print()
+        console.print(_table(part, console.width))
+
+
+def _table(rows: Rows, room: int) -> rich.table.Table:
+    # Left to itself, rich narrows the widest columns, even through their figures.
+    widths = least_widths(rows)
+    columns = list(zip(*rows, strict=True))
+    wanted = [
+        max(map(cell_len, [*header.replace(", ", ",\n").splitlines(), *body, ""]))
+        for header, *body in columns
+    ]
+    for _ in range(room - sum(widths) - _GAP * (len(widths) - 1)):
+        if short := [at for at, width in enumerate(widths) if width < wanted[at]]:
+            widths[min(short, key=widths.__getitem__)] += 1
+    table = rich.table.Table(
+        box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False
+    )
+    for place, (header, width) in enumerate(zip(rows[0], widths, strict=True)):
+        lines = header.replace(", ", ",\n").splitlines()
+        table.add_column(
+            Text("\n".join(textwrap.fill(line, width) for line in lines)),
+            justify="right" if place else "left",
+            overflow="fold",
+            max_width=width,
+        )
+    for row in rows[1:]:
+        table.add_row(*map(Text, row))
+    return table
+
+
+def _print_facts(groups: Sequence[Mapping[str, str]], console: Console) -> None:
+    grids = [_grid(group) for group in groups]
+    if sum(console.measure(grid).maximum + 4 for grid in grids) - 4 > console.width:
+        grids = [_grid({k: v for group in groups for k, v in group.items()})]
+    beside = rich.table.Table.grid(padding=(0, 4))
+    beside.add_row(*grids)
+    console.print(beside)
+
+
+def _grid(facts: Mapping[str, str]) -> rich.table.Table:
+    grid = rich.table.Table.grid(padding=(0, 1))
+    grid.add_column(overflow="fold")
+    grid.add_column(justify="right", overflow="fold")
+    for label, value in facts.items():
+        grid.add_row(Text(label), Text(value))
+    return grid
+
+
+def _print_remarks(remarks: Remarks, console: Console) -> None:
+    grid = rich.table.Table.grid(padding=(0, 1))
+    grid.add_column()
+    grid.add_column(overflow="fold")
+    for sentence in remarks.sentences:
+        style = "yellow" if sentence in remarks.warnings else ""
+        grid.add_row("-", Text(_encodable(sentence, console), style=style))
+    console.print(grid)
+
+
+def _encodable(text: str, console: Console) -> str:
+    return printable(text).encode(console.encoding, "replace").decode(console.encoding)
