@@ -18,7 +18,12 @@ from aita_obs.features._extended import (
 )
 from aita_obs.features._order_book import BOOK_FEATURES, FAMILIES, OrderBookFeatures
 from aita_obs.features._pareto import ParetoTail, pareto_quantile
-from aita_obs.features._percentiles import earlier_percentiles
+from aita_obs.features._percentiles import (
+    NO_LEVEL,
+    earlier_percentiles,
+    earlier_range,
+    percentiles_exceeded,
+)
 from aita_obs.features._rolling import trailing_mean, trailing_sum
 from aita_obs.features._source import Features
 
@@ -29,6 +34,7 @@ __all__ = [
     "LONGEST_BARS",
     "MICROSTRUCTURE",
     "MOMENTUM_BARS",
+    "NO_LEVEL",
     "NO_MOVE",
     "PAPER_FEATURES",
     "RESIDUAL_MEMORY_BARS",
@@ -41,11 +47,13 @@ __all__ = [
     "common_returns",
     "earlier_level",
     "earlier_percentiles",
+    "earlier_range",
     "extended_features",
     "lacking_paper_features",
     "matches",
     "paper_features",
     "pareto_quantile",
+    "percentiles_exceeded",
     "trailing_mean",
     "trailing_sum",
 ]

@@ -5,10 +5,9 @@ from aita_obs.signals._ensemble import ENSEMBLE_RULES, WEIGHT_SETTINGS, Ensemble
 from aita_obs.signals._function import FunctionScorer
 from aita_obs.signals._matching import Supplied, match_to_bars
 from aita_obs.signals._scorer import Scorer, Stretch, join_scores, stretch_from
-from aita_obs.signals._several import score_each
 from aita_obs.signals._supplied import SuppliedScorer
-from aita_obs.signals._thresholds import Flags, flag, threshold_levels
-from aita_obs.signals._together import score_together
+from aita_obs.signals._thresholds import Flags, flag, grade
+from aita_obs.signals._together import score_each
 from aita_obs.signals._walk_forward import DetectorScorer
 
 __all__ = [
@@ -23,12 +22,11 @@ __all__ = [
     "Supplied",
     "SuppliedScorer",
     "flag",
+    "grade",
     "join_scores",
     "match_to_bars",
     "momentum",
     "score_each",
-    "score_together",
     "sides",
     "stretch_from",
-    "threshold_levels",
 ]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from aita_obs._jit import kernel
 from aita_obs.core import InputError, TooLittleData
 from aita_obs.market import Bars
 
@@ -50,7 +51,7 @@ class Supplied:
     def rows(self, bars: Bars, first: int, last: int) -> np.ndarray:
         """Return each bar's row; NaN where it has none, or follows a break."""
         row, found = self._find(bars, first, last)
-        values = self._values[row]
+        values = self._values.take(row, axis=0)
         values[~found | bars.after_break[first:last]] = np.nan
         values[np.isinf(values)] = np.nan
         return np.asarray(values)
@@ -88,11 +89,23 @@ class Supplied:
     def _find(self, bars: Bars, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the latest row known at each close, and whether it is that bar's."""
         close = bars.time[first:last] + self._step
-        row = np.searchsorted(self._known_at, close, side="right") - 1
+        row = _latest(self._known_at, close)
         if self._stamps in (None, "bar"):
             return row, self._known_at[row] == close
         before = bars.time[first - 1] + self._step if first else bars.time[0]
         return row, (row >= 0) & (self._known_at[row] > np.append(before, close[:-1]))
+
+
+@kernel()
+def _latest(known_at: np.ndarray, closes: np.ndarray) -> np.ndarray:
+    """Return the last place in `known_at` up to each of the rising `closes`, or -1."""
+    rows = np.empty(closes.size, np.int64)
+    row = np.searchsorted(known_at, closes[0]) - 1 if closes.size else 0
+    for bar in range(closes.size):
+        while row + 1 < known_at.size and known_at[row + 1] <= closes[bar]:
+            row += 1
+        rows[bar] = row
+    return rows
 
 
 def match_to_bars(
@@ -119,7 +132,7 @@ def _unwrap(table: pd.DataFrame, what: str) -> tuple[np.ndarray, np.ndarray]:
         raise InputError(f"The {what} are empty or all NaN. Supply some values.")
     time = table.index.as_unit("ns").asi8
     kept = kept[np.argsort(time[kept], kind="stable")]
-    return time[kept], values[kept]
+    return time[kept], values.take(kept, axis=0)
 
 
 def _refuse_unless_on_bars(time: np.ndarray, bars: Bars, what: str) -> None:

@@ -51,14 +51,15 @@ def implausible_foresight(scores: np.ndarray, bars: Bars) -> str | None:
     scores, last, coming = scores[:-1][known], last[known], coming[known]
     if len(scores) < 30:
         return None
-    ranks = _standard_ranks(scores, np.argsort(scores))
+    ranks = _standard_ranks(_by_size(scores), np.sign(scores))
+    sizes, signs = _by_size(coming), np.sign(coming)
     chance = _STANDARD_ERRORS / np.sqrt(len(scores))
     for what, target, limit in [
-        ("the next return", coming, _DIRECTION_LIMIT),
-        ("whether the last move continues", np.sign(last) * coming, _DIRECTION_LIMIT),
-        ("the size of the next return", np.abs(coming), _SIZE_LIMIT),
+        ("the next return", signs, _DIRECTION_LIMIT),
+        ("whether the last move continues", np.sign(last) * signs, _DIRECTION_LIMIT),
+        ("the size of the next return", np.abs(signs), _SIZE_LIMIT),
     ]:
-        correlation = np.mean(ranks * _standard_ranks(target, np.argsort(target)))
+        correlation = np.mean(ranks * _standard_ranks(sizes, target))
         if abs(correlation) > max(limit, chance):
             return (
                 f"The score tracks {what} implausibly well (rank correlation "
@@ -69,16 +70,35 @@ def implausible_foresight(scores: np.ndarray, bars: Bars) -> str | None:
     return None
 
 
-# pandas' ranks would take a third of the time of a 1,000-setting sweep.
+def _by_size(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the order of the values' sizes, and those sizes as rising integers."""
+    # Sorting with each place in its number's last bits is four times quicker than
+    # `argsort`, and one order serves every target. Sizes that differ in those bits
+    # alone, by under 1e-9 for a year of minutes, count as tied.
+    bits = len(values).bit_length()
+    keys = np.abs(values).view(np.int64) >> bits << bits | np.arange(len(values))
+    keys.sort()
+    return keys & (2**bits - 1), keys >> bits
+
+
 @kernel()
-def _standard_ranks(values: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """Return ranks, the mean one for ties, with mean 0 and deviation 1."""
-    ranks, first, squares = np.empty(values.size), 0, 0.0
-    for last in range(1, values.size + 1):
-        if last == values.size or values[order[last]] != values[order[first]]:
-            rank = (first + last - values.size) / 2
-            squares += (last - first) * rank * rank
-            while first < last:
-                ranks[order[first]] = rank
+def _standard_ranks(
+    by_size: tuple[np.ndarray, np.ndarray], signs: np.ndarray
+) -> np.ndarray:
+    """Rank the sizes times `signs`, with mean 0, deviation 1 and ties alike."""
+    order, sizes = by_size
+    zeros, ranks = np.count_nonzero(signs == 0), np.empty(signs.size)
+    # Ranks run outwards from that of zero, downwards and upwards.
+    middle = np.count_nonzero(signs < 0) + (zeros - signs.size) / 2
+    first, down, up, falls, rises = 0, 0, 0, 0, 0
+    for place in range(order.size):
+        falls += signs[order[place]] < 0
+        rises += signs[order[place]] > 0
+        if place + 1 == order.size or sizes[place + 1] != sizes[place]:
+            while first <= place:
+                sign = signs[order[first]]
+                distance = down + falls if sign < 0 else up + rises
+                ranks[order[first]] = middle + sign * (zeros + distance) / 2
                 first += 1
-    return ranks / (float(np.sqrt(squares / values.size)) or 1.0)
+            down, up = falls, rises
+    return ranks * (1 / (float(np.sqrt(np.mean(ranks * ranks))) or 1.0))

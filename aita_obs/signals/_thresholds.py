@@ -1,12 +1,18 @@
 """Min-max normalising and the threshold (order-book paper, equations 3 and 4)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from aita_obs.core import InputError, Settings
-from aita_obs.features import earlier_percentiles, pareto_quantile
+from aita_obs.features import (
+    NO_LEVEL,
+    earlier_percentiles,
+    earlier_range,
+    pareto_quantile,
+    percentiles_exceeded,
+)
 from aita_obs.signals._scorer import Stretch, join_scores
 
 _EVT_REFIT_SCORES = 240
@@ -36,53 +42,65 @@ class Flags:
 def flag(
     stretches: Sequence[Stretch], first: int, last: int, settings: Settings
 ) -> Flags:
-    """Set the threshold for each bar from position `first` up to `last`."""
-    wanted = [settings.percentile]
-    if settings.threshold == "percentile":
-        levels = _levels(
-            "percentile", stretches, first, last, [*wanted, 0, 100], settings
-        )
-    else:
-        bounds = _levels("percentile", stretches, first, last, [0, 100], settings)
-        levels = np.vstack(
-            [threshold_levels(stretches, first, last, wanted, settings), bounds]
-        )
-    return Flags(join_scores(stretches, first, last), *levels)
+    """Set the threshold for each bar from position `first` up to `last`.
 
-
-def threshold_levels(
-    stretches: Sequence[Stretch],
-    first: int,
-    last: int,
-    percentiles: Sequence[float],
-    settings: Settings,
-) -> np.ndarray:
-    """Return the level that `settings.threshold` sets for each of `percentiles`.
-
-    The shape is (n_percentiles, last - first), with NaN on a bar that has no score or
-    is warming up. Under `causal` a level rests on earlier scores, and otherwise on all.
+    It is NaN on a bar that has no score or is warming up. Under `causal` it rests on
+    earlier scores, and otherwise on all.
     """
-    return _levels(settings.threshold, stretches, first, last, percentiles, settings)
+    rule, wanted = _RULES[settings.threshold], np.array([settings.percentile])
+    level, low, high = (np.full(last - first, np.nan) for _ in range(3))
+    for stretch, scores, bars in _scored(stretches, first):
+        level[bars] = rule(stretch, scores, wanted, settings)[0]
+        low[bars], high[bars] = _bounds(stretch, scores, settings)
+    return Flags(join_scores(stretches, first, last), level, low, high)
 
 
-def _levels(
-    rule: str,
+def grade(
     stretches: Sequence[Stretch],
     first: int,
     last: int,
-    percentiles: Sequence[float],
+    percentiles: np.ndarray,
     settings: Settings,
 ) -> np.ndarray:
-    wanted = np.array(percentiles, dtype=np.float64)
-    levels = np.full((len(wanted), last - first), np.nan)
+    """Count, for each bar, how many of the rising `percentiles` would flag it.
+
+    A bar without a score or a threshold has `NO_LEVEL`.
+    """
+    grades = np.full(last - first, NO_LEVEL, np.int32)
+    window, least = settings.threshold_scores, settings.min_scores
+    for stretch, scores, bars in _scored(stretches, first):
+        if settings.threshold != "percentile":
+            levels = _RULES[settings.threshold](stretch, scores, percentiles, settings)
+            exceeded = (scores > levels.reshape(len(percentiles), -1)).sum(axis=0)
+            grades[bars] = np.where(np.isnan(levels[0]), NO_LEVEL, exceeded)
+        elif settings.causal:
+            earlier = stretch.earlier
+            grades[bars] = percentiles_exceeded(
+                earlier, scores, percentiles, window, least
+            )
+        else:
+            grades[bars] = np.searchsorted(np.percentile(scores, percentiles), scores)
+    return grades
+
+
+def _scored(
+    stretches: Sequence[Stretch], first: int
+) -> Iterator[tuple[Stretch, np.ndarray, slice | np.ndarray]]:
+    """Yield each stretch with scores, those scores, and their bars from `first`."""
     for stretch in stretches:
-        known = ~np.isnan(stretch.scores)
-        if known.any():
-            span = levels[:, stretch.first - first :][:, : len(known)]
-            found = _RULES[rule](stretch, stretch.scores[known], wanted, settings)
-            for row, values in zip(span, found, strict=True):
-                row[known] = values
-    return levels
+        start, scores = stretch.first - first, stretch.scores
+        (known,) = (~np.isnan(scores)).nonzero()
+        if 0 < len(known) == len(scores):
+            yield stretch, scores, slice(start, start + len(scores))
+        elif len(known):
+            yield stretch, scores[known], start + known
+
+
+def _bounds(stretch: Stretch, scores: np.ndarray, settings: Settings) -> np.ndarray:
+    if not settings.causal:
+        return np.array([scores.min(), scores.max()])
+    window, least = settings.threshold_scores, settings.min_scores
+    return earlier_range(stretch.earlier, scores, window, least)
 
 
 def _percentile(

@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import rankdata
 
 import aita_obs as ao
-from aita_obs.signals._supplied import _standard_ranks, implausible_foresight
+from aita_obs.signals._supplied import _by_size, _standard_ranks, implausible_foresight
 from tests.markets import as_bars
 
 MARKET = ao.simulate(10_000)
@@ -57,8 +58,10 @@ def test_a_supplied_score_is_not_verified_and_has_its_own_warm_up():
     assert (result.summary["model"], result.summary["uses_future"]) == ("mine", None)
 
 
-@given(st.lists(st.integers(0, 5).map(float), min_size=1).map(np.array))
-def test_ranks_equal_pandas(values):
-    ranks = pd.Series(values).rank().to_numpy()
-    expected = (ranks - ranks.mean()) / (ranks.std() or 1)
-    np.testing.assert_allclose(_standard_ranks(values, np.argsort(values)), expected)
+@given(st.lists(st.integers(-3, 3), min_size=2, max_size=30), st.integers(0, 99))
+def test_ranks_from_one_sort_equal_those_of_scipy(values, seed):
+    flips = np.random.default_rng(seed).integers(-1, 2, len(values))
+    values = np.array(values) / 7
+    ranks = _standard_ranks(_by_size(values), np.sign(values) * flips)
+    expected = rankdata(values * flips) - (len(values) + 1) / 2
+    np.testing.assert_allclose(ranks, expected / (expected.std() or 1), atol=1e-12)

@@ -1,20 +1,22 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import stats
 
 import aita_obs as ao
-from aita_obs.signals import stretch_from, threshold_levels
+from aita_obs.signals import flag, grade, stretch_from
 from tests.markets import random_walk
 
 SCORES = np.random.default_rng(0).pareto(4, 3000)
 
 
-def levels(first=0, last=3000, native=np.nan, percentile=99, **changes):
+def levels(first=0, last=3000, native=np.nan, **changes):
+    if changes.get("threshold") != "native":
+        changes.setdefault("percentile", 99)
     stretch = stretch_from(first, SCORES[first:last], SCORES[:first], native=native)
-    return threshold_levels(
-        [stretch], first, last, [percentile], ao.Settings(**changes)
-    )[0]
+    return flag([stretch], first, last, ao.Settings(**changes)).level
 
 
 def pareto_level(scores, share):
@@ -60,3 +62,27 @@ def test_a_threshold_that_cannot_be_set_is_refused(changes, message):
     market = random_walk(500)
     with pytest.raises(ao.InputError, match=message):
         ao.backtest(market, pd.Series(SCORES[:500], market.index), **changes)
+
+
+@settings(max_examples=100)
+@given(st.integers(0, 10**6), st.sampled_from([0, 1, 9]), st.booleans())
+def test_grades_count_the_thresholds_that_a_score_exceeds(seed, decimals, causal):
+    rng = np.random.default_rng(seed)
+    count = rng.choice([5, 300, 9000])
+    scores = rng.normal(0, 1, count).round(decimals)
+    scores[rng.random(count) < 0.1] = np.nan
+    first, window = rng.integers(count) * causal, rng.choice([1, 2, 41, 700, 6000])
+    chosen = ao.Settings(protocol="paper")
+    if causal:
+        chosen = ao.Settings(threshold_scores=window, min_scores=min(window, 5))
+    least = rng.choice([0, 90])
+    percentiles = np.unique(
+        rng.choice([least, 100, 95, *rng.uniform(least, 100, 9)], 6)
+    )
+    arguments = [stretch_from(first, scores[first:], scores[:first])], first, count
+
+    grades = grade(*arguments, percentiles, chosen)
+
+    levels = [flag(*arguments, chosen.updated(percentile=p)).level for p in percentiles]
+    expected = np.where(np.isnan(levels[0]), -1, (scores[first:] > levels).sum(axis=0))
+    np.testing.assert_array_equal(grades, expected)

@@ -16,6 +16,7 @@ from aita_obs.engine import (
     describe_runs,
     measure,
 )
+from aita_obs.features import NO_LEVEL
 from aita_obs.research._models import Model
 from aita_obs.research._notes import input_notes
 from aita_obs.research._scored import Scored
@@ -23,9 +24,8 @@ from aita_obs.research._scoring import score_models
 from aita_obs.research._trade import summarise
 from aita_obs.research._window import Window
 from aita_obs.research.parallel import Incidental
-from aita_obs.research.sweeping._grades import NO_LEVEL, grade
 from aita_obs.research.sweeping._grid import Block
-from aita_obs.signals import sides
+from aita_obs.signals import grade, sides
 
 Wanted = Literal["summary", "net", "gross"]
 
