@@ -23,11 +23,8 @@ FLOOR = 0.01
 
 def _share_of_usual(values: np.ndarray, window: int = LONG_BARS) -> np.ndarray:
     usual = trailing_mean(values, window)
-    # Where nothing is usual, a known value counts as usual.
-    idle = ~(usual > 0)
-    usual[idle] = 1
-    share = values / usual
-    share[idle] = values[idle] * 0 + 1
+    # In a window of zeros, zero is usual.
+    share = np.divide(values, usual, out=values * 0 + 1, where=usual > 0)
     return np.asarray(share + FLOOR)
 
 
@@ -63,7 +60,8 @@ def _spread(bars: Bars) -> np.ndarray:
 def _ladder(side: str, bars: Bars) -> np.ndarray:
     depth = bars.columns[f"{side}_depth"]
     if sizes := bars.levels(side, "size")[:LADDER_LEVELS]:
-        depth = np.where(np.isnan(depth), np.nan, sum(map(np.nan_to_num, sizes)))
+        best = sum(np.where(np.isnan(size), 0, size) for size in sizes)
+        depth = np.where(np.isnan(depth), np.nan, best)
     return _deviation(depth, SHORT_BARS)
 
 

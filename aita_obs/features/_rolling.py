@@ -14,21 +14,30 @@ _BARS_AT_ONCE = 512
 
 def trailing_sum(values: np.ndarray, window: int) -> np.ndarray:
     """Sum each value with the `window - 1` before it, or as many as there are."""
-    total = np.zeros(values.shape)
-    # Sums of 1, 2, 4, ... values, laid end to end by the window's binary digits.
-    block, wider = np.array(values, dtype=np.float64), np.empty(values.shape)
-    width, covered = 1, 0
-    while covered < min(window, len(values)):
-        if width > 1:
-            half = width // 2
-            wider[:half] = block[:half]
-            np.add(block[half:], block[:-half], out=wider[half:])
-            block, wider = wider, block
-        if window & width:
-            total[covered:] += block[: len(values) - covered]
-            covered += width
-        width *= 2
+    total = np.zeros(len(values))
+    _add_windows(np.array(values, np.float64), np.empty(len(values)), window, total)
     return total
+
+
+@kernel()
+def _add_windows(
+    block: np.ndarray, wider: np.ndarray, window: int, total: np.ndarray
+) -> None:
+    # Sums of 1, 2, 4, ... values, laid end to end by the window's binary digits.
+    width, covered = 1, 0
+    while covered < min(window, len(total)):
+        if window & width:
+            for at in range(len(total) - covered):
+                total[np.uint64(at + covered)] += block[at]
+            covered += width
+        if covered == window:
+            return
+        for at in range(min(width, len(total))):
+            wider[at] = block[at]
+        for at in range(len(total) - width):
+            later = np.uint64(at + width)
+            wider[later] = block[later] + block[at]
+        block, wider, width = wider, block, 2 * width
 
 
 def trailing_mean(values: np.ndarray, window: int) -> np.ndarray:
@@ -36,13 +45,13 @@ def trailing_mean(values: np.ndarray, window: int) -> np.ndarray:
     missing = np.isnan(values)
     count = np.full(len(values), float(window))
     count[:window] = np.arange(1, min(window, len(values)) + 1)
-    if missing.any():
+    if len(gaps := missing.nonzero()[0]):
         # Often only the first bar is missing, and the later windows are full.
-        reach = np.flatnonzero(missing)[-1] + window
+        reach = gaps[-1] + window
         count[:reach] -= trailing_sum(missing[:reach], window)
+        count[:reach][count[:reach] == 0] = np.nan
         values = np.where(missing, 0.0, values)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(trailing_sum(values, window) / count)
+    return np.asarray(trailing_sum(values, window) / count)
 
 
 def price_z_score(returns: np.ndarray, window: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from aita_obs.features import trailing_sum
 from aita_obs.market import Bars
 from aita_obs.signals._direction import sides
 from aita_obs.signals._scorer import Scorer, Stretch, stretch_from
-from aita_obs.signals._several import score_each
+from aita_obs.signals._together import score_each
 
 ENSEMBLE_RULES = ("mean", "vote", "weighted")
 # The settings that say what a member's signals would have earned.

@@ -1,37 +1,46 @@
-"""Several detectors at once, each as it would score alone."""
+"""Several models on the same bars, each as it would score alone."""
 
 from collections.abc import Sequence
 
 from aita_obs.core import Progress
 from aita_obs.market import Bars
-from aita_obs.signals._scorer import Stretch
+from aita_obs.signals._scorer import Scorer, Stretch
 from aita_obs.signals._walk_forward import DetectorScorer, score_alike
 
 
-def score_together(
-    scorers: Sequence[DetectorScorer], bars: Bars, first: int, progress: Progress
+def score_each(
+    scorers: Sequence[Scorer], bars: Bars, first: int, progress: Progress
 ) -> list[list[Stretch] | Exception]:
-    """Return what each scorer's `score` would return, or the error it would raise.
+    """Return each scorer's stretches, or the error that stopped it alone.
 
-    Scorers with the same features and settings share the feature rows, their scaling,
-    the neighbour search and the clustering.
+    Detectors with the same features and settings share the feature rows, their
+    scaling, the neighbour search and the clustering.
     """
     outcomes: dict[int, list[Stretch] | Exception] = {}
-    while waiting := [at for at in range(len(scorers)) if at not in outcomes]:
-        first_waiting, *others = waiting
-        group = [first_waiting]
-        group += [at for at in others if _alike(scorers[at], scorers[first_waiting])]
+    for at, scorer in enumerate(scorers):
+        if at in outcomes:
+            continue
+        alike = _alike(scorer, scorers)
         try:
-            found = score_alike([scorers[at] for at in group], bars, first, progress)
+            if alike:
+                found = score_alike(list(alike.values()), bars, first, progress)
+                outcomes.update(zip(alike, found, strict=True))
+            else:
+                outcomes[at] = scorer.score(bars, first, progress)
         except Exception as error:
-            found = [error] * len(group)
-        outcomes.update(zip(group, found, strict=True))
+            outcomes.update(dict.fromkeys([at, *alike], error))
     return [outcomes[at] for at in range(len(scorers))]
 
 
-def _alike(a: DetectorScorer, b: DetectorScorer) -> bool:
-    return (
-        a.settings == b.settings
-        and a.detector.thread_safe == b.detector.thread_safe
-        and a.features == b.features
-    )
+def _alike(scorer: Scorer, scorers: Sequence[Scorer]) -> dict[int, DetectorScorer]:
+    """Return by position the detectors that can share a job with `scorer`."""
+    if not isinstance(scorer, DetectorScorer):
+        return {}
+    return {
+        at: other
+        for at, other in enumerate(scorers)
+        if isinstance(other, DetectorScorer)
+        and other.settings == scorer.settings
+        and other.detector.thread_safe == scorer.detector.thread_safe
+        and other.features == scorer.features
+    }
