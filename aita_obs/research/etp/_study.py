@@ -44,7 +44,9 @@ class EtpStudy:
 
     @cached_property
     def _view(self) -> reporting.EtpView:
-        return reporting.EtpView(self.tables, self.notes, asdict(self.rules), self.simulated)
+        return reporting.EtpView(
+            self.tables, self.notes, asdict(self.rules), self.simulated
+        )
 
     def plot(self) -> "Figure":
         """Draw each AUC with its interval, beside that of volatility alone."""

@@ -59,10 +59,14 @@ def test_training_is_bounded():
 
 
 def test_fits_on_a_sample_of_ordinary_bars_stay_calibrated():
-    bars = ao.simulate(45_000, seed=4)
-    scores = ao.backtest(bars, ao.predictor("LR:NR", p=0.02)).scores
-    truth = ao.labels(bars, p=0.02).NR[20_161:]
-    assert scores.shift()[20_161:].sum() == pytest.approx(truth.sum(), rel=0.2)
+    # One market's calm and wild spells alone move the ratio by a quarter.
+    predicted = came = 0
+    for seed in range(5):
+        bars = ao.simulate(45_000, seed)
+        scores = ao.backtest(bars, ao.predictor("LR:NR", p=0.02)).scores
+        predicted += scores.shift()[20_161:].sum()
+        came += ao.labels(bars, p=0.02).NR[20_161:].sum()
+    assert predicted == pytest.approx(came, rel=0.15)
 
 
 @pytest.mark.parametrize("features", ["paper", "extended"])
