@@ -1,5 +1,6 @@
 """`aita-obs inspect`."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -14,6 +15,7 @@ from aita_obs.core import InputError
 
 _TICKS = {name: FILES[name] for name in ("book", "trades")}
 _DATA = {"data": FILES["data"]}
+_DEEP_LEVEL = re.compile(r"(bid|ask)_(price|size)_(?!1$)\d+")
 
 
 @takes(_DATA, _TICKS, READING, {"json": OUTPUT["json"]})
@@ -61,9 +63,16 @@ def inspect(
 def _lines(found: Mapping[str, Any]) -> Iterator[str]:
     for table in found["tables"]:
         yield f"{table['name']} holds {table['holds'].replace('book', 'a book')}"
-        width = min(max(len(column["header"]) for column in table["columns"]), 40)
-        for column in table["columns"]:
+        deep = [
+            c for c in table["columns"] if _DEEP_LEVEL.fullmatch(c["read_as"] or "")
+        ]
+        shown = [column for column in table["columns"] if column not in deep]
+        width = min(max(len(column["header"]) for column in shown), 40)
+        for column in shown:
             yield f"  {column['header']:{width}}  {column['read_as'] or '(not used)'}"
+        if deep:
+            last = deep[-1]
+            yield f"  and deeper levels, to {last['header']} as {last['read_as']}"
     bars, simulated = found["bars"], " simulated" * found["simulated"]
     yield f"{bars:,}{simulated} bar{'s' * (bars != 1)} of {found['interval']}"
     yield f"  From {_stamp(found['first'])} to {_stamp(found['last'])} UTC"

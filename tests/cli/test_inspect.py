@@ -2,6 +2,7 @@ import json
 
 import pandas as pd
 
+from aita_obs import simulate
 from aita_obs.cli._app import main
 from tests.market.tables import minute_bars
 
@@ -42,3 +43,12 @@ def test_an_ambiguous_file_gets_its_flag(tmp_path, capsys):
     assert "--dates day-first" in capsys.readouterr().err
     assert main(["inspect", str(path), "--dates", "day-first"]) == 0
     assert "From 2024-02-01 00:00 to 2024-02-02 00:00" in capsys.readouterr().out
+
+
+def test_levels_below_the_best_take_one_line(tmp_path, capsys):
+    simulate(50).to_parquet(tmp_path / "a.parquet")
+    assert main(["inspect", str(tmp_path / "a.parquet")]) == 0
+    printed = capsys.readouterr().out
+    assert "bid_price_1" in printed
+    assert "bid_price_2" not in printed
+    assert "deeper levels, to ask_size_5 as ask_size_5" in printed

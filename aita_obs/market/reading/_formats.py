@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -58,20 +59,44 @@ def _parquet(file: File, portion: Portion) -> Iterator[Raw]:
         total, width = source.metadata.num_rows, source.metadata.num_columns
         rows = _batch_rows(file, portion, width)
         if portion == "whole" and total <= min(MAX_BARS, MAX_VALUES // width):
-            rows = MAX_BARS
-        yield from _from_arrow(source.iter_batches(rows), file, total)
+            frames: Iterable[pd.DataFrame] = [_all_of_parquet(source)]
+        else:
+            frames = (batch.to_pandas() for batch in source.iter_batches(rows))
+        yield from _numbered(frames, file, total)
+
+
+def _all_of_parquet(source: Any) -> pd.DataFrame:
+    """Fill one block with the floats, a few at a time, to hold them only once."""
+    schema, total = source.schema_arrow, source.metadata.num_rows
+    if total * len(schema) < BATCH_CELLS:
+        return source.read().to_pandas()
+    dtypes = schema.empty_table().to_pandas().dtypes
+    if not all(schema.names.count(name) == 1 for name in dtypes.index):
+        return source.read().to_pandas()
+    floats = dtypes.index[dtypes == np.float64].tolist()
+    block = np.empty((len(floats), total))
+    for at in range(0, len(floats), 4):
+        for row, column in enumerate(source.read(floats[at : at + 4]).columns, at):
+            block[row] = column
+    rest = source.read(
+        [name for name in schema.names if name not in floats]
+    ).to_pandas()
+    frame = pd.DataFrame(block.T, rest.index, floats, copy=False)
+    frame = pd.concat([frame, rest], axis="columns")[dtypes.index]
+    frame.attrs = rest.attrs
+    return frame
 
 
 def _feather(file: File, portion: Portion) -> Iterator[Raw]:
     with file.open() as stream:
         source = pa.ipc.open_file(stream)
         batches = map(source.get_batch, range(source.num_record_batches))
-        yield from _from_arrow(batches, file, 0)
+        yield from _numbered((batch.to_pandas() for batch in batches), file, 0)
 
 
-def _from_arrow(batches: Iterable[Any], file: File, total: int) -> Iterator[Raw]:
+def _numbered(frames: Iterable[pd.DataFrame], file: File, total: int) -> Iterator[Raw]:
     first = 0
-    for frame in map(pa.RecordBatch.to_pandas, filter(len, batches)):
+    for frame in filter(len, frames):
         yield Raw(file.about.attach(frame) if file.about else frame, file, first, total)
         first += len(frame)
     if not first:

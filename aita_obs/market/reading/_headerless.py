@@ -143,7 +143,8 @@ def _continuity(opens: pd.Series, closes: pd.Series) -> float:
     )
     if not (count := votes.abs().sum()):
         return 0.0
-    # An unbroken chain is proof even in a few bars, unless it is between two prices.
-    if not (forwards.any() and backwards.any()) and opens.nunique() > 2:
-        return float(np.sign(votes.sum()) * np.inf)
+    # A chain with hardly a break is proof even in a few bars, unless of two prices.
+    tighter, looser = sorted([forwards.sum(), backwards.sum()])
+    if 10 * tighter < looser and count > 1 and opens.nunique() > 2:
+        return float(np.copysign(np.inf, backwards.sum() - forwards.sum()))
     return float(votes.sum() / np.sqrt(count))

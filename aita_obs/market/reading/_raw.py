@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
@@ -226,13 +227,15 @@ def as_text(column: pd.Series) -> pd.Series:
     return text.mask(text.str.lower().isin(_MISSING))
 
 
-def cast(text: pd.Series, kind: pa.DataType) -> pa.Array | None:
+def cast(text: pd.Series, kind: pa.DataType) -> pa.ChunkedArray | None:
     """Convert text at Arrow's speed, or return None unless all of it is that plain."""
-    array = pa.array(text)
+    array = pa.table({"text": text})[0]
     try:
         # A cast that fails on every row is slow, so the head goes first.
-        pc.cast(array[:20], kind)
-        return pc.cast(array, kind)
+        array[:20].cast(kind)
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            chunks = list(pool.map(lambda chunk: chunk.cast(kind), array.chunks))
+        return pa.chunked_array(chunks, kind)
     except pa.ArrowInvalid:
         return None
 

@@ -85,7 +85,7 @@ def _clock(raw: Raw, fields: Mapping[str, int]) -> pd.Series | None:
     """Return the time column as text, if it holds times of day without dates."""
     if (column := raw.column(fields["time"])).dtype.kind != "O":
         return None
-    head = [str(cell).strip() for cell in column.iloc[:100]]
+    head = [str(cell).strip() for cell in column.iloc[:100].tolist()]
     if any(re.match(CLOCK, cell) for cell in head):
         return as_text(column)
     if "date" in fields and any(re.fullmatch(r"\d{1,6}", cell) for cell in head):

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aita_obs import InputError, load
-from aita_obs.market import _rows
+from aita_obs import InputError, load, simulate
+from aita_obs.market import About, _rows
 from aita_obs.market.loading import _ticks
 from aita_obs.market.reading import _formats
 from tests.market.tables import assert_same, at, minute_bars, notes
@@ -110,3 +110,25 @@ def test_a_line_with_a_field_too_many_is_refused_anywhere(tmp_path, small_batche
     (tmp_path / "a.csv").write_text("\n".join(lines))
     with pytest.raises(InputError, match=f"line {row + 2}"):
         load(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda bars: bars,
+        lambda bars: bars.reset_index().iloc[:, ::-1].astype({"trade_count": int}),
+        lambda bars: bars.set_axis(pd.RangeIndex(10**9, 10**9 + 60 * len(bars), 60)),
+        lambda bars: pd.concat({"A": bars}, axis="columns"),
+    ],
+    ids=["as loaded", "mixed columns", "range of stamps", "two levels"],
+)
+def test_a_large_parquet_file_reads_as_a_small_one(tmp_path, request, saved):
+    bars = simulate(200)
+    bars.iloc[7, -1] = np.nan
+    saved(bars).to_parquet(tmp_path / "a.parquet", row_group_size=70)
+    small = load(tmp_path / "a.parquet")
+    request.getfixturevalue("small_batches")
+    large = load(tmp_path / "a.parquet")
+    assert large.equals(small)
+    assert About.of(large) == About.of(small)
+    large.iloc[0, 0] = 1.0
