@@ -8,6 +8,7 @@ import numpy as np
 
 from aita_obs._jit import kernel
 from aita_obs.detectors._gaussian import squared_lengths
+from aita_obs.detectors._scaling import Scaling
 from aita_obs.detectors._select import select
 from aita_obs.detectors._threads import in_threads
 
@@ -35,7 +36,7 @@ def tightest_rows(rows: np.ndarray, size: int, seed: int) -> np.ndarray:
     gaps = np.abs(merged - centre)
     scale = np.median(gaps, axis=0)
     scale = np.where(scale > 0, scale, gaps.mean(axis=0))
-    standard = (rows - centre) / np.where(scale > 0, scale, 1)
+    standard = Scaling(centre, np.where(scale > 0, scale, 1)).apply(rows)
 
     merged = standard[shuffled[:_MERGED_ROWS]]
     n_groups = max(1, len(merged) // max(_GROUP_ROWS, 10 * rows.shape[1]))

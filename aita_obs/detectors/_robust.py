@@ -43,7 +43,8 @@ class _Robust(Detector):
         if share := self.params["support_fraction"]:
             size = int(share * n_rows)
         size = min(max(size, 2), n_rows) if n_features else n_rows
-        kept = tightest_rows(rows.compress(varying, axis=1), size, self.seed)
+        useful = rows if varying.all() else rows.compress(varying, axis=1)
+        kept = tightest_rows(useful, size, self.seed)
         scores = self._estimate(rows, kept, size / n_rows)
         accepted = np.flatnonzero(scores < chdtri(self._rank, 1 - _ACCEPTED))
         if self.params["reweight"] and len(accepted):

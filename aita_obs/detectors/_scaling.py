@@ -7,7 +7,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Scaling:
-    """Each feature's mean and population deviation."""
+    """Each feature's centre and spread: by `of`, its mean and population deviation."""
 
     mean: np.ndarray
     deviation: np.ndarray

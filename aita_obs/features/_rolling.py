@@ -14,6 +14,8 @@ _BARS_AT_ONCE = 512
 
 def trailing_sum(values: np.ndarray, window: int) -> np.ndarray:
     """Sum each value with the `window - 1` before it, or as many as there are."""
+    if values.ndim > 1:
+        return np.apply_along_axis(trailing_sum, 0, values, window)
     total = np.zeros(len(values))
     _add_windows(np.array(values, np.float64), np.empty(len(values)), window, total)
     return total

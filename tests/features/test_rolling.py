@@ -3,7 +3,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aita_obs.features import trailing_mean
+from aita_obs.features import trailing_mean, trailing_sum
 from aita_obs.features._rolling import price_z_score
 
 values = st.lists(st.integers(-50, 50).map(float) | st.just(np.nan), max_size=60)
@@ -13,6 +13,15 @@ values = st.lists(st.integers(-50, 50).map(float) | st.just(np.nan), max_size=60
 def test_trailing_mean_equals_pandas(values, window):
     expected = pd.Series(values, dtype=float).rolling(window, min_periods=1).mean()
     np.testing.assert_allclose(trailing_mean(np.array(values), window), expected)
+
+
+@given(st.integers(0, 40), st.integers(0, 50))
+def test_trailing_sum_adds_up_each_column(count, window):
+    table = np.arange(2.0 * count).reshape(count, 2)
+    expected = [table[max(0, t + 1 - window) : t + 1].sum(axis=0) for t in range(count)]
+    np.testing.assert_array_equal(
+        trailing_sum(table, window).ravel(), np.ravel(expected)
+    )
 
 
 @given(values, st.integers(1, 12))
