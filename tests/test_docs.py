@@ -1,43 +1,125 @@
-"""Every shell and Python example of the manual runs, in the order of its page."""
+"""Every example of the README and the manual runs, in the order of its page.
 
+Examples are written for real exchanges. Here each is answered by the test server, on a
+clock that passes only in sleeps, and no host but loopback can be looked up.
+"""
+
+import os
 import re
 import shlex
+import socket
 import subprocess
+import sys
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
 
+import aita_obs as ao
 from aita_obs.cli import main
+from aita_obs.exchange import Client
+from tests.exchange.conftest import only_loopback  # noqa: F401
+from tests.exchange.server import Server
 
-PAGES = sorted((Path(__file__).parents[1] / "docs").glob("*.md"))
-EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.S | re.M)
-
-
-def run_line(line):
-    words = shlex.split(line.replace("python run_backtest.py", "aita-obs backtest"))
-    # In this process, since starting Python again would triple the time.
-    return main(words[1:]) if words[0] == "aita-obs" else subprocess.call(words)
-
-
-@pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES if EXAMPLE.search(page.read_text(encoding="utf-8"))],
-    ids=lambda page: page.name,
+ROOT = Path(__file__).parents[1]
+README, PAGES = ROOT / "README.md", sorted((ROOT / "docs").glob("*.md"))
+FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```", re.S | re.M)
+CODE = re.compile(
+    r"^ *(\$ |>>> |aita-obs [a-z]|(python3?|pip|dask|pytest) |import \w"
+    r"|from \S+ import |(\w+ = )?ao\.\w+\()",
+    re.M,
 )
-def test_the_examples_run(page, tmp_path, monkeypatch):
+# The README's two commands install the project, which is how CI itself starts.
+SET_UP = "python3 -m venv "
+PORT = re.compile(r"(?:(?<=127\.0\.0\.1:)|(?<=--port ))\d+")
+
+every_page = pytest.mark.parametrize("page", [README, *PAGES], ids=lambda p: p.name)
+
+
+def blocks_of(page):
+    return [found[1:] for found in FENCE.findall(page.read_text("utf-8"))]
+
+
+@pytest.fixture
+def exchanges(monkeypatch):
+    """Send each client that names no URL to a server that starts on first use."""
+    connect = Client.__init__
+
+    @cache
+    def server():
+        bars = ao.simulate(9 * 1440, start="2024-12-24")
+        return stack.enter_context(Server(bars, "2025-01-01", trades_per_bar=120))
+
+    def redirected(self, *market, **options):
+        if options.get("api_url") is None:
+            options |= server().options
+        connect(self, *market, **options)
+
+    monkeypatch.setattr(Client, "__init__", redirected)
+    with ExitStack() as stack:
+        yield
+
+
+@pytest.fixture
+def shell():
+    """Run a line. One that ends in `&` runs until the page does, on a free port."""
+    programs = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    env = os.environ | {"PATH": programs, "PYTHONPATH": str(ROOT)}
+
+    @cache
+    def free_port(written):
+        with socket.create_server(("127.0.0.1", 0)) as holder:
+            return str(holder.getsockname()[1])
+
+    def run(line):
+        line = line.replace("python run_backtest.py", "aita-obs backtest")
+        words = shlex.split(PORT.sub(lambda port: free_port(port[0]), line), True)
+        if words[-1:] == ["&"]:
+            process = stack.enter_context(subprocess.Popen(words[:-1], env=env))
+            stack.callback(process.terminate)
+        elif words[:1] == ["aita-obs"]:
+            # In this process, since starting Python again would triple the time.
+            assert main(words[1:]) == 0, line
+        elif words:
+            subprocess.run(words, env=env, check=True)
+
+    with ExitStack() as stack:
+        yield run
+
+
+@every_page
+@pytest.mark.usefixtures("exchanges")
+def test_the_examples_run(page, shell, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for language, code in EXAMPLE.findall(page.read_text(encoding="utf-8")):
+    for language, code in blocks_of(page):
         if language == "python":
             exec(code, names)
-        else:
+        elif language == "toml":
+            Path(code.splitlines()[0].removeprefix("# ")).write_text(code, "utf-8")
+        elif language == "sh":
             for line in code.replace("\\\n", "").splitlines():
-                assert run_line(line) == 0, line
+                if not (page == README and line.startswith(SET_UP)):
+                    shell(line)
+
+
+@every_page
+def test_no_example_hides_where_it_would_not_run(page):
+    blocks = blocks_of(page)
+    assert 2 * len(blocks) == page.read_text("utf-8").count("```")
+    for place, (language, code) in enumerate(blocks):
+        if language == "toml":
+            named = re.match(r"# (\S+\.toml)\n", code)
+            assert named, "Start a recipe with its file's name, as a comment."
+            assert any(named[1] in later for _, later in blocks[place + 1 :])
+        elif language not in ("sh", "python"):
+            assert language == "text"
+            assert not CODE.search(code), code
 
 
 def test_every_link_leads_to_a_file_and_the_readme_lists_every_page():
-    readme = PAGES[0].parents[1] / "README.md"
-    for page in [readme, *PAGES]:
+    for page in [README, *PAGES]:
         for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / link).exists(), (page.name, link)
-    assert all(f"docs/{page.name}" in readme.read_text("utf-8") for page in PAGES)
+    assert all(f"docs/{page.name}" in README.read_text("utf-8") for page in PAGES)

@@ -105,8 +105,9 @@ def live(
         if own["replay"]:
             stamp = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
             out = options["out"] or Path("reports", f"{stamp}-replay")
-            bars = job.market()
-            trader = trade_stored(bars, strategy, observer, out=out, pace=own["pace"])
+            trader = trade_stored(
+                job.market(), strategy, observer, out=out, pace=own["pace"]
+            )
         else:
             assert exchange
             assert market
@@ -124,7 +125,7 @@ def live(
             screen.say("Stopped before an order could fill, so there is no summary.")
             return
     console.print()
-    reporting.print_run(result.run, console)
+    result.run.print(console)
     if trader.position:
         note = "The run keeps its position; this summary closes it at the last price."
         reporting.print_text(note, console)

@@ -5,6 +5,8 @@ from typing import Self
 
 from rich.console import Console
 from rich.live import Live
+from rich.segment import Segment, Segments
+from rich.style import Style
 from rich.text import Text
 
 from aita_obs.exchange.live import lines_of
@@ -12,7 +14,11 @@ from aita_obs.reporting import show
 from aita_obs.research.live import Event
 
 _SIDES = {-1: "short", 0: "flat", 1: "long"}
-_STYLES = {"anomaly": "yellow", "entry": "cyan", "exit": "cyan"}
+_STYLES = {
+    "anomaly": Style(color="yellow"),
+    "entry": Style(color="cyan"),
+    "exit": Style(color="cyan"),
+}
 _SECONDS_BETWEEN_LINES = 10
 
 
@@ -39,10 +45,15 @@ class Screen:
         if self._as_json:
             print(lines_of(events), end="", flush=True)
         elif events:
-            lines = [_line(event) for event in events if event["event"] != "mark"]
+            # Segments skip the layout of text, which is slow for a replay's lines.
+            lines = [
+                Segment(f"{_line(event)}\n", _STYLES.get(event["event"]))
+                for event in events
+                if event["event"] != "mark"
+            ]
             if lines:
-                self._console.print(Text("\n").join(lines), soft_wrap=True)
-            self._stand(_line(events[-1]))
+                self._console.print(Segments(lines), crop=False)
+            self._stand(Text(_line(events[-1])))
 
     def say(self, sentence: str) -> None:
         self._console.print(Text(show(sentence)), soft_wrap=True)
@@ -60,10 +71,9 @@ class Screen:
             self._console.print(status, soft_wrap=True)
 
 
-def _line(event: Event) -> Text:
-    kind = event["event"]
+def _line(event: Event) -> str:
     when = event["time"].removesuffix("+00:00").replace("T", " ").removesuffix(":00")
-    return Text(f"{when}  {kind:<8}{_words(event)}", _STYLES.get(kind, ""))
+    return f"{when}  {event['event']:<8}{_words(event)}"
 
 
 def _words(event: Event) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -40,8 +41,13 @@ class Candles:
         features = (client.api.features or {}).get("spot") or {}
         self._limit = (features.get("fetchOHLCV") or {}).get("limit") or _SMALLEST_PAGE
         self._widest = 0
-        has_extras = client.name.startswith("binance") and not client.market["inverse"]
+        # Binance's options come as objects, and its inverse contracts in other units.
+        binance = client.name.startswith("binance") and not client.market["option"]
+        has_extras = binance and not client.market["inverse"]
         self._extras = _BINANCE_EXTRAS if has_extras else {}
+        self._width = 1 + len(COLUMNS) + len(self._extras)
+        if binance or client.name == "okx":
+            self._pick_columns()
 
     def aligned(self, time: int) -> int:
         """Return the first time from `time` on at which a candle can open."""
@@ -119,24 +125,31 @@ class Candles:
     def _request(self, start: int, limit: int) -> np.ndarray:
         api = self.client.api
         page = api.fetch_ohlcv(self.client.symbol, self.timeframe, start, limit)
-        by_time: dict[int, list[Any]] = {row[0]: row[:6] for row in page}
-        if self._extras:
-            for raw in self.client.answer:
-                # ccxt drops rows without a time, which would pass for a hole.
-                if (row := by_time.get(int(raw[0]))) is not None:
-                    row[6:] = [raw[at] for at in self._extras.values()]
-        rows = np.array([by_time[time] for time in sorted(by_time)], dtype=np.float64)
-        rows = rows.reshape(len(by_time), 1 + len(COLUMNS) + len(self._extras))
+        rows = np.array([row[: self._width] for row in page], dtype=np.float64)
+        rows = rows.reshape(len(page), self._width)
         if np.isnan(rows[:, [0, 4]]).any():
             raise ExchangeError(
                 f"{self.client.name} sent candles without a time or a close",
                 transient=True,
             )
-        return rows[rows[:, 0] >= start]
+        # Of candles with one time, the last is the latest word.
+        rows = rows[rows[:, 0] >= start][::-1]
+        return np.asarray(rows[np.unique(rows[:, 0], return_index=True)[1]])
+
+    def _pick_columns(self) -> None:
+        """Have ccxt hand over an answer's values as they are, the extras among them.
+
+        Its own parser converts them one by one, which is most of a download's work.
+        Given a row of positions, it tells where each value stands.
+        """
+        api = self.client.api
+        places = api.parse_ohlcv(list(range(12)), self.client.market)
+        pick = itemgetter(*map(int, places), *self._extras.values())
+        api.parse_ohlcvs = lambda rows, *_: list(map(pick, rows))
 
     def _table(self, rows: np.ndarray | list[Any]) -> pd.DataFrame:
         names = [*COLUMNS, *self._extras]
-        values = np.reshape(rows, (-1, 1 + len(names)))
+        values = np.reshape(rows, (-1, self._width))
         time = as_times(values[:, 0].astype(np.int64))
         return pd.DataFrame(
             {"time": time} | dict(zip(names, values.T[1:], strict=True))

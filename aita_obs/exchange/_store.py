@@ -142,6 +142,11 @@ class Table:
             time = stored.read_part(path, only=["time"])[0]["time"]
             yield time.to_numpy().astype("datetime64[ms]").astype(np.int64)
 
+    def parts(self) -> Iterator[pd.DataFrame]:
+        """Yield the rows a file at a time, so that they are never all in memory."""
+        for path in stored.parts_of(self.folder):
+            yield stored.read_parts([path])
+
     def read(self, since: int | None = None) -> pd.DataFrame:
         """Return the rows in order of time.
 

@@ -72,12 +72,25 @@ class _BinancePager(_Pager):
     def page(self, since: int, last: Trade | None) -> tuple[list[Trade], int]:
         if last:
             # Ids run on through a millisecond that holds more than a page.
-            params, until = {"fromId": int(last.id) + 1}, self.end
+            trades, until = self._from_id(int(last.id) + 1), self.end
         else:
             until = min(since + HOUR, self.end)
-            params = {"startTime": since, "endTime": until - 1}
-        trades = _ask(self.client, None, _LARGEST_PAGE, params)
+            trades = self._first_page(since, until)
         return trades, until if len(trades) < _SMALLEST_PAGE else trades[-1].time
+
+    def _first_page(self, since: int, until: int) -> list[Trade]:
+        params = {"startTime": since, "endTime": until - 1}
+        trades = _ask(self.client, None, _LARGEST_PAGE, params)
+        # ccxt warns that a full page is the end of the range, not its start.
+        while len(trades) == _LARGEST_PAGE and trades[0].time >= since:
+            earlier = self._from_id(max(0, int(trades[0].id) - _LARGEST_PAGE + 1))
+            if not earlier or int(earlier[0].id) >= int(trades[0].id):
+                break
+            trades = earlier
+        return trades
+
+    def _from_id(self, first: int) -> list[Trade]:
+        return _ask(self.client, None, _LARGEST_PAGE, {"fromId": first})
 
 
 class _KrakenPager(_Pager):

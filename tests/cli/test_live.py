@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -9,6 +11,7 @@ import pytest
 import aita_obs as ao
 from aita_obs.cli._app import main
 from aita_obs.exchange import Clock
+from tests.exchange.conftest import only_loopback  # noqa: F401
 from tests.exchange.server import Server
 from tests.research.live.parity import QUICK, assert_agree, column, logged
 
@@ -59,6 +62,36 @@ def test_it_follows_an_exchange_in_real_time(tmp_path, capsys):
     )
     assert len(pd.read_parquet(folder / "recording" / "book"))
     assert "Charged a fee" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "--model KNN --param n_neighbors=3 --model EC --ensemble vote "
+        "--features return,range",
+        "--model LR:ANY --param n=100 --predictor-refit-bars 600 "
+        "--other-market okx:BTC/USDT",
+    ],
+)
+def test_the_folders_recipe_backtests_the_run(model, tmp_path, monkeypatch, capsys):
+    with Server(ao.simulate(700, seed=1), "2024-01-01 10:30:20") as server:
+        monkeypatch.setattr(Clock, "time", server.clock.time)
+        monkeypatch.setattr(Clock, "sleep", server.clock.sleep)
+        words = ["live", "binance", "BTC/USDT", "--api-url", server.url, "--out=a run"]
+        words += [*model.split(), *FLAGS, "--percentile=50", "--duration=20m"]
+        assert main(words) == 0
+    (command,) = re.findall("run: aita-obs (.*)", capsys.readouterr().out)
+    assert main([*shlex.split(command), "--no-report", "--json"]) == 0
+    # An ensemble is compared with its members.
+    summary = max(json.loads(capsys.readouterr().out), key=lambda s: len(s["model"]))
+    events = logged(tmp_path / "a run")
+    assert summary["bars"] == len(column(events, "mark", "time")) == 20
+    sides = column(events, "entry", "side")
+    assert (summary["long_trades"], summary["short_trades"]) == (
+        sides.count(1),
+        sides.count(-1),
+    )
+    assert sides
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

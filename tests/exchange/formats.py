@@ -64,12 +64,13 @@ def binance_book(venue, query):
 def binance_trades(venue, query):
     limit = query.get("limit", 500)
     if "fromId" in query:
-        trades = venue.trades(first_id=int(query["fromId"]), oldest=limit)
+        trades = venue.trades(first_id=max(1, int(query["fromId"])), oldest=limit)
     else:
         start, end = int(query["startTime"]), int(query["endTime"])
         if end - start > HOUR:
             raise Refusal({"code": -1127, "msg": "More than 1 hours between times."})
-        trades = venue.trades(start, end + 1, oldest=limit)
+        which = "newest" if venue.other_end else "oldest"
+        trades = venue.trades(start, end + 1, **{which: limit})
     return [
         {"a": n, "p": str(p), "q": str(q), "f": n, "l": n, "T": t, "m": not buy}
         for n, t, p, q, buy in trades
@@ -224,7 +225,9 @@ def coinbase_book(venue, query):
 
 
 def coinbase_trades(venue, query):
-    start, end = int(query["start"]) * 1000, int(query["end"]) * 1000
+    start, end = int(query["start"]), int(query["end"]) + venue.end_second
+    which = "oldest" if venue.other_end else "newest"
+    trades = venue.trades(start * 1000, end * 1000, **{which: query["limit"]})
     return {
         "trades": [
             {
@@ -236,7 +239,7 @@ def coinbase_trades(venue, query):
                 # Coinbase gives the maker's side.
                 "side": "SELL" if buy else "BUY",
             }
-            for n, t, p, q, buy in venue.trades(start, end, newest=query["limit"])[::-1]
+            for n, t, p, q, buy in trades[::-1]
         ]
     }
 

@@ -1,9 +1,6 @@
 """An HTTP server on loopback that answers as Binance, OKX, Kraken and Coinbase do.
 
-To try the commands by hand on a simulated market, in real time:
-
-    python -m tests.exchange.server --port 8765
-    aita-obs record binance BTC/USDT --api-url http://127.0.0.1:8765 --out demo
+Run as a module, it plays a simulated market in real time, to try the commands on.
 """
 
 import argparse
@@ -158,8 +155,10 @@ def main():
     step = pd.Timedelta(given.interval)
     start = pd.Timestamp.now("UTC").floor(step) - given.bars * step
     bars = ao.simulate(2 * given.bars, start=str(start), interval=given.interval)
-    with Server(bars, clock=Clock(), trades_per_bar=40, port=given.port) as server:
-        print(f"Simulated market from {start} at {server.url}", flush=True)
+    with Server(bars, clock=Clock(), trades_per_bar=120, port=given.port) as server:
+        markets = ", ".join(map(" ".join, SYMBOLS.items()))
+        print(f"Simulated from {start} to {bars.index[-1]}: {markets}.")
+        print(f"Pass --api-url {server.url} to each command.", flush=True)
         with suppress(KeyboardInterrupt):
             threading.Event().wait()
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import aita_obs as ao
-from aita_obs.exchange import ExchangeError
+from aita_obs.exchange import ExchangeError, Store
 from tests.exchange.checks import EXCHANGES, assert_candles, fetch, market, minute
 from tests.exchange.server import Server
 
@@ -161,6 +161,46 @@ def test_a_lasting_rate_limit_fails_clearly_and_the_rerun_resumes(tmp_path, exch
         server.faults.clear()
         assert fetch(server, tmp_path, 0, 300, exchange).added == 200
     assert_candles(tmp_path, market()[:300])
+
+
+def test_ctrl_c_saves_the_pages_that_were_waiting(tmp_path):
+    def interrupt(sentence):
+        raise KeyboardInterrupt
+
+    reports = []
+    with Server(market()) as server:
+        server.page_size = 100
+        server.fail(503, on="candles", after=4)
+        with pytest.raises(KeyboardInterrupt):
+            fetch(
+                server,
+                tmp_path,
+                0,
+                say=interrupt,
+                progress=lambda task, *_: reports.append(task),
+            )
+    assert reports == ["Saved 100 candles", "Saved 400 candles"]
+    assert_candles(tmp_path, market()[:400])
+
+
+def test_start_may_be_a_length_of_time_before_the_end(tmp_path):
+    with Server(market(), minute(600.5)) as server:
+        for name, end, last in [("now", None, 600), ("then", minute(300), 300)]:
+            out = tmp_path / name
+            ao.fetch("okx", "BTC/USDT", "2h", end, out=out, **server.options)
+            assert_candles(out, market()[last - 120 : last])
+
+
+def test_simulated_candles_are_marked_and_never_join_real_ones(tmp_path):
+    real = {"exchange": "binance", "symbol": "BTC/USDT", "kind": "candles"}
+    with Store(tmp_path / "real", **real, interval_ms=60_000) as store:
+        store["bars"].append(market()[:5].reset_index())
+    with Server(market()) as server:
+        fetched = fetch(server, tmp_path / "new", 0)
+        with pytest.raises(ao.InputError, match="holds real data"):
+            fetch(server, tmp_path / "real", 0)
+    assert "(simulated)" in repr(fetched)
+    assert ao.backtest(fetched).summary["simulated"]
 
 
 def test_a_wider_range_fetches_only_its_two_ends_and_loads_in_order(tmp_path):

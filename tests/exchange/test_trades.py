@@ -54,6 +54,27 @@ def test_a_millisecond_with_more_than_a_page_of_trades_is_whole(exchange):
     assert_trades(held, server, start, end)
 
 
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize(
+    ("exchange", "other_end", "end_second"),
+    [
+        ("binance", False, False),
+        ("binance", True, False),
+        ("coinbase", True, False),
+        ("coinbase", True, True),
+        ("coinbase", False, True),
+    ],
+)
+def test_what_an_exchanges_docs_leave_open_changes_nothing(
+    exchange, other_end, end_second, first
+):
+    start, end = ms(minute(first)), ms(minute(first + 2))
+    with Server(market()[:5], trades_per_bar=1100) as server:
+        server.other_end, server.end_second = other_end, end_second
+        held = rows_of(trade_pages(server.client(exchange), start, end))
+    assert_trades(held, server, start, end)
+
+
 @pytest.mark.parametrize(("page_size", "gaps"), [(100, 1), (1000, 0)])
 def test_a_second_that_coinbase_cannot_page_is_a_gap(tmp_path, page_size, gaps):
     with Server(market(), trades_per_bar=50) as server:

@@ -54,6 +54,9 @@ class Venue:
     Attributes that a test may set
     ------------------------------
     page_size : the most rows in an answer, whatever was asked
+    other_end : fill a page from the other end of a range of trades, where the docs of
+        Binance and Coinbase leave that open
+    end_second : send the trades of the second at which a range ends, on Coinbase
     okx_newest : how many of a window's newest candles OKX sends
     ignores_start : always answer with the latest 100 candles
     shows_unfinished : send the running candle, with values that later change
@@ -66,6 +69,7 @@ class Venue:
         self.clock = clock
         self.page_size, self.ignores_start, self.shows_unfinished = None, False, True
         self.delay_ms = self.ahead_ms = 0
+        self.other_end = self.end_second = False
         self.okx_newest = 300
         close = bars["close"]
         volume = bars.get("volume", close * 0 + 1)

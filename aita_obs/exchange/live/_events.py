@@ -12,7 +12,7 @@ from typing import Any
 from aita_obs.core import InputError
 from aita_obs.research.live import Event
 
-FORMAT_VERSION = 1
+_FORMAT = 1
 
 
 class EventLog:
@@ -48,11 +48,12 @@ class EventLog:
             self._check({})
 
     def _record(self, event: Event, seq: int, written: str) -> Event:
-        record = {"format_version": FORMAT_VERSION, "seq": seq, **event, **self._labels}
+        record = {"format_version": _FORMAT, "seq": seq, **event, **self._labels}
         for name, value in event.items():
             if isinstance(value, float) and not isfinite(value):
                 record[name] = None
-        return record | {"time": event["time"].isoformat(), "written": written}
+        record["time"], record["written"] = event["time"].isoformat(), written
+        return record
 
     def _check(self, again: Event) -> None:
         for name, value in self._last.items():

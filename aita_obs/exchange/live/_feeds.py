@@ -10,6 +10,7 @@ from aita_obs.exchange._candles import Candles
 from aita_obs.exchange._client import SETTLE_MS
 from aita_obs.exchange._errors import PATIENCE_MS, REGION_BLOCKED, ExchangeError
 from aita_obs.exchange._page import Page
+from aita_obs.exchange._store import Table
 from aita_obs.exchange._time import MINUTE, SECOND, Clock, show_span, show_time
 from aita_obs.exchange.live._run import LiveRun
 from aita_obs.exchange.live._ticks import Ticks
@@ -27,17 +28,11 @@ def replay(
 ) -> None:
     """Trade the bars of `market` that the run has not seen, one each `pace_ms`."""
     done = run.bars.rows
-    if done:
-        stored, given = run.bars.read().set_index("time"), market.iloc[:done]
-        if list(stored) != list(given) or not (
-            np.array_equal(stored.index.as_unit("ns"), given.index.as_unit("ns"))
-            and np.array_equal(stored, given, equal_nan=True)
-        ):
-            raise InputError(
-                f"These bars do not begin with the {done:,} traded in "
-                f"{run.store.folder}. Replay the same file, or choose another folder "
-                "with --out."
-            )
+    if not _begins_with(market, run.bars):
+        raise InputError(
+            f"These bars do not begin with the {done:,} traded in {run.store.folder}. "
+            "Replay the same file, or choose another folder with --out."
+        )
     start = run.trader.settings.start
     watched = len(market)
     if pace_ms:
@@ -49,6 +44,19 @@ def replay(
         # No one wants to watch a model warm up.
         if pace_ms and events and events[-1]["threshold"] is not None:
             clock.sleep(pace_ms / SECOND)
+
+
+def _begins_with(market: pd.DataFrame, table: Table) -> bool:
+    done = 0
+    for part in table.parts():
+        stored, given = part.set_index("time"), market.iloc[done : done + len(part)]
+        if list(stored) != list(given) or not (
+            np.array_equal(stored.index.as_unit("ns"), given.index.as_unit("ns"))
+            and np.array_equal(stored, given, equal_nan=True)
+        ):
+            return False
+        done += len(part)
+    return True
 
 
 class Follower:

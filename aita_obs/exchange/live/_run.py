@@ -19,7 +19,7 @@ from aita_obs.exchange._store import Store, Table, write_durably
 from aita_obs.exchange._time import Clock, as_milliseconds
 from aita_obs.exchange.live._events import EventLog
 from aita_obs.market import About, show_interval
-from aita_obs.market.stored import MANIFEST, parts_of, read_parts
+from aita_obs.market.stored import MANIFEST, parts_of
 from aita_obs.reporting import to_json
 from aita_obs.research.live import Event, PaperTrader
 
@@ -79,10 +79,10 @@ class LiveRun:
         self._log = EventLog(store.folder / EVENTS, {"simulated": about.simulated})
         self.trader = self._new_trader(self.bars.state)
         done = 0
-        for part in parts_of(self.bars.folder):
-            stored = read_parts([part]).set_index("time")
-            observer.report(self._log.write(self._trade(stored), observer.clock.time()))
-            done += len(stored)
+        for part in self.bars.parts():
+            events = self._trade(part.set_index("time"))
+            observer.report(self._log.write(events, observer.clock.time()))
+            done += len(part)
             observer.progress("Restoring", done, self.bars.rows)
         self._log.check_caught_up()
 

@@ -26,6 +26,9 @@ def events_of(
     first, fills = len(bars) - count, _fills(statement)
     due, fill = next(fills, (count, {}))
     position, units = 0, 0.0
+    # A late-reported exit can belong to the bar before, which comes last here.
+    stamps = np.append(bars.time[first:], bars.time[first - 1])
+    times = list(pd.DatetimeIndex(stamps.view("M8[ns]"), tz=UTC))
     columns = (bars.close[first:], flags.scores, flags.level, flags.flagged, signals)
     rows = zip(*(c.tolist() for c in (*columns, statement.equity)), strict=True)
     for bar, (close, score, level, flagged, side, equity) in enumerate(rows):
@@ -33,20 +36,28 @@ def events_of(
             held = fill["event"] == "entry"
             position, units = (fill["side"], fill["units"]) if held else (0, 0.0)
             if due >= 0 or not held:
-                time = pd.Timestamp(bars.time[first + due], tz=UTC)
-                events.append({"event": fill["event"], "time": time} | fill)
+                events.append({"event": fill["event"], "time": times[due]} | fill)
             due, fill = next(fills, (count, {}))
-        time = pd.Timestamp(bars.time[first + bar], tz=UTC)
+        time = times[bar]
         if isnan(level):
             score = level = None
-        judged = {"score": score, "threshold": level}
         if flagged:
-            events.append({"event": "anomaly", "time": time, **judged})
+            events.append(
+                {"event": "anomaly", "time": time, "score": score, "threshold": level}
+            )
         if side:
             events.append({"event": "signal", "time": time, "side": side})
-        account = {"position": position, "units": units, "equity": equity}
         events.append(
-            {"event": "mark", "time": time, "close": close, **judged, **account}
+            {
+                "event": "mark",
+                "time": time,
+                "close": close,
+                "score": score,
+                "threshold": level,
+                "position": position,
+                "units": units,
+                "equity": equity,
+            }
         )
     return events
 

@@ -119,13 +119,14 @@ class PaperTrader:
                     "other=, which may be an empty DataFrame."
                 )
             self._other.add(other)
-        interval_ns = self._history.intake.interval_ns
+        timing = self._history.timing
         self._history.add(finished_bars)
-        if interval_ns != self._history.intake.interval_ns:
+        if timing != self._history.timing:
             self._model = None
         if not self._history:
             return []
-        bars = self._history.bars()[:-1]
+        with_next = self._history.bars()
+        bars = with_next[:-1]
         try:
             window = Window.over(bars, self.settings)
         except TooLittleData:
@@ -133,19 +134,18 @@ class PaperTrader:
             self._score(bars, len(bars) - 1, progress)
             return []
         self._done = max(self._done, window.first)
-        for ahead in self._history.as_known(self._done, len(window.bars)):
+        for ahead in self._history.as_known(with_next, self._done, len(window.bars)):
             self._unreported += self._advance(ahead, progress)
         events, self._unreported = self._unreported, []
         return events
 
     def market(self) -> pd.DataFrame:
         """Return a copy of every bar that was not skipped, as a bar table."""
-        return self._history.table()
+        return self._history.table().copy()
 
     def result(self, progress: Progress = no_progress) -> Result:
         """Return the backtest of all bars so far; it closes an open position."""
-        inputs = self._inputs()
-        return backtest(self.market(), **inputs, progress=progress)
+        return backtest(self._history.table(), **self._inputs(), progress=progress)
 
     def __repr__(self) -> str:
         side = ("short", "flat", "long")[self.position + 1]

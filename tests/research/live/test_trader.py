@@ -5,7 +5,13 @@ import pytest
 import aita_obs as ao
 from aita_obs.market import About
 from tests.markets import minutes, random_walk
-from tests.research.live.parity import QUICK, column, of_kind, one_at_a_time
+from tests.research.live.parity import (
+    QUICK,
+    assert_agree,
+    column,
+    of_kind,
+    one_at_a_time,
+)
 
 
 def test_an_open_position_has_paid_for_its_entry_only():
@@ -98,6 +104,19 @@ def test_the_interval_is_loads_after_every_bar():
         assert found[-1] == About.of(ao.load(market.iloc[:last])).interval_ns
     assert len(set(found)) == 2
     assert trader.result().equity.equals(ao.backtest(market, **QUICK).equity)
+
+
+@pytest.mark.parametrize("calendar", [None, "XETR"])
+def test_stamps_in_a_bars_last_millisecond_move_to_its_open(calendar):
+    market = random_walk(160, index=minutes(160, "2024-01-03 14:00"))
+    closes = market.set_axis(market.index + pd.Timedelta("59999ms"))
+    given = QUICK | {"calendar": calendar, "start": market.index[100]}
+    expected = ao.PaperTrader(**given).update(market)
+    trader = ao.PaperTrader(**given)
+    assert one_at_a_time(trader, closes) == expected
+    assert ao.PaperTrader(**given).update(closes) == expected
+    assert trader.market().index.equals(market.index)
+    assert_agree(expected, ao.backtest(closes, **given))
 
 
 def test_simulated_bars_stay_labelled():
