@@ -82,6 +82,8 @@ def make_run(bars=3000, freq="min", every=20, index=None, summary=None, **fields
         "buy_hold_profit": profit["benchmark"],
         "sharpe": returns.mean() / returns.std() * 365**0.5 if every else np.nan,
         "periods_per_year": 365,
+        "annual_figures_reliable": (index[-1] - index[0]).days >= 90,
+        "stop_overshoot_bps": 0.0,
     }
     given = {
         "summary": figures | (summary or {}),
@@ -115,6 +117,7 @@ def with_returns(returns, benchmark, model, periods=365, **fields):
         returns=pd.Series(returns, dates, float),
         benchmark_returns=pd.Series(benchmark, dates, float),
         summary={"model": model, "periods_per_year": periods, "sharpe": sharpe}
+        | {"annual_figures_reliable": len(returns) >= 90}
         | fields.pop("summary", {}),
         **fields,
     )

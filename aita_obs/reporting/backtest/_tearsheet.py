@@ -76,7 +76,9 @@ def _tidied(html: str, run: Run) -> str:
         metrics = re.sub(last_cell, rf"\g<1>{UNDEFINED}\2", metrics)
     # The date under it is the last one under water, whether or not equity recovered.
     rest = rest.replace("<th>Recovered</th>", "<th>Last day</th>")
+    # These are per cents, which only its own style sheet says.
     rest = rest.replace("<th>Drawdown</th>", "<th>Drawdown, %</th>")
+    rest = re.sub("(<h3>EOY Returns.*)</h3>", r"\1, %</h3>", rest)
     # Few fonts have the small per cent sign after "CAGR".
     return f"{metrics}</table>{rest}".replace("\N{SMALL PERCENT SIGN}", "")
 

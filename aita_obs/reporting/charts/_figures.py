@@ -37,7 +37,7 @@ def new_figure(
     for row, inches in zip(grid, heights, strict=True):
         for axes in row:
             axes.xaxis.set_major_locator(_round_ticks(1.1 * width / across))
-            axes.yaxis.set_major_locator(_round_ticks(2 * inches))
+            axes.yaxis.set_major_locator(_round_ticks(2.5 * inches))
             axes.xaxis.set_major_formatter(FuncFormatter(tick_text))
             axes.yaxis.set_major_formatter(FuncFormatter(tick_text))
     return figure, list(grid.flat)

@@ -74,7 +74,9 @@ def _shorter(points: re.Match[str]) -> str:
 
 def _key(drawn: Line2D) -> dict[str, Any]:
     marker = MarkerStyle(drawn.get_marker())
-    outline = marker.get_path().transformed(marker.get_transform() + Affine2D().scale(9, -9))
+    outline = marker.get_path().transformed(
+        marker.get_transform() + Affine2D().scale(9, -9)
+    )
     dashes = {"-": "none", "--": "6 3", ":": "2 3", "-.": "7 2 2 2"}
     return {
         "label": plain_text(str(drawn.get_label())),

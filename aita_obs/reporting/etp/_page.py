@@ -10,7 +10,7 @@ from aita_obs.reporting.charts import figure_html, tick_text
 from aita_obs.reporting.etp import _charts as charts
 from aita_obs.reporting.etp import _forecasts as forecasts
 from aita_obs.reporting.etp._view import TARGETS, EtpView
-from aita_obs.reporting.forecast import AUC_KEY
+from aita_obs.reporting.forecast import AUC_KEY, MEANINGS
 from aita_obs.reporting.pages import (
     bullets,
     folded,
@@ -72,11 +72,10 @@ def _summary(study: EtpView) -> _Parts:
     yield lead(study.takeaway, key=AUC_KEY)
     if study.headline is not None:
         yield table(study.headline)
+        meanings = "; ".join(f"{name} is {text}" for name, text in MEANINGS.items())
         yield paragraph(
-            "POT is an extreme fall, CV a divergence between two listings, NR a fall "
-            "with no recovery, MR a fall after a rise, and ANY their union. Beside "
-            "each analysis stands what the paper published for its own four ETPs, "
-            "whose data is private. A range spans the instruments."
+            f"{meanings}. Beside each analysis stands what the paper published for its "
+            "own four ETPs, whose data is private. A range spans the instruments."
         )
     yield bullets([*study.caveats.values(), *study.notes])
 
@@ -191,8 +190,8 @@ def _intraday(study: EtpView) -> _Parts:
 def _episodes(study: EtpView) -> _Parts:
     yield figure_html(
         partial(charts.episodes, study.tables["episodes"], study.rules["K"]),
-        "The bars around each definition's largest anomaly. Red shading is NR's time "
-        "to recover, and green is MR's momentum.",
+        "The bars around each definition's largest anomaly. Shading marks NR's time "
+        "to recover, and the bars of MR's momentum.",
     )
 
 

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from aita_obs.reporting.forecast import MEANINGS
 from aita_obs.reporting.text import Block, Heading, Remarks, Table, View, count, show
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TARGETS = ("POT", "CV", "NR", "MR", "ANY")
+TARGETS = tuple(MEANINGS)
 _BESIDE = {
     "volatility_auc": "volatility alone",
     "mirrored_auc": "mirrored label",

@@ -9,7 +9,12 @@ from matplotlib.figure import Figure
 
 from aita_obs.reporting import charts
 from aita_obs.reporting.charts import BLUE, INK, RED
-from aita_obs.reporting.forecast._view import ALARM_FORMATS, AUC_KEY, ForecastView
+from aita_obs.reporting.forecast._view import (
+    ALARM_FORMATS,
+    AUC_KEY,
+    MEANINGS,
+    ForecastView,
+)
 from aita_obs.reporting.pages import (
     bullets,
     facts,
@@ -35,7 +40,7 @@ def forecast_page(view: ForecastView) -> Markup:
     sections = [
         section(
             "",
-            lead(view.takeaway, key=AUC_KEY),
+            lead(view.takeaway, key=f"{_forecast_of(view)} {AUC_KEY}"),
             facts(view.facts),
             bullets(view.remarks.sentences),
         ),
@@ -62,6 +67,11 @@ def plot_forecast(view: ForecastView) -> Figure:
     return charts.stacked(
         [("", 3.4, partial(_draw, view=view))], view.title, view.caveats
     )
+
+
+def _forecast_of(view: ForecastView) -> str:
+    target = view.summary["target"]
+    return f"The anomaly forecast, {target}, is {MEANINGS[target]}."
 
 
 def _draw(axes: Axes, view: ForecastView) -> None:

@@ -27,6 +27,13 @@ AUC_KEY = (
     "AUC is how often a bar with an anomaly gets a higher probability than one "
     "without: 0.5 is chance, and 1 is perfect. It says nothing of profit."
 )
+MEANINGS = {
+    "POT": "an extreme fall",
+    "CV": "a divergence between two listings",
+    "NR": "a fall with no recovery",
+    "MR": "a fall after a rise",
+    "ANY": "an anomaly of any of the four kinds",
+}
 ALARM_FORMATS = dict.fromkeys(("threshold", "precision", "recall", "F1"), ".3f")
 _BASELINES = {
     "volatility_auc": "AUC of recent volatility alone",

@@ -1,5 +1,7 @@
 """Heat maps of a sweep, and the curves of its walk-forward selection."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -24,7 +26,7 @@ _LETTER_INCHES, _LINE_INCHES = 0.078, 0.19
 def heat_map(sweep: Swept, x: str, y: str | None, value: str, width: float) -> Figure:
     """Draw the median of `value` for each `x` and `y`, and frame the best row's."""
     table = sweep.table
-    if y and width < charts.WIDE and _crowds(table[x], table[y]):
+    if y and width < charts.WIDE and table[x].nunique() > max(5, table[y].nunique()):
         x, y = y, x
     across, x_labels = _cells(table[x])
     down, y_labels = _cells(table[y]) if y else (np.zeros_like(across), [""])
@@ -35,7 +37,7 @@ def heat_map(sweep: Swept, x: str, y: str | None, value: str, width: float) -> F
 
     tall = min(4.2, 0.1 + 0.28 * len(y_labels))
     long = width - 1.2 - _LETTER_INCHES * max(map(len, y_labels))
-    label_inches = _LETTER_INCHES * (1 + max(map(len, x_labels)))
+    label_inches = _LETTER_INCHES * (0.7 + max(map(len, x_labels)))
     # A reader can fill in numbers that are skipped, but not names.
     upright = not _ordered(table[x]) and label_inches * len(x_labels) > long
     figure, (axes,) = charts.new_figure(
@@ -53,7 +55,8 @@ def heat_map(sweep: Swept, x: str, y: str | None, value: str, width: float) -> F
     _label(axes.xaxis, x, x_labels, long / (_LINE_INCHES if upright else label_inches))
     _label(axes.yaxis, y or "", y_labels, tall / _LINE_INCHES)
     axes.tick_params(axis="x", labelrotation=90 * upright)
-    corner = across[sweep.best] - 0.5, down[sweep.best] - 0.5
+    best = table.index.get_loc(sweep.best)
+    corner = across[best] - 0.5, down[best] - 0.5
     axes.add_patch(Rectangle(corner, 1, 1, fill=False, lw=2, clip_on=False))
     _write_cells(axes, grid, reach, long, tall)
     return figure
@@ -67,9 +70,20 @@ def plot_sweep(sweep: Swept, x: str, y: str | None, value: str) -> Figure:
     return figure
 
 
-def _crowds(across: pd.Series, down: pd.Series) -> bool:
-    """Tell whether a phone has more room for these two the other way round."""
-    return bool(across.nunique() > max(5, down.nunique()) and _ordered(down))
+def beside_the_best(
+    sweep: Swept, shown: Collection[str | None]
+) -> tuple[Swept, list[str]]:
+    """Keep the rows that share the best row's named choices, other than those `shown`.
+
+    A median over numbers smooths, but one over reversion and momentum is always zero.
+    Also returns the settings so held.
+    """
+    rows = sweep.table
+    held = [n for n in sweep.varied if n not in shown and not _ordered(rows[n])]
+    for name in held:
+        codes = pd.Series(pd.factorize(rows[name])[0], rows.index)
+        rows = rows[codes == codes[sweep.best]]
+    return replace(sweep, table=rows), held
 
 
 def _ordered(values: pd.Series) -> bool:

@@ -12,7 +12,12 @@ from aita_obs.reporting.backtest import Run
 from aita_obs.reporting.backtest.sections import figures, terms
 from aita_obs.reporting.charts import chart, figure_html
 from aita_obs.reporting.pages import bullets, lead, page, paragraph, section, table
-from aita_obs.reporting.sweep._charts import MOST_CELLS, draw_selection, heat_map
+from aita_obs.reporting.sweep._charts import (
+    MOST_CELLS,
+    beside_the_best,
+    draw_selection,
+    heat_map,
+)
 from aita_obs.reporting.sweep._selection import Walked
 from aita_obs.reporting.sweep._swept import Swept, setting_text
 from aita_obs.reporting.text import span_text
@@ -76,12 +81,15 @@ def _heat_maps(sweep: Swept) -> list[Markup]:
             "The frame marks the best row. An edge is more believable where its "
             "neighbours share it."
         )
-        if len(names) > 2:
+        beside, held = beside_the_best(sweep, (x, y))
+        if held:
+            caption += f" Every cell has the best row's {' and '.join(held)}."
+        if len(names) > 2 + len(held):
             caption += " Each cell is the median over the other settings."
         if sweep.table[x].nunique() > MOST_CELLS:
             caption += " Neighbouring values share a cell, labelled with the lowest."
         charts = [
-            figure_html(partial(heat_map, sweep, x, y, value), text)
+            figure_html(partial(heat_map, beside, x, y, value), text)
             for value, text in (
                 (sweep.ranked_by, "After costs."),
                 ("edge_bps", f"Before costs. {caption}"),

@@ -68,7 +68,11 @@ def render(job: dict[str, Any]) -> str:
     returns = pd.Series(job["returns"], dates, float)
     benchmark = pd.Series(job["benchmark"], dates, float)
     half_year = math.ceil(job["periods"] / 2)
-    for name, least in (_LEAST_DAYS | dict.fromkeys(_ROLLING, half_year + 1)).items():
+    least_days = _LEAST_DAYS | dict.fromkeys(_ROLLING, half_year + 1)
+    # Its logarithmic axis is linear up to 200%, and so would repeat the first chart.
+    if max(quantstats.stats.compsum(days).max() for days in (returns, benchmark)) <= 2:
+        least_days["log_returns"] = math.inf
+    for name, least in least_days.items():
         enough = len(dates) >= least
         draw = partial(_draw, _CHARTS[name]) if enough else lambda *_, **__: None
         setattr(quantstats.plots, name, draw)
@@ -97,11 +101,19 @@ def _draw(chart: Any, *series: Any, savefig: dict[str, Any], **options: Any) -> 
     figure.suptitle("", visible=False, in_layout=False)
     if isinstance(axes.xaxis.get_major_locator(), AutoDateLocator):
         charts.time_axis(axes)
-    elif axes.xaxis.get_converter() is None and chart is _CHARTS["histogram"]:
+    elif chart is _CHARTS["histogram"]:
         axes.xaxis.set_major_locator(MaxNLocator(5))
     elif (count := len(axes.get_xticks())) > 6:
         step = math.ceil(count / 6)
         axes.set_xticks(axes.get_xticks()[::step], axes.get_xticklabels()[::step])
+    # Its own ticks change with the margins, after those were fitted to them.
+    if axes.get_yscale() == "linear":
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    # Its own per cents are whole numbers, so that a calm run's all read "0%".
+    if axes.yaxis.get_major_formatter()(1, 0).endswith("%"):
+        axes.yaxis.set_major_formatter(
+            lambda y, _: f"{charts.tick_text(100 * y, digits=3)}%"
+        )
     for line in axes.get_lines():
         line.set_linewidth(max(1.0, min(line.get_linewidth(), 1.3)))
         if to_hex(line.get_color()) == _YELLOW:

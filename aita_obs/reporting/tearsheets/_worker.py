@@ -17,7 +17,7 @@ def main() -> None:
     gc.disable()
     warnings.simplefilter("ignore")
     logging.disable()
-    # Extras that quantstats and its libraries can do without take a third of the import.
+    # Extras that quantstats can do without would take a third of the import.
     for extra in ("IPython", "ipywidgets", "plotly", "statsmodels", "scipy.cluster"):
         sys.modules[extra] = None  # type: ignore[assignment]
     # With an empty yfinance, nothing can be downloaded either.

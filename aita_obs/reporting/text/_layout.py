@@ -11,8 +11,9 @@ _LEAST_PROSE = 10
 
 
 def is_figure(cell: str) -> bool:
-    """Tell whether `cell` is a number, a range or a short name, which never wraps."""
-    return len(cell) <= 8 or not re.search(r"[^\W\d]{3}", cell)
+    """Tell whether `cell` never wraps: a number, a short range or a short name."""
+    numeric = not re.search(r"[^\W\d]{3}", cell)
+    return len(cell) <= 8 or (numeric and (len(cell) <= 12 or " " not in cell))
 
 
 def least_widths(rows: Rows) -> list[int]:

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from aita_obs.reporting import caveats, takeaway
+from aita_obs.reporting.backtest import caveats, takeaway
 from tests.reporting.runs import make_run
 
 
@@ -56,7 +56,19 @@ def test_a_good_edge_keeps_its_caveat_in_the_same_sentence(figures, words):
     assert words in takeaway(make_run(summary=good | figures))
 
 
-def test_annualised_figures_are_unreliable_below_90_days():
-    assert list(caveats(make_run(89, "D"))) == ["under 90 days"]
-    assert not caveats(make_run(90, "D"))
-    assert not caveats(make_run(70, "B"))  # 14 weeks
+def test_the_summary_says_whether_annualised_figures_are_reliable():
+    for reliable, labels in ((False, ["under 90 days"]), (True, [])):
+        run = make_run(summary={"annual_figures_reliable": reliable})
+        assert list(caveats(run)) == labels
+        assert ("(unreliable)" in run.text()) is not reliable
+
+
+def test_an_edge_owed_to_stops_filling_at_their_level_is_no_edge():
+    figures = {"edge_bps": 0.9, "edge_se_bps": 0.1}
+    assert "above zero" in takeaway(make_run(summary=figures))
+    run = make_run(summary=figures | {"stop_overshoot_bps": 0.8})
+    assert takeaway(run).startswith(
+        "The edge of +0.10 bps a trade (+0.90 with stops filled at their level) "
+        "cannot be told from zero"
+    )
+    assert "+0.10 bps a trade, not +0.90" in caveats(run)["stops flatter the edge"]

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 import aita_obs as ao
+from aita_obs.reporting.charts import WIDE
+from aita_obs.reporting.sweep._charts import beside_the_best, heat_map
 from tests.research.sweeping.test_sweep import QUICK, spread_out
 
 NAME = "<b>$x_$ [red]"
@@ -18,7 +20,17 @@ def test_a_heat_map_holds_the_median_over_the_other_settings(sweep):
     figure = sweep.plot("hold_bars", "percentile", "edge_bps")
     medians = sweep.table.pivot_table("edge_bps", "percentile", "hold_bars", "median")
     np.testing.assert_allclose(figure.axes[0].images[0].get_array(), medians)
-    assert "not verified" in figure.axes[0].get_title("right")
+    assert "not verified" in figure.get_supxlabel()
+
+
+def test_a_page_takes_no_median_over_models_or_directions(sweep):
+    model = sweep.table["model"][sweep.best]
+    rows = sweep.table[sweep.table["model"] == model]
+    beside, held = beside_the_best(sweep.view, ["hold_bars", "percentile"])
+    assert held == ["model"]
+    figure = heat_map(beside, "hold_bars", "percentile", "edge_bps", WIDE)
+    own = rows.pivot(index="percentile", columns="hold_bars", values="edge_bps")
+    np.testing.assert_allclose(figure.axes[0].images[0].get_array(), own)
 
 
 def test_every_output_keeps_names_as_text_and_carries_the_caveats(sweep, tmp_path):

@@ -1,16 +1,17 @@
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aita_obs.reporting import (
+from aita_obs.reporting.charts import (
     PALETTE,
+    chart,
     decimate,
-    figure_html,
     line,
     new_figure,
-    plot_run,
+    plot_text,
 )
 from tests.reporting.runs import make_run
 
@@ -42,20 +43,37 @@ def test_no_line_crosses_a_wide_gap():
 
 
 def test_thirteen_curves_differ_and_their_names_stay_text():
-    figure, (axes,) = new_figure(2)
     names = [r"$\nope$", "_mine", "<b>", *"abcdefghij"]
-    for name, style in zip(names, PALETTE, strict=False):
-        line(axes, minutes([1, 2, 3]), name, **style)
-    assert len({(each.get_color(), each.get_linestyle()) for each in axes.lines}) == 13
-    html = figure_html(figure)
+
+    def draw(axes):
+        for name, style in zip(names, PALETTE, strict=False):
+            line(axes, minutes([1, 2, 3]), name, **style)
+        assert len({(each.get_color(), each.get_marker()) for each in axes.lines}) == 13
+
+    html = chart(draw, 2)
     assert all(f">{name}</span>" in html for name in [*names[:2], "&lt;b&gt;"])
+
+
+def test_a_long_name_keeps_both_its_ends():
+    assert plot_text("a_long_name_v12", 9) == "a_lo…_v12"
+
+
+@pytest.mark.filterwarnings("error")
+def test_dates_never_crowd_whatever_the_span():
+    _, (axes,) = new_figure(2, width=3.7)
+    line(axes, minutes([1, 2]))
+    for first in np.datetime64("2024-01-27T05") + np.array([0, 30 * 24]):
+        for hours in np.geomspace(1, 300_000, 50).astype(int):
+            axes.set_xlim(first, first + hours)
+            gaps = np.diff(axes.get_xticks()) / np.ptp(axes.get_xlim())
+            assert gaps.min(initial=1) > 0.19, hours
 
 
 def test_plot_shows_in_a_notebook_and_leaves_the_users_style_alone():
     run = make_run(simulated=True, summary={"model": r"$\nope$", "uses_future": True})
     with mpl.rc_context({"font.size": 31, "lines.linewidth": 9}):
         before = mpl.rcParams.copy()
-        figure = plot_run(run)
+        figure = run.plot()
         assert figure._repr_png_().startswith(b"\x89PNG")
         assert dict.__eq__(mpl.rcParams, before)
     words = " ".join(text.get_text() for text in figure.texts)

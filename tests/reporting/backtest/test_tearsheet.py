@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from aita_obs.reporting import _workers, writing_tearsheets
+from aita_obs.reporting.backtest import writing_tearsheets
 from tests.reporting.runs import with_returns
 
 NOISE = np.random.default_rng(0).normal(size=200)
@@ -90,24 +90,21 @@ def test_names_that_collide_get_a_file_each(tmp_path):
     assert len({path.name.lower() for path in tmp_path.iterdir()}) == 3
 
 
-def test_an_interrupt_ends_the_worker_and_writes_nothing(tmp_path):
-    _workers.prepare_tearsheets()
-    (worker,) = _workers._waiting
-    run = with_returns([0.1, 0.2], [0.2, 0.1], "EC")
+def test_an_interrupt_writes_nothing(tmp_path):
+    run = with_returns([], [], "EC")
     with pytest.raises(KeyboardInterrupt), writing_tearsheets([run], tmp_path):
         raise KeyboardInterrupt
-    assert worker.returncode not in (None, 0)
     assert not list(tmp_path.iterdir())
 
 
-def test_a_waiting_worker_that_has_died_is_replaced():
-    _workers.prepare_tearsheets()
-    (dead,) = _workers._waiting
-    dead.kill()
-    dead.wait()
-    with _workers._take() as fresh:
-        assert fresh.poll() is None
-        fresh.kill()
+def test_months_compound_their_days_and_others_are_left_out(sheets):
+    months = re.findall(r"<small>(\w+)</small>([^<]+)", sheets["doubling"])
+    assert months == [("Jan", "+230.00")]  # 1.1 * 2.5 * 1.2
+
+
+def test_a_log_scale_is_shown_only_where_it_differs(sheets):
+    assert "Log Scaled" in sheets["doubling"]
+    assert "Log Scaled" not in sheets["long"]
 
 
 def test_trading_on_below_zero_has_no_sharpe_in_the_tearsheet_either(tmp_path):

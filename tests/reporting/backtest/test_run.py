@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aita_obs.reporting import page, paragraph, run_page, section, table
-from aita_obs.reporting._tables import edge_by_period, edge_by_side
+from aita_obs.reporting.backtest import write_tables
+from aita_obs.reporting.backtest._tables import edge_by_period, edge_by_side
+from aita_obs.reporting.pages import page, paragraph, section, table
 from tests.reporting.runs import make_run
 
 NAME = "<script>€ − {{x}} ../$a$"
@@ -24,13 +25,13 @@ def written(tmp_path_factory):
 import sys
 from pathlib import Path
 import matplotlib as mpl
-from aita_obs.reporting import prepare_tearsheets, write_run
+from aita_obs.reporting import prepare_tearsheets
 from tests.reporting.runs import make_run
 
 prepare_tearsheets()
 before = mpl.rcParams.copy()
 run = make_run(simulated=True, summary={{"model": {NAME!a}, "uses_future": True}})
-write_run(run, Path(sys.argv[1]), {{"undefined": float("nan")}})
+run.write(Path(sys.argv[1]), {{"undefined": float("nan")}})
 assert dict.__eq__(mpl.rcParams, before)
 prepare_tearsheets()
 """
@@ -38,7 +39,7 @@ prepare_tearsheets()
     done = subprocess.run(
         [sys.executable, "-W", "error::ResourceWarning", "-c", script, folder],
         env=os.environ | ascii_only,
-        cwd=Path(__file__).parents[2],
+        cwd=Path(__file__).parents[3],
         capture_output=True,
     )
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
@@ -81,6 +82,17 @@ def test_tables_hold_the_runs_numbers_and_caveats(written):
         assert back[["simulated", "uses_future"]].all(axis=None)
 
 
+def test_long_runs_of_several_models_share_one_header(tmp_path):
+    runs = [make_run(70_000, every=n, summary={"model": f"m{n}"}) for n in (0, 20)]
+    write_tables(runs, tmp_path, named=True)
+    equity = pd.read_csv(tmp_path / "equity.csv", parse_dates=["time"])
+    for run, (name, rows) in zip(runs, equity.groupby("model"), strict=True):
+        assert name == run.summary["model"]
+        assert (rows["time"] == run.curves.index).all()
+        np.testing.assert_allclose(rows["equity"], run.curves["equity"], rtol=1e-12)
+    assert list(pd.read_csv(tmp_path / "trades.csv")["model"]) == ["m20"] * 3500
+
+
 def never_scored():
     run = make_run(30, every=0)
     run.curves[["score", "normalised", "threshold"]] = np.nan
@@ -105,7 +117,7 @@ def ruined():
     ],
 )
 def test_unusual_runs_make_a_small_page_without_warnings(build, words):
-    html = run_page(build())
+    html = build().page()
     assert words in html
     assert html.count("<figure>") >= 3
     assert not re.search(r"\bnan\b", html)

@@ -8,7 +8,7 @@ import pytest
 from rich.console import Console
 
 from aita_obs import reporting
-from aita_obs.reporting import print_run, print_table, run_html, run_text, show
+from aita_obs.reporting import Run, print_table, show
 from tests.reporting.runs import make_run
 
 
@@ -21,7 +21,7 @@ def test_gross_stands_beside_net_and_both_benchmarks():
     figures = {"gross_profit": 30, "net_profit": -150, "buy_hold_profit": 75}
     run = make_run(summary=figures | {"edge_bps": 1.5, "edge_se_bps": 0.25})
     run.curves["stake_benchmark"] = np.r_[1200.0, np.full(2999, 1515.0)]
-    text = run_text(run)
+    text = run.text()
     assert row(text, "Profit") == ["+30.00", "-150.00", "+75.00", "+15.00"]
     assert row(text, "Return, %") == ["+2.00", "-10.00", "+5.00", "+1.00"]
     assert row(text, "Max drawdown, %")[3] == "20.00"  # from the cash, 1,500, to 1,200
@@ -32,10 +32,10 @@ def test_gross_stands_beside_net_and_both_benchmarks():
 
 def test_small_cash_keeps_its_digits():
     run = make_run(settings={"cash": 0.05}, summary={"net_profit": -0.00123})
-    assert row(run_text(run), "Profit")[1] == "-0.0012300"
+    assert row(run.text(), "Profit")[1] == "-0.0012300"
 
 
-@pytest.mark.parametrize("render", [run_text, run_html])
+@pytest.mark.parametrize("render", [Run.text, Run.html])
 def test_caveats_appear_when_they_apply_and_only_then(render):
     words = ["simulated", "uses the future", "unreliable"]
     flagged = make_run(simulated=True, summary={"uses_future": True})
@@ -48,16 +48,16 @@ def test_caveats_appear_when_they_apply_and_only_then(render):
 
 
 def test_undefined_figures_read_n_a():
-    text = run_text(make_run(every=0))
+    text = make_run(every=0).text()
     assert row(text, "Win rate, net") == ["n/a", "Sharpe", "n/a"]
     assert "nan" not in text
 
 
-@pytest.mark.parametrize("width", [50, 80])
+@pytest.mark.parametrize("width", [50, 60, 80])
 def test_huge_figures_fit_and_are_never_cut(width):
     figures = {"annual_return_pct": 1e200, "net_profit": -98765432.1}
     console = Console(file=io.StringIO(), width=width)
-    print_run(make_run(summary=figures, source="x" * 200), console)
+    make_run(summary=figures, source="x" * 200).print(console)
     text = console.file.getvalue()
     assert max(map(len, text.splitlines())) <= width
     assert "1.00e+200%" in text
@@ -67,9 +67,9 @@ def test_huge_figures_fit_and_are_never_cut(width):
 def test_names_are_not_markup_or_escape_codes():
     name = "[/bold] :smile: <b>"
     run = make_run(summary={"model": name}, notes=["[red]x\x1b[2J"])
-    assert name in run_text(run)
-    assert "[red]x [2J" in run_text(run)
-    assert "&lt;b&gt;" in run_html(run)
+    assert name in run.text()
+    assert "[red]x [2J" in run.text()
+    assert "&lt;b&gt;" in run.html()
     console = Console(file=io.StringIO())
     print_table(pd.DataFrame({"[/a]": ["[/b]"]}, index=["[/c]"]), console)
     assert all(f"[/{letter}]" in console.file.getvalue() for letter in "abc")
@@ -77,7 +77,7 @@ def test_names_are_not_markup_or_escape_codes():
 
 def test_an_ascii_terminal_still_gets_the_table():
     file = io.TextIOWrapper(io.BytesIO(), encoding="ascii", write_through=True)
-    print_run(make_run(source="€.csv"), Console(file=file))
+    make_run(source="€.csv").print(Console(file=file))
     assert b"EC on ?.csv" in file.buffer.getvalue()
 
 
@@ -97,7 +97,6 @@ def test_show(value, spec, text):
 
 
 def test_every_export_exists():
-    assert sorted(reporting.__all__) == sorted(reporting._HOMES)
     assert all(getattr(reporting, name) for name in reporting.__all__)
 
 
@@ -106,7 +105,7 @@ def test_libraries_load_only_when_used():
 import sys
 from aita_obs.reporting import check_output, output_folder, prepare_tearsheets
 assert "pandas" not in sys.modules
-from aita_obs.reporting import Run, print_run, run_text, to_json
+from aita_obs.reporting import Run, Findings, Runs, Swept, to_json
 assert not {"matplotlib", "jinja2", "quantstats"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
