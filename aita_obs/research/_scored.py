@@ -72,15 +72,15 @@ class Scored:
             cause = (
                 f"It first needs a fit, if it has one, and {settings.min_scores:,} "
                 f"earlier scores, then {1 + settings.delay_bars:,} more to fill in. "
-                "Give more bars, or lower min_scores and first_fit_bars (for a "
-                "predictor, predictor_refit_bars)."
+                "Give more bars, or lower min_scores (--min-scores) and first_fit_bars "
+                "(--first-fit-bars; for a predictor, --predictor-refit-bars)."
             )
         else:
             cause = "It needs a scored bar and the one after it. Give more bars."
         raise TooLittleData(
             " ".join(
                 [
-                    f"Too few bars: {self.model.name} cannot trade in "
+                    f"Too few bars for {self.model.name} to trade: the data has "
                     f"{len(self.window.bars):,}. {cause}",
                     *self.notes[-1:],
                 ]
