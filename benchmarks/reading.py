@@ -5,24 +5,23 @@ from functools import partial
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pandas as pd
+import pyarrow.csv
 
 import aita_obs as ao
 from benchmarks._timing import show, time_call, time_python
 
 YEAR = 525_600
 TRADES = 50_000_000
+_STAMPS = {
+    "ISO": "epoch_ms(ms)",
+    "ISO with offsets": "epoch_ms(ms)::VARCHAR || '+00:00'",
+    "epoch": "ms",
+}
+_BARS = "SELECT {stamp} AS time, open, high, low, close, volume FROM bars"
 # The draws come from a hash of the row's number, so every run reads the same files.
 _DRAW = "(hash(n) % 1000)::DOUBLE / 10"
-_STAMPS = {
-    "ISO": "epoch_ms(1704067200000 + n * 60000)",
-    "ISO with offsets": "epoch_ms(1704067200000 + n * 60000)::VARCHAR || '+00:00'",
-    "epoch": "1704067200000 + n * 60000",
-}
-_BARS = f"""
-    SELECT {{stamp}} AS time, 60000 + {_DRAW} AS open, 60100 + {_DRAW} AS high,
-        59900 + {_DRAW} AS low, 60050.5 AS close, (hash(n) % 99991) / 1000 AS volume
-    FROM range({{rows}}) AS t(n)"""
 _TRADES = f"""
     SELECT 1704067200000 + n * 50 AS time, 60000 + {_DRAW} AS price,
         (1 + hash(n) % 997) / 1000 AS size, if(hash(n) % 3 = 0, 'buy', 'sell') AS side
@@ -36,6 +35,15 @@ def written(query: str, path: Path) -> Path:
     return path
 
 
+def as_csv(year: pd.DataFrame, years: int, stamp: str, path: Path) -> Path:
+    """Write a simulated year over and over, rounded as an exchange would."""
+    rounded = year[["open", "high", "low", "close"]].round(2)
+    table = pd.concat([rounded.assign(volume=year["volume"].round(5))] * years)
+    milliseconds = 1_704_067_200_000 + 60_000 * np.arange(len(table))
+    duckdb.register("bars", table.assign(ms=milliseconds))
+    return written(_BARS.format(stamp=stamp), path)
+
+
 def with_pandas(path: Path, epoch: bool) -> pd.DataFrame:
     if not epoch:
         return pd.read_csv(path, parse_dates=["time"], index_col="time")
@@ -43,16 +51,26 @@ def with_pandas(path: Path, epoch: bool) -> pd.DataFrame:
     return table.set_index(pd.to_datetime(table.pop("time"), unit="ms", utc=True))
 
 
+def with_arrow(path: Path) -> pd.DataFrame:
+    return pyarrow.csv.read_csv(path).to_pandas()
+
+
 def bars(folder: Path) -> None:
+    market = ao.simulate(YEAR, seed=5)
     for name, stamp in _STAMPS.items():
-        path = written(_BARS.format(stamp=stamp, rows=YEAR), folder / "bars.csv")
-        peer = time_call(partial(with_pandas, path, name == "epoch"))
+        path = as_csv(market, 1, stamp, folder / "bars.csv")
         ours = time_call(partial(ao.load, path))
-        show(f"A year of minute bars from CSV, {name}", ours, peer, "pandas.read_csv")
-    path = written(_BARS.format(stamp=_STAMPS["epoch"], rows=10 * YEAR), path)
+        work = f"A year of minute bars from CSV, {name}"
+        peer = time_call(partial(with_pandas, path, name == "epoch"))
+        show(work, ours, peer, "pandas.read_csv")
+        show(work, ours, time_call(partial(with_arrow, path)), "pyarrow.csv")
+    path = as_csv(market, 10, _STAMPS["epoch"], path)
     show("Ten years, epoch", time_call(partial(ao.load, path), repeats=2))
-    market = ao.load(ao.simulate(bars=26_204))
-    show("Checking 26,204 loaded bars again", time_call(partial(ao.load, market), 50))
+    market.to_parquet(path := folder / "book.parquet")
+    ours, peer = (time_call(partial(read, path)) for read in (ao.load, pd.read_parquet))
+    show("A year with a book from Parquet", ours, peer, "pandas.read_parquet")
+    window = ao.load(market[:26_204])
+    show("Checking 26,204 loaded bars again", time_call(partial(ao.load, window), 50))
 
 
 def trades(folder: Path) -> None:

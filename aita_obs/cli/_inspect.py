@@ -61,6 +61,8 @@ def inspect(
 
 
 def _lines(found: Mapping[str, Any]) -> Iterator[str]:
+    from aita_obs.market import counted, show_stamp
+
     for table in found["tables"]:
         yield f"{table['name']} holds {table['holds'].replace('book', 'a book')}"
         deep = [
@@ -73,12 +75,13 @@ def _lines(found: Mapping[str, Any]) -> Iterator[str]:
         if deep:
             last = deep[-1]
             yield f"  and deeper levels, to {last['header']} as {last['read_as']}"
-    bars, simulated = found["bars"], " simulated" * found["simulated"]
-    yield f"{bars:,}{simulated} bar{'s' * (bars != 1)} of {found['interval']}"
-    yield f"  From {_stamp(found['first'])} to {_stamp(found['last'])} UTC"
+    bars = counted(found["bars"], "simulated bar" if found["simulated"] else "bar")
+    yield f"{bars} of {found['interval']}"
+    first, last = (show_stamp(found[end].value) for end in ("first", "last"))
+    yield f"  From {first} to {last} UTC"
     yield f"  Gaps: {found['gaps']:,}. Bars missing in them: {found['missing_bars']:,}"
     for gap in found["longest_gaps"]:
-        yield f"    {gap['bars']:,} after {_stamp(gap['after'])}"
+        yield f"    {gap['bars']:,} after {show_stamp(gap['after'].value)}"
     if holes := [f"{name} {n:,}" for name, n in found["missing_values"].items() if n]:
         more = " and more" * (len(holes) > 12)
         yield f"  Missing values: {', '.join(holes[:12])}{more}"
@@ -92,7 +95,3 @@ def _lines(found: Mapping[str, Any]) -> Iterator[str]:
         for feature, needs in lacking.items():
             by_need.setdefault(", ".join(needs), []).append(feature)
         yield from (f"  Needs {need}: {', '.join(f)}" for need, f in by_need.items())
-
-
-def _stamp(stamp: Any) -> str:
-    return str(stamp.tz_localize(None)).removesuffix(":00")

@@ -51,13 +51,9 @@ class Feeds:
         self._origins: dict[str, None] = {}
         self._inherited: list[str] = []
         self._simulated = self._named = False
+        sources = [(kind, one) for kind in given for one in flattened(given[kind])]
         self._sort(
-            [
-                found
-                for kind, sources in given.items()
-                for source in flattened(sources)
-                for found in self._parts_of(source, kind)
-            ]
+            [part for kind, one in sources for part in self._parts_of(one, kind)]
         )
 
     def tables(self, kind: Kind) -> Iterator[Table]:
@@ -143,13 +139,11 @@ class Feeds:
         empty, quoted = [], []
         for wanted, part in parts:
             table = next(Table.each(part, self._hints, "glance"))
-            if not len(table.raw.frame):
+            if not len((raw := table.raw).frame):
                 # A recorder saves a quiet spell as a part with no rows.
-                empty += (
-                    [] if table.raw.file and table.raw.file.about else [table.raw.name]
-                )
+                empty += [] if raw.file and raw.file.about else [raw.name]
                 continue
-            headers |= dict.fromkeys(table.raw.headers)
+            headers |= dict.fromkeys(raw.headers)
             # A misspelt header is a likelier cause than whatever follows from it.
             if len(parts) == 1:
                 self._check_chosen(headers)

@@ -167,9 +167,8 @@ def _as_table(bars: Rows, feeds: Feeds) -> pd.DataFrame:
         if -1 not in positions:
             # No value changed, and pandas copies shared ones before it writes to them.
             table = raw.columns(positions).set_axis(bars.index())
-            if table.columns.tolist() != names:
-                table.columns = names
-            return table.rename_axis(columns=None) if table.columns.name else table
+            table.columns = pd.Index(names)
+            return table
     # One fresh block: the caller's arrays stay theirs, and each column is contiguous.
     block = np.array(bars.present(names), dtype=np.float64)
     return pd.DataFrame(block.T, index=bars.index(), columns=names, copy=False)

@@ -35,7 +35,7 @@ _SIDECARS = {".json": "json", ".txt": "text"}
 _SIDECAR_BYTES = 10_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class File:
     """A file, or a `member` of a zip archive.
 
@@ -101,7 +101,7 @@ def flattened(sources: object) -> list[Path | pd.DataFrame]:
         return [sources]
     if isinstance(sources, pd.Series):
         # A name that says nothing of the values, such as a ticker, leaves them closes.
-        named = field_of(str(sources.name)) is not None
+        named = len(name := str(sources.name)) > 1 and field_of(name)
         return [sources.to_frame() if named else sources.to_frame("close")]
     if not isinstance(sources, str | os.PathLike):
         raise InputError(

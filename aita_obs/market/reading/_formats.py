@@ -68,10 +68,9 @@ def _parquet(file: File, portion: Portion) -> Iterator[Raw]:
 def _all_of_parquet(source: Any) -> pd.DataFrame:
     """Fill one block with the floats, a few at a time, to hold them only once."""
     schema, total = source.schema_arrow, source.metadata.num_rows
-    if total * len(schema) < BATCH_CELLS:
-        return source.read().to_pandas()
     dtypes = schema.empty_table().to_pandas().dtypes
-    if not all(schema.names.count(name) == 1 for name in dtypes.index):
+    plain = all(schema.names.count(name) == 1 for name in dtypes.index)
+    if not plain or total * len(schema) < BATCH_CELLS:
         return source.read().to_pandas()
     floats = dtypes.index[dtypes == np.float64].tolist()
     block = np.empty((len(floats), total))
@@ -104,8 +103,7 @@ def _numbered(frames: Iterable[pd.DataFrame], file: File, total: int) -> Iterato
 
 
 def _text(file: File, portion: Portion) -> Iterator[Raw]:
-    with file.text() as text:
-        columns, start, wordless, options = _text_layout(text.read(2**17))
+    columns, start, wordless, options = _text_layout(file)
     rows, first = _batch_rows(file, portion, len(columns)), start + 1
     # Given a path, pandas parses on several cores. But its `skiprows` miscounts the
     # lines of a title, and it is slow to replace letters of another encoding.
@@ -125,9 +123,11 @@ def _text(file: File, portion: Portion) -> Iterator[Raw]:
             first += len(frame)
 
 
-@lru_cache(maxsize=2)
-def _text_layout(head: str) -> tuple[pd.Index, int, bool, dict[str, Any]]:
+@lru_cache(maxsize=2)  # A file is glanced at, and then read.
+def _text_layout(file: File) -> tuple[pd.Index, int, bool, dict[str, Any]]:
     """Return a text's columns, first row, whether it is free of words, and options."""
+    with file.text() as text:
+        head = text.read(2**17)
     if "\0" in head:
         raise ValueError("it is not text")
     lines = head.split("\n", HEAD_ROWS)[:HEAD_ROWS]

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -135,12 +136,11 @@ def _localised(times: pd.DatetimeIndex, zone: ZoneInfo, raw: Raw) -> pd.Datetime
 
 
 def _from_numbers(column: pd.Series, raw: Raw) -> pd.DatetimeIndex:
-    known = column.notna().to_numpy()
-    values = (column if known.all() else column[known]).to_numpy(
-        np.float64 if column.dtype.kind == "f" else np.int64
-    )
-    if not values.size:
-        return pd.DatetimeIndex(np.full(len(column), NO_STAMP).view("M8[ns]"))
+    if not (known := column.notna().to_numpy()).any():
+        return pd.DatetimeIndex(np.full(len(column), NO_STAMP))
+    # A missing stamp stands in as the least, until the end.
+    filled = column.fillna(column.min()) if column.hasnans else column
+    values = filled.to_numpy(np.float64 if column.dtype.kind == "f" else np.int64)
     least, most = values.min(), values.max()
     for digits, spelling in _COMPACT_DATES.items():
         if 19 * 10 ** (digits - 2) <= least and most < 21 * 10 ** (digits - 2):
@@ -150,20 +150,15 @@ def _from_numbers(column: pd.Series, raw: Raw) -> pd.DatetimeIndex:
     # Per value, because archives have changed their unit from one day to the next.
     unit = _unit_ns(least) if _unit_ns(least) == _unit_ns(most) else _unit_ns(values)
     # Anything before 1973 is far likelier a row number or a spreadsheet's day count.
-    if not (least >= 1e8 and np.all(values < 9.2e18 / unit)):
-        wrong = ~((values >= 1e8) & (values < 9.2e18 / unit))
-        row = int(np.flatnonzero(known)[wrong.argmax()])
+    if (wrong := known & ((values < 1e8) | (values >= 9.2e18 / unit))).any():
         guess = "It may be a spreadsheet's count of days, or seconds since midnight. "
-        raise _not_a_stamp(column, row, raw, guess if most < 86_400 else "")
+        raise _not_a_stamp(column, wrong, raw, guess if most < 86_400 else "")
     whole = values.astype(np.int64, copy=False)
-    found = whole * unit
+    stamps = whole * unit
     if values.dtype.kind == "f":
         # A float holds today's seconds to about a quarter of a microsecond.
-        found += np.round((values - whole) * unit, -3).astype(np.int64)
-    stamps = found
-    if len(found) < len(column):
-        stamps = np.full(len(column), NO_STAMP)
-        stamps[known] = found
+        stamps += np.round((values - whole) * unit, -3).astype(np.int64)
+    stamps[~known] = NO_STAMP
     return pd.DatetimeIndex(stamps, dtype="datetime64[ns, UTC]", copy=False)
 
 
@@ -181,20 +176,17 @@ def _from_text(column: pd.Series, raw: Raw, hints: Hints) -> pd.DatetimeIndex:
     text = text.str.replace(r" (\d\d)-([AP]M)$", r" \1:00 \2", regex=True)
     if (times := _plain(text, raw)) is not None:
         return times
-    first = text.iloc[
-        int(np.argmax(text.notna() * 1 + text.str.contains(":", na=False)))
-    ]
+    timed = text.notna() * 1 + text.str.contains(":", na=False)
+    first = text.iloc[int(timed.argmax())]
     spellings = ["ISO8601", *_spellings(first, hints.dates)]
     readings = [_parsed(text, form) for form in spellings]
     failures = [times.isna() & text.notna().to_numpy() for times in readings]
-    whole = [
-        t for t, failed in zip(readings, failures, strict=True) if not failed.any()
-    ]
+    whole = [times for times in readings if times.notna().sum() == text.count()]
     if not whole:
         # Among numbers, the odd one out is the word, such as a repeated header.
         words = ~text.str.fullmatch(r"[\d.]+", na=True).to_numpy(bool)
         failures = [words] if 0 < words.mean() < 0.5 else failures
-        raise _not_a_stamp(column, int(min(failures, key=np.sum).argmax()), raw)
+        raise _not_a_stamp(column, min(failures, key=np.sum), raw)
     # With two digits, the year could be first as well.
     if not whole[0].equals(whole[-1]) or (_SHORT_YEAR.match(first) and not hints.dates):
         raise InputError(
@@ -203,7 +195,7 @@ def _from_text(column: pd.Series, raw: Raw, hints: Hints) -> pd.DatetimeIndex:
         )
     zoned = text.str.contains(_ZONED, na=False) | ("%z" in spellings[-1].lower())
     if hints.timezone and zoned.any() and (naive := ~zoned & text.notna()).any():
-        raise _not_a_stamp(column, int(naive.argmax()), raw)
+        raise _not_a_stamp(column, naive, raw)
     return whole[0] if zoned.any() else whole[0].tz_localize(None)
 
 
@@ -215,9 +207,8 @@ def _plain(text: pd.Series, raw: Raw) -> pd.DatetimeIndex | None:
             return _from_numbers(numbers, raw)
     for zone in (None, "UTC"):
         if (values := cast(text, pa.timestamp("ns", zone))) is not None:
-            return pd.DatetimeIndex(
-                np.asarray(values).view(np.int64), tz=zone, copy=False
-            )
+            stamps = np.asarray(values).view(np.int64)
+            return pd.DatetimeIndex(stamps, tz=zone, copy=False)
     return None
 
 
@@ -225,10 +216,8 @@ def _parsed(text: pd.Series, form: str) -> pd.DatetimeIndex:
     times = pd.to_datetime(text, format=form, utc=True, errors="coerce")
     # Spreadsheets write midnight as a date alone.
     if (day := re.sub(r"[ T,]*%[HI].*", "", form)) != form:
-        days = text[times.isna()]
-        times = times.fillna(
-            pd.to_datetime(days, format=day, utc=True, errors="coerce")
-        )
+        days = pd.to_datetime(text[times.isna()], format=day, utc=True, errors="coerce")
+        times = times.fillna(days)
     return pd.DatetimeIndex(times)
 
 
@@ -247,7 +236,10 @@ def _spellings(example: str, order: str | None) -> list[str]:
     return sorted(form for form in forms if not re.match(f"{wrong}%Y.?%d", form))
 
 
-def _not_a_stamp(column: pd.Series, row: int, raw: Raw, guess: str = "") -> InputError:
+def _not_a_stamp(
+    column: pd.Series, wrong: Any, raw: Raw, guess: str = ""
+) -> InputError:
+    row = int(wrong.argmax())
     return InputError(
         f"In {raw.name}, the time at {raw.place(row)} is "
         f"{str(column.iloc[row])[:40]!r}, which is not a stamp like the others. "

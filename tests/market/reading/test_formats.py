@@ -259,7 +259,9 @@ def test_one_symbol_in_two_unicode_forms_is_one_instrument():
     assert_same(load(BARS.assign(symbol=["\u00e9", "e\u0301"] * 20)), BARS)
 
 
-@pytest.mark.parametrize("name", [None, 0, "BTC-USD", "Close", "Adj Close", "price"])
+@pytest.mark.parametrize(
+    "name", [None, 0, "BTC-USD", "V", "Close", "Adj Close", "price"]
+)
 def test_a_series_of_prices_is_closes(name):
     assert_same(load(BARS["close"].rename(name)), BARS[["close"]])
 

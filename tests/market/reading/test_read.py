@@ -59,6 +59,14 @@ def test_parquet_gives_a_table_that_can_be_edited(tmp_path, table):
     assert market["open"].iloc[0] == 1
 
 
+@pytest.mark.parametrize("suffix", ["parquet", "feather", "csv"])
+def test_closes_alone_can_be_edited_too(tmp_path, suffix):
+    getattr(BARS[["close"]], f"to_{suffix}")(path := tmp_path / f"bars.{suffix}")
+    market = load(path)
+    market.iloc[0, 0] = 1.0
+    assert market["close"].iloc[0] == 1
+
+
 def test_a_late_fraction_among_whole_prices_is_not_rounded(tmp_path):
     rows = [f"{1_700_000_000 + 60 * bar},100" for bar in range(50_000)]
     path = saved(tmp_path, "\n".join(["time,close", *rows]) + ".6")
