@@ -40,7 +40,8 @@ def _paper_gain(close: np.ndarray, period: Period) -> np.ndarray:
     day_ends = close[period.day_ends]
     day_starts = np.append(close[period.first_bar], day_ends[:-1])
     days_before = np.append(0, np.cumsum(day_ends / day_starts - 1))
-    gain: np.ndarray = days_before[period.day] + close / day_starts[period.day] - 1
+    day = np.repeat(np.arange(len(day_ends)), np.diff(period.day_ends, prepend=-1))
+    gain: np.ndarray = days_before[day] + close / day_starts[day] - 1
     gain[: period.first_bar] = 0
     return gain
 

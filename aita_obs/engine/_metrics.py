@@ -19,8 +19,6 @@ class Period:
     ----------
     first_bar : int
         The first bar on which an order could fill.
-    day : int array of shape (n_bars,)
-        Each bar's place among the dates; 0 up to the first tradable date.
     day_ends : int array of shape (n_dates,)
         The last bar of each date.
     dates : datetime64 array of shape (n_dates,)
@@ -30,7 +28,6 @@ class Period:
     """
 
     first_bar: int
-    day: np.ndarray
     day_ends: np.ndarray
     dates: np.ndarray
     days: float
@@ -39,25 +36,24 @@ class Period:
     @classmethod
     def of(cls, bars: Bars, first: int, first_bar: int) -> "Period":
         """Describe the bars from position `first`, tradable `first_bar` bars later."""
-        every_date = bars.time // DAY_NS
-        date = np.maximum(every_date[first:], every_date[first + first_bar])
-        ends = np.append(date[1:] != date[:-1], True)
-        elapsed = bars.time[-1] + bars.about.interval_ns - bars.time[first + first_bar]
+        time, interval_ns = bars.time, bars.about.interval_ns
+        dates = np.arange(time[0] // DAY_NS, time[-1] // DAY_NS + 1)
+        ends = np.append(np.searchsorted(time, dates[1:] * DAY_NS), len(time)) - 1
+        with_bars = np.append(True, ends[1:] > ends[:-1])
+        tradable = with_bars & (ends >= first + first_bar)
         return cls(
             first_bar,
-            np.cumsum(ends) - ends,
-            np.flatnonzero(ends),
-            date[ends].astype("M8[D]"),
-            float(elapsed / DAY_NS),
-            _periods_per_year(every_date, bars.about.interval_ns),
+            ends[tradable] - first,
+            dates[tradable].astype("M8[D]"),
+            float((time[-1] + interval_ns - time[first + first_bar]) / DAY_NS),
+            _periods_per_year(dates[with_bars], interval_ns),
         )
 
 
-def _periods_per_year(date: np.ndarray, interval_ns: int) -> int:
+def _periods_per_year(dates: np.ndarray, interval_ns: int) -> int:
     if interval_ns > DAY_NS:
         return max(1, round(365 * DAY_NS / interval_ns))
     # Sunday evening UTC is Monday in some markets, so Saturdays tell.
-    dates = date[np.append(True, date[1:] != date[:-1])]
     spanned = (dates[-1] - _SATURDAY) // 7 - (dates[0] - 1 - _SATURDAY) // 7
     return 252 if 2 * np.sum(dates % 7 == _SATURDAY) < spanned else 365
 
@@ -85,6 +81,7 @@ def measure(
     day_equity : array of shape (n_dates,) or (n_runs, n_dates)
         Net equity at the end of each date.
     """
+    tradable_bars = period.day_ends[-1] + 1 - period.first_bar
     with np.errstate(all="ignore"):
         count = gross["trades"]
         edge = gross["return_sum"] / count
@@ -95,9 +92,7 @@ def measure(
             "ruined": net["ruined"] != 0,
             "long_trades": net["longs"],
             "short_trades": net["trades"] - net["longs"],
-            "exposure_pct": 100
-            * net["bars_held"]
-            / (len(period.day) - period.first_bar),
+            "exposure_pct": 100 * net["bars_held"] / tradable_bars,
             "gross_profit": gross["equity"] - cash,
             "net_profit": net["equity"] - cash,
             "costs": gross["equity"] - net["equity"],
@@ -124,10 +119,8 @@ def sharpe(
     squares = ((returns - mean[..., None]) ** 2).sum(axis=-1)
     deviation = np.sqrt(squares / (returns.shape[-1] - 1))
     # A loss on equity that is already negative would count as a gain.
-    trades_in_debt = ((day_equity[..., :-1] <= 0) & (returns[..., 1:] != 0)).any(
-        axis=-1
-    )
-    defined = (deviation > 1e-12 * np.abs(mean)) & ~trades_in_debt
+    trades_in_debt = (day_equity[..., :-1] <= 0) & (returns[..., 1:] != 0)
+    defined = (deviation > 1e-12 * np.abs(mean)) & ~trades_in_debt.any(axis=-1)
     return np.where(defined, mean / deviation * np.sqrt(periods_per_year), np.nan)
 
 

@@ -50,7 +50,11 @@ def backtest(
     window = Window.of(market, settings)
     model = build(model)
     bound = resolve(model, features, window.bars, settings, other)
-    scored = Scored.of(bound, window, progress)
+    return result_of(model, Scored.of(bound, window, progress), settings)
+
+
+def result_of(model: Any, scored: Scored, settings: Settings) -> Result:
+    """Finish the backtest of a built model that is already scored."""
     result = trade(scored, settings)
     if (
         _predicts_falls(model)

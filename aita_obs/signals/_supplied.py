@@ -87,18 +87,24 @@ def _standard_ranks(
 ) -> np.ndarray:
     """Rank the sizes times `signs`, with mean 0, deviation 1 and ties alike."""
     order, sizes = by_size
-    zeros, ranks = np.count_nonzero(signs == 0), np.empty(signs.size)
+    ranks, negative, zeros = np.empty(signs.size), 0, 0
+    for sign in signs:
+        negative += sign < 0
+        zeros += sign == 0
     # Ranks run outwards from that of zero, downwards and upwards.
-    middle = np.count_nonzero(signs < 0) + (zeros - signs.size) / 2
-    first, down, up, falls, rises = 0, 0, 0, 0, 0
+    middle, squares = negative + (zeros - signs.size) / 2, 0.0
+    first = down = up = falls = rises = 0
     for place in range(order.size):
-        falls += signs[order[place]] < 0
-        rises += signs[order[place]] > 0
+        falls += signs[np.uint64(order[place])] < 0
+        rises += signs[np.uint64(order[place])] > 0
         if place + 1 == order.size or sizes[place + 1] != sizes[place]:
             while first <= place:
-                sign = signs[order[first]]
-                distance = down + falls if sign < 0 else up + rises
-                ranks[order[first]] = middle + sign * (zeros + distance) / 2
+                bar = np.uint64(order[np.uint64(first)])
+                outwards = (signs[bar] > 0) * (zeros + up + rises)
+                outwards -= (signs[bar] < 0) * (zeros + down + falls)
+                ranks[bar] = rank = middle + outwards / 2
+                squares += rank * rank
                 first += 1
             down, up = falls, rises
-    return ranks * (1 / (float(np.sqrt(np.mean(ranks * ranks))) or 1.0))
+    ranks *= 1 / (float(np.sqrt(squares / signs.size)) or 1.0)
+    return ranks

@@ -17,8 +17,9 @@ from aita_obs.research._scoring import score_models
 from aita_obs.research._window import Window
 from aita_obs.research.auditing._findings import Candidate, examine, strongest, untried
 from aita_obs.research.auditing._result import Audit
-from aita_obs.research.auditing._search import TRIALS, Searched, cost_of, search_cost
+from aita_obs.research.auditing._search import TRIALS, cost_of, search_cost
 from aita_obs.research.auditing._subject import Subject
+from aita_obs.research.sweeping import Sweep
 
 _CAUSAL_ONLY = (
     "The verdict is on the causal protocol, since nobody can trade the paper's. "
@@ -51,13 +52,13 @@ def audit(
         How many more models and settings you tried elsewhere.
     """
     trials = TRIALS.check("trials", trials)
-    if not isinstance(market, Searched) and not isinstance(model, Searched):
+    if not isinstance(market, Sweep) and not isinstance(model, Sweep):
         settings = (settings or Settings()).updated(**changes)
         models = named_models("EC" if model is None else model)
         return _of_models(market, models, features, other, settings, trials, progress)
 
     given = {"features": features, "other": other, "settings": settings, **changes}
-    if isinstance(market, Searched):
+    if isinstance(market, Sweep):
         sweep, given["model"] = market, model
     else:
         sweep = model
@@ -81,8 +82,11 @@ def _of_models(
 ) -> Audit:
     settings, tried = asked.updated(protocol="causal"), len(models) + trials
     market = load(market)
-    window = Window.of(market, settings)
-    scores = score_models(models, features, window, settings, progress, other)
+    window = Window.over(Bars.of(market, settings), settings)
+    flagging = dict.fromkeys(models, settings)
+    scores = score_models(
+        models, features, window, settings, progress, other, flagging=flagging
+    )
     candidates, failures = [], {}
     for name, scored in scores.items():
         if isinstance(scored, Exception):
@@ -118,7 +122,7 @@ def _of_models(
     return examine(chosen, candidates, search, score, notes)
 
 
-def _of_sweep(sweep: Searched, trials: int, progress: Progress) -> Audit:
+def _of_sweep(sweep: Sweep, trials: int, progress: Progress) -> Audit:
     table, tried = sweep.table, len(sweep.table) + trials
     # Costs can put a row that hardly trades on top, above one with a real gross edge.
     enough = table[table["long_trades"] + table["short_trades"] >= ENOUGH_TRADES]
@@ -126,7 +130,7 @@ def _of_sweep(sweep: Searched, trials: int, progress: Progress) -> Audit:
     rows = list(
         dict.fromkeys([sweep.best, *enough["sharpe"].nlargest(1).index, *surest])
     )
-    candidates, scorers, notes = [], [], []
+    candidates, scorers, notes = [], {}, []
     for row in rows:
         given = sweep.arguments(row)
         name, model = str(table.loc[row, "model"]), given["model"]
@@ -134,14 +138,16 @@ def _of_sweep(sweep: Searched, trials: int, progress: Progress) -> Audit:
             given["market"], name, model, given["features"], given["other"], progress
         )
         settings = given["settings"].updated(protocol="causal")
-        subject = Subject.of(score(settings), settings)
+        as_swept = given["settings"].causal
+        scored = sweep.scored(row, progress) if as_swept else score(settings)
+        subject = Subject.of(scored, settings)
         values = table.loc[row, [key for key in sweep.swept if key != "model"]]
         swept = [
             f"{key}={show(value, '.12g')}" for key, value in values.dropna().items()
         ]
         label = ", ".join([name, *swept])
         candidates.append(Candidate.of(label, subject, tried, row))
-        scorers.append(score)
+        scorers[row] = score
     chosen = strongest(candidates)
     if (table["protocol"] != "causal").any():
         notes += [
@@ -149,14 +155,14 @@ def _of_sweep(sweep: Searched, trials: int, progress: Progress) -> Audit:
             "The cost of searching counts rows that use the future.",
         ]
     search = search_cost(sweep, trials, row=chosen.row)
-    return examine(chosen, candidates, search, scorers[rows.index(chosen.row)], notes)
+    return examine(chosen, candidates, search, scorers[chosen.row], notes)
 
 
 def _scorer(
     market: Any, name: str, model: Any, features: Any, other: Any, progress: Progress
 ) -> Callable[[Settings], Scored]:
     def score(settings: Settings) -> Scored:
-        window = Window.of(market, settings)
+        window = Window.over(Bars.of(market, settings), settings)
         bound = bind(model, features, window.bars, settings, other)
         return Scored.of(replace(bound, name=name), window, progress)
 
@@ -169,7 +175,7 @@ def _by_sharpe(candidate: Candidate) -> tuple[float, float]:
     return sharpe, summary["net_profit"]
 
 
-def _refuse_another_market(market: Any, sweep: Searched) -> None:
+def _refuse_another_market(market: Any, sweep: Sweep) -> None:
     markets = list(market.values()) if isinstance(market, Mapping) else market
     swept = sweep.arguments(sweep.best)["market"]
 

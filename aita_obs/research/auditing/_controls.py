@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aita_obs.engine import BPS, TRADE, Terms, account
+from aita_obs.engine import BPS, TRADE, Terms
 from aita_obs.research.auditing._blocks import block_starts, block_sums, mean_interval
 from aita_obs.research.auditing._subject import Subject, bars_held, trade_returns
 from aita_obs.signals import momentum, sides
@@ -91,7 +91,7 @@ def _after_largest(size: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, np.n
 
 def _outcome(subject: Subject, trades: np.ndarray) -> dict[str, Any]:
     terms, count = Terms.of(subject.settings), len(trades) or np.nan
-    gross, net = (account(subject.tape, trades, t) for t in (terms.gross(), terms))
+    gross, net = (subject.settled(trades, each) for each in (terms.gross(), terms))
     return {
         "trades": len(trades),
         "bars_held": bars_held(trades).sum() / count,

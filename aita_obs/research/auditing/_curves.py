@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from aita_obs.engine import BPS, Terms, account, orders
+from aita_obs.engine import BPS, Terms, orders
 from aita_obs.research.auditing._blocks import block_starts, block_sums, mean_interval
 from aita_obs.research.auditing._evidence import Evidence
 from aita_obs.research.auditing._subject import Subject, bars_held
@@ -24,15 +24,9 @@ def cost_curve(subject: Subject, evidence: Evidence) -> pd.DataFrame:
     step = steps[steps >= rough].min(initial=steps[-1])
     costs = (np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step).round(9)
     free = Terms.of(subject.settings).gross()
-    profits = [
-        account(
-            subject.tape,
-            subject.planned,
-            free._replace(entry_rate=rate, exit_rate=rate),
-        ).stats["equity"]
-        - free.cash
-        for rate in (costs * BPS).tolist()
-    ]
+    terms = (free._replace(entry_rate=r, exit_rate=r) for r in (costs * BPS).tolist())
+    ledgers = (subject.settled(subject.planned, each) for each in terms)
+    profits = [ledger.stats["equity"] - free.cash for ledger in ledgers]
     return pd.DataFrame({"net_profit": profits}, pd.Index(costs, name="cost_bps"))
 
 

@@ -1,7 +1,7 @@
 """Gather the evidence on the chosen run into an audit."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,11 +28,11 @@ class Candidate:
     label: str
     subject: Subject
     judgement: Judgement
-    row: Hashable | None = None
+    row: int | None = None
 
     @classmethod
     def of(
-        cls, label: str, subject: Subject, tried: int, row: Hashable | None = None
+        cls, label: str, subject: Subject, tried: int, row: int | None = None
     ) -> "Candidate":
         net_profit = subject.result.summary["net_profit"]
         return cls(label, subject, Judgement(weigh(subject), tried, net_profit), row)

@@ -109,15 +109,7 @@ class Audit:
     def save(
         self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
     ) -> Path:
-        """Write the report and the tables, and return their folder.
-
-        Parameters
-        ----------
-        out : path, optional
-            A new or empty folder. By default, a new one under `reports/`.
-        recipe : mapping, optional
-            Recipe keys beyond the settings, such as `data`, to keep in `run.json`.
-        """
+        """Write the report and the tables, as `Result.save` does, and return where."""
         name = self.summary["model"]
         own = dict(self.result.recipe) if self.result else {"model": name}
         if not recipe:

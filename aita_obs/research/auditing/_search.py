@@ -1,9 +1,9 @@
 """The cost of having searched for the best of several models or settings."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from aita_obs.research.auditing._overfitting import (
     overfitting,
     spa_p_value,
 )
+from aita_obs.research.sweeping import Sweep
 
 MOST_SETTINGS = 2_000
 FEWEST_DAYS = 8
@@ -24,24 +25,6 @@ TRIALS = Rule(
     least=0,
     remedy="It counts the models and settings that you tried elsewhere.",
 )
-
-
-@runtime_checkable
-class Searched(Protocol):
-    """What an audit needs of a sweep."""
-
-    @property
-    def table(self) -> pd.DataFrame: ...
-
-    @property
-    def best(self) -> Hashable: ...
-
-    @property
-    def swept(self) -> Sequence[str]: ...
-
-    def daily_returns(self, rows: Any = None) -> pd.DataFrame: ...
-
-    def arguments(self, row: Any) -> Mapping[str, Any]: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,11 +62,11 @@ class SearchCost:
 
 
 def search_cost(
-    sweep: Searched,
+    sweep: Sweep,
     trials: int = 0,
     *,
     seed: int | None = None,
-    row: Hashable | None = None,
+    row: int | None = None,
 ) -> SearchCost:
     """Measure what the search cost the sweep's best row, or the one labelled `row`.
 

@@ -36,7 +36,7 @@ class Subject:
     @classmethod
     def of(cls, scored: Scored, settings: Settings) -> "Subject":
         result, tape = trade(scored, settings), scored.window.tape
-        signals = result.signals.to_numpy()
+        signals = result.run.curves["signal"].to_numpy()
         planned, terms = plan_trades(tape, signals, settings), Terms.of(settings)
         return cls(
             scored,
@@ -45,9 +45,13 @@ class Subject:
             scored.first_fill(result.threshold.to_numpy(), settings),
             signals,
             planned,
-            account(tape, planned, terms.gross()),
-            account(tape, planned, terms),
+            account(tape, planned, terms.gross(), marked=False),
+            account(tape, planned, terms, marked=False),
         )
+
+    def settled(self, trades: np.ndarray, terms: Terms) -> Ledger:
+        """Account for other trades, or on other terms, without a curve."""
+        return account(self.tape, trades, terms, marked=False)
 
     @property
     def tape(self) -> Tape:

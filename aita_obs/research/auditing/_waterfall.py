@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import Settings
-from aita_obs.engine import BPS, Ledger, Terms, account, plan_trades
+from aita_obs.engine import BPS, Ledger, Terms, plan_trades
 from aita_obs.research._scored import Scored
 from aita_obs.research._trade import trade
 from aita_obs.research.auditing._subject import Subject, trade_costs, trade_returns
@@ -54,7 +54,7 @@ def _causal_steps(subject: Subject) -> dict[str, Ledger]:
     tape, settings, net = subject.tape, subject.settings, Terms.of(subject.settings)
 
     def filled(rules: Settings) -> Ledger:
-        return account(tape, plan_trades(tape, subject.signals, rules), net.gross())
+        return subject.settled(plan_trades(tape, subject.signals, rules), net.gross())
 
     one_bar = settings.updated(**{name: getattr(Settings(), name) for name in _EXITS})
     steps = {"No look-ahead": filled(settings.under("paper"))}
@@ -62,9 +62,9 @@ def _causal_steps(subject: Subject) -> dict[str, Ledger]:
     if settings != one_bar:
         steps["Your exits"] = subject.gross
     fees = settings.updated(book_costs=False, slippage_bps=0, carry_bps_per_day=0)
-    steps["Fees"] = account(tape, subject.planned, Terms.of(fees))
+    steps["Fees"] = subject.settled(subject.planned, Terms.of(fees))
     if settings.slippage_bps or settings.carry_bps_per_day:
         bookless = net._replace(book_costs=False)
-        steps["Slippage and carry"] = account(tape, subject.planned, bookless)
+        steps["Slippage and carry"] = subject.settled(subject.planned, bookless)
     steps["Spread and depth"] = subject.net
     return steps

@@ -1,7 +1,9 @@
 """The two kinds of work that a worker is given: grading bars, and trading grades."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -28,22 +30,29 @@ from aita_obs.research.sweeping._grid import Block
 from aita_obs.signals import grade, sides
 
 Wanted = Literal["summary", "net", "gross"]
+_SIDES_KEPT = 16
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """What all scoring shares. `how` holds the keywords that spread and show it."""
+    """What all scoring shares.
+
+    `how` holds the keywords that spread and show it, and `keep` a function that is
+    handed the scores, or None on a worker.
+    """
 
     windows: list[Window]
     features: Any
     other: Any
     how: Incidental
+    keep: Incidental
 
 
 @dataclass(frozen=True)
 class Scoring:
     """Models to score once, and the thresholds (a rule and percentiles) to apply."""
 
+    market: int
     window: int
     models: Mapping[str, Any]
     settings: Settings
@@ -61,6 +70,17 @@ class Graded:
     percentiles: np.ndarray
     grades: np.ndarray
 
+    @property
+    def level(self) -> np.ndarray:
+        """Stands in for the threshold, of which trading asks only where it is NaN."""
+        return np.where(self.grades == NO_LEVEL, np.float32(np.nan), np.float32(0))
+
+    @cached_property
+    def flagged_pct(self) -> np.ndarray:
+        """For each grade, the share of the bars with a threshold that reach it."""
+        counts = np.bincount(self.grades + 1, minlength=len(self.percentiles) + 2)[1:]
+        return np.asarray(100 * counts[::-1].cumsum()[::-1] / counts.sum())
+
 
 def grade_models(inputs: Inputs, scoring: Scoring) -> list[list[Graded | InputError]]:
     """Return, for each threshold, each model's grades or why it has too few bars."""
@@ -75,21 +95,19 @@ def grade_models(inputs: Inputs, scoring: Scoring) -> list[list[Graded | InputEr
     )
     found: list[list[Graded | InputError]] = [[] for _ in scoring.thresholds]
     for name, scored in scores.items():
-        for row, (rule, wanted) in zip(found, scoring.thresholds, strict=True):
-            if isinstance(scored, TooLittleData):
+        if isinstance(scored, TooLittleData):
+            for row in found:
                 row.append(TooLittleData(f"{name}: {scored}"))
-                continue
-            if isinstance(scored, Exception):
-                raise scored
-            rising, ruled = np.sort(wanted), settings.updated(threshold=rule)
-            grades = grade(
-                scored.stretches, window.first, len(window.bars), rising, ruled
-            )
-            facts = (
-                name,
-                scored.model.verified,
-                tuple(input_notes(scored)),
-            )
+            continue
+        if isinstance(scored, Exception):
+            raise scored
+        if inputs.keep.value:
+            inputs.keep.value(scoring.market, settings, scored)
+        facts = name, scored.model.verified, tuple(input_notes(scored))
+        span = scored.stretches, window.first, len(window.bars)
+        for row, (rule, wanted) in zip(found, scoring.thresholds, strict=True):
+            rising = np.sort(wanted)
+            grades = grade(*span, rising, settings.updated(threshold=rule))
             row.append(Graded(scoring.window, *facts, rising, grades))
     return found
 
@@ -102,6 +120,17 @@ class Tables:
     graded: list[Graded | InputError]
     values: Mapping[str, np.ndarray]
     threads: Incidental
+
+    @cached_property
+    def sides(self) -> Callable[[int, str, str, int], np.ndarray]:
+        """Return a window's sides under a protocol, direction and `momentum_bars`."""
+
+        @lru_cache(_SIDES_KEPT)
+        def under(place: int, protocol: str, direction: str, bars: int) -> np.ndarray:
+            rule = Settings(protocol=protocol, direction=direction, momentum_bars=bars)
+            return sides(self.windows[place].bars, self.windows[place].first, rule)
+
+        return under
 
 
 @dataclass(frozen=True)
@@ -126,9 +155,9 @@ def trade_rows(tables: Tables, part: Trading) -> dict[str, Any] | InputError:
         return graded
     window = tables.windows[graded.window]
     model = Model(graded.name, cast(Any, None), graded.verified, graded.notes)
-    scored, known = Scored(model, window, []), graded.grades != NO_LEVEL
+    scored = Scored(model, window, [])
     try:
-        first_fill = scored.first_fill(np.where(known, 0.0, np.nan), settings)
+        first_fill = scored.first_fill(graded.level, settings)
     except TooLittleData as error:
         return error.with_traceback(None)
     period = Period.of(window.bars, window.first, first_fill)
@@ -143,7 +172,9 @@ def trade_rows(tables: Tables, part: Trading) -> dict[str, Any] | InputError:
     gross, net, day_equity = account_many(
         window.tape,
         period.day_ends,
-        sides(window.bars, window.first, settings),
+        tables.sides(
+            graded.window, settings.protocol, settings.direction, settings.momentum_bars
+        ),
         graded.grades,
         runs,
         settings,
@@ -155,13 +186,12 @@ def trade_rows(tables: Tables, part: Trading) -> dict[str, Any] | InputError:
             "returns": daily_returns(day_equity, runs["cash"]),
         }
 
-    reached = np.bincount(graded.grades[known], minlength=least.max() + 1)[::-1]
     summary = summarise(
         scored,
         settings,
         period,
         measure(gross, net, day_equity, runs["cash"], period),
-        flagged_pct=100 * reached.cumsum()[::-1][least] / known.sum(),
+        flagged_pct=graded.flagged_pct[least],
         **_buy_and_hold(window, period, part.block, runs),
     )
     # A copy frees the records behind a column that is a view of them.
@@ -173,18 +203,10 @@ def _buy_and_hold(
     window: Window, period: Period, block: Block, runs: np.ndarray
 ) -> dict[str, np.ndarray]:
     # The terms are the block's last axes, so consecutive runs repeat them in a cycle.
-    lengths = [
-        n
-        for axis, n in zip(block.axes, block.shape, strict=True)
-        if axis in TERM_SETTINGS
-    ]
-    stake = runs[: int(np.prod(lengths))]
-    whole = stake.copy()
-    whole["size"] = 1
-    both, causal = (
-        np.concatenate([whole, stake], dtype=runs.dtype),
-        block.settings.causal,
-    )
+    lengths = dict(zip(block.axes, block.shape, strict=True))
+    stake = runs[: math.prod(lengths.get(name, 1) for name in TERM_SETTINGS)]
+    both, causal = np.tile(stake, 2), block.settings.causal
+    both["size"][: len(stake)] = 1
     profits = buy_and_hold_profits(window.tape, period, both, causal).reshape(2, -1)
     of_whole, of_stake = profits[:, np.arange(len(runs)) % len(stake)]
     return {"buy_hold_profit": of_whole, "buy_hold_stake_profit": of_stake}

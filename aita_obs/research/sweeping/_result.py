@@ -1,7 +1,7 @@
 """What a sweep returns."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,14 +18,14 @@ from aita_obs.core import (
     choose,
     no_progress,
 )
-from aita_obs.research._backtest import backtest
+from aita_obs.research._backtest import result_of
 from aita_obs.research._inputs import inputs_for
 from aita_obs.research._notes import charged
 from aita_obs.research._result import Result
-from aita_obs.research._window import Window
+from aita_obs.research._scored import Scored
 from aita_obs.research.sweeping._parts import Wanted
 from aita_obs.research.sweeping._record import sweep_record
-from aita_obs.research.sweeping._search import Search
+from aita_obs.research.sweeping._search import Cell, Search
 from aita_obs.research.sweeping._selection import Selection, select
 from aita_obs.research.sweeping._table import Tabulated
 
@@ -73,11 +73,7 @@ class Sweep:
 
     def arguments(self, row: int) -> dict[str, Any]:
         """Return the keywords with which `backtest` gives this row."""
-        search, (place,) = self._search, self._positions([row])
-        cell = search.cells[self._found.rows.cell[place]]
-        places = cell.block.places_of(self._found.rows.run[place])
-        changes = {name: search.grid.value(name, int(places[name])) for name in places}
-        settings: Settings = cell.block.settings.updated(**changes)
+        search, (cell, settings) = self._search, self._located(row)
         model = [*search.models.values()][cell.model]
         # What was given for the sake of another model would be refused for this one.
         return {
@@ -88,9 +84,12 @@ class Sweep:
 
     def result(self, row: int) -> Result:
         """Backtest one row in full, with its trades and curves."""
-        result = backtest(**self.arguments(row))
-        summary = {**result.summary, "model": self._found.table["model"][row]}
-        return replace(result, run=replace(result.run, summary=summary))
+        given = self.arguments(row)
+        return result_of(given["model"], self.scored(row), given["settings"])
+
+    def scored(self, row: int, progress: Progress = no_progress) -> Scored:
+        """Return the scores behind a row, for trading them in other ways."""
+        return self._search.scored(self._located(row)[0], progress)
 
     def daily_returns(self, rows: Any = None, gross: bool = False) -> pd.DataFrame:
         """Return a column of daily returns for each of up to 10,000 row labels.
@@ -136,12 +135,9 @@ class Sweep:
     @cached_property
     def view(self) -> "reporting.Swept":
         """What the tables, plots and pages of this sweep are made from."""
-        best, models, markets = (
-            self.arguments(self.best),
-            self._search.models,
-            self._search.markets,
-        )
-        window = Window.of(best["market"], best["settings"])
+        models, markets = self._search.models, self._search.markets
+        best = self.arguments(self.best)
+        window = self._search.window(self._located(self.best)[0])
         what = next(iter(models)) if len(models) == 1 else f"{len(models)} models"
         where = (
             f"{len(markets)} markets" if len(markets) > 1 else window.bars.about.source
@@ -184,10 +180,9 @@ class Sweep:
         from aita_obs.research.auditing import search_cost
 
         with reporting.output_folder(Path(out) if out else None, "sweep") as output:
-            walked: Any
+            walked: reporting.Walked | str
             try:
-                selection = self.walk_forward(progress=progress)
-                walked = selection.view
+                walked = self.walk_forward(progress=progress).view
             except TooLittleData as error:
                 walked = str(error)
             best, cost = self.result(self.best).run, search_cost(self).summary
@@ -202,6 +197,13 @@ class Sweep:
 
     def _repr_html_(self) -> str:
         return self.view.html()
+
+    def _located(self, row: int) -> tuple[Cell, Settings]:
+        search, (place,) = self._search, self._positions([row])
+        cell = search.cells[self._found.rows.cell[place]]
+        places = cell.block.places_of(self._found.rows.run[place])
+        changes = {name: search.grid.value(name, int(places[name])) for name in places}
+        return cell, cell.block.settings.updated(**changes)
 
     def _positions(self, rows: Any) -> np.ndarray:
         places: np.ndarray = self._found.table.index.get_indexer(rows)

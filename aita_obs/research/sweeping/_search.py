@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Progress, Settings, TooLittleData, no_progress
-from aita_obs.market import DAY_NS, Bars
-from aita_obs.research._models import settings_behind
+from aita_obs.market import Bars
+from aita_obs.research._models import bind, settings_behind
+from aita_obs.research._scored import Scored
 from aita_obs.research._window import Window
 from aita_obs.research.parallel import Incidental, run_parts
 from aita_obs.research.sweeping._grid import Block, Grid
@@ -30,6 +31,7 @@ _AFTER_SCORING = ("percentile", "direction", "momentum_bars", "delay_bars", "exi
 _WINDOW = ("causal", "start", "end", "break_intervals", "calendar")
 # Scores are held for this many bars at a time, however many models and seeds there are.
 _BARS_A_BATCH = 4_000_000
+_MOST_SCORES_KEPT, _MOST_SCORINGS_KEPT = 8_000_000, 32
 _MOST_ROWS_A_PART, _LEAST_ROWS_A_PART = 4096, 64
 _ROW_BARS_A_PART, _ROW_DAYS_A_PART = 2**28, 2**19
 _DEFAULTS = Settings()
@@ -52,7 +54,10 @@ class Cell:
 
 @dataclass
 class Search:
-    """A sweep's inputs, divided into cells. It keeps the last batch's grades."""
+    """A sweep's inputs, divided into cells.
+
+    It keeps the last batch's grades, and as many scores as `_MOST_SCORES_KEPT` allows.
+    """
 
     markets: Mapping[str, pd.DataFrame]
     models: Mapping[str, Any]
@@ -62,6 +67,8 @@ class Search:
     cells: list[Cell] = field(init=False)
     notes: list[str] = field(init=False)
     _kept: tuple[int, Tables, dict[int, int]] | None = field(init=False, default=None)
+    _window: tuple[Any, Window] | None = field(init=False, default=None)
+    _scores: dict[tuple[int, Settings, str], Scored] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         behind = {name for m in self.models.values() for name in settings_behind(m)}
@@ -117,12 +124,41 @@ class Search:
                 for (cell, part), value in zip(chosen, found, strict=True):
                     yield cell, part, value
 
+    def window(self, cell: Cell) -> Window:
+        """Return the bars that a cell sees and trades."""
+        key = cell.market, *(getattr(cell.scoring, name) for name in _WINDOW)
+        if not self._window or self._window[0] != key:
+            bars = Bars.of([*self.markets.values()][cell.market], cell.scoring)
+            self._window = key, Window.over(bars, cell.scoring)
+        return self._window[1]
+
+    def scored(self, cell: Cell, progress: Progress = no_progress) -> Scored:
+        """Return a cell's scores, computing them again only if they were not kept."""
+        name = [*self.models][cell.model]
+        if (scored := self._scores.get((cell.market, cell.scoring, name))) is None:
+            window, model = self.window(cell), self.models[name]
+            bound = bind(model, self.features, window.bars, cell.scoring, self.other)
+            scored = Scored.of(replace(bound, name=name), window, progress)
+            # A row that was asked for is the likeliest to be asked for again.
+            while not self._keep(cell.market, cell.scoring, scored):
+                del self._scores[next(iter(self._scores))]
+        return scored
+
+    def _keep(self, market: int, settings: Settings, scored: Scored) -> bool:
+        """Keep the scores if they fit, or are the only ones; say whether it did."""
+        stretches = (
+            s for each in [scored, *self._scores.values()] for s in each.stretches
+        )
+        size = sum(len(stretch.scores) + len(stretch.earlier) for stretch in stretches)
+        fits = size <= _MOST_SCORES_KEPT and len(self._scores) < _MOST_SCORINGS_KEPT
+        if fits := fits or not self._scores:
+            self._scores[market, settings, scored.model.name] = scored
+        return fits
+
     def _batches(self) -> Iterator[list[int]]:
         """Yield the places of cells, keeping together those that share scores."""
-        groups, sizes = (
-            defaultdict(list),
-            [len(table) for table in self.markets.values()],
-        )
+        groups = defaultdict(list)
+        sizes = [len(table) for table in self.markets.values()]
         for place, cell in enumerate(self.cells):
             groups[cell.market, cell.scoring].append(place)
         batch, held = list[int](), 0
@@ -137,7 +173,7 @@ class Search:
     def _split(self, place: int, runs: np.ndarray | None) -> list[range | np.ndarray]:
         cell = self.cells[place]
         table = [*self.markets.values()][cell.market]
-        days = min(len(table), (table.index[-1] - table.index[0]).value // DAY_NS + 1)
+        days = min(len(table), (table.index[-1] - table.index[0]).days + 1)
         step = min(_ROW_BARS_A_PART // len(table), _ROW_DAYS_A_PART // days)
         step = max(_LEAST_ROWS_A_PART, min(step, _MOST_ROWS_A_PART))
         every = range(len(cell.block)) if runs is None else runs
@@ -160,14 +196,17 @@ class Search:
             key = market, *(getattr(settings, name) for name in _WINDOW)
             if key not in known:
                 try:
-                    bars = Bars.of([*self.markets.values()][market], settings)
-                    windows.append(Window.over(bars, settings))
+                    windows.append(
+                        self.window(self.cells[next(iter(group.values()))[0]])
+                    )
                 except TooLittleData as error:
                     homes |= {p: len(graded) for ps in group.values() for p in ps}
                     graded.append(error.with_traceback(None))
                     continue
                 known[key] = len(windows) - 1
-            scorings.append(Scoring(known[key], self.models, settings, [*group]))
+            scorings.append(
+                Scoring(market, known[key], self.models, settings, [*group])
+            )
             members.append([*group.values()])
 
         found = self._score(windows, scorings, progress, where)
@@ -196,9 +235,11 @@ class Search:
         if len(scorings) == 1:
             # A lone scoring divides itself among the workers, by time.
             how, workers, progress = {"progress": progress, **workers}, {}, no_progress
+        here = all(value is None for value in workers.values())
+        keep = Incidental(self._keep if here else None)
         return run_parts(
             grade_models,
-            Inputs(windows, self.features, self.other, Incidental(how)),
+            Inputs(windows, self.features, self.other, Incidental(how), keep),
             scorings,
             checkpoint=where.get("checkpoint"),
             progress=progress,

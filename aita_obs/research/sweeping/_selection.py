@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -11,9 +11,12 @@ import numpy as np
 import pandas as pd
 
 from aita_obs import reporting
-from aita_obs.core import InputError, TooLittleData, choose
+from aita_obs.core import InputError, Settings, TooLittleData, choose
 from aita_obs.engine import sharpe
 from aita_obs.research._backtest import backtest
+from aita_obs.research._scored import Scored
+from aita_obs.research._trade import trade
+from aita_obs.research._window import Window
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -108,9 +111,8 @@ def select(
 
     best = sweep.best if by == "sharpe" else int(table[by].idxmax())
     hindsight = sweep.daily_returns([best])[best].fillna(0.0)
-    both = pd.DataFrame({"walk_forward": walked, "hindsight": hindsight}).iloc[
-        edges[1] :
-    ]
+    both = pd.DataFrame({"walk_forward": walked, "hindsight": hindsight})
+    both = both.iloc[edges[1] :]
     summary: dict[str, Any] = {
         "by": by,
         "anchored": bool(anchored),
@@ -166,6 +168,26 @@ def _trade(
     start, end = max(start, settings.start or start), min(end, settings.end or end)
     if growth > 0 and start < end:
         with suppress(TooLittleData):
-            cash = settings.cash * growth
-            return backtest(**arguments, start=start, end=end, cash=cash).returns
+            settings = settings.updated(
+                start=start, end=end, cash=settings.cash * growth
+            )
+            if not settings.causal:
+                # The paper protocols fit on the very dates that they trade.
+                return backtest(**arguments | {"settings": settings}).returns
+            return trade(_within(sweep.scored(row), settings), settings).returns
     return pd.Series(0.0, dates)
+
+
+def _within(scored: Scored, settings: Settings) -> Scored:
+    """Cut causal scores to `start` and `end`, as scoring again would give them."""
+    window = Window.over(scored.window.bars, settings)
+    first, last, stretches = window.first, len(window.bars), []
+    for stretch in scored.stretches:
+        before, scores = np.split(stretch.scores, [max(0, first - stretch.first)])
+        if len(scores) and (start := stretch.first + len(before)) < last:
+            earlier = np.concatenate([stretch.earlier, before[~np.isnan(before)]])
+            scores = scores[: last - start]
+            stretches.append(
+                replace(stretch, first=start, scores=scores, earlier=earlier)
+            )
+    return Scored(scored.model, window, stretches)

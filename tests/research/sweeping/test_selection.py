@@ -58,3 +58,15 @@ def test_without_a_leader_nothing_is_traded():
 def test_impossible_stretches_are_refused(stretches, words):
     with pytest.raises(ao.InputError, match=words):
         ao.sweep(spread_out(500), volume, **GRID, **QUICK).walk_forward(stretches)
+
+
+@pytest.mark.parametrize("threshold", ["percentile", "evt"])
+def test_a_stretch_cut_from_kept_scores_equals_its_own_backtest(threshold):
+    grid = {"hold_bars": [2, 9], "refit_bars": 100, "threshold": threshold}
+    sweep = ao.sweep(spread_out(16 * 72), "EC", **grid, **QUICK)
+    selection = sweep.walk_forward(3)
+    for turn in selection.table.to_dict("records"):
+        span = {"start": turn["from"], "end": turn["to"] + pd.Timedelta(days=1)}
+        single = ao.backtest(**sweep.arguments(turn["row"]), **span).returns
+        walked = selection.returns["walk_forward"][single.index]
+        np.testing.assert_allclose(walked, single, atol=1e-12)

@@ -96,6 +96,7 @@ def test_settings_that_change_the_scores_or_the_window_can_be_swept():
 
 def test_several_models_and_markets_come_in_the_order_given(monkeypatch):
     monkeypatch.setattr(_search, "_BARS_A_BATCH", 1)
+    monkeypatch.setattr(_search, "_MOST_SCORES_KEPT", 1)
     markets = {"b": spread_out(700, 1), "a": spread_out(800, 2).iloc[150:]}
     models = {"mine": volume, "EC": "EC", "given": markets["a"]["volume"]}
     sweep = ao.sweep(markets, models, hold_bars=[5, 2], percentile=[99, 90], **QUICK)
@@ -128,9 +129,8 @@ def test_scores_are_computed_once():
     ao.backtest(spread_out(600), counted)
     once = len(calls)
     grid = {"percentile": [80, 90], "direction": ["long", "short"], "fee_bps": [0, 1]}
-    ao.sweep(
-        spread_out(600), counted, exit=["hold", "next-signal"], **grid
-    ).daily_returns()
+    sweep = ao.sweep(spread_out(600), counted, exit=["hold", "next-signal"], **grid)
+    sweep.daily_returns(), sweep.result(3), sweep.walk_forward()
     assert len(calls) == 2 * once
 
 
