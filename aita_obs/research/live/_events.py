@@ -1,6 +1,8 @@
 """What happened on each bar, as plain records."""
 
+import gc
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC
 from math import isnan
 from typing import Any, TypeAlias
@@ -17,6 +19,19 @@ Event: TypeAlias = dict[str, Any]
 """`event` names the kind and `time` the bar's open; the rest depends on the kind."""
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Pause the collector, which would search a long list of events again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_uncollected()
 def events_of(
     bars: Bars, flags: Flags, signals: np.ndarray, statement: Statement
 ) -> list[Event]:
@@ -26,9 +41,8 @@ def events_of(
     first, fills = len(bars) - count, _fills(statement)
     due, fill = next(fills, (count, {}))
     position, units = 0, 0.0
-    # A late-reported exit can belong to the bar before, which comes last here.
-    stamps = np.append(bars.time[first:], bars.time[first - 1])
-    times = list(pd.DatetimeIndex(stamps.view("M8[ns]"), tz=UTC))
+    # An exit that is reported late belongs to the bar before the first.
+    times = _timestamps(bars.time[max(first - 1, 0) :])
     columns = (bars.close[first:], flags.scores, flags.level, flags.flagged, signals)
     rows = zip(*(c.tolist() for c in (*columns, statement.equity)), strict=True)
     for bar, (close, score, level, flagged, side, equity) in enumerate(rows):
@@ -36,9 +50,11 @@ def events_of(
             held = fill["event"] == "entry"
             position, units = (fill["side"], fill["units"]) if held else (0, 0.0)
             if due >= 0 or not held:
-                events.append({"event": fill["event"], "time": times[due]} | fill)
+                events.append(
+                    {"event": fill["event"], "time": times[due - count]} | fill
+                )
             due, fill = next(fills, (count, {}))
-        time = times[bar]
+        time = times[bar - count]
         if isnan(level):
             score = level = None
         if flagged:
@@ -60,6 +76,13 @@ def events_of(
             }
         )
     return events
+
+
+def _timestamps(time: np.ndarray) -> list[pd.Timestamp]:
+    # An index is slow to make, and then four times as fast.
+    if len(time) < 20:
+        return [pd.Timestamp(stamp, tz=UTC) for stamp in time.tolist()]
+    return list(pd.DatetimeIndex(time.view("M8[ns]"), tz=UTC))
 
 
 def _fills(statement: Statement) -> Iterator[tuple[int, Event]]:

@@ -12,6 +12,9 @@ import pandas as pd
 from aita_obs.core import Settings, TooLittleData
 from aita_obs.market import Bars, Growing, Intake
 
+# Bounds the working memory of a long update.
+_BARS_AT_ONCE = 50_000
+
 
 class History:
     """Checked bars as they came, and those of them that a calendar leaves to trade.
@@ -69,14 +72,16 @@ class History:
         A session that stops early is known to have ended only once the next begins.
         Pausing there makes many bars at once give the events of one at a time.
         """
-        for end in self._late_ends[bisect_left(self._late_ends, first) :]:
-            if end < last:
-                unknown = bars.session_end[: end + 2].copy()
-                unknown[end] = False
-                yield replace(bars[: end + 2], session_end=unknown)
-                first = end + 1
-        if first < last:
-            yield bars[: last + 1]
+        late = {
+            end + 1 for end in self._late_ends[bisect_left(self._late_ends, first) :]
+        }
+        for stop in sorted({*late, *range(first, last, _BARS_AT_ONCE), last}):
+            if first < stop <= last:
+                known = bars[: stop + 1]
+                if stop in late:
+                    known = replace(known, session_end=known.session_end.copy())
+                    known.session_end[stop - 1] = False
+                yield known
 
     def __len__(self) -> int:
         return len(self._marks)

@@ -7,6 +7,7 @@ import pytest
 
 import aita_obs as ao
 from aita_obs.detectors import DETECTORS
+from aita_obs.research.live import _history
 from tests.markets import random_walk
 from tests.research.live.parity import (
     QUICK,
@@ -129,6 +130,13 @@ def test_a_second_listing_may_arrive_bar_by_bar(features):
     result = ao.backtest(market, model, other=other, **given)
     assert_agree(events, result)
     assert trader.result().trades.equals(result.trades)
+
+
+def test_a_long_update_is_worked_in_pieces_that_change_nothing(monkeypatch):
+    market, given = sessions(early=True), QUICK | {"calendar": "XETR", "hold_bars": 5}
+    whole = ao.PaperTrader(**given).update(market)
+    monkeypatch.setattr(_history, "_BARS_AT_ONCE", 7)
+    assert ao.PaperTrader(**given).update(market) == whole
 
 
 def test_a_function_and_supplied_data_agree():
