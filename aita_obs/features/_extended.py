@@ -23,7 +23,7 @@ RESIDUAL_MEMORY_BARS = _LONGEST_WEIGHTS
 """Nor on more common returns than this, beyond the 2n that CV itself needs."""
 
 _SHORT_MEMORY_BARS = _LONGEST_WEIGHTS + 2 * LONGEST_BARS
-_CHUNK = 32_768
+_CHUNK = 16_384
 # This share of the slow mean is added before a logarithm, as many bars do not move.
 _FLOOR = 0.05
 _TINY = 1e-9
@@ -86,6 +86,8 @@ def _inputs(moves: Moves) -> dict[str, np.ndarray]:
     return {
         "time": moves.time,
         "returns": moves.returns,
+        "highest": moves.highest,
+        "lowest": moves.lowest,
         "range": np.log(moves.highest / moves.lowest),
         "reopened": moves.take(np.append(True, moves.bars.after_break[:-1])),
         **{name: moves.take(columns[name]) for name in wanted if name in columns},
@@ -187,6 +189,7 @@ def _clues(
     yield from _direction_clues(
         recent, count, _smooth(ranges, 16, count) + floor, horizon
     )
+    yield from _edge_clues(recent, count, np.exp(level))
     yield from _flow_clues(recent, count)
     if residuals:
         small = _FLOOR * residuals["residual_128"] + 1e-3 * floor
@@ -215,6 +218,24 @@ def _direction_clues(
                     f"from_{side}_{half_life}",
                     np.minimum(_smooth(wick, half_life, count) / unit, 5),
                 )
+
+
+def _edge_clues(
+    inputs: Mapping[str, np.ndarray], count: int, unit: np.ndarray
+) -> _Named:
+    """Yield how near the close is to recent highs and lows, where stop orders wait."""
+    from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
+    close = inputs["close"][-count:]
+    for side, extreme in {
+        "highest": maximum_filter1d,
+        "lowest": minimum_filter1d,
+    }.items():
+        for window in (15, 60, 240, 1440):
+            prices, trailing = inputs[side][-(count + window) :], (window - 1) // 2
+            edge = extreme(prices, window, mode="nearest", origin=trailing)[-count:]
+            distance = np.abs(np.log(edge / close)) / unit
+            yield f"near_{side}_{window}", np.exp(-distance / 2)
 
 
 def _flow_clues(inputs: Mapping[str, np.ndarray], count: int) -> _Named:

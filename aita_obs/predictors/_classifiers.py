@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,9 +13,12 @@ from aita_obs.core import InputError, choose
 Margin = Callable[[np.ndarray], np.ndarray]
 """Gives each row its log-odds, whatever the other rows of the batch."""
 
-# A sample holds every anomaly and ten ordinary bars for each, within these limits.
-# Class weights make up for the rest, which would cost time and teach next to nothing.
-_ORDINARY_FOR_EACH, _ORDINARY_LIMITS = 10, (5000, 20_000)
+# A fit learns from every anomaly and ten ordinary rows for each, within limits. Class
+# weights make up for the rest, which would cost time and teach next to nothing.
+_ORDINARY_FOR_EACH = 10
+_FEW_ORDINARY = (5000, 20_000)
+# One fit of LR can afford every row of a sample as long as the paper's.
+_MANY_ORDINARY = (125_000, 125_000)
 
 _LIGHTGBM = {
     "max_bin": 63,
@@ -69,16 +72,13 @@ class Classifier:
 
     Attributes
     ----------
-    built_in : bool
-        Whether it is one of the four, not the user's own.
-    samples : bool
-        Whether it learns from a sample of the ordinary rows.
+    ordinary_rows : tuple of int, or None
+        The fewest and the most to sample. The user's own classifier gets them all.
     """
 
     name: str
     estimator: Any
-    built_in: bool
-    samples: bool
+    ordinary_rows: tuple[int, int] | None
 
     @classmethod
     def of(
@@ -100,14 +100,22 @@ class Classifier:
         for key, value in (parameters or {}).items():
             known = choose(f"parameter of {name}", key, _parameters(estimator))
             estimator.set_params(**{known: value})
-        built_in = isinstance(given, str)
-        return cls(name, estimator, built_in, samples=built_in and name != "LR")
+        limits = _MANY_ORDINARY if name == "LR" else _FEW_ORDINARY
+        return cls(name, estimator, limits if isinstance(given, str) else None)
+
+    @property
+    def built_in(self) -> bool:
+        return self.ordinary_rows is not None
+
+    def for_many_fits(self) -> "Classifier":
+        return replace(self, ordinary_rows=_FEW_ORDINARY) if self.built_in else self
 
     def sample(self, outcomes: np.ndarray, seed: int) -> np.ndarray:
         """Return the positions of the rows to learn from."""
         ordinary, kept = np.flatnonzero(~outcomes), outcomes.copy()
-        wanted = np.clip(_ORDINARY_FOR_EACH * outcomes.sum(), *_ORDINARY_LIMITS)
-        if self.samples and len(ordinary) > wanted:
+        limits = self.ordinary_rows or (len(ordinary), len(ordinary))
+        wanted = np.clip(_ORDINARY_FOR_EACH * outcomes.sum(), *limits)
+        if len(ordinary) > wanted:
             # Neighbouring rows are alike, so one is drawn from each of so many runs.
             edges = np.arange(wanted + 1) * len(ordinary) // wanted
             random = np.random.default_rng(seed)

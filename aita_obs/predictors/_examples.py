@@ -40,6 +40,13 @@ class Examples:
     def __getitem__(self, chosen: slice | np.ndarray) -> "Examples":
         return replace(self, predicted=self.predicted[chosen])
 
+    def at_most(self, count: int) -> "Examples":
+        """Return a seeded sample, in order."""
+        if len(self) <= count:
+            return self
+        random = np.random.default_rng(self.predictor.seed or 0)
+        return self[np.sort(random.choice(len(self), count, replace=False))]
+
     def rows(self) -> np.ndarray:
         return self.table.take(self.predicted - self.predictor.horizon)
 
@@ -55,6 +62,11 @@ class Examples:
     @property
     def anomalies(self) -> int:
         return int(self.outcomes.sum())
+
+    @property
+    def rate(self) -> float:
+        """The anomalies' share; NaN without any example."""
+        return self.anomalies / len(self) if len(self) else np.nan
 
     @property
     def enough(self) -> bool:

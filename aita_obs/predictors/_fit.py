@@ -26,13 +26,17 @@ class _Inputs:
     def of(cls, rows: np.ndarray) -> "_Inputs":
         known = np.isfinite(rows)
         columns = np.flatnonzero(2 * np.count_nonzero(known, axis=0) >= len(rows))
-        filled, known = rows[:, columns].astype(np.float64), known[:, columns]
-        if not known.all():
-            np.copyto(filled, filled.mean(axis=0, where=known), where=~known)
-        return cls(columns, Scaling.of(filled))
+        means, deviations = np.empty((2, len(columns)))
+        # A column at a time, as copies of a year's rows would be most of the memory.
+        for place, column in enumerate(columns):
+            values, usable = rows[:, column].astype(np.float64), known[:, column]
+            values[~usable] = values.mean(where=usable)
+            own = Scaling.of(values[:, None])
+            means[place], deviations[place] = own.mean[0], own.deviation[0]
+        return cls(columns, Scaling(means, deviations))
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
-        standard = self.scaling.apply(np.ascontiguousarray(rows[:, self.columns]))
+        standard = self.scaling.apply(rows.take(self.columns, axis=1))
         np.copyto(standard, 0.0, where=~np.isfinite(standard))
         return standard
 
@@ -65,8 +69,9 @@ class Ranker:
         sample = examples[classifier.sample(examples.outcomes, seed)]
         rows = outlook.features(sample.rows()) if outlook else sample.rows()
         inputs = _Inputs.of(rows)
-        margin, weighted = classifier.fit(inputs.apply(rows), sample.outcomes, seed)
-        odds = examples.anomalies / (len(examples) - examples.anomalies)
+        rows = inputs.apply(rows)
+        margin, weighted = classifier.fit(rows, sample.outcomes, seed)
+        odds = examples.rate / (1 - examples.rate)
         used = table.names if outlook else [table.names[at] for at in inputs.columns]
         return cls(outlook, inputs, margin, weighted * float(np.log(odds)), (*used,))
 
@@ -109,12 +114,8 @@ class Fit:
         # The record also holds that ranker's surprise at a calmer or wilder market, to
         # which this one has adapted. A user's own may know its rows too well to say.
         if examples.predictor.classifier.built_in:
-            random = np.random.default_rng(examples.predictor.seed or 0)
-            some = examples[
-                np.sort(random.permutation(len(examples))[:_ROWS_FOR_LEVEL])
-            ]
-            rate = examples.anomalies / len(examples)
-            calibration = calibration.levelled(ranker.margins(some.rows()), rate)
+            margins = ranker.margins(examples.at_most(_ROWS_FOR_LEVEL).rows())
+            calibration = calibration.levelled(margins, examples.rate)
         if outcomes.sum() < LEAST_ANOMALIES:
             record, outcomes = ranker.margins(examples.rows()), examples.outcomes
         threshold = best_threshold(outcomes, calibration.apply(record))

@@ -17,6 +17,8 @@ from aita_obs.predictors._examples import Examples
 _PENALTY = 100.0
 _STEPS = 8
 _ROWS_AT_ONCE = 4096
+# Ample for some seventy weights, and a bound on the copy that a regression needs.
+_MOST_ROWS = 120_000
 # A square over this many times its expectation counts as no more: one crash must not
 # set the weights.
 _CAP = 8.0
@@ -70,6 +72,7 @@ class Outlook:
     @classmethod
     def of(cls, examples: Examples) -> "Outlook":
         """Learn from the rows of `examples` the sizes of the moves they predict."""
+        examples = examples.at_most(_MOST_ROWS)
         names, predicted = examples.table.names, examples.predicted
         moves, pair = examples.labels.moves, examples.labels.divergence
         clues = examples.rows().T

@@ -103,6 +103,14 @@ def test_seasons_of_long_bars_reach_no_later_bar(step):
     pd.testing.assert_frame_equal(part, whole[:299], check_exact=True)
 
 
+def test_nearness_to_the_days_low_equals_pandas():
+    bars = random_walk(2000)
+    clues = Listing.of(bars).features("extended")
+    low = np.minimum(bars.low, bars.close.shift())[1:].rolling(1440, 1).min()
+    distance = np.log(bars.close[1:] / low) / np.exp(clues.range_level)
+    np.testing.assert_allclose(clues.near_lowest_1440, np.exp(-distance / 2), atol=1e-6)
+
+
 def test_extended_features_are_free_of_price_level_and_volume_unit():
     bars = random_walk(600)
     scaled = (bars * 1e-4).assign(volume=bars.volume * 5e4)

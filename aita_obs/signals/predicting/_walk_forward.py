@@ -41,8 +41,8 @@ class _NoFit:
     @classmethod
     def of(cls, examples: Examples, seen: Bars) -> "_NoFit":
         end, why = seen[-1:].index[0], examples.shortage()
-        rate = examples.anomalies / len(examples) if len(examples) else np.nan
-        return cls(rate, f"No trade from the fit at {end:%Y-%m-%d %H:%M}. {why}")
+        note = f"No trade from the fit at {end:%Y-%m-%d %H:%M}. {why}"
+        return cls(examples.rate, note)
 
 
 @dataclass(frozen=True)
@@ -91,8 +91,7 @@ class PredictorScorer:
         seed = settings.seed if predictor.seed is None else predictor.seed
         classifier = predictor.classifier
         if settings.causal:
-            # One fit of LR can afford every row, but fit after fit cannot.
-            classifier = replace(classifier, samples=classifier.built_in)
+            classifier = classifier.for_many_fits()
         self.predictor = replace(predictor, classifier=classifier, seed=seed)
         self.features = features
         self.other = other
