@@ -1,6 +1,7 @@
 """Where a command's words, progress and files go."""
 
 import os
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -46,7 +47,8 @@ class Output:
         """Print the JSON, call `save` with the folder and the recipe, and say where."""
         if self.json:
             try:
-                print(reporting.to_json(summaries), flush=True)
+                sys.stdout.writelines(reporting.json_pieces(summaries))
+                print(flush=True)
             except BrokenPipeError:
                 _Console().on_broken_pipe()
         if not job.has_data:

@@ -16,6 +16,7 @@ from .sweep import Swept as Swept
 from .sweep import Walked as Walked
 from .sweep import sweep_caveats as sweep_caveats
 from .tearsheets import prepare_tearsheets as prepare_tearsheets
+from .text import json_pieces as json_pieces
 from .text import print_table as print_table
 from .text import print_text as print_text
 from .text import show as show

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from aita_obs.reporting.backtest._takeaway import look_ahead
@@ -18,8 +19,6 @@ _CURVES = {
     "signals": ["close", "score", "normalised", "threshold", "signal"],
     "equity": ["equity", "gross_equity", "benchmark", "stake_benchmark"],
 }
-# A year of thirteen models is never in memory as text, nor as one table.
-_ROWS_AT_ONCE = 65_536
 
 
 def summary_rows(runs: Sequence[Run]) -> pd.DataFrame:
@@ -41,22 +40,22 @@ def write_tables(runs: Sequence[Run], folder: Path, *, named: bool) -> None:
     first = runs[0]
     flags = {"simulated": first.simulated, "uses_future": first.summary["uses_future"]}
     marks = {name: True for name, raised in flags.items() if raised}
-    tables = {
-        name: [run.curves[columns].rename_axis("time").reset_index() for run in runs]
-        for name, columns in _CURVES.items()
-    } | {"trades": [run.trades for run in runs]}
 
-    def stretches(frames: Sequence[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        for run, frame in zip(runs, frames, strict=True):
-            for start in range(0, max(len(frame), 1), _ROWS_AT_ONCE):
-                rows = frame.iloc[start : start + _ROWS_AT_ONCE].assign(**marks)
-                if named:
-                    rows.insert(0, "model", run.summary["model"])
-                yield rows
+    def marked(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
+        rows = rows.assign(**marks)
+        if named:
+            codes = np.zeros(len(rows), np.int8)
+            model = pd.Categorical.from_codes(codes, [run.summary["model"]])
+            rows.insert(0, "model", model)
+        return rows
 
+    # One run at a time, so that a year of thirteen is never one table.
+    for name, columns in _CURVES.items():
+        bars = (run.curves[columns].reset_index(names="time") for run in runs)
+        write_csv(map(marked, runs, bars), folder / f"{name}.csv")
+    write_csv((marked(run, run.trades) for run in runs), folder / "trades.csv")
     if found := [run.anomalies for run in runs if run.anomalies is not None]:
         # A model with fewer than three features has fewer columns.
-        every = list(dict.fromkeys(name for frame in found for name in frame))
-        tables["anomalies"] = [frame.reindex(columns=every) for frame in found]
-    for name, frames in tables.items():
-        write_csv(stretches(frames), folder / f"{name}.csv")
+        every = list(dict.fromkeys(name for rows in found for name in rows))
+        alike = (rows.reindex(columns=every) for rows in found)
+        write_csv(map(marked, runs, alike), folder / "anomalies.csv")

@@ -80,7 +80,7 @@ def _finding(run: Run) -> str:
 
 def firm_edge_bps(run: Run) -> float:
     """Return the edge, less what it owes to stops filling exactly at their level."""
-    owed = run.summary.get("stop_overshoot_bps", 0)
+    owed = run.summary["stop_overshoot_bps"]
     return float(run.summary["edge_bps"] - (owed if owed >= NOTABLE_BPS else 0))
 
 

@@ -41,6 +41,7 @@ _STYLE: dict[str, Any] = {
     "axes.titlelocation": "left",
     "axes.titlesize": 9,
     "axes.titleweight": "bold",
+    "axes.titley": 1,
     "axes.xmargin": 0.01,
     "grid.color": "#e9ecf1",
     "legend.frameon": False,

@@ -52,6 +52,11 @@ def svg(figure: Figure) -> Markup:
     """Fit the figure's labels inside it, and return it as an SVG element."""
     figure.set_dpi(72)
     canvas, text = FigureCanvasSVG(figure), StringIO()
+    for axes in figure.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            # Finding a place for a label, even an empty one, lays out all ticks anew.
+            if not axis.get_label_text():
+                axis.set_label_coords(0.5, 0.5)
     # Were the engine the figure's own, saving would draw everything twice.
     TightLayoutEngine(pad=0.5, h_pad=1.4, w_pad=2).execute(figure)
     if figure.get_figwidth() >= WIDE:

@@ -168,7 +168,7 @@ def sweep_caveats(table: pd.DataFrame) -> dict[str, str]:
         )
     if (marked := table["ruined"]).any():
         found["ruined"] = f"In {rows(marked)} the account was ruined."
-    owed = table.get("stop_overshoot_bps", 0 * table["bars"])
+    owed = table["stop_overshoot_bps"]
     if (marked := owed >= NOTABLE_BPS).any():
         found["stops flatter the edge"] = (
             f"In {rows(marked)} stops fill at their level, which adds up to "

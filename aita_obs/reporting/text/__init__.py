@@ -11,7 +11,7 @@ from aita_obs.reporting.text._cells import (
     show,
     span_text,
 )
-from aita_obs.reporting.text._files import to_json, write_csv, write_page
+from aita_obs.reporting.text._files import json_pieces, to_json, write_csv, write_page
 from aita_obs.reporting.text._layout import LONGEST_WORD, is_figure, split_columns
 from aita_obs.reporting.text._terminal import print_table, print_text
 from aita_obs.reporting.text._view import View
@@ -29,6 +29,7 @@ __all__ = [
     "cells",
     "count",
     "is_figure",
+    "json_pieces",
     "p_text",
     "print_table",
     "print_text",

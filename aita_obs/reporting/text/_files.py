@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from aita_obs.reporting.text._cells import printable
+
+# The text of a long table would take several times the table's memory.
+_ROWS_AT_ONCE = 32_768
 
 
 def write_page(folder: Path, html: str, record: Mapping[str, Any]) -> None:
@@ -31,14 +34,26 @@ def write_csv(frames: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None
     with path.open("wb") as file:
         for frame in [frames] if isinstance(frames, pd.DataFrame) else frames:
             names = [_inert(name) for name in frame.columns]
-            columns = [_column(values) for _, values in frame.items()]
+            whole = [_in_seconds(values) for _, values in frame.items()]
             # Arrow quotes every string or none, and times and numbers need no quotes.
             bare = all(dtype.kind in "biufM" for dtype in frame.dtypes)
-            options = pyarrow.csv.WriteOptions(
-                include_header=not file.tell(),
-                quoting_style="none" if bare else "needed",
-            )
-            pyarrow.csv.write_csv(pa.table(columns, names=names), file, options)
+            for first in range(0, max(len(frame), 1), _ROWS_AT_ONCE):
+                columns = [
+                    _column(x.iloc[first : first + _ROWS_AT_ONCE]) for x in whole
+                ]
+                options = pyarrow.csv.WriteOptions(
+                    include_header=not file.tell(),
+                    quoting_style="none" if bare else "needed",
+                )
+                pyarrow.csv.write_csv(pa.table(columns, names=names), file, options)
+
+
+def _in_seconds(values: pd.Series) -> pd.Series:
+    """Drop the fractions of a column of times, if they are all zero."""
+    if values.dtype.kind != "M":
+        return values
+    seconds = values.dt.as_unit("s")
+    return seconds if (seconds == values).all() else values
 
 
 def _column(values: pd.Series) -> Any:
@@ -54,8 +69,7 @@ def _column(values: pd.Series) -> Any:
 def _times(values: pd.Series) -> Any:
     # Arrow formats times with a zone over ten times slower than times without.
     times = values.dt.tz_convert(None) if values.dt.tz else values
-    seconds = times.dt.as_unit("s")
-    texts = pa.array(seconds if (seconds == times).all() else times).cast(pa.string())
+    texts = pa.array(times).cast(pa.string())
     return pc.binary_join_element_wise(texts, "Z", "") if values.dt.tz else texts
 
 
@@ -68,6 +82,34 @@ def _inert(value: object) -> str:
 def to_json(value: Any) -> str:
     """Return `value` as strict JSON, in which NaN and infinities are null."""
     return json.dumps(_plain(value), indent=2, allow_nan=False)
+
+
+def json_pieces(value: Any) -> Iterator[str]:
+    """Yield `to_json(value)`; a table in pieces, as its text may not fit in memory."""
+    if not isinstance(value, pd.DataFrame) or value.empty:
+        yield to_json(value)
+        return
+    for first in range(0, len(value), _ROWS_AT_ONCE):
+        words: list[Any] = []
+        for name, values in value.iloc[first : first + _ROWS_AT_ONCE].items():
+            words += [",\n    " if words else "  {\n    ", f"{json.dumps(str(name))}: "]
+            words.append(_json_column(values))
+        rows = pc.binary_join_element_wise(*words, "\n  }", "")
+        yield (",\n" if first else "[\n") + ",\n".join(rows.to_pylist())
+    yield "\n]"
+
+
+def _json_column(values: pd.Series) -> Any:
+    if values.dtype.kind == "f":
+        texts = _column(values).cast(pa.string())
+        # Arrow writes 1500.0 as 1500, which a reader would take for an integer.
+        whole = pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-"))
+        texts = pc.binary_join_element_wise(texts, pc.if_else(whole, ".0", ""), "")
+    else:
+        codes, distinct = pd.factorize(values)
+        texts = pa.array([json.dumps(_plain(each)) for each in distinct], pa.string())
+        texts = texts.take(pa.array(codes, mask=codes < 0))
+    return texts.fill_null("null")
 
 
 def _plain(value: Any) -> Any:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 import numpy as np
 import pandas as pd
 
-from aita_obs.reporting import to_json, write_csv
+from aita_obs.reporting import json_pieces, to_json, write_csv
 
 
 def test_json_is_strict_and_takes_numpy_times_and_paths():
@@ -22,6 +22,28 @@ def test_json_is_strict_and_takes_numpy_times_and_paths():
         "times": ["2024-01-02T00:00:00+00:00", "2024-01-02T00:00:00"],
         "7": "a/€.csv",
     }
+
+
+def test_a_table_in_pieces_reads_back_as_the_whole_does():
+    table = pd.DataFrame(
+        {
+            'say "no"': ["a\n", None, "é\\"],
+            "x": [1500.0, np.inf, 0.1 + 0.2],
+            "y": [np.nan, -1e-300, 1e22],
+            "n": [1, 2, -3],
+            "flag": [True, None, False],
+            "time": pd.to_datetime(["2024-01-01", None, "2024-01-02"], utc=True),
+        }
+    ).iloc[np.arange(33_000) % 3]
+    assert repr(json.loads("".join(json_pieces(table)))) == repr(
+        json.loads(to_json(table))
+    )
+
+
+def test_a_long_column_of_times_has_one_format(tmp_path):
+    times = pd.date_range("2024-01-01", periods=2**15 + 1, freq="500ms", tz="UTC")
+    write_csv(pd.DataFrame({"time": times}), tmp_path / "a.csv")
+    assert set(pd.read_csv(tmp_path / "a.csv")["time"].str.len()) == {27}
 
 
 def test_csv_keeps_every_digit_and_fraction_of_a_second(tmp_path):
