@@ -59,10 +59,11 @@ class Screen:
         self._console.print(Text(show(sentence)), soft_wrap=True)
 
     def progress(self, task: str, done: int, total: int) -> None:
-        overdue = done < total and time.monotonic() > self._next_line
-        if self._console.is_terminal or overdue:
+        if done >= total:
+            self._status.update(Text(), refresh=self._console.is_terminal)
+        elif self._console.is_terminal or time.monotonic() > self._next_line:
             self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
-            self._stand(Text(f"{show(task)}: {done / max(total, 1):.0%}"))
+            self._stand(Text(f"{show(task)}: {done / total:.0%}"))
 
     def _stand(self, status: Text) -> None:
         if self._console.is_terminal:

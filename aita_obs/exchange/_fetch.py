@@ -124,7 +124,10 @@ def _parse_start(start: Any) -> tuple[int | None, int | None]:
         return None, None
     with suppress(InputError):
         return None, max(1, parse_interval(start) // 10**6)
-    return parse_time("start", start), None
+    try:
+        return parse_time("start", start), None
+    except InputError as error:
+        raise InputError(f"{error} Or give a length of time, such as 7d.") from None
 
 
 @dataclass(frozen=True)

@@ -62,10 +62,11 @@ class TradeFeed:
         """
         now = self.client.now()
         runs, seen = self._runs(now), set(self.seen)
-        pages = []
+        pages, reached = [], self.since
         for start, end, trades in runs:
             new = [trade for trade in trades if trade.id not in seen]
-            start = min(start, self.until) if start == self.since else start
+            # Runs that meet make pages that meet, though a page stops short of `now`.
+            start, reached = min(start, self.until) if start == reached else start, end
             self.until = max(start, min(end, now - SETTLE_MS))
             pages.append(Page(start, self.until, trade_table(new)))
         # Asking from the newest trade, not from the present, catches late ones.

@@ -6,7 +6,9 @@ import pytest
 
 import aita_obs as ao
 from aita_obs.exchange import ExchangeError
+from aita_obs.exchange._client import SETTLE_MS
 from aita_obs.exchange._trades import TradeFeed, trade_pages
+from aita_obs.market.stored import spans_joined
 from tests.exchange.checks import (
     EXCHANGES,
     OHLCV,
@@ -119,6 +121,24 @@ def test_a_feed_hands_out_each_trade_once_even_if_late_or_restarted(exchange):
         pages += feed.poll()
     assert_trades(rows_of(pages), server, start, feed.since + 1)
     assert all(b.start <= a.end for a, b in pairwise(pages))
+
+
+@every_exchange
+@pytest.mark.parametrize("per_second", [150, 1200])
+def test_a_feed_of_a_busy_market_leaves_no_gap(exchange, per_second):
+    with Server(market()[:2], minute(0.5), trades_per_bar=60 * per_second) as server:
+        client = server.client(exchange)
+        feed, pages = TradeFeed(client, start := client.now()), []
+        if exchange == "coinbase":
+            # It cannot page a second that holds more than 1,000.
+            server.tape = server.tape[::2].reset_index(drop=True)
+        for _ in range(3):
+            server.clock.sleep(1)
+            asked = client.now()
+            pages += feed.poll()
+    covered = spans_joined((page.start, page.end) for page in pages)
+    assert covered == [(start, asked - SETTLE_MS)]
+    assert_trades(rows_of(pages), server, start, feed.since + 1)
 
 
 def test_an_unknown_exchange_is_paged_by_time_and_trusted_no_further():
