@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,19 @@ TOTALS = ("volume", "value", "buy_volume", "trade_count")
 TRADE_MEANS = ("effective_spread", "trade_gap")
 QUOTES = ("bid", "ask", "bid_depth", "ask_depth", "imbalance")
 BAR_COLUMNS = (*PRICES, *TOTALS, *QUOTES, *TRADE_MEANS)
-_LEVEL = re.compile(r"(bid|ask)_(price|size)_[1-9]\d*")
+_LEVEL = re.compile(r"(bid|ask)_(price|size)_([1-9]\d*)")
 
 
 def is_book_column(name: str) -> bool:
     return name in QUOTES or _LEVEL.fullmatch(name) is not None
+
+
+@lru_cache(maxsize=4096)
+def column_rank(name: str) -> tuple[int, ...]:
+    """Sort the table's own columns first, then levels from the best, then a user's."""
+    if level := _LEVEL.fullmatch(name):
+        return 1, int(level[3]), level[1] == "ask", level[2] == "size"
+    return (0, BAR_COLUMNS.index(name)) if name in BAR_COLUMNS else (2,)
 
 
 def has_quotes(names: Collection[str]) -> bool:

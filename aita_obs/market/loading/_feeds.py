@@ -139,7 +139,7 @@ class Feeds:
         empty, quoted = [], []
         for wanted, part in parts:
             table = next(Table.each(part, self._hints, "glance"))
-            if not len((raw := table.raw).frame):
+            if not ((raw := table.raw).total or len(raw.frame)):
                 # A recorder saves a quiet spell as a part with no rows.
                 empty += [] if raw.file and raw.file.about else [raw.name]
                 continue

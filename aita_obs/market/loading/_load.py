@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, choose
-from aita_obs.market._bars import BAR_COLUMNS
+from aita_obs.market._bars import column_rank
 from aita_obs.market._interval import (
     MINUTE_NS,
     describe_gaps,
@@ -159,8 +159,7 @@ def _refuse_mixed_markets(bars: Rows, interval_ns: int) -> None:
 
 
 def _as_table(bars: Rows, feeds: Feeds) -> pd.DataFrame:
-    names = [name for name in BAR_COLUMNS if name in bars.columns]
-    names += [name for name in bars.columns if name not in BAR_COLUMNS]
+    names = sorted(bars.columns, key=column_rank)
     for raw in (table.raw for table in feeds.layouts.values()):
         own = {id(values): at for at, values in raw.floats.items()}
         positions = [own.get(id(values), -1) for values in bars.present(names)]

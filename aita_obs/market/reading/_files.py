@@ -101,8 +101,9 @@ def flattened(sources: object) -> list[Path | pd.DataFrame]:
         return [sources]
     if isinstance(sources, pd.Series):
         # A name that says nothing of the values, such as a ticker, leaves them closes.
-        named = len(name := str(sources.name)) > 1 and field_of(name)
-        return [sources.to_frame() if named else sources.to_frame("close")]
+        names = sources.name if isinstance(sources.name, tuple) else [sources.name]
+        name = next((n for n in map(str, names) if n[1:] and field_of(n)), "close")
+        return [sources.to_frame(name)]
     if not isinstance(sources, str | os.PathLike):
         raise InputError(
             f"Cannot read data from a {type(sources).__name__}. "

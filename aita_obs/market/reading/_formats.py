@@ -58,7 +58,13 @@ def _parquet(file: File, portion: Portion) -> Iterator[Raw]:
         source = ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
         total, width = source.metadata.num_rows, source.metadata.num_columns
         rows = _batch_rows(file, portion, width)
-        if portion == "whole" and total <= min(MAX_BARS, MAX_VALUES // width):
+        schema = source.schema_arrow
+        small = total <= min(MAX_BARS, MAX_VALUES // (width or 1))
+        if portion == "glance" and "close" in map(field_of, schema.names):
+            # These are bars, and their first rows would cost a page of each column.
+            yield Raw(schema.empty_table().to_pandas(), file, total=total)
+            return
+        if portion == "whole" and small:
             frames: Iterable[pd.DataFrame] = [_all_of_parquet(source)]
         else:
             frames = (batch.to_pandas() for batch in source.iter_batches(rows))

@@ -18,6 +18,7 @@ from aita_obs.market.reading._aliases import (
     ADJUSTED_CLOSES,
     UNUSED,
     count_known,
+    field_of,
     find_fields,
     is_nameless,
     key,
@@ -60,6 +61,9 @@ class Table:
     @classmethod
     def each(cls, part: Part, hints: Hints, portion: Portion) -> Iterator["Table"]:
         """Yield at least one table."""
+        # A glance may stop at the header of a close, which this one may not be.
+        if portion == "glance" and "close" in map(field_of, hints.columns.values()):
+            portion = "batch"
         return (cls(raw, hints) for raw in parsed(part, portion))
 
     def kind(self) -> Kind:

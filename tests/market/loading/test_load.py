@@ -256,3 +256,14 @@ def test_simulated_bars_stay_marked_through_files(tmp_path):
         assert_same(found, market)
         assert About.of(found).simulated
     assert not About.of(load(minute_bars())).simulated
+
+
+def test_the_order_of_a_books_columns_does_not_matter():
+    market = simulate(bars=50)
+    assert_same(load(market.iloc[:, ::-1]), market)
+
+
+def test_a_close_named_as_a_price_is_judged_by_its_stamps(tmp_path):
+    hourly = pd.DataFrame({"close": [5.0, 6, 7]}, index=at(0, 3600, 7200))
+    hourly.to_parquet(tmp_path / "a.parquet")
+    assert_same(load(tmp_path / "a.parquet", columns="price=close"), hourly)

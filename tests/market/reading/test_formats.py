@@ -266,9 +266,10 @@ def test_a_series_of_prices_is_closes(name):
     assert_same(load(BARS["close"].rename(name)), BARS[["close"]])
 
 
-def test_a_series_of_volumes_is_no_market():
+@pytest.mark.parametrize("name", ["volume", ("Volume", "BTC-USD")])
+def test_a_series_of_volumes_is_no_market(name):
     with pytest.raises(InputError, match="no prices"):
-        load(BARS["volume"])
+        load(BARS["volume"].rename(name))
 
 
 def test_numbered_headers_in_the_zone_that_the_document_states(tmp_path):
