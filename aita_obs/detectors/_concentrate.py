@@ -4,6 +4,8 @@ Starts are random subsets, as in scikit-learn. They are improved on small sample
 only the most promising go on to all the rows.
 """
 
+from typing import Any
+
 import numpy as np
 
 from aita_obs._jit import kernel
@@ -119,7 +121,7 @@ def _concentrate(
             chosen[order[at]] = True
         # Sums follow the rows that come and go, unless a wild one that passed through
         # may have left more rounding error than the others have variance.
-        n_changed = np.int64(0)
+        n_changed: Any = np.int64(0)
         for row in range(n_rows):
             changed[n_changed] = row
             n_changed += chosen[row] != before[row]

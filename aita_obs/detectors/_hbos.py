@@ -68,7 +68,7 @@ def _place(values: np.ndarray, edges: np.ndarray, tol: float) -> np.ndarray:
     below, above = tol * (edges[1] - low), tol * (high - edges[last])
     for row in range(len(values)):
         value = values[row]
-        at = np.int64(min(max((value - low) * scale, 0.0), np.float64(last)))
+        at = int(min(max((value - low) * scale, 0.0), last))
         lower, upper = edges[np.uint64(at)], edges[np.uint64(at + 1)]
         if lower < value < upper:
             slots[row] = 2 * at + 1

@@ -40,7 +40,8 @@ class IsoF(Detector):
         expected = np.concatenate([[0, 0, 1], depths[1:]])
         draws = np.random.default_rng(self.seed).random((n_trees, 3, size))
         shape = (n_trees, 2 * size)
-        self._trees = (*np.zeros((2, *shape), np.uint32), *np.zeros((2, *shape)))
+        features, lefts = np.zeros((2, *shape), np.uint32)
+        self._trees = features, lefts, np.zeros(shape), np.zeros(shape)
         sample, untried = np.arange(len(rows)), np.arange(rows.shape[1])
         _grow(rows, draws, self._depth, expected, sample, untried, *self._trees)
         self._expected_total = n_trees * expected[size]

@@ -124,9 +124,10 @@ def _choose(
         # Bisect for the least count that earns a place, and keep those that have it.
         least, too_many = 1, k + 2
         while too_many - least > 1:
-            middle, enough = np.int32((least + too_many) // 2), np.int32(0)
+            # In 32 bits, twice as many counts fit in a vector.
+            middle, enough = (least + too_many) // 2, np.int32(0)
             for at in range(found):
-                enough = np.int32(enough + (shared[at] >= middle))
+                enough = np.int32(enough + (shared[at] >= np.int32(middle)))
             least, too_many = (middle, too_many) if enough >= size else (least, middle)
         kept = np.uint64(0)
         for at in range(found):
@@ -140,7 +141,7 @@ def _choose(
                 gap = 0.0
                 for feature in range(rows.shape[1]):
                     gap += (rows[row, feature] - fitted[other, feature]) ** 2
-            place = min(np.int64(at), size)
+            place = min(np.int64(at), size)  # type: ignore[assignment]
             while place and (gap, other) < (gaps[place - 1], chosen[place - 1]):
                 gaps[place], chosen[place] = gaps[place - 1], chosen[place - 1]
                 place -= 1

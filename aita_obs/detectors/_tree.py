@@ -108,7 +108,7 @@ class Tree:
         # Block by block, the products are too small for BLAS to start threads.
         turned = as_blocks(rows - self._centre).transpose(0, 2, 1) @ self._axes
         turned = turned.reshape(-1, rows.shape[1])[: len(rows)]
-        return turned.clip(-10 * FARTHEST, 10 * FARTHEST).astype(np.float32)
+        return np.asarray(turned.clip(-10 * FARTHEST, 10 * FARTHEST), np.float32)
 
 
 @kernel()
