@@ -87,8 +87,9 @@ class Findings(View):
             yield Table(rows, title=TITLES["controls"])
         if self.search["days"]:
             yield Facts([_tables.search_facts(self.search)], TITLES["search"])
-        charged, *notes = [*self.notes, *self.search["notes"]]
-        yield Remarks(charged=charged, warnings=self.caveats.values(), notes=notes)
+        notes = [*self.notes, *self.search["notes"]]
+        warnings = self.caveats.values()
+        yield Remarks(charged=notes[0], warnings=warnings, notes=notes[1:])
 
     def plot(self) -> "Figure":
         """Return a figure of the verdict and its charts."""

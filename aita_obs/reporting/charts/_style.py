@@ -27,7 +27,7 @@ PALETTE: tuple[dict[str, Any], ...] = tuple(
     for place, hue in enumerate(_HUES)
 )
 
-_STYLE: dict[str, Any] = {
+_STYLE: dict[Any, Any] = {
     "font.size": 8.5,
     "text.color": INK,
     "axes.axisbelow": True,

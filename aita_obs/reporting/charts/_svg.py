@@ -79,9 +79,8 @@ def _shorter(points: re.Match[str]) -> str:
 
 def _key(drawn: Line2D) -> dict[str, Any]:
     marker = MarkerStyle(drawn.get_marker())
-    outline = marker.get_path().transformed(
-        marker.get_transform() + Affine2D().scale(9, -9)
-    )
+    in_pixels = marker.get_transform() + Affine2D().scale(9, -9)
+    outlines: Any = marker.get_path().to_polygons(in_pixels)
     dashes = {"-": "none", "--": "6 3", ":": "2 3", "-.": "7 2 2 2"}
     return {
         "label": plain_text(str(drawn.get_label())),
@@ -89,7 +88,5 @@ def _key(drawn: Line2D) -> dict[str, Any]:
         "colour": to_hex(drawn.get_color()),
         "fill": to_hex(drawn.get_markerfacecolor()),
         "dashes": dashes.get(str(drawn.get_linestyle())),
-        "corners": " ".join(
-            f"{x:.1f},{y:.1f}" for shape in outline.to_polygons() for x, y in shape
-        ),
+        "corners": " ".join(f"{x:.1f},{y:.1f}" for each in outlines for x, y in each),
     }

@@ -256,7 +256,7 @@ def aucs(study: EtpView, width: float) -> Figure:
             fits = own[own["classifier"] == name]
             x = place[fits.index] + 0.16 * (at - (len(classifiers) - 1) / 2)
             axes.vlines(x, fits["auc_low"], fits["auc_high"], color=style["color"])
-            axes.plot(x, fits["auc"], label=name, **style | {"linestyle": "none"})
+            axes.plot(x, fits["auc"], style["marker"], color=style["color"], label=name)
         for x, level in own["volatility_auc"].groupby(place).first().items():
             axes.plot(
                 [x - 0.38, x + 0.38],

@@ -39,7 +39,8 @@ _YELLOW = "#fedd78"
 
 def prepare() -> None:
     """Mend the places where quantstats would print a wrong figure, or waste time."""
-    stats, utils = quantstats.stats, quantstats.utils
+    stats: Any = quantstats.stats
+    utils = quantstats.utils
     details, risk_of_ruin = stats.drawdown_details, stats.risk_of_ruin
 
     # It finds no drawdown in an account that is under water from first day to last,
@@ -70,7 +71,7 @@ def render(job: dict[str, Any]) -> str:
     half_year = math.ceil(job["periods"] / 2)
     least_days = _LEAST_DAYS | dict.fromkeys(_ROLLING, half_year + 1)
     # Its logarithmic axis is linear up to 200%, and so would repeat the first chart.
-    if max(quantstats.stats.compsum(days).max() for days in (returns, benchmark)) <= 2:
+    if max((1 + days).cumprod().max() for days in (returns, benchmark)) <= 3:
         least_days["log_returns"] = math.inf
     for name, least in least_days.items():
         enough = len(dates) >= least
@@ -81,7 +82,7 @@ def render(job: dict[str, Any]) -> str:
     comparable = returns.nunique() > 1 and benchmark.nunique() > 1
     with tempfile.TemporaryDirectory() as folder, charts.chart_style():
         path = Path(folder) / "tearsheet.html"
-        quantstats.reports.html(
+        quantstats.reports.html(  # type: ignore[no-untyped-call]
             returns,
             benchmark if comparable else None,
             output=path,
