@@ -24,9 +24,11 @@ STOPS = (10_180, 100_900)
 SINGLE_BARS = 300
 
 
-def measure(model: str, market: pd.DataFrame) -> list[tuple[float, float, float]]:
+def measure(
+    model: str, market: pd.DataFrame, **settings: str
+) -> list[tuple[float, float, float]]:
     """Return the median and 99th-percentile milliseconds, and kB, at each stop."""
-    trader, done, found = ao.PaperTrader(model), 0, []
+    trader, done, found = ao.PaperTrader(model, **settings), 0, []
     for stop in STOPS:
         trader.update(market.iloc[done:stop])
         done, seconds = stop + SINGLE_BARS, []
@@ -43,15 +45,17 @@ def measure(model: str, market: pd.DataFrame) -> list[tuple[float, float, float]
 def main() -> None:
     count = STOPS[-1] + SINGLE_BARS
     real, booked = ao.load(OKX).iloc[:count], ao.simulate(bars=count)
-    runs = [(model, model, real) for model in sys.argv[1:] or MODELS]
-    runs.append(("EC, simulated book", "EC", booked))
+    runs = [(model, model, real, {}) for model in sys.argv[1:] or MODELS]
+    runs.append(("EC, simulated book", "EC", booked, {}))
+    held = {"direction": "long", "exit": "next-signal"}
+    runs.append(("The same, one position throughout", "EC", booked, held))
     at = [f"at bar {stop:,}" for stop in STOPS]
     print(
         f"| Model | Median (99%) {at[0]} | {at[1]} | Model's memory {at[0]} | {at[1]} |"
     )
     print("| --- " * 5 + "|")
-    for label, model, market in runs:
-        found = measure(model, market)
+    for label, model, market, settings in runs:
+        found = measure(model, market, **settings)
         times = [f"{median:.2f} ms ({slow:.1f})" for median, slow, _ in found]
         sizes = [f"{size:,.0f} kB" for *_, size in found]
         print(f"| {' | '.join([label, *times, *sizes])} |", flush=True)

@@ -15,10 +15,10 @@ from aita_obs.exchange._page import Page
 from aita_obs.exchange._time import DAY, MINUTE, SECOND, as_times
 from aita_obs.market import parse_interval
 
-COLUMNS = ("open", "high", "low", "close", "volume")
 LATEST_ONLY = {"kraken": 720}
 """Exchanges that serve only so many of their newest candles."""
 
+_COLUMNS = ("open", "high", "low", "close", "volume")
 # What Binance sends beyond ccxt's six values, and where.
 _BINANCE_EXTRAS = {"value": 7, "trade_count": 8, "buy_volume": 9}
 # These answer for exactly the window asked, so an empty page clears all of it.
@@ -45,7 +45,7 @@ class Candles:
         binance = client.name.startswith("binance") and not client.market["option"]
         has_extras = binance and not client.market["inverse"]
         self._extras = _BINANCE_EXTRAS if has_extras else {}
-        self._width = 1 + len(COLUMNS) + len(self._extras)
+        self._width = 1 + len(_COLUMNS) + len(self._extras)
         if binance or client.name == "okx":
             self._pick_columns()
 
@@ -148,7 +148,7 @@ class Candles:
         api.parse_ohlcvs = lambda rows, *_: list(map(pick, rows))
 
     def _table(self, rows: np.ndarray | list[Any]) -> pd.DataFrame:
-        names = [*COLUMNS, *self._extras]
+        names = [*_COLUMNS, *self._extras]
         values = np.reshape(rows, (-1, self._width))
         time = as_times(values[:, 0].astype(np.int64))
         return pd.DataFrame(

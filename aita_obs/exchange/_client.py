@@ -13,10 +13,10 @@ T = TypeVar("T")
 Say = Callable[[str], None]
 """Called with a sentence about a wait, an outage or a saving."""
 
-TRIES = 7
 SETTLE_MS = 2 * SECOND
 """How long an exchange is given to publish what has happened."""
 
+_TRIES = 7
 _LONGEST_WAIT_SECONDS = 300
 _CLOCK_CHECK_MS = 10 * MINUTE
 # Kraken and Coinbase tell the time in whole seconds.
@@ -60,7 +60,7 @@ class Client:
         *,
         api_url: str | None = None,
         clock: Clock | None = None,
-        tries: int = TRIES,
+        tries: int = _TRIES,
         say: Say = say_nothing,
     ) -> None:
         import ccxt

@@ -3,9 +3,8 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Self
 
 import numpy as np
@@ -29,7 +28,7 @@ def default_folder(exchange: str, symbol: str, kind: str) -> Path:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def _locked(folder: Path) -> Iterator[None]:
     """Create a folder and keep other writers out. The lock dies with its process."""
     lock = FileLock(folder / _LOCK, blocking=False, thread_local=False)
     try:
@@ -180,23 +179,15 @@ class Store:
         self._tables: dict[str, Table] = {}
 
     def __enter__(self) -> Self:
-        self._lock = locked(self.folder)
-        self._lock.__enter__()
-        try:
+        with ExitStack() as stack:
+            stack.enter_context(_locked(self.folder))
             self._claim()
-        except BaseException:
-            self._lock.__exit__(None, None, None)
-            raise
+            self._unlock = stack.pop_all().close
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *error: object) -> None:
         self._tables.clear()
-        self._lock.__exit__(None, None, None)
+        self._unlock()
 
     def __getitem__(self, name: str) -> Table:
         if name not in self._tables:

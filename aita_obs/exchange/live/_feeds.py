@@ -5,7 +5,7 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError, Progress, no_progress
+from aita_obs.core import InputError, Progress
 from aita_obs.exchange._candles import Candles
 from aita_obs.exchange._client import SETTLE_MS
 from aita_obs.exchange._errors import PATIENCE_MS, REGION_BLOCKED, ExchangeError
@@ -80,7 +80,7 @@ class Follower:
         """The time from which candles are still wanted."""
         return int(self._run.bars.state["until"])
 
-    def warm_up(self, bars: int, progress: Progress = no_progress) -> None:
+    def warm_up(self, bars: int, progress: Progress) -> None:
         """Start a new run on so many earlier candles, which train and do not trade."""
         now = self._candles.finished_until()
         start = _milliseconds(self._run.trader.settings.start)
