@@ -68,7 +68,8 @@ def account_many(
     raised = np.flatnonzero((grades >= runs["grade"].min()) & (sides != 0))
     raised, bars = orders(tape, raised, settings)
     every_order = bars, sides[raised].astype(np.int8), grades[raised]
-    outputs = *np.zeros((2, len(runs)), STATS), np.empty((len(runs), len(marks)))
+    gross, net = np.zeros(len(runs), STATS), np.zeros(len(runs), STATS)
+    outputs = gross, net, np.empty((len(runs), len(marks)))
     threads = threads if len(runs) * len(bars) > _WORTH_THREADS else 1
     inputs, left = (tape, every_order, runs, marks), np.ones(len(runs), np.bool_)
     places, groups = _in_lanes(runs)

@@ -54,10 +54,11 @@ def survey(tape: Tape, trades: np.ndarray, courses: np.ndarray, stats: np.void) 
         side, inverse = trade["side"], 1 / price
         scale = side * inverse
         move = scale * (exit_price - price)
-        worst, best = OUT_OF_REACH, -OUT_OF_REACH
+        # Prices times the side, so that the lowest is the worst.
+        low, high, way = OUT_OF_REACH, -OUT_OF_REACH, 1.0 * side
         for bar in range(entry, leave):
-            gain = scale * (close[at(bar)] - price)
-            worst, best = min(worst, gain), max(best, gain)
+            low, high = min(low, way * close[at(bar)]), max(high, way * close[at(bar)])
+        worst, best = inverse * (low - way * price), inverse * (high - way * price)
         course["move"], course["worst"], course["best"] = move, worst, best
         course["sold"] = exit_price * inverse
         course["unseen"] = _UNLESS_SEEN[at(left < entry)]

@@ -100,8 +100,9 @@ def _standard_ranks(
         if place + 1 == order.size or sizes[place + 1] != sizes[place]:
             while first <= place:
                 bar = np.uint64(order[np.uint64(first)])
-                outwards = (signs[bar] > 0) * (zeros + up + rises)
-                outwards -= (signs[bar] < 0) * (zeros + down + falls)
+                # Signs are as good as random, so nothing branches on them.
+                outwards = max(signs[bar], 0.0) * (zeros + up + rises)
+                outwards += min(signs[bar], 0.0) * (zeros + down + falls)
                 ranks[bar] = rank = middle + outwards / 2
                 squares += rank * rank
                 first += 1

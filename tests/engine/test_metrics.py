@@ -49,3 +49,15 @@ def test_edge_weights_every_trade_equally():
     assert summary["edge_bps"] == pytest.approx(600)
     assert summary["edge_se_bps"] == pytest.approx(400)
     assert summary["break_even_bps"] == pytest.approx(300)
+
+
+def test_the_overshoot_is_what_stops_gain_over_their_bars_closes():
+    prices = {"open": [100] * 7, "high": [100] * 7, "low": [100, 97, 100] * 2 + [100]}
+    prices["close"] = [100, 97, 100, 100, 99.5, 100, 100]
+    summary = drive(
+        {0: 1, 3: 1, 4: 1}, settings={"stop_loss_bps": 100}, **prices
+    ).summary
+    # Two stops fill at 99, on bars that close at 97 and 99.5. A third trade is flat.
+    assert summary["edge_bps"] == pytest.approx(-200 / 3)
+    assert summary["stop_overshoot_bps"] == pytest.approx((200 - 50) / 3)
+    assert drive({0: 1}, **prices).summary["stop_overshoot_bps"] == 0

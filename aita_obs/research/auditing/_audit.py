@@ -88,30 +88,32 @@ def _of_models(
         models, features, window, settings, progress, other, flagging=flagging
     )
     candidates, failures = [], {}
-    for name, scored in scores.items():
-        if isinstance(scored, Exception):
+    for name in models:
+        if isinstance(scored := scores.pop(name), Exception):
             failures[name] = scored
             continue
         try:
             subject = Subject.of(scored, settings)
         except TooLittleData as error:
             failures[name] = error
-        else:
-            candidates.append(Candidate.of(name, subject, tried))
+            continue
+        candidates.append(Candidate.of(name, subject, tried))
+        candidates.sort(key=_by_sharpe, reverse=True)
+        # Only the leader's curves are held, as those of many would fill the memory.
+        if strongest(candidates).label == name:
+            leader = subject
     if not candidates:
         for failure in failures.values():
             if not isinstance(failure, TooLittleData):
                 raise failure
         return untried(failures, window, settings, tried)
 
-    candidates.sort(key=_by_sharpe, reverse=True)
-    results = {each.label: each.subject.result for each in candidates}
-    chosen = strongest(candidates)
+    chosen, labels = strongest(candidates), [each.label for each in candidates]
     search = cost_of(
-        pd.DataFrame([result.summary for result in results.values()], list(results)),
+        pd.DataFrame([each.summary for each in candidates], labels),
         chosen.label,
-        chosen.subject.result.returns,
-        lambda: pd.DataFrame({name: each.returns for name, each in results.items()}),
+        chosen.returns,
+        lambda: pd.DataFrame({each.label: each.returns for each in candidates}),
         trials + len(failures),
         settings.seed,
     )
@@ -119,7 +121,7 @@ def _of_models(
     notes += [f"{name} could not be run: {error}" for name, error in failures.items()]
     name = chosen.label
     score = _scorer(market, name, models[name], features, other, progress)
-    return examine(chosen, candidates, search, score, notes)
+    return examine(leader, candidates, search, score, notes)
 
 
 def _of_sweep(sweep: Sweep, trials: int, progress: Progress) -> Audit:
@@ -130,7 +132,7 @@ def _of_sweep(sweep: Sweep, trials: int, progress: Progress) -> Audit:
     rows = list(
         dict.fromkeys([sweep.best, *enough["sharpe"].nlargest(1).index, *surest])
     )
-    candidates, scorers, notes = [], {}, []
+    candidates, notes = [], []
     for row in rows:
         given = sweep.arguments(row)
         name, model = str(table.loc[row, "model"]), given["model"]
@@ -147,15 +149,15 @@ def _of_sweep(sweep: Sweep, trials: int, progress: Progress) -> Audit:
         ]
         label = ", ".join([name, *swept])
         candidates.append(Candidate.of(label, subject, tried, row))
-        scorers[row] = score
-    chosen = strongest(candidates)
+        if strongest(candidates).row == row:
+            leader, refit = subject, score
     if (table["protocol"] != "causal").any():
         notes += [
             _CAUSAL_ONLY,
             "The cost of searching counts rows that use the future.",
         ]
-    search = search_cost(sweep, trials, row=chosen.row)
-    return examine(chosen, candidates, search, scorers[chosen.row], notes)
+    search = search_cost(sweep, trials, row=strongest(candidates).row)
+    return examine(leader, candidates, search, refit, notes)
 
 
 def _scorer(
@@ -170,7 +172,7 @@ def _scorer(
 
 
 def _by_sharpe(candidate: Candidate) -> tuple[float, float]:
-    summary = candidate.subject.result.summary
+    summary = candidate.summary
     sharpe = float("-inf") if pd.isna(summary["sharpe"]) else summary["sharpe"]
     return sharpe, summary["net_profit"]
 

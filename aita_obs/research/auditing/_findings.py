@@ -21,21 +21,23 @@ from aita_obs.research.auditing._verdict import TOO_LITTLE, VERDICTS, Judgement
 from aita_obs.research.auditing._waterfall import waterfall
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     """A run that may be the best, with its `row` if it comes from a sweep."""
 
     label: str
-    subject: Subject
     judgement: Judgement
+    summary: Mapping[str, Any]
+    returns: pd.Series
     row: int | None = None
 
     @classmethod
     def of(
         cls, label: str, subject: Subject, tried: int, row: int | None = None
     ) -> "Candidate":
-        net_profit = subject.result.summary["net_profit"]
-        return cls(label, subject, Judgement(weigh(subject), tried, net_profit), row)
+        summary = subject.result.summary
+        judgement = Judgement(weigh(subject), tried, summary["net_profit"])
+        return cls(label, judgement, summary, subject.result.returns, row)
 
 
 def strongest(candidates: Sequence[Candidate]) -> Candidate:
@@ -44,14 +46,15 @@ def strongest(candidates: Sequence[Candidate]) -> Candidate:
 
 
 def examine(
-    chosen: Candidate,
+    subject: Subject,
     candidates: Sequence[Candidate],
     search: SearchCost,
     score: Callable[[Settings], Scored],
     notes: Sequence[str],
 ) -> Audit:
-    """Audit `chosen`. `score` refits its model under other settings."""
-    subject, evidence = chosen.subject, chosen.judgement.evidence
+    """Audit `subject`, the run of the `strongest`. `score` refits its model."""
+    chosen = strongest(candidates)
+    evidence = chosen.judgement.evidence
     result, window = subject.result, subject.scored.window
     steps, remarks = waterfall(subject, score)
     if chosen is not candidates[0]:
