@@ -28,7 +28,9 @@ class Growing:
         """Return a view with `values` at its end, which the next call overwrites."""
         length = self._length + values.shape[-1]
         if length > self._room.shape[-1]:
-            room = np.empty((*self._room.shape[:-1], 2 * length), self._room.dtype)
+            # A long history that arrives at once is unlikely to double.
+            size = max(2 * self._length, length + length // 16)
+            room = np.empty((*self._room.shape[:-1], size), self._room.dtype)
             room[..., : self._length] = self.values
             self._room = room
         self._room[..., self._length : length] = values

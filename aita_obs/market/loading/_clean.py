@@ -54,10 +54,11 @@ def bar_faults(rows: Rows) -> dict[str, np.ndarray]:
     if high is not None and low is not None:
         faults["its high below its low"] = high < low
     ends = rows.present(("open", "close"))
-    if high is not None:
+    # Hardly a price lies outside at all, so the leeway is seldom worked out.
+    if high is not None and any((end > high).any() for end in ends):
         above = reduce(np.maximum, ends) > high * (1 + _LEEWAY)
         faults["its open or close above its high"] = above
-    if low is not None:
+    if low is not None and any((end < low).any() for end in ends):
         below = reduce(np.minimum, ends) < low * (1 - _LEEWAY)
         faults["its open or close below its low"] = below
     return faults
