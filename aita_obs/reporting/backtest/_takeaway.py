@@ -44,6 +44,7 @@ def outcome(run: Run) -> str:
         f"{show(abs(100 * profit / run.settings['cash']))}%"
         for profit in (run.summary["net_profit"], run.summary["buy_hold_profit"])
     )
+    net = net if run.summary["net_profit"] else "was unchanged"
     return f"After costs the account {net}. Buying and holding {held}."
 
 

@@ -67,6 +67,8 @@ def _tidied(html: str, run: Run) -> str:
     # With no fall at all, quantstats leaves the deepest one blank.
     html = re.sub(r"<td>Max Drawdown</td>.*", _zero_where_blank, html)
     html = re.sub(r"<td>-?(nan|inf)%?</td>", f"<td>{UNDEFINED}</td>", html)
+    # A short run's annualised figures can run to more digits than a phone has room for.
+    html = re.sub(r"(?<=<td>)-?\d[\d.e+]{12,}", lambda x: f"{float(x[0]):.2e}", html)
     # A dash means undefined among the metrics, but a year lost in the next table.
     metrics, rest = html.split("</table>", 1)
     metrics = metrics.replace("<td>-</td>", f"<td>{UNDEFINED}</td>")

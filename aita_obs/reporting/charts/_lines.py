@@ -66,7 +66,8 @@ def line(
 def curves(axes: Axes, named: Mapping[str, pd.Series]) -> None:
     """Draw many series, each in its own style, their markers at staggered times."""
     for place, (name, series) in enumerate(named.items()):
-        drawn = line(axes, series, name, 0.25, **PALETTE[place % len(PALETTE)])
+        style = PALETTE[place % len(PALETTE)]
+        drawn = line(axes, series, name, 0.25, markersize=5.8, **style)
         marks = round(0.7 * width_of(axes))
         shares = (np.arange(marks) + (place * 0.382) % 1) / marks
         drawn.set_markevery((shares * np.size(drawn.get_xdata())).astype(int).tolist())

@@ -104,9 +104,8 @@ def _draw(chart: Any, *series: Any, savefig: dict[str, Any], **options: Any) -> 
         charts.time_axis(axes)
     elif chart is _CHARTS["histogram"]:
         axes.xaxis.set_major_locator(MaxNLocator(5))
-    elif (count := len(axes.get_xticks())) > 6:
-        step = math.ceil(count / 6)
-        axes.set_xticks(axes.get_xticks()[::step], axes.get_xticklabels()[::step])
+    elif chart is _CHARTS["yearly_returns"]:
+        _label_years(axes, series[0].index[0].year)
     # Its own ticks change with the margins, after those were fitted to them.
     if axes.get_yscale() == "linear":
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
@@ -115,6 +114,24 @@ def _draw(chart: Any, *series: Any, savefig: dict[str, Any], **options: Any) -> 
         axes.yaxis.set_major_formatter(
             lambda y, _: f"{charts.tick_text(100 * y, digits=3)}%"
         )
+    _restyle(axes)
+    for text in figure.findobj(Text):
+        text.set(fontsize=8.5, fontfamily="DejaVu Sans")
+    drawing = f'<div class="chart" role="img" aria-label="{title}">{charts.svg(figure)}'
+    savefig["fname"].write(f"<h3>{title}</h3>{drawing}</div>".encode())
+
+
+def _label_years(axes: Any, first: int) -> None:
+    """With pandas 3.1, quantstats puts each year's name under the year before."""
+    places = [round(bar.get_center()[0]) for bar in axes.containers[0]]
+    step = math.ceil(len(places) / 6)
+    axes.set_xticks(places[::step], range(first, first + len(places), step), rotation=0)
+    axes.set_xlim(places[0] - 0.5, places[-1] + 0.5)
+    axes.minorticks_off()
+
+
+def _restyle(axes: Any) -> None:
+    """Make faint lines plain to see, and move the legend off the data."""
     for line in axes.get_lines():
         line.set_linewidth(max(1.0, min(line.get_linewidth(), 1.3)))
         if to_hex(line.get_color()) == _YELLOW:
@@ -132,7 +149,3 @@ def _draw(chart: Any, *series: Any, savefig: dict[str, Any], **options: Any) -> 
             columnspacing=1,
             handlelength=1.2,
         )
-    for text in figure.findobj(Text):
-        text.set(fontsize=8.5, fontfamily="DejaVu Sans")
-    drawing = f'<div class="chart" role="img" aria-label="{title}">{charts.svg(figure)}'
-    savefig["fname"].write(f"<h3>{title}</h3>{drawing}</div>".encode())

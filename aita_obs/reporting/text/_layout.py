@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 Rows = Sequence[Sequence[str]]
 
@@ -11,9 +12,10 @@ _LEAST_PROSE = 10
 
 
 def is_figure(cell: str) -> bool:
-    """Tell whether `cell` never wraps: a number, a short range or a short name."""
-    numeric = not re.search(r"[^\W\d]{3}", cell)
-    return len(cell) <= 8 or (numeric and (len(cell) <= 12 or " " not in cell))
+    """Tell whether `cell` never wraps: a number, a time, a short range or name."""
+    if re.search(r"[^\W\d]{3}", cell):
+        return len(cell) <= 8
+    return len(cell) <= 12 or " " not in cell or ":" in cell
 
 
 def least_widths(rows: Rows) -> list[int]:
@@ -35,7 +37,10 @@ def least_widths(rows: Rows) -> list[int]:
 
 
 def split_columns(rows: Rows, width: int, gap: int) -> list[Rows]:
-    """Cut a table into as few as fit `width`, each under the first column again."""
+    """Cut a table into as few as fit `width`, each under the first column again.
+
+    A row is left out of a part in which it is blank.
+    """
     label, *widths = least_widths(rows)
 
     def cuts(room: int) -> list[int]:
@@ -50,7 +55,10 @@ def split_columns(rows: Rows, width: int, gap: int) -> list[Rows]:
     # The least room that needs no more tables shares the columns out evenly.
     fewest = len(cuts(width))
     starts = next(own for room in range(width + 1) if len(own := cuts(room)) == fewest)
+    parts = [slice(*ends) for ends in pairwise([*starts, None])]
+    header, *body = rows
     return [
-        [[row[0], *row[start:end]] for row in rows]
-        for start, end in zip(starts, [*starts[1:], None], strict=True)
+        [[header[0], *header[part]]]
+        + [[row[0], *row[part]] for row in body if any(row[part]) or not any(row[1:])]
+        for part in parts
     ]

@@ -54,27 +54,30 @@ def print_table(
 def _table(rows: Rows, room: int) -> rich.table.Table:
     # Left to itself, rich narrows the widest columns, even through their figures.
     widths = least_widths(rows)
-    columns = list(zip(*rows, strict=True))
-    wanted = [
-        max(map(cell_len, [*header.replace(", ", ",\n").splitlines(), *body, ""]))
-        for header, *body in columns
-    ]
-    for _ in range(room - sum(widths) - _GAP * (len(widths) - 1)):
-        if short := [at for at, width in enumerate(widths) if width < wanted[at]]:
+    header, *body = [[name.replace(", ", ",\n") for name in rows[0]], *rows[1:]]
+    spare = room - sum(widths) - _GAP * (len(widths) - 1)
+    # Spare room goes to the body first, and there to the narrowest column.
+    for part in (body, [header]):
+        wanted = [
+            max(cell_len(line) for cell in column for line in cell.split("\n"))
+            for column in zip(*part, strict=True)
+        ]
+        while spare > 0 and (
+            short := [n for n, w in enumerate(wanted) if widths[n] < w]
+        ):
             widths[min(short, key=widths.__getitem__)] += 1
+            spare -= 1
+
+    def wrapped(cell: str, width: int) -> Text:
+        return Text("\n".join(textwrap.fill(line, width) for line in cell.split("\n")))
+
     table = rich.table.Table(
         box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False
     )
-    for place, (header, width) in enumerate(zip(rows[0], widths, strict=True)):
-        lines = header.replace(", ", ",\n").splitlines()
-        table.add_column(
-            Text("\n".join(textwrap.fill(line, width) for line in lines)),
-            justify="right" if place else "left",
-            overflow="fold",
-            max_width=width,
-        )
-    for row in rows[1:]:
-        table.add_row(*map(Text, row))
+    for place, name in enumerate(map(wrapped, header, widths)):
+        table.add_column(name, justify="right" if place else "left", overflow="fold")
+    for row in body:
+        table.add_row(*map(wrapped, row, widths))
     return table
 
 

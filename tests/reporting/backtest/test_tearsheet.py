@@ -61,6 +61,12 @@ def test_days_before_the_first_trade_count_for_the_benchmark(sheets):
     assert metric(sheets["late-start"], "Cumulative Return") == [0.98, 1.0]
 
 
+def test_a_huge_figure_is_shortened(sheets):
+    assert metric(sheets["doubling"], "CAGR")[-1] == float(
+        f"{100 * 3.3 ** (365 / 3):.2e}"
+    )
+
+
 @pytest.mark.parametrize("name", ["idle", "late-start", "doubling"])
 def test_equity_that_never_falls_has_an_empty_drawdown_table(sheets, name):
     assert "<td>" not in sheets[name].split("Worst 10 Drawdowns")[1]
@@ -100,6 +106,19 @@ def test_an_interrupt_writes_nothing(tmp_path):
 def test_months_compound_their_days_and_others_are_left_out(sheets):
     months = re.findall(r"<small>(\w+)</small>([^<]+)", sheets["doubling"])
     assert months == [("Jan", "+230.00")]  # 1.1 * 2.5 * 1.2
+
+
+def test_each_years_name_stands_under_its_own_bar(tmp_path):
+    days = np.r_[np.full(366, 0.002), np.full(10, -0.01)]
+    with writing_tearsheets([with_returns(days, 0 * days, "EC")], tmp_path) as (path,):
+        pass
+    html = path.read_text(encoding="utf-8")
+    chart = re.search(r'aria-label="EOY Returns.*?</svg>', html, re.S)[0]
+    bars = re.findall(r'd="M ([\d.]+) [\d.]+ ([\d.]+) [^"]*z\s*" clip-path', chart)
+    years = re.findall(r'x="([\d.]+)"[^>]*>(20\d\d)<', chart)
+    assert [year for _, year in years] == ["2024", "2025"]
+    for (left, right), (x, _) in zip(bars, years, strict=True):
+        assert float(left) < float(x) < float(right)
 
 
 def test_a_log_scale_is_shown_only_where_it_differs(sheets):

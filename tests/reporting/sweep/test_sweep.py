@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import aita_obs as ao
+from aita_obs.reporting import sweep_caveats
 from aita_obs.reporting.charts import WIDE
 from aita_obs.reporting.sweep._charts import beside_the_best, heat_map
 from tests.research.sweeping.test_sweep import QUICK, spread_out
@@ -51,6 +52,14 @@ def test_every_output_keeps_names_as_text_and_carries_the_caveats(sweep, tmp_pat
     assert "'=other" in table
     assert "not verified" in table
     assert len(selection.plot().axes[0].get_legend().get_texts()) == 2
+
+
+def test_stops_that_flatter_the_edge_are_flagged(sweep):
+    label = "stops flatter the edge"
+    assert label not in sweep_caveats(sweep.table)
+    owed = sweep.table.assign(stop_overshoot_bps=[0.8, 0.1, *[0] * 10])
+    assert "In 2 rows" in sweep_caveats(owed)[label]
+    assert "up to 0.80 bps" in sweep_caveats(owed)[label]
 
 
 def test_one_row_on_one_date_without_trades_still_has_a_report(tmp_path):
