@@ -1,5 +1,7 @@
 """Why each bar was flagged."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -12,28 +14,38 @@ _USUAL_BARS = 1440
 
 
 def explain(
-    curves: pd.DataFrame, features: Features, bars: Bars, settings: Settings
-) -> pd.DataFrame:
-    """List the flagged bars of `curves`, the last of `bars`, with their odd features.
+    runs: Sequence[pd.DataFrame], features: Features, bars: Bars, settings: Settings
+) -> list[pd.DataFrame]:
+    """List the flagged bars of each run's curves, with their odd features.
 
-    A feature's `z` is its distance from its mean, in deviations. Both come from the
-    last whole block of 1,440 bars, or from the bars so far until there is one; under
-    the paper protocols, from the whole sample.
+    The curves all cover the last of `bars`. A feature's `z` is its distance from its
+    mean, in deviations. Both come from the last whole block of 1,440 bars, or from the
+    bars so far until there is one; under the paper protocols, from the whole sample.
     """
-    flagged = curves[curves["flagged"]]
-    positions = len(bars) - len(curves) + np.flatnonzero(curves["flagged"])
-    z = _z_scores(positions, features, bars, settings)
+    flags = np.array([curves["flagged"] for curves in runs])
+    by_any = flags.any(axis=0)
+    positions = len(bars) - len(runs[0]) + np.flatnonzero(by_any)
+    odd = _most_out_of_line(_z_scores(positions, features, bars, settings), features)
+    tables = []
+    for curves, flagged in zip(runs, flags, strict=True):
+        own = curves.loc[flagged, ["score", "normalised", "signal"]]
+        table = own.astype({"signal": "int64"}).rename_axis("time").reset_index()
+        tables.append(table.join(odd[flagged[by_any]].reset_index(drop=True)))
+    return tables
+
+
+def _most_out_of_line(z: np.ndarray, features: Features) -> pd.DataFrame:
     order = np.argsort(-np.nan_to_num(np.abs(z), nan=-1), axis=1, kind="stable")
     names = pd.Index(features.names)
     kinds = pd.Index([FAMILIES.get(name, "other") for name in features.names])
-    table = flagged[["score", "normalised", "signal"]].rename_axis("time").reset_index()
+    columns = {}
     for place, column in enumerate(order.T[:_FEATURES_SHOWN], start=1):
         values = z[np.arange(len(z)), column]
         if place == 1:
-            table["kind"] = kinds[column].where(~np.isnan(values))
-        table[f"feature_{place}"] = names[column].where(~np.isnan(values))
-        table[f"z_{place}"] = values
-    return table
+            columns["kind"] = kinds[column].where(~np.isnan(values))
+        columns[f"feature_{place}"] = names[column].where(~np.isnan(values))
+        columns[f"z_{place}"] = values
+    return pd.DataFrame(columns)
 
 
 def _z_scores(
@@ -56,10 +68,11 @@ def _z_scores(
 
 def _z(rows: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """Return NaN for a feature that `usual` lacks, or in which it never varied."""
-    count = np.sum(~np.isnan(usual), axis=0)
+    known = ~np.isnan(usual)
+    count = known.sum(axis=0)
     with np.errstate(all="ignore"):
-        mean = np.nansum(usual, axis=0) / count
-        deviation = np.sqrt(np.nansum((usual - mean) ** 2, axis=0) / count)
+        mean = usual.sum(axis=0, where=known) / count
+        deviation = np.sqrt(((usual - mean) ** 2).sum(axis=0, where=known) / count)
         return np.where(
             deviation > 1e-13 * np.abs(mean), (rows - mean) / deviation, np.nan
         )

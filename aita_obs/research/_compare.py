@@ -16,7 +16,7 @@ from aita_obs.research._kinds import named_models
 from aita_obs.research._ranking import overlap, ranked
 from aita_obs.research._recipe import recipe_of, with_given
 from aita_obs.research._record import run_record
-from aita_obs.research._result import Result
+from aita_obs.research._result import Result, explained
 from aita_obs.research._scored import Scored
 from aita_obs.research._scoring import score_models
 from aita_obs.research._trade import trade
@@ -82,7 +82,7 @@ class Comparison:
         record = run_record(self.baseline.bars, self.baseline.settings, recipe)
         with reporting.output_folder(Path(out) if out else None, "compare") as output:
             names = (run.summary["model"] for run in self.runs.runs)
-            runs = [self.results[name].explained() for name in names]
+            runs = explained([self.results[name] for name in names])
             replace(self.runs, runs=runs).write(output.staging, record)
         return output.path
 

@@ -96,12 +96,7 @@ class Result:
 
         A model that scores no features of its own is explained by the built-in ones.
         """
-        features = self._features or OrderBookFeatures.of(self.bars)
-        return explain(self.run.curves, features, self.bars, self.settings)
-
-    def explained(self) -> reporting.Run:
-        """Return `run` with its anomalies, which a run that only prints is spared."""
-        return replace(self.run, anomalies=self.anomalies)
+        return explained([self])[0].anomalies
 
     def plot(self) -> "Figure":
         """Draw equity, drawdown, price with the trades, and the score."""
@@ -128,7 +123,7 @@ class Result:
         name = self.summary["model"]
         record = run_record(self.bars, self.settings, with_given(self.recipe, recipe))
         with reporting.output_folder(Path(out) if out else None, name) as output:
-            self.explained().write(output.staging, record)
+            replace(self.run, anomalies=self.anomalies).write(output.staging, record)
         return output.path
 
     def __repr__(self) -> str:
@@ -136,3 +131,17 @@ class Result:
 
     def _repr_html_(self) -> str:
         return self.run.html()
+
+
+def explained(results: Sequence[Result]) -> list[reporting.Run]:
+    """Return runs on the same bars with their anomalies, which printing is spared."""
+    bars, settings = results[0].bars, results[0].settings
+    sources = [result._features or OrderBookFeatures.of(bars) for result in results]
+    runs = [result.run for result in results]
+    for place, features in enumerate(sources):
+        if runs[place].anomalies is None:
+            alike = [n for n, source in enumerate(sources) if source == features]
+            tables = explain([runs[n].curves for n in alike], features, bars, settings)
+            for n, table in zip(alike, tables, strict=True):
+                runs[n] = replace(runs[n], anomalies=table)
+    return runs

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import aita_obs as ao
+from aita_obs.research._result import explained
 from tests.markets import random_walk
 
 
@@ -44,3 +45,14 @@ def test_later_bars_change_no_earlier_reason():
 def test_no_flag_gives_an_empty_list():
     market = random_walk(500)
     assert ao.backtest(market, pd.Series(1.0, market.index)).anomalies.empty
+
+
+def test_models_explained_together_get_the_lists_that_each_would_alone():
+    market = ao.simulate(3200)
+    models = {"EC": "EC", "volume": market.volume, "KNN": "KNN"}
+    features = ["return", "range"]
+    results = list(ao.compare(market, models, features).results.values())
+    for run, result in zip(explained(results), results, strict=True):
+        pd.testing.assert_frame_equal(run.anomalies, result.anomalies)
+    used = [set(result.anomalies["feature_1"].dropna()) for result in results]
+    assert used[0] == used[2] == set(features) < used[1]
