@@ -3,6 +3,7 @@
 from aita_obs.features._etp import (
     LONGEST_BARS,
     MICROSTRUCTURE,
+    PAPER_COLUMNS,
     PAPER_FEATURES,
     SESSION_WARM_UP_BARS,
     lacking_paper_features,
@@ -36,6 +37,7 @@ __all__ = [
     "MOMENTUM_BARS",
     "NO_LEVEL",
     "NO_MOVE",
+    "PAPER_COLUMNS",
     "PAPER_FEATURES",
     "RESIDUAL_MEMORY_BARS",
     "SESSION_WARM_UP_BARS",

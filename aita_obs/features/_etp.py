@@ -14,10 +14,12 @@ from aita_obs.features._etp_moves import Moves
 WINDOWS = (5, 15, 30)
 LONGEST_BARS = 120
 SESSION_WARM_UP_BARS = 30
+PAPER_COLUMNS = (
+    *("open", "high", "low", "close", "volume", "value", "buy_volume"),
+    *("effective_spread", "bid", "ask"),
+)
 
 _CHUNK = 12_288
-_COLUMNS = ("open", "high", "low", "close", "volume", "value", "buy_volume")
-_QUOTES = ("effective_spread", "bid", "ask")
 _RANGE = ("high", "low")
 _MICROSTRUCTURE = {
     "effective_spread": ("effective_spread",),
@@ -112,7 +114,7 @@ def _inputs(moves: Moves, first: int) -> _Arrays:
     columns = moves.bars.columns
     inputs = {
         name: moves.take(columns[name], first)
-        for name in (*_COLUMNS, *_QUOTES)
+        for name in PAPER_COLUMNS
         if name in columns
     }
     if "volume" in inputs and "value" not in inputs:

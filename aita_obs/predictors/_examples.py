@@ -53,7 +53,7 @@ class Examples:
     @property
     def labelled(self) -> np.ndarray:
         """1, 0, or NaN for a test move whose label is unknown."""
-        return self.labels[self.predictor.target][self.predicted].astype(np.float64)
+        return np.asarray(self.labels[self.predictor.target][self.predicted], float)
 
     @cached_property
     def outcomes(self) -> np.ndarray:

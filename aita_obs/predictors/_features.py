@@ -81,7 +81,7 @@ class FeatureTable:
 
     def take(self, moves: np.ndarray) -> np.ndarray:
         """Return a copy of the rows of these moves, each column contiguous."""
-        return self.rows.T.take(moves - self.first, axis=1).T
+        return np.asarray(self.rows.T.take(moves - self.first, axis=1).T)
 
     @cached_property
     def _warm(self) -> np.ndarray:

@@ -13,6 +13,7 @@ from aita_obs.predictors._outlook import Outlook
 
 _HELD_OUT = 0.25
 _ROWS_FOR_LEVEL = 5000
+_ROWS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,12 @@ class Ranker:
 
     def margins(self, rows: np.ndarray) -> np.ndarray:
         """Return a margin for each warm row, which no other row affects."""
-        if not len(rows):
-            return np.empty(0)
-        rows = self.outlook.features(rows) if self.outlook else rows
-        return np.asarray(self.margin(self.inputs.apply(rows)), np.float64)
+        margins = np.empty(len(rows))
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            part = rows[first : first + _ROWS_AT_ONCE]
+            part = self.outlook.features(part) if self.outlook else part
+            margins[first : first + len(part)] = self.margin(self.inputs.apply(part))
+        return margins
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from aita_obs.core import InputError, Settings, choose
-from aita_obs.features import Moves
+from aita_obs.features import PAPER_COLUMNS, Moves
 from aita_obs.market import About, Bars, load, simulation
 from aita_obs.market import symbols as symbols_in
 from aita_obs.market.stored import MANIFEST
@@ -49,10 +49,9 @@ class Instrument:
     """
 
     name: str
-    table: pd.DataFrame
+    moves: Moves
     venue: str
     asset: str
-    settings: Settings
 
     @classmethod
     def of(
@@ -67,11 +66,17 @@ class Instrument:
             (named, calendar), asset = _SUFFIXES[suffix.upper()], ticker.lower()
             settings = settings.updated(calendar=settings.calendar or calendar)
         venue = venue or named or settings.calendar or UNKNOWN_VENUE
-        return cls(name, load(market), str(venue), asset, settings)
+        bars = Bars.of(load(market), settings)
+        # Copies let go of the table, most of which may be a book's levels.
+        used = {
+            key: x.copy() for key, x in bars.columns.items() if key in PAPER_COLUMNS
+        }
+        moves = Moves.of(replace(bars, columns=used), settings)
+        return cls(name, moves, str(venue), asset)
 
-    @cached_property
-    def moves(self) -> Moves:
-        return Moves.of(Bars.of(self.table, self.settings), self.settings)
+    @property
+    def settings(self) -> Settings:
+        return self.moves.settings
 
     @cached_property
     def zone(self) -> str:

@@ -106,16 +106,9 @@ def study_etp(
     for done, (name, instrument) in enumerate(selected.items()):
         progress("Describing instruments", done, len(selected))
         pair = pair_of(name, paired)
-        listings[name] = listing = _listing(name, kept, pair, rules)
+        listings[name] = _listing(name, kept, pair, rules)
         alone = "" if pair else why_alone(name, selected)
-        known[name] = labels = _anomalies.known_labels(name, listing, alone, sheets)
-        _returns.weekly(instrument, sheets)
-        _returns.statistics(instrument, sheets)
-        _returns.intraday(instrument, sheets)
-        _anomalies.counts(name, listing, labels, sheets)
-        _anomalies.microstructure(name, listing, labels, sheets)
-        _anomalies.overlap(name, labels, sheets)
-        _anomalies.rates(name, instrument.clock, labels, sheets)
+        known[name] = _describe(instrument, listings[name], alone, sheets)
         if not models:
             sheets.decline("Forecasts", name, "No classifier was chosen.")
         elif "RF" not in models:
@@ -130,6 +123,9 @@ def study_etp(
     for model in models:
         # Threads that import one library at once can find it half loaded.
         predictor((model, "POT"))
+    for listing in listings.values() if models else ():
+        # Or each thread would make a copy of its own.
+        listing.features(mode="session")
     with threadpool_limits(1, "blas"):
         for part in run_parts(
             _fit,
@@ -165,7 +161,7 @@ def _listing(
     other = kept[pair.first if second else pair.second] if pair else None
     with concerning(f"{pair.first} with {pair.second}" if pair else name):
         return Listing.of(
-            own.table,
+            own.moves.bars,
             other.moves.bars if other else None,
             calendar=own.settings.calendar,
             other_calendar=other.settings.calendar if other else None,
@@ -173,6 +169,22 @@ def _listing(
             break_intervals=own.settings.break_intervals,
             second=second,
         )
+
+
+def _describe(
+    instrument: Instrument, listing: Listing, alone: str, sheets: Sheets
+) -> _anomalies.Known:
+    """Run the analyses of one instrument that need no fit, and return its labels."""
+    name = instrument.name
+    labels = _anomalies.known_labels(name, listing, alone, sheets)
+    _returns.weekly(instrument, sheets)
+    _returns.statistics(instrument, sheets)
+    _returns.intraday(instrument, sheets)
+    _anomalies.counts(name, listing, labels, sheets)
+    _anomalies.microstructure(name, listing, labels, sheets)
+    _anomalies.overlap(name, labels, sheets)
+    _anomalies.rates(name, instrument.clock, labels, sheets)
+    return labels
 
 
 def _fit(shared: tuple[Mapping[str, Listing], int], part: Any) -> Sheets:

@@ -14,9 +14,13 @@ THREE_LABELS = (
 )
 
 
+def bars_of(market: Any, settings: Settings) -> Bars:
+    return market if isinstance(market, Bars) else Bars.of(load(market), settings)
+
+
 def second_listing(other: Any, bars: Bars, settings: Settings) -> Bars:
     """Check `other`, and refuse it unless it has bars at the same times as `bars`."""
-    second = other if isinstance(other, Bars) else Bars.of(load(other), settings)
+    second = bars_of(other, settings)
     ours, theirs = bars.about.interval_ns, second.about.interval_ns
     if ours != theirs:
         raise InputError(

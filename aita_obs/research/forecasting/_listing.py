@@ -9,7 +9,7 @@ import pandas as pd
 
 from aita_obs.core import InputError, Settings, TooLittleData, choose
 from aita_obs.features import Divergence, Features, Moves
-from aita_obs.market import Bars, load
+from aita_obs.market import Bars
 from aita_obs.predictors import (
     FEATURE_SETS,
     MODES,
@@ -25,6 +25,7 @@ from aita_obs.predictors import (
 from aita_obs.research.forecasting._forecast import Forecast
 from aita_obs.research.forecasting._inputs import (
     THREE_LABELS,
+    bars_of,
     second_listing,
     source_of,
 )
@@ -76,7 +77,7 @@ class Listing:
         """
         rules = rules or LabelRules()
         settings = Settings(calendar=calendar, break_intervals=break_intervals)
-        bars = Bars.of(load(market), settings)
+        bars = bars_of(market, settings)
         moves, divergence = Moves.of(bars, settings), None
         notes, simulated = [*bars.about.notes], bars.about.simulated
         if inactive := len(bars) - len(moves.active):

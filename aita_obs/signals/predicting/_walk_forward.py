@@ -173,7 +173,8 @@ class PredictorScorer:
                 fit = _NoFit.of(examples, bars[: span.fitted_at])
             else:
                 scoring = recent.position(examples.predicted - 1)
-                fit = Fit.of(examples, ranker, previous and previous.record(scoring))
+                record = previous.record(scoring) if previous else None
+                fit = Fit.of(examples, ranker, record)
             yield (previous := _Place.of(span, fit, margins))
 
     def _recent(self, bars: Bars, first: int, labelling: bool) -> Recent:
