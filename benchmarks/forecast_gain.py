@@ -1,7 +1,7 @@
 """The AUC that the extended features gain, and how well probabilities are calibrated.
 
-The features were chosen on OKX from October 2024 to January 2025, and on bitFlyer.
-Nothing measured here played a part in that.
+The features were chosen on OKX from October 2024 to January 2025, on bitFlyer, and on
+the first 80% of two of the four listings. No bar scored here played a part in that.
 """
 
 import pandas as pd
