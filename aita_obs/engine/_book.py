@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from aita_obs._jit import kernel
-from aita_obs.engine._tape import Tape, at
+from aita_obs.engine._inner import at, inner
+from aita_obs.engine._tape import Tape
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner
 def walk_book(tape: Tape, moment: int, buys: bool, units: float) -> tuple[float, bool]:
     """Return an order's mean distance from the best quote, and if it ran past all."""
     row = tape.book_row[at(moment)]
@@ -24,7 +24,7 @@ def walk_book(tape: Tape, moment: int, buys: bool, units: float) -> tuple[float,
     return (total + left * distance) / units, left > 0
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner
 def at_best(tape: Tape, moment: int, buys: bool) -> float:
     """Return units that surely fill at the best quote, however they were rounded."""
     if not tape.book.size or tape.book_row[at(moment)] < 0:

@@ -11,7 +11,7 @@ from aita_obs._jit import kernel
 from aita_obs.core import Settings
 from aita_obs.engine._lanes import MOST_LANES, trade_in_lanes
 from aita_obs.engine._plan import TRADE, orders, plan, waits_after
-from aita_obs.engine._settle import SAFE_LOSS, settle, until_ruin
+from aita_obs.engine._settle import BOOKING, SAFE_LOSS, settle, until_ruin
 from aita_obs.engine._survey import COURSE, STATS, survey
 from aita_obs.engine._tape import Tape
 from aita_obs.engine._terms import Exits, Terms
@@ -150,7 +150,7 @@ def _one_by_one(
     """Trade the runs at `places`, sharing the work that neighbours can."""
     room = every_order[0].size
     planned, courses = np.empty(room, TRADE), np.empty(room, COURSE)
-    surveyed = np.zeros(1, STATS)
+    surveyed, unbooked = np.zeros(1, STATS), np.empty(0, BOOKING)
     grade, exits = -1, Exits(0, 0.0, 0.0, False)
     for place in places:
         run, last = runs[place], exits
@@ -169,7 +169,7 @@ def _one_by_one(
 
         terms, net[place] = _terms_of(runs, place), surveyed[0]
         stats = net[place]
-        settle(tape, trades, courses, terms, marks, curves[place], None, stats)
+        settle(tape, trades, courses, terms, marks, curves[place], unbooked, stats)
         gross[place] = surveyed[0]
         free = gross[place]
         free["equity"] = stats["free_equity"]
@@ -178,7 +178,7 @@ def _one_by_one(
         # Where neither run comes near ruin, both make the same trades.
         if stats["ruined"] or terms.size * free["deepest"] <= -SAFE_LOSS:
             terms = Terms(terms.cash, terms.size, 0.0, 0.0, 0.0, 0.0, False, False)
-            settle(tape, trades, courses, terms, marks[:0], np.empty(0), None, free)
+            settle(tape, trades, courses, terms, marks[:0], np.empty(0), unbooked, free)
             if free["ruined"]:
                 until_ruin(tape, trades, free)
 
@@ -188,9 +188,11 @@ def final_equities(tape: Tape, trades: np.ndarray, runs: np.ndarray) -> np.ndarr
     """Return what one plan leaves on the terms of each `RUN`."""
     courses, stats = np.empty(trades.size, COURSE), np.zeros(1, STATS)[0]
     survey(tape, trades, courses, stats)
-    marks, curve, equity = np.empty(0, np.int64), np.empty(0), np.empty(runs.size)
+    marks, curve, unbooked = np.empty(0, np.int64), np.empty(0), np.empty(0, BOOKING)
+    equity = np.empty(runs.size)
     for place in range(runs.size):
-        settle(tape, trades, courses, _terms_of(runs, place), marks, curve, None, stats)
+        terms = _terms_of(runs, place)
+        settle(tape, trades, courses, terms, marks, curve, unbooked, stats)
         equity[place] = stats["equity"]
     return equity
 

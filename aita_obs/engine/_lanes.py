@@ -13,10 +13,11 @@ import numpy as np
 
 from aita_obs._jit import kernel
 from aita_obs.engine._book import at_best, walk_book
+from aita_obs.engine._inner import at, inner
 from aita_obs.engine._plan import NEVER, leave_at, waits_after
 from aita_obs.engine._settle import SAFE_LOSS, bounded, marked_at, profit_of
 from aita_obs.engine._survey import OUT_OF_REACH
-from aita_obs.engine._tape import Tape, at
+from aita_obs.engine._tape import Tape
 
 # No power of two, at which the fields would compete for the same cache sets.
 MOST_LANES = 72
@@ -50,7 +51,7 @@ class _Step(NamedTuple):
     ends_flat: bool
 
 
-@kernel()
+@kernel(inline="always")
 def trade_in_lanes(
     tape: Tape,
     bars: np.ndarray,
@@ -97,7 +98,7 @@ def trade_in_lanes(
         made["drawdown"] = 1 - lanes["lowest"][lane]
 
 
-@kernel(_nrt=False)
+@inner
 def _trade(
     tape: Tape,
     bars: np.ndarray,
@@ -133,7 +134,7 @@ def _trade(
             break
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner
 def _open(tape: Tape, step: _Step, count: int, lanes: np.void) -> None:
     """Open a trade in the first `count` lanes."""
     moment, price, buys = step.bar + tape.late, tape.fill[at(step.bar)], step.side > 0
@@ -154,7 +155,7 @@ def _open(tape: Tape, step: _Step, count: int, lanes: np.void) -> None:
         lanes["base"][lane] = lanes["equity"][lane] - (costs + lanes["per_order"][lane])
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner
 def _hold(tape: Tape, step: _Step, holds: np.ndarray, lanes: np.void) -> int:
     """Mark the step's closes in each lane, and return how many lanes' time is up."""
     bar, side, longest = step.bar, step.side, step.longest
@@ -194,7 +195,7 @@ def _hold(tape: Tape, step: _Step, holds: np.ndarray, lanes: np.void) -> int:
     return early
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner
 def _close(tape: Tape, step: _Step, count: int, lanes: np.void) -> None:
     """Close the trade in the first `count` lanes."""
     last = step.leave + step.late
@@ -235,7 +236,7 @@ def _close(tape: Tape, step: _Step, count: int, lanes: np.void) -> None:
         lanes["losses"][lane] -= min(profit, 0.0)
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner
 def _keep(peak: float, lowest: float, margin: float, lanes: np.void, lane: int) -> None:
     # Without the zeros, LLVM writes only the values that changed, by a masked store
     # that is slow on AMD processors.
@@ -243,7 +244,7 @@ def _keep(peak: float, lowest: float, margin: float, lanes: np.void, lane: int) 
     lanes["margin"][lane] = min(lanes["margin"][lane], margin) + 0.0
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner
 def _impact(tape: Tape, moment: int, buys: bool, lanes: np.void, lane: int) -> float:
     if not lanes["book_costs"][lane]:
         return 0.0
@@ -252,13 +253,13 @@ def _impact(tape: Tape, moment: int, buys: bool, lanes: np.void, lane: int) -> f
     return impact
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner
 def _value(close: float, lanes: np.void, lane: int) -> float:
     gain = lanes["scale"][lane] * (close - lanes["price"][lane])
     return float(lanes["base"][lane] + lanes["stake"][lane] * gain)
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner
 def _all_given_up(width: int, lanes: np.void) -> bool:
     lane = 0
     while lane < width and lanes["margin"][lane] <= 0:

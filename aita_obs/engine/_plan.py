@@ -7,7 +7,8 @@ import numpy as np
 
 from aita_obs._jit import kernel
 from aita_obs.core import Settings
-from aita_obs.engine._tape import Tape, at
+from aita_obs.engine._inner import at, inner
+from aita_obs.engine._tape import Tape
 from aita_obs.engine._terms import NO_LIMIT, Exits
 
 REASONS = (
@@ -146,7 +147,7 @@ def plan(
     return count
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner
 def leave_at(tape: Tape, bar: int, due: int, following: int) -> tuple[int, int, int]:
     """Return the `exit_bar`, `exit_late` and `reason` of a position held on `bar`.
 
@@ -160,7 +161,7 @@ def leave_at(tape: Tape, bar: int, due: int, following: int) -> tuple[int, int, 
     return leave, tape.late, HOLD if due < following else REVERSAL
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner
 def _leave_at_level(
     fill: np.ndarray,
     high: np.ndarray,

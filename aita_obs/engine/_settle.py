@@ -4,9 +4,10 @@ import numpy as np
 
 from aita_obs._jit import kernel
 from aita_obs.engine._book import walk_book
+from aita_obs.engine._inner import at, inner
 from aita_obs.engine._plan import RUIN
 from aita_obs.engine._survey import COURSE, survey
-from aita_obs.engine._tape import Tape, at
+from aita_obs.engine._tape import Tape
 from aita_obs.engine._terms import NO_LIMIT, Terms
 
 # A run without costs that never stands to lose this share of its equity is not ruined.
@@ -24,13 +25,13 @@ def settle(
     terms: Terms,
     marks: np.ndarray,
     curve: np.ndarray,
-    bookings: np.ndarray | None,
+    bookings: np.ndarray,
     stats: np.void,
 ) -> None:
     """Account for surveyed `trades` until ruin, and complete the `stats` of `survey`.
 
     `curve` takes the equity at the close of each bar in `marks`, which rise. With no
-    marks, the drawdown is not measured either.
+    marks, the drawdown is not measured either. `bookings` too may be empty.
     """
     close, days = tape.close, tape.days
     equity = free = peak = terms.cash
@@ -104,7 +105,7 @@ def settle(
 
         rate = entry_rate + sold * exit_rate
         profit = profit_of(stake, move, rate, terms.per_order)
-        if bookings is not None:
+        if bookings.size:
             booking = bookings[count]
             booking["equity_before"] = equity
             booking["units"] = stake / trade["entry_price"]
@@ -138,13 +139,13 @@ def until_ruin(tape: Tape, trades: np.ndarray, stats: np.void) -> np.ndarray:
     return made
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner
 def profit_of(stake: float, move: float, rate: float, per_order: float) -> float:
     """Return a trade's net profit. `rate` is its costs, in and out, over its stake."""
     return stake * (move - rate) - 2 * per_order
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner
 def bounded(
     worst: float, best: float, peak: float, lowest: float
 ) -> tuple[bool, float, float]:
@@ -159,7 +160,7 @@ def bounded(
     return sure, top, min(lowest, share) if sure else lowest
 
 
-@kernel(forceinline=True, _nrt=False)
+@inner
 def marked_at(equity: float, peak: float, lowest: float) -> tuple[float, float]:
     """Return the peak, and the least of equity over its peak, after one more close."""
     peak = max(peak, equity)

@@ -4,8 +4,9 @@ import numpy as np
 
 from aita_obs._jit import kernel
 from aita_obs.engine._book import at_best
+from aita_obs.engine._inner import at
 from aita_obs.engine._plan import STOP_LOSS
-from aita_obs.engine._tape import Tape, at
+from aita_obs.engine._tape import Tape
 
 # Stands for the extremes of no close at all, where infinity would make NaN.
 OUT_OF_REACH = 1e100

@@ -6,9 +6,6 @@ import numpy as np
 
 from aita_obs.market import DAY_NS, Bars
 
-# An unsigned index spares the check for a negative one, which tight loops feel.
-at = np.uint64
-
 
 class Tape(NamedTuple):
     """Prices and liquidity of the bars being traded, as the kernels take them.

@@ -104,8 +104,9 @@ def _follow(
     # The quantile is a cursor into the order, which moves about one place a bar and
     # steps over values that are outside the window.
     rank, first = _ranks(values.size, order), values.size - levels.size
-    cursor, below = 0, first - np.count_nonzero(order < first)
-    level = np.nan
+    cursor, below, level = 0, first, np.nan
+    for place in order:
+        below -= place < first
     for t in range(first, values.size):
         oldest, moved = max(0, t - window), True
         if t > first:
