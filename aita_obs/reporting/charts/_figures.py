@@ -12,7 +12,7 @@ from aita_obs.reporting.charts._style import WARNING, chart_style
 from aita_obs.reporting.text import printable
 
 # Inches that give lettering of 11 to 13 pixels on a page, and on a phone.
-WIDE, NARROW = 8.6, 3.7
+WIDE, NARROW = 8.6, 3.6
 # Matplotlib leaves a label that starts with "_" out of legends.
 _ZERO_WIDTH = "\u200b"
 

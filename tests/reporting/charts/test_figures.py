@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aita_obs.reporting.charts import (
+    NARROW,
     PALETTE,
     chart,
     decimate,
@@ -60,7 +61,7 @@ def test_a_long_name_keeps_both_its_ends():
 
 @pytest.mark.filterwarnings("error")
 def test_dates_never_crowd_whatever_the_span():
-    _, (axes,) = new_figure(2, width=3.7)
+    _, (axes,) = new_figure(2, width=NARROW)
     line(axes, minutes([1, 2]))
     for first in np.datetime64("2024-01-27T05") + np.array([0, 30 * 24]):
         for hours in np.geomspace(1, 300_000, 50).astype(int):
