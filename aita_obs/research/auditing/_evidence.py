@@ -107,22 +107,23 @@ def _beyond_drift(
     subject: Subject, trades: np.ndarray, starts: np.ndarray
 ) -> np.ndarray:
     """Return each block's gain over that of holding the average position throughout."""
-    moves, kinds = _steps(subject.tape)
-    changes = np.zeros(len(moves) + 1)
+    tape, first = subject.tape, 2 * subject.first_fill + subject.tape.late
+    moves, kinds = (each[first:] for each in _steps(tape))
+    changes = np.zeros(2 * subject.n_bars, np.int8)
     np.add.at(changes, 2 * trades["entry_bar"] + trades["entry_late"], trades["side"])
     np.add.at(changes, 2 * trades["exit_bar"] + trades["exit_late"], -trades["side"])
-    steps = np.arange(2 * subject.first_fill + subject.tape.late, len(moves))
-    moves, kinds, position = moves[steps], kinds[steps], np.cumsum(changes)[steps]
+    position = np.cumsum(changes, dtype=np.int8)[first:-1]
 
     def usual(values: np.ndarray) -> np.ndarray:
         totals, counts = np.bincount(kinds, values), np.bincount(kinds)
-        return np.asarray(totals[kinds] / counts[kinds])
+        return np.asarray((totals / np.maximum(counts, 1))[kinds])
 
     # The second term adds up to zero. It carries the error in the estimate of drift.
     drift = usual(moves)
-    unearned = position * drift + usual(position) * (moves - drift)
+    unearned = (moves - drift) * usual(position) + position * drift
     earned = block_sums(starts, trades["entry_bar"], trade_returns(trades))
-    return np.asarray(earned - block_sums(starts, steps // 2, unearned))
+    bars = np.arange(first, first + len(moves)) // 2
+    return np.asarray(earned - block_sums(starts, bars, unearned))
 
 
 def _steps(tape: Tape) -> tuple[np.ndarray, np.ndarray]:
@@ -132,6 +133,6 @@ def _steps(tape: Tape) -> tuple[np.ndarray, np.ndarray]:
     that rises by day and falls by night gives a long-only day trader no edge.
     """
     prices = np.column_stack([tape.fill, tape.close]).ravel()
-    kinds = np.zeros(len(prices) - 1, np.int64)
+    kinds = np.zeros(len(prices) - 1, np.int8)
     kinds[1::2] = 1 + np.diff(tape.breaks)
     return prices[1:] / prices[:-1] - 1, kinds
