@@ -19,7 +19,8 @@ PAPER_COLUMNS = (
     *("effective_spread", "bid", "ask"),
 )
 
-_CHUNK = 12_288
+# Smaller chunks spend their time in Python, and larger ones leave the cache.
+_CHUNK = 24_576
 _RANGE = ("high", "low")
 _MICROSTRUCTURE = {
     "effective_spread": ("effective_spread",),
@@ -63,7 +64,6 @@ def lacking_paper_features(columns: Iterable[str]) -> dict[str, list[str]]:
     }
 
 
-@np.errstate(divide="ignore", invalid="ignore")
 def paper_features(
     moves: Moves, session: bool = False, first: int = 0
 ) -> tuple[tuple[str, ...], np.ndarray]:
@@ -89,8 +89,6 @@ def paper_features(
     table = np.empty((len(names), len(moves) - first), np.float32)
     warm_up = (SESSION_WARM_UP_BARS if session else LONGEST_BARS) - 1
     inputs = _inputs(moves, oldest)
-    # Fresh memory for each chunk's windows would cost more than filling it.
-    work = np.empty((5, len(loops.RUNGS), LONGEST_BARS + min(_CHUNK, table.shape[1])))
     for start, end in moves.spans(session, oldest):
         ready = max(min(start + warm_up, end), first)
         table[:, max(start - first, 0) : ready - first] = np.nan
@@ -102,12 +100,19 @@ def paper_features(
                 name: np.concatenate([absent, x[low - lead - oldest : high - oldest]])
                 for name, x in inputs.items()
             }
-            out = dict(zip(names, table[:, low - first : high - first], strict=True))
-            _return_features(chunk["returns"], work, out)
-            _price_features(chunk, work, out)
-            for name, values in _microstructure(chunk, work):
-                loops.last_and_mean(values, out[name], out[f"{name}_mean_5"])
+            columns = table[:, low - first : high - first]
+            _fill(chunk, dict(zip(names, columns, strict=True)))
     return names, table.T
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _fill(chunk: _Arrays, out: _Arrays) -> None:
+    # Fresh memory for each window would cost more than filling it.
+    work = np.empty((5, len(loops.RUNGS), len(chunk["returns"])))
+    _return_features(chunk["returns"], work, out)
+    _price_features(chunk, work, out)
+    for name, values in _microstructure(chunk, work):
+        loops.last_and_mean(values, out[name], out[f"{name}_mean_5"])
 
 
 def _inputs(moves: Moves, first: int) -> _Arrays:
@@ -203,20 +208,19 @@ def _microstructure(
     """Yield each variable from four moves early, for its mean of five."""
     first = LONGEST_BARS - 4
     now = {name: values[first:] for name, values in chunk.items()}
+    size = np.abs(now["returns"])
 
     def relative(name: str) -> np.ndarray:
         values, counts = _known(chunk[name], 60, work[0], first - 1)
-        usual = _trailing(values, 60, work[1], first - 1)[60][:-1] / counts[60][:-1]
-        # After sixty bars of zero, a spread counts as at its usual level.
-        shares, flat = now[name] / usual, usual == 0
-        shares[flat] = 1 + 0 * now[name][flat]
-        return np.asarray(shares)
+        sums, shares = _trailing(values, 60, work[1], first - 1), np.empty(size.size)
+        loops.relative(now[name], sums[60], counts[60], shares)
+        return shares
 
     if "effective_spread" in now:
         yield "effective_spread", now["effective_spread"]
         yield "relative_spread", relative("effective_spread")
     if "volume" in now:
-        volume, size = now["volume"], np.abs(now["returns"])
+        volume = now["volume"]
         amihud = size / (now["value"] * 1e-6)
         amihud[now["value"] <= 0] = np.nan
         yield "relative_volume", relative("volume")

@@ -91,6 +91,17 @@ def true_range(
 
 
 @kernel()
+def relative(
+    values: np.ndarray, sums: np.ndarray, counts: np.ndarray, shares: np.ndarray
+) -> None:
+    for t in range(shares.size):
+        # After sixty bars of zero, a spread counts as at its usual level.
+        usual = sums[t] / counts[t]
+        share = values[t] / usual
+        shares[t] = 1 + 0 * values[t] if usual == 0 else share
+
+
+@kernel()
 def last_and_mean(values: np.ndarray, last: np.ndarray, mean: np.ndarray) -> None:
     """Write each value from the fifth, and the mean of the known among those five."""
     a, b, c, d, e = values[4:], values[3:], values[2:], values[1:], values
