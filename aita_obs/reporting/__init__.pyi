@@ -1,10 +1,8 @@
 from ._folder import PARTS as PARTS
-from ._folder import Output as Output
 from ._folder import check_output as check_output
 from ._folder import output_folder as output_folder
 from ._folder import safe_name as safe_name
 from .audit import Findings as Findings
-from .audit import search_facts as search_facts
 from .backtest import ENOUGH_TRADES as ENOUGH_TRADES
 from .backtest import Run as Run
 from .backtest import caveats as caveats

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 _SCRIPT = Path(__file__).with_name("_worker.py")
-# Each holds about 170 MB.
+# Each holds about 230 MB.
 _MOST_WORKERS = 3
 ANSWER = b"tearsheets: "
 
