@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from aita_obs.core import Progress, Settings
 from aita_obs.detectors import in_threads
@@ -137,8 +138,11 @@ class PredictorScorer:
         ]
         for at in range(0, len(spans), _FITS_AT_ONCE):
             batch = spans[at : at + _FITS_AT_ONCE]
-            for fitted in self._fitted(bars[: batch[-1].last], batch, place):
-                yield (place := fitted)
+            # The threads of BLAS would take the cores from those that fit side by side.
+            limit = 1 if self.predictor.classifier.built_in else None
+            with threadpool_limits(limit, "blas"):
+                for fitted in self._fitted(bars[: batch[-1].last], batch, place):
+                    yield (place := fitted)
 
     def _extended(self, place: _Place, bars: Bars) -> _Place:
         """Score the bars that have come since."""
