@@ -186,14 +186,14 @@ def _one_by_one(
 @kernel()
 def final_equities(tape: Tape, trades: np.ndarray, runs: np.ndarray) -> np.ndarray:
     """Return what one plan leaves on the terms of each `RUN`."""
-    courses, stats = np.empty(trades.size, COURSE), np.zeros(1, STATS)[0]
-    survey(tape, trades, courses, stats)
+    courses, stats = np.empty(trades.size, COURSE), np.zeros(1, STATS)
+    survey(tape, trades, courses, stats[0])
     marks, curve, unbooked = np.empty(0, np.int64), np.empty(0), np.empty(0, BOOKING)
     equity = np.empty(runs.size)
     for place in range(runs.size):
         terms = _terms_of(runs, place)
-        settle(tape, trades, courses, terms, marks, curve, unbooked, stats)
-        equity[place] = stats["equity"]
+        settle(tape, trades, courses, terms, marks, curve, unbooked, stats[0])
+        equity[place] = stats[0]["equity"]
     return equity
 
 

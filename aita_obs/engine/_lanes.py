@@ -74,13 +74,9 @@ def trade_in_lanes(
         holds[lane] = lanes["hold_bars"][lane] = run["hold_bars"]
         lanes["size"][lane], lanes["book_costs"][lane] = run["size"], run["book_costs"]
         lanes["entry_fee"][lane] = run["entry_rate"]
-        lanes["exit_fee"][lane], lanes["per_order"][lane] = (
-            run["exit_rate"],
-            run["per_order"],
-        )
-        lanes["equity"][lane] = lanes["free_equity"][lane] = lanes["peak"][lane] = run[
-            "cash"
-        ]
+        lanes["exit_fee"][lane] = run["exit_rate"]
+        lanes["per_order"][lane], cash = run["per_order"], run["cash"]
+        lanes["equity"][lane] = lanes["free_equity"][lane] = lanes["peak"][lane] = cash
         lanes["lowest"][lane] = lanes["margin"][lane] = 1.0
     waits = waits_after(tape, bars, sides)
     _trade(tape, bars, sides, waits, holds, lanes, marks, curves, places)
