@@ -6,8 +6,7 @@ import numpy as np
 from scipy import stats
 
 import aita_obs as ao
-from aita_obs.research.etp._fitting import FITTERS
-from aita_obs.research.etp._goodness import goodness
+from aita_obs.research.etp import FITTERS, goodness
 from benchmarks._timing import DATA, show, time_call, time_python
 
 FAMILIES = {

@@ -51,7 +51,7 @@ class Calibration:
         from scipy.optimize import brentq
         from scipy.special import expit, logit
 
-        log_odds = self._log_odds(margins)
+        log_odds = np.clip(self._log_odds(margins), -50, 50)
         ends = logit(rate) - log_odds.max() - 1, logit(rate) - log_odds.min() + 1
         move = brentq(lambda by: expit(log_odds + by).mean() - rate, *ends, xtol=1e-4)
         return replace(self, intercept=self.intercept + move)

@@ -90,7 +90,7 @@ class Examples:
         needs.append(
             "your features must have no missing value"
             if self.table.kind == "supplied"
-            else "features need 120 returns, or 30 of the session"
+            else "features need 120 returns of bars with volume, or 30 of the session"
         )
         return TooLittleData(
             f"No training bar has both features and a known {predictor.target} label: "

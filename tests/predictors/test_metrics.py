@@ -44,5 +44,7 @@ def test_calibration_recovers_the_true_chances_and_keeps_the_order():
     np.testing.assert_allclose(chances, expit(1.5 * grid - 3), rtol=0.15)
     levelled = Calibration.of(scores, outcomes, 0.0).levelled(scores, 0.3)
     assert levelled.apply(scores).mean() == pytest.approx(0.3, abs=1e-4)
+    wild = np.append(scores, [-1e300, 1e300])
+    assert levelled.levelled(wild, 0.1).apply(wild).mean() == pytest.approx(0.1, 1e-3)
     backwards = Calibration.of(-scores, outcomes, 0.0).apply(grid)
     assert (np.diff(backwards) > 0).all()
