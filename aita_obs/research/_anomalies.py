@@ -1,6 +1,6 @@
 """Why each bar was flagged."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,16 @@ from aita_obs.core import Settings
 from aita_obs.features import FAMILIES, Features
 from aita_obs.market import Bars
 
+_CURVES_SHOWN = ("score", "normalised", "signal")
 _FEATURES_SHOWN = 3
 _USUAL_BARS = 1440
 
 
 def explain(
-    runs: Sequence[pd.DataFrame], features: Features, bars: Bars, settings: Settings
+    runs: Sequence[Mapping[str, pd.Series]],
+    features: Features,
+    bars: Bars,
+    settings: Settings,
 ) -> list[pd.DataFrame]:
     """List the flagged bars of each run's curves, with their odd features.
 
@@ -24,11 +28,11 @@ def explain(
     """
     flags = np.array([curves["flagged"] for curves in runs])
     by_any = flags.any(axis=0)
-    positions = len(bars) - len(runs[0]) + np.flatnonzero(by_any)
+    positions = len(bars) - flags.shape[1] + np.flatnonzero(by_any)
     odd = _most_out_of_line(_z_scores(positions, features, bars, settings), features)
     tables = []
     for curves, flagged in zip(runs, flags, strict=True):
-        own = curves.loc[flagged, ["score", "normalised", "signal"]]
+        own = pd.DataFrame({name: curves[name][flagged] for name in _CURVES_SHOWN})
         table = own.astype({"signal": "int64"}).rename_axis("time").reset_index()
         tables.append(table.join(odd[flagged[by_any]].reset_index(drop=True)))
     return tables

@@ -43,9 +43,10 @@ def _behind_best(runs: list[Run]) -> list[bool]:
 def _block_errors(run: Run) -> np.ndarray:
     """Return each block's share of the error in the run's edge."""
     returns = run.trades["return_bps"].to_numpy()
-    blocks = run.curves.index.searchsorted(run.trades["entry_time"]) // _BLOCK_BARS
+    bars = run.curves["close"].index
+    blocks = bars.searchsorted(run.trades["entry_time"]) // _BLOCK_BARS
     shares = (returns - run.summary["edge_bps"]) / max(len(returns), 1)
-    return np.bincount(blocks, shares, len(run.curves) // _BLOCK_BARS + 1)
+    return np.bincount(blocks, shares, len(bars) // _BLOCK_BARS + 1)
 
 
 def overlap(runs: Mapping[str, Run]) -> pd.DataFrame:

@@ -40,27 +40,27 @@ class Result:
         """Raw scores, each known at its bar's close; NaN while warming up."""
         return self.run.curves["score"]
 
-    @property
+    @cached_property
     def normalised(self) -> pd.Series:
         """Scores on the min-max scale. Under `causal` a new extreme leaves [0, 1]."""
         return self.run.curves["normalised"]
 
-    @property
+    @cached_property
     def threshold(self) -> pd.Series:
         """The level that `normalised` must exceed."""
         return self.run.curves["threshold"]
 
-    @property
+    @cached_property
     def signals(self) -> pd.Series:
         """-1, 0 or +1, on the bar at whose close the signal is known."""
         return self.run.curves["signal"].astype("int64")
 
-    @property
+    @cached_property
     def equity(self) -> pd.Series:
         """Net of costs, marked at every close."""
         return self.run.curves["equity"]
 
-    @property
+    @cached_property
     def gross_equity(self) -> pd.Series:
         """The same run with no costs."""
         return self.run.curves["gross_equity"]

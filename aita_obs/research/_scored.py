@@ -1,10 +1,12 @@
 """A model's scores on a window, ready to be traded under any trading settings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from aita_obs.core import Progress, Settings, TooLittleData
+from aita_obs.research._curves import PackedFlags
 from aita_obs.research._models import Model
 from aita_obs.research._window import Window
 from aita_obs.signals import Flags, Stretch, flag
@@ -14,13 +16,14 @@ from aita_obs.signals import Flags, Stretch, flag
 class Scored:
     """The stretches that `model` gave for the traded bars of `window`.
 
-    With `only_flags` the threshold is already set, and the stretches hold no scores.
+    With `only_flags`, which follow one another in time, the threshold is already set
+    and the stretches hold no scores.
     """
 
     model: Model
     window: Window
     stretches: list[Stretch]
-    only_flags: Flags | None = None
+    only_flags: Sequence[PackedFlags] = ()
 
     @classmethod
     def of(cls, model: Model, window: Window, progress: Progress) -> "Scored":
@@ -39,8 +42,9 @@ class Scored:
         return list(dict.fromkeys([*self.model.notes, *later]))
 
     def flags(self, settings: Settings) -> Flags:
-        first, last = self.window.first, len(self.window.bars)
-        return self.only_flags or flag(self.stretches, first, last, settings)
+        if parts := [vars(part.whole()).values() for part in self.only_flags]:
+            return Flags(*map(np.concatenate, zip(*parts, strict=True)))
+        return flag(self.stretches, self.window.first, len(self.window.bars), settings)
 
     def first_fill(self, level: np.ndarray, settings: Settings, ready: int = 0) -> int:
         """Return the first traded bar on which an order could fill.

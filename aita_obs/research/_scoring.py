@@ -10,11 +10,12 @@ import numpy as np
 
 from aita_obs.core import InputError, Progress, Settings, no_progress
 from aita_obs.market import Bars
+from aita_obs.research._curves import PackedFlags
 from aita_obs.research._inputs import refuse_unused
 from aita_obs.research._models import Model, bind
 from aita_obs.research._scored import Scored
 from aita_obs.research._window import Window
-from aita_obs.signals import DetectorScorer, Flags, Scorer, Stretch, flag, score_each
+from aita_obs.signals import DetectorScorer, Scorer, Stretch, flag, score_each
 
 _FITS_A_PART_ON_WORKERS = 4
 _FITS_A_PART_HERE = 64
@@ -80,7 +81,7 @@ class _Piece(NamedTuple):
     """What one model made of one part."""
 
     stretches: list[Stretch]
-    flags: Flags | None
+    flags: list[PackedFlags]
 
 
 _Pieces = dict[str, _Piece | Exception]
@@ -106,13 +107,14 @@ class _Work:
         self, name: str, stretches: list[Stretch], part: _Part
     ) -> _Piece | Exception:
         if name not in self.flagging:
-            return _Piece(stretches, None)
+            return _Piece(stretches, [])
         try:
             flags = flag(stretches, part.first, part.last, self.flagging[name])
         except InputError as error:
             return error
         none = np.empty(0)
-        return _Piece([replace(s, scores=none, earlier=none) for s in stretches], flags)
+        bare = [replace(stretch, scores=none, earlier=none) for stretch in stretches]
+        return _Piece(bare, [PackedFlags(flags)])
 
 
 def _parts(
@@ -161,6 +163,5 @@ def _joined(
         if isinstance(piece, Exception):
             return piece
         stretches += piece.stretches
-        flags += [vars(piece.flags).values()] if piece.flags else []
-    joined = Flags(*map(np.concatenate, zip(*flags, strict=True))) if flags else None
-    return Scored(model, window, stretches, joined)
+        flags += piece.flags
+    return Scored(model, window, stretches, flags)

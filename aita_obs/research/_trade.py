@@ -21,6 +21,7 @@ from aita_obs.engine import (
     plan_trades,
 )
 from aita_obs.reporting import Run
+from aita_obs.research._curves import Curves
 from aita_obs.research._notes import charged, run_notes
 from aita_obs.research._result import Result
 from aita_obs.research._scored import Scored
@@ -53,22 +54,21 @@ def trade(scored: Scored, settings: Settings, ready: int = 0) -> Result:
         buy_hold_profit=float(benchmark[-1] - cash),
         buy_hold_stake_profit=float(stake_benchmark[-1] - cash),
     )
-    curves = {
+    shared = {
         "close": tape.close,
-        "score": flags.scores,
-        "normalised": flags.normalise(flags.scores),
-        "threshold": flags.normalise(flags.level),
+        "benchmark": benchmark,
+        "stake_benchmark": stake_benchmark,
+    }
+    own = {
         "flagged": flagged,
         "signal": signals,
         "equity": net.equity,
         "gross_equity": gross.equity,
-        "benchmark": benchmark,
-        "stake_benchmark": stake_benchmark,
     }
     dates = pd.DatetimeIndex(period.dates.astype("M8[ns]"), name="date")
     run = Run(
         summary=summary,
-        curves=pd.DataFrame(curves, window.traded.index, copy=False),
+        curves=Curves(window.traded.index, flags, shared, own),
         trades=_trade_list(net, window.traded.index),
         returns=pd.Series(daily_returns(net.equity[day_ends], cash), dates),
         benchmark_returns=pd.Series(daily_returns(benchmark[day_ends], cash), dates),

@@ -17,7 +17,8 @@ def test_a_comparison_scored_in_parts_equals_each_backtest(threshold):
     results = ao.compare(market, ["EC", "KNN"], **settings).results
     for name, result in results.items():
         alone = ao.backtest(market, name, **settings)
-        pd.testing.assert_frame_equal(result.run.curves, alone.run.curves)
+        for curve, values in alone.run.curves.items():
+            pd.testing.assert_series_equal(result.run.curves[curve], values)
         assert result.notes == alone.notes
 
 

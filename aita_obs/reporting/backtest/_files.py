@@ -51,7 +51,7 @@ def write_tables(runs: Sequence[Run], folder: Path, *, named: bool) -> None:
 
     # One run at a time, so that a year of thirteen is never one table.
     for name, columns in _CURVES.items():
-        bars = (run.curves[columns].reset_index(names="time") for run in runs)
+        bars = (_table(run, columns) for run in runs)
         write_csv(map(marked, runs, bars), folder / f"{name}.csv")
     write_csv((marked(run, run.trades) for run in runs), folder / "trades.csv")
     if found := [run.anomalies for run in runs if run.anomalies is not None]:
@@ -59,3 +59,8 @@ def write_tables(runs: Sequence[Run], folder: Path, *, named: bool) -> None:
         every = list(dict.fromkeys(name for rows in found for name in rows))
         alike = (rows.reindex(columns=every) for rows in found)
         write_csv(map(marked, runs, alike), folder / "anomalies.csv")
+
+
+def _table(run: Run, columns: Sequence[str]) -> pd.DataFrame:
+    curves = pd.DataFrame({name: run.curves[name] for name in columns}, copy=False)
+    return curves.reset_index(names="time")

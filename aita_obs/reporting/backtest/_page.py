@@ -79,7 +79,7 @@ def _score(run: Run) -> Markup:
     if run.curves["normalised"].isna().all():
         return section(title, paragraph("No bar has a normalised score."))
     caption = "A bar is flagged when its score is above the threshold."
-    if len(run.curves) > BUCKETS:
+    if len(run.curves["close"]) > BUCKETS:
         caption += " Of bars too close to tell apart, the highest and lowest are drawn."
     if floor := _charts.log_floor(run):
         caption += f" The axis is logarithmic above {floor:g}."

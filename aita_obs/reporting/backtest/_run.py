@@ -36,7 +36,7 @@ class Run(View):
     ----------
     summary : mapping
         The summary keys. What is undefined is NaN.
-    curves : DataFrame
+    curves : mapping of str to Series
         On the bars' UTC index: `close`, `score`, `normalised`, `threshold`, `flagged`,
         `signal`, `equity`, `gross_equity`, `benchmark` (buy-and-hold with all the cash)
         and `stake_benchmark` (with the strategy's stake).
@@ -63,7 +63,7 @@ class Run(View):
     """
 
     summary: Mapping[str, Any]
-    curves: pd.DataFrame
+    curves: Mapping[str, pd.Series]
     trades: pd.DataFrame
     returns: pd.Series
     benchmark_returns: pd.Series

@@ -52,13 +52,13 @@ class LobStudy:
 
     @cached_property
     def _view(self) -> reporting.LobView:
-        baseline = next(iter(self.comparisons.values())).baseline
+        bars = next(iter(self.comparisons.values())).baseline.bars
         return reporting.LobView(
             {key: comparison.runs for key, comparison in self.comparisons.items()},
             published(),
             BUY_AND_HOLD_PROFIT,
             self.detection,
-            baseline.bars.table(),
+            pd.DataFrame(dict(bars.columns), bars.index, copy=False),
         )
 
     def plot(self) -> "Figure":

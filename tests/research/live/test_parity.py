@@ -162,6 +162,10 @@ def test_real_bars_agree_across_restarts(shared):
         events += one_at_a_time(trader, market.iloc[first:last], -80)
     assert_agree(events, result)
     live = trader.result()
-    pd.testing.assert_frame_equal(live.run.curves, result.run.curves, check_exact=True)
+    pd.testing.assert_frame_equal(
+        pd.DataFrame(dict(live.run.curves)),
+        pd.DataFrame(dict(result.run.curves)),
+        check_exact=True,
+    )
     pd.testing.assert_frame_equal(live.trades, result.trades, check_exact=True)
     assert dict(live.summary) == dict(result.summary)

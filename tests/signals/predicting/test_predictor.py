@@ -80,9 +80,8 @@ def test_cutting_off_later_bars_changes_no_earlier_signal(features, cut, target)
         model = ao.predictor(
             f"LR:{target}", features=features, other=MADE.other[:end], **RULES
         )
-        return ao.backtest(MADE.bars[:end], model, **QUICK).run.curves[
-            ["score", "threshold", "signal"]
-        ]
+        result = ao.backtest(MADE.bars[:end], model, **QUICK)
+        return pd.concat([result.scores, result.threshold, result.signals], axis=1)
 
     part = run(MADE.bars.index[cut + 2])
     assert part.score.nunique() > 2

@@ -1,0 +1,77 @@
+"""A run's series on the bars, kept small enough for many runs of a long market."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.signals import Flags
+
+
+class Curves(Mapping[str, pd.Series]):
+    """The curves that `reporting.Run` names, each made when it is asked for.
+
+    Parameters
+    ----------
+    flags : Flags
+        Gives `score`, `normalised` and `threshold`.
+    shared : mapping of str to array
+        Curves that other runs on these bars hold too.
+    own : mapping of str to array
+        Curves that stay level between trades.
+    """
+
+    def __init__(
+        self,
+        index: pd.DatetimeIndex,
+        flags: Flags,
+        shared: Mapping[str, np.ndarray],
+        own: Mapping[str, np.ndarray],
+    ) -> None:
+        # A table, so that pandas copies a curve before a user's change reaches it.
+        self._whole = pd.DataFrame({"score": flags.scores, **shared}, index, copy=False)
+        self._flags = PackedFlags(flags)
+        self._steps = {name: _Steps(values) for name, values in own.items()}
+
+    def __getitem__(self, name: str) -> pd.Series:
+        if name in ("normalised", "threshold"):
+            flags = self._flags.whole()
+            values = flags.normalise(
+                flags.level if name == "threshold" else flags.scores
+            )
+        elif name in self._steps:
+            values = self._steps[name].whole()
+        else:
+            return self._whole[name]
+        return pd.Series(values, self._whole.index, name=name, copy=False)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*self._whole, "normalised", "threshold", *self._steps])
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+class PackedFlags:
+    """`Flags` in a third of the room, since levels and bounds seldom move."""
+
+    def __init__(self, flags: Flags) -> None:
+        self._scores = flags.scores
+        self._steps = [_Steps(row) for row in (flags.level, flags.low, flags.high)]
+
+    def whole(self) -> Flags:
+        return Flags(self._scores, *(steps.whole() for steps in self._steps))
+
+
+class _Steps:
+    """An array as its runs of equal values."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        # By their bits, since NaN differs from itself.
+        bits = values.view(f"u{values.itemsize}")
+        ends = np.flatnonzero(np.append(bits[1:] != bits[:-1], True))
+        self._values = values[ends]
+        self._counts = np.diff(ends, prepend=-1).astype(np.int32)
+
+    def whole(self) -> np.ndarray:
+        return np.repeat(self._values, self._counts)
