@@ -18,7 +18,7 @@ from aita_obs.research._recipe import recipe_of, with_given
 from aita_obs.research._record import run_record
 from aita_obs.research._result import Result, explained
 from aita_obs.research._scored import Scored
-from aita_obs.research._scoring import score_models
+from aita_obs.research._scoring import flags_under, score_models
 from aita_obs.research._trade import trade
 from aita_obs.research._window import Window
 
@@ -136,7 +136,7 @@ def compare(
         settings,
         progress,
         other,
-        flagging=own,
+        reduce=flags_under(own),
         jobs=jobs,
         scheduler=scheduler,
     )

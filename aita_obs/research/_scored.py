@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from aita_obs.core import Progress, Settings, TooLittleData
-from aita_obs.research._curves import PackedFlags
 from aita_obs.research._models import Model
 from aita_obs.research._window import Window
 from aita_obs.signals import Flags, Stretch, flag
@@ -16,14 +16,14 @@ from aita_obs.signals import Flags, Stretch, flag
 class Scored:
     """The stretches that `model` gave for the traded bars of `window`.
 
-    With `only_flags`, which follow one another in time, the threshold is already set
-    and the stretches hold no scores.
+    Where `score_models` was told to reduce them, they hold no scores, and `reduced` has
+    what was kept of each part, oldest first.
     """
 
     model: Model
     window: Window
     stretches: list[Stretch]
-    only_flags: Sequence[PackedFlags] = ()
+    reduced: Sequence[Any] = ()
 
     @classmethod
     def of(cls, model: Model, window: Window, progress: Progress) -> "Scored":
@@ -42,7 +42,8 @@ class Scored:
         return list(dict.fromkeys([*self.model.notes, *later]))
 
     def flags(self, settings: Settings) -> Flags:
-        if parts := [vars(part.whole()).values() for part in self.only_flags]:
+        """Set the threshold or, after `flags_under`, return the one that was set."""
+        if parts := [vars(part.whole()).values() for part in self.reduced]:
             return Flags(*map(np.concatenate, zip(*parts, strict=True)))
         return flag(self.stretches, self.window.first, len(self.window.bars), settings)
 

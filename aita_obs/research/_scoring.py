@@ -1,8 +1,9 @@
 """Score several models on one window, sharing work, here or on workers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -20,6 +21,9 @@ from aita_obs.signals import DetectorScorer, Scorer, Stretch, flag, score_each
 _FITS_A_PART_ON_WORKERS = 4
 _FITS_A_PART_HERE = 64
 
+Reduce = Callable[[str, list[Stretch], int, int], Any]
+"""Called with a model's name, and its stretches from one bar up to another."""
+
 
 def score_models(
     models: Mapping[str, Any],
@@ -29,17 +33,16 @@ def score_models(
     progress: Progress,
     other: Any = None,
     *,
-    flagging: Mapping[str, Settings] | None = None,
+    reduce: Reduce | None = None,
     **workers: Any,
 ) -> dict[str, Scored | Exception]:
     """Score what `named_models` returns. A failure stops only its model.
 
     Parameters
     ----------
-    flagging : mapping, optional
-        The one threshold that each model will be traded at. Flags are then set part by
-        part, and the earlier scores behind them let go: those of thirteen detectors
-        take 330 MB for a year of minutes.
+    reduce : callable, optional
+        What to keep of the scores, as `Scored.reduced`. They are then let go part by
+        part: those of thirteen detectors take 330 MB for a year of minutes.
     **workers
         The `jobs` and `scheduler` of `run_parts`.
     """
@@ -52,7 +55,7 @@ def score_models(
         except InputError as error:
             found[name] = error
     scorers = {name: model.scorer for name, model in bound.items()}
-    work = _Work(scorers, window.bars, flagging or {})
+    work = _Work(scorers, window.bars, reduce)
     if any(value is not None for value in workers.values()):
         from aita_obs.research.parallel import run_parts
 
@@ -69,6 +72,21 @@ def score_models(
     return {name: found[name] for name in models}
 
 
+def flags_under(own: Mapping[str, Settings]) -> Reduce:
+    """Keep only each model's flags at its own threshold, which `trade` can take."""
+    return partial(_packed_flags, own)
+
+
+def _packed_flags(
+    own: Mapping[str, Settings],
+    name: str,
+    stretches: list[Stretch],
+    first: int,
+    last: int,
+) -> PackedFlags:
+    return PackedFlags(flag(stretches, first, last, own[name]))
+
+
 class _Part(NamedTuple):
     """Models to take from bar `first` up to `last`."""
 
@@ -81,7 +99,7 @@ class _Piece(NamedTuple):
     """What one model made of one part."""
 
     stretches: list[Stretch]
-    flags: list[PackedFlags]
+    reduced: list[Any]
 
 
 _Pieces = dict[str, _Piece | Exception]
@@ -91,7 +109,7 @@ _Pieces = dict[str, _Piece | Exception]
 class _Work:
     scorers: Mapping[str, Scorer]
     bars: Bars
-    flagging: Mapping[str, Settings]
+    reduce: Reduce | None
 
     def do(self, part: _Part, progress: Progress) -> _Pieces:
         scorers = [self.scorers[name] for name in part.names]
@@ -106,15 +124,15 @@ class _Work:
     def _kept(
         self, name: str, stretches: list[Stretch], part: _Part
     ) -> _Piece | Exception:
-        if name not in self.flagging:
+        if self.reduce is None:
             return _Piece(stretches, [])
         try:
-            flags = flag(stretches, part.first, part.last, self.flagging[name])
+            reduced = self.reduce(name, stretches, part.first, part.last)
         except InputError as error:
             return error
         none = np.empty(0)
         bare = [replace(stretch, scores=none, earlier=none) for stretch in stretches]
-        return _Piece(bare, [PackedFlags(flags)])
+        return _Piece(bare, [reduced])
 
 
 def _parts(
@@ -158,10 +176,10 @@ def _on_worker(work: _Work, part: _Part) -> _Pieces:
 def _joined(
     model: Model, window: Window, pieces: Sequence[_Piece | Exception]
 ) -> Scored | Exception:
-    stretches, flags = [], []
+    stretches, reduced = [], []
     for piece in pieces:
         if isinstance(piece, Exception):
             return piece
         stretches += piece.stretches
-        flags += piece.flags
-    return Scored(model, window, stretches, flags)
+        reduced += piece.reduced
+    return Scored(model, window, stretches, reduced)

@@ -13,7 +13,7 @@ from aita_obs.research._kinds import named_models
 from aita_obs.research._models import bind
 from aita_obs.research._record import fingerprint
 from aita_obs.research._scored import Scored
-from aita_obs.research._scoring import score_models
+from aita_obs.research._scoring import flags_under, score_models
 from aita_obs.research._window import Window
 from aita_obs.research.auditing._findings import Candidate, examine, strongest, untried
 from aita_obs.research.auditing._result import Audit
@@ -83,9 +83,9 @@ def _of_models(
     settings, tried = asked.updated(protocol="causal"), len(models) + trials
     market = load(market)
     window = Window.over(Bars.of(market, settings), settings)
-    flagging = dict.fromkeys(models, settings)
+    flags = flags_under(dict.fromkeys(models, settings))
     scores = score_models(
-        models, features, window, settings, progress, other, flagging=flagging
+        models, features, window, settings, progress, other, reduce=flags
     )
     candidates, failures = [], {}
     for name in models:

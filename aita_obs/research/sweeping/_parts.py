@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -27,10 +27,12 @@ from aita_obs.research._trade import summarise
 from aita_obs.research._window import Window
 from aita_obs.research.parallel import Incidental
 from aita_obs.research.sweeping._grid import Block
-from aita_obs.signals import grade, sides
+from aita_obs.signals import Stretch, grade, sides
 
 Wanted = Literal["summary", "net", "gross"]
 _SIDES_KEPT = 16
+# Past this, over the models, scores are graded and let go as they come.
+_MOST_BARS_TO_HOLD = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -85,12 +87,15 @@ class Graded:
 def grade_models(inputs: Inputs, scoring: Scoring) -> list[list[Graded | InputError]]:
     """Return, for each threshold, each model's grades or why it has too few bars."""
     window, settings = inputs.windows[scoring.window], scoring.settings
+    grading = partial(_grade_each, scoring.thresholds, settings)
+    many = (len(scoring.models) - 1) * len(window) > _MOST_BARS_TO_HOLD
     scores = score_models(
         scoring.models,
         inputs.features,
         window,
         settings,
         other=inputs.other,
+        reduce=grading if many else None,
         **inputs.how.value,
     )
     found: list[list[Graded | InputError]] = [[] for _ in scoring.thresholds]
@@ -101,15 +106,32 @@ def grade_models(inputs: Inputs, scoring: Scoring) -> list[list[Graded | InputEr
             continue
         if isinstance(scored, Exception):
             raise scored
-        if inputs.keep.value:
-            inputs.keep.value(scoring.market, settings, scored)
+        if scored.reduced:
+            each = np.hstack(scored.reduced)
+        else:
+            each = grading(name, scored.stretches, window.first, len(window.bars))
+            if inputs.keep.value:
+                inputs.keep.value(scoring.market, settings, scored)
         facts = name, scored.model.verified, tuple(input_notes(scored))
-        span = scored.stretches, window.first, len(window.bars)
-        for row, (rule, wanted) in zip(found, scoring.thresholds, strict=True):
-            rising = np.sort(wanted)
-            grades = grade(*span, rising, settings.updated(threshold=rule))
-            row.append(Graded(scoring.window, *facts, rising, grades))
+        for row, (_, wanted), grades in zip(
+            found, scoring.thresholds, each, strict=True
+        ):
+            row.append(Graded(scoring.window, *facts, np.sort(wanted), grades))
     return found
+
+
+def _grade_each(
+    thresholds: list[tuple[str, tuple[float, ...]]],
+    settings: Settings,
+    name: str,
+    stretches: list[Stretch],
+    first: int,
+    last: int,
+) -> np.ndarray:
+    rules = (
+        (np.sort(wanted), settings.updated(threshold=r)) for r, wanted in thresholds
+    )
+    return np.array([grade(stretches, first, last, *rule) for rule in rules])
 
 
 @dataclass(frozen=True)
