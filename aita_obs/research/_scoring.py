@@ -115,15 +115,18 @@ class _Work:
         scorers = [self.scorers[name] for name in part.names]
         scored = score_each(scorers, self.bars[: part.last], part.first, progress)
         return {
-            name: found
-            if isinstance(found, Exception)
-            else self._kept(name, found, part)
+            name: self._kept(name, found, part)
             for name, found in zip(part.names, scored, strict=True)
         }
 
     def _kept(
-        self, name: str, stretches: list[Stretch], part: _Part
+        self, name: str, stretches: list[Stretch] | Exception, part: _Part
     ) -> _Piece | Exception:
+        if isinstance(stretches, InputError):
+            # Its frames hold the training rows, and its message says all.
+            return stretches.with_traceback(None)
+        if isinstance(stretches, Exception):
+            return stretches
         if self.reduce is None:
             return _Piece(stretches, [])
         try:

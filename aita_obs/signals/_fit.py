@@ -9,6 +9,8 @@ from aita_obs.core import Settings, TooLittleData
 from aita_obs.detectors import LARGEST_VALUE, Detector, Scaling
 from aita_obs.signals._tuning import tuned
 
+_ROWS_AT_ONCE = 8192
+
 
 @dataclass(frozen=True)
 class Training:
@@ -42,7 +44,12 @@ class Training:
 
     @cached_property
     def standard(self) -> np.ndarray:
-        return np.ascontiguousarray(self.scaling.apply(self.rows))
+        # In blocks, since a whole sample has no room for one more copy.
+        standard = np.empty(self.rows.shape)
+        for first in range(0, len(standard), _ROWS_AT_ONCE):
+            block = slice(first, first + _ROWS_AT_ONCE)
+            standard[block] = self.scaling.apply(self.rows[block])
+        return standard
 
     def on_bars(self, scores: np.ndarray) -> np.ndarray:
         """Spread the whole rows' scores over the window, with NaN between them."""
@@ -92,7 +99,9 @@ def _whole_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if -LARGEST_VALUE <= columns.min() <= columns.max() <= LARGEST_VALUE:
         return np.ones(len(rows), np.bool_), columns.T
     whole = np.isfinite(columns).all(axis=0)
-    kept = np.stack([column[whole] for column in columns])
+    kept = np.empty((len(columns), np.count_nonzero(whole)))
+    for into, column in zip(kept, columns, strict=True):
+        into[:] = column[whole]
     return whole, kept.clip(-LARGEST_VALUE, LARGEST_VALUE, out=kept).T
 
 
