@@ -11,7 +11,7 @@ from rich.console import Console
 
 from aita_obs import reporting
 from aita_obs.cli._options import FILES, OUTPUT, READING, takes
-from aita_obs.core import InputError
+from aita_obs.core import InputError, counted
 
 _TICKS = {name: FILES[name] for name in ("book", "trades")}
 _DATA = {"data": FILES["data"]}
@@ -61,7 +61,7 @@ def inspect(
 
 
 def _lines(found: Mapping[str, Any]) -> Iterator[str]:
-    from aita_obs.market import counted, show_stamp
+    from aita_obs.market import show_stamp
 
     for table in found["tables"]:
         yield f"{table['name']} holds {table['holds'].replace('book', 'a book')}"

@@ -1,9 +1,10 @@
-"""Settings, errors and progress. Standard library only."""
+"""Settings, errors, progress and wording. Standard library only."""
 
 from aita_obs.core._errors import InputError, TooLittleData, choose
 from aita_obs.core._files import replacing
 from aita_obs.core._progress import Progress, no_progress
 from aita_obs.core._settings import Rule, Settings
+from aita_obs.core._wording import counted
 
 __all__ = [
     "InputError",
@@ -12,6 +13,7 @@ __all__ = [
     "Settings",
     "TooLittleData",
     "choose",
+    "counted",
     "no_progress",
     "replacing",
 ]

@@ -4,7 +4,7 @@ from aita_obs.market._about import About
 from aita_obs.market._bars import BAR_COLUMNS, Bars
 from aita_obs.market._growing import Growing
 from aita_obs.market._interval import DAY_NS, MINUTE_NS, parse_interval, show_interval
-from aita_obs.market._wording import counted, show_stamp
+from aita_obs.market._wording import show_stamp
 from aita_obs.market.loading import (
     FRESH_INTERVALS,
     Intake,
@@ -26,7 +26,6 @@ __all__ = [
     "Growing",
     "Intake",
     "Simulation",
-    "counted",
     "describe",
     "load",
     "load_scores",

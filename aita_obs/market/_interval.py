@@ -6,9 +6,9 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError
+from aita_obs.core import InputError, counted
 from aita_obs.market._about import About
-from aita_obs.market._wording import counted, flag, show_stamp
+from aita_obs.market._wording import flag, show_stamp
 
 MINUTE_NS = 60 * 10**9
 DAY_NS = 1440 * MINUTE_NS

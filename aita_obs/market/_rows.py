@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError
+from aita_obs.core import InputError, counted
 from aita_obs.market._bars import is_book_column
 from aita_obs.market._interval import DAY_NS
-from aita_obs.market._wording import counted, listed
+from aita_obs.market._wording import listed
 
 NO_STAMP = np.iinfo(np.int64).min
 MAX_BARS = 10_000_000

@@ -1,16 +1,11 @@
-"""How notes and errors write counts, lists, stamps and arguments."""
+"""How notes and errors write lists, stamps and arguments."""
 
 import shlex
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import pandas as pd
 
 EXAMPLES = 5
-
-
-def counted(count: int | np.integer, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(items: Sequence[str], separator: str = ", ") -> str:

@@ -29,7 +29,7 @@ def momentum(bars: Bars, first: int, window: int) -> np.ndarray:
     # Each break hides one return, so reach further back until enough are known.
     while oldest and (short := window - (~bars.after_break[oldest:first]).sum()) > 0:
         oldest = max(0, oldest - short)
-    returns = bars[oldest:].returns
+    returns = (bars[oldest:] if oldest else bars).returns
     known = np.flatnonzero(~np.isnan(returns))
     moves = np.full(len(returns), np.nan)
     moves[known[window - 1 :]] = trailing_sum(returns[known], window)[window - 1 :]

@@ -6,10 +6,10 @@ from functools import reduce
 
 import numpy as np
 
-from aita_obs.core import InputError
+from aita_obs.core import InputError, counted
 from aita_obs.market._bars import has_quotes, is_book_column
 from aita_obs.market._rows import Rows, bar_opens, in_order, runs
-from aita_obs.market._wording import counted, flag, show_stamp
+from aita_obs.market._wording import flag, show_stamp
 from aita_obs.market.loading._tally import Tally
 from aita_obs.market.loading._ticks import Folded, as_bars, merged
 from aita_obs.market.reading import ALIASES, Table

@@ -5,12 +5,12 @@ from functools import reduce
 
 import numpy as np
 
-from aita_obs.core import InputError
+from aita_obs.core import InputError, counted
 from aita_obs.market._about import About
 from aita_obs.market._bars import PRICES, TOTALS, TRADE_MEANS
 from aita_obs.market._interval import BARS_TO_JUDGE_BY, show_interval
 from aita_obs.market._rows import Rows, bar_opens, check_size, in_order, runs
-from aita_obs.market._wording import counted, flag
+from aita_obs.market._wording import flag
 from aita_obs.market.loading._tally import Tally, one_per_stamp
 from aita_obs.market.reading import Table, key
 

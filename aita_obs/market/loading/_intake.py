@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError
+from aita_obs.core import InputError, counted
 from aita_obs.market._about import About
 from aita_obs.market._bars import PRICES
 from aita_obs.market._growing import Growing
@@ -27,7 +27,6 @@ from aita_obs.market._interval import (
     stamped_at_close,
 )
 from aita_obs.market._rows import NO_STAMP, Rows, in_order
-from aita_obs.market._wording import counted
 from aita_obs.market.loading._book import checked_book
 from aita_obs.market.loading._clean import (
     bar_faults,

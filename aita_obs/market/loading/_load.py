@@ -5,7 +5,7 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError, choose
+from aita_obs.core import InputError, choose, counted
 from aita_obs.market._bars import column_rank
 from aita_obs.market._interval import (
     MINUTE_NS,
@@ -17,7 +17,6 @@ from aita_obs.market._interval import (
     stamped_at_close,
 )
 from aita_obs.market._rows import Rows
-from aita_obs.market._wording import counted
 from aita_obs.market.loading._book import checked_book, read_book, with_book
 from aita_obs.market.loading._clean import good_bars, resampled, without_padding
 from aita_obs.market.loading._feeds import Feeds

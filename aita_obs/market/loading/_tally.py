@@ -6,9 +6,9 @@ from functools import reduce
 
 import numpy as np
 
-from aita_obs.core import InputError
+from aita_obs.core import InputError, counted
 from aita_obs.market._rows import NO_STAMP, Rows
-from aita_obs.market._wording import EXAMPLES, counted, listed, show_stamp
+from aita_obs.market._wording import EXAMPLES, listed, show_stamp
 from aita_obs.market.reading import Table
 
 _TOLERATED_SHARE = 0.01

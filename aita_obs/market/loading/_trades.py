@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from aita_obs.core import counted
 from aita_obs.market._bars import PRICES
 from aita_obs.market._rows import Rows, bar_opens
-from aita_obs.market._wording import counted, flag
+from aita_obs.market._wording import flag
 from aita_obs.market.loading._book import no_overlap, prevailing_mid
 from aita_obs.market.loading._tally import Tally
 from aita_obs.market.loading._ticks import Folded, as_bars, merged

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from aita_obs.core import counted
 from aita_obs.engine import RELIABLE_DAYS
-from aita_obs.reporting.text import count, show
+from aita_obs.reporting.text import show
 
 if TYPE_CHECKING:
     from aita_obs.reporting.backtest._run import Run
@@ -54,7 +55,7 @@ def _finding(run: Run) -> str:
         return "there were no trades, so the run says nothing about an edge"
     if trades < ENOUGH_TRADES:
         verb = "is" if trades == 1 else "are"
-        return f"{count(trades, 'trade')} {verb} too few to tell an edge from luck"
+        return f"{counted(trades, 'trade')} {verb} too few to tell an edge from luck"
 
     edge, error = run.summary["edge_bps"], run.summary["edge_se_bps"]
     cost = run.cost_bps

@@ -6,10 +6,11 @@ import pandas as pd
 from markupsafe import Markup
 
 from aita_obs import __version__
+from aita_obs.core import counted
 from aita_obs.reporting.backtest._run import Run
 from aita_obs.reporting.backtest._tables import account_facts, outcomes, trade_facts
 from aita_obs.reporting.pages import facts, folded, glossary, paragraph, section, table
-from aita_obs.reporting.text import count, show, span_text
+from aita_obs.reporting.text import show, span_text
 
 _ANOMALIES_SHOWN = 15
 _TERMS = {
@@ -70,7 +71,7 @@ def anomalies(run: Run) -> list[Markup]:
     )
     return [
         paragraph(
-            f"{count(len(found), 'bar')} flagged. By the feature most out of line: "
+            f"{counted(len(found), 'bar')} flagged. By the feature most out of line: "
             f"{kinds or 'none'}. These scored highest; anomalies.csv lists them all."
         ),
         table(rows.rename_axis("Time, UTC")),

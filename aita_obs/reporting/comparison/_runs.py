@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from aita_obs.core import counted
 from aita_obs.reporting.backtest import (
     EDGE_COLUMNS,
     ENOUGH_TRADES,
@@ -26,7 +27,6 @@ from aita_obs.reporting.text import (
     Remarks,
     Table,
     View,
-    count,
     show,
     span_text,
     write_csv,
@@ -62,7 +62,7 @@ class Runs(View):
 
     @property
     def title(self) -> str:
-        return f"{count(len(self.table), 'model')} on {self.baseline.source}"
+        return f"{counted(len(self.table), 'model')} on {self.baseline.source}"
 
     @property
     def subtitle(self) -> str:
@@ -124,7 +124,9 @@ class Runs(View):
         others = self.table.loc[[run.summary["model"] for run in self.runs[1:]]]
         tied = int((~others["behind_best"].astype(bool)).sum())
         if len(best.trades) < ENOUGH_TRADES:
-            sentence += f", but on {count(len(best.trades), 'trade')}, too few to judge"
+            sentence += (
+                f", but on {counted(len(best.trades), 'trade')}, too few to judge"
+            )
         elif tied == len(others) > 0:
             sentence += ", but cannot be told from the rest"
         elif tied:
@@ -171,6 +173,6 @@ class Runs(View):
         """Say what several models say, naming them unless all say the same."""
         (name, text), *others = by_model.items()
         if len(set(by_model.values())) > 1:
-            return f"{name}: {text} Likewise for {count(len(others), 'other')}."
+            return f"{name}: {text} Likewise for {counted(len(others), 'other')}."
         everyone = len(by_model) == len(self.runs)
         return text if everyone else f"{', '.join(by_model)}: {text}"

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from aita_obs.core import counted
 from aita_obs.reporting.forecast import MEANINGS
-from aita_obs.reporting.text import Block, Heading, Remarks, Table, View, count, show
+from aita_obs.reporting.text import Block, Heading, Remarks, Table, View, show
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +39,7 @@ class EtpView(View):
     @property
     def title(self) -> str:
         kind = "simulated instrument" if self.simulated else "instrument"
-        return f"The ETP paper on {count(len(self.names), kind)}"
+        return f"The ETP paper on {counted(len(self.names), kind)}"
 
     @property
     def subtitle(self) -> str:
@@ -78,9 +79,9 @@ class EtpView(View):
         low, high = (show(end) for end in rows["auc"].agg(["min", "max"]))
         return (
             f"One bar ahead, with cumulative features, AUC runs from {low} to {high} "
-            f"over {count(len(rows), 'forecast')} with enough anomalies to score. The "
-            f"95% interval is above chance for {clear}, and above the AUC of recent "
-            f"volatility alone for {better}."
+            f"over {counted(len(rows), 'forecast')} with enough anomalies to score. "
+            f"The 95% interval is above chance for {clear}, and above the AUC of "
+            f"recent volatility alone for {better}."
         )
 
     @cached_property

@@ -5,13 +5,14 @@ from functools import partial
 import pandas as pd
 from markupsafe import Markup
 
+from aita_obs.core import counted
 from aita_obs.reporting.backtest import EDGE_KEY
 from aita_obs.reporting.backtest.sections import inputs
 from aita_obs.reporting.charts import BLUE, chart, height_for, line
 from aita_obs.reporting.lob import _charts
 from aita_obs.reporting.lob._view import GAIN_FORMATS, PUBLISHED, LobView
 from aita_obs.reporting.pages import bullets, lead, page, paragraph, section, table
-from aita_obs.reporting.text import count, show, span_text
+from aita_obs.reporting.text import show, span_text
 
 _CANDLES = 80
 _KEY = (
@@ -137,7 +138,7 @@ def _pressure(study: LobView) -> list[Markup]:
     bars = study.bars
     window = study.main["causal"].baseline.settings["momentum_bars"]
     series = {
-        f"Momentum over {count(window, 'bar')}, bps": 1e4
+        f"Momentum over {counted(window, 'bar')}, bps": 1e4
         * bars["close"].pct_change(window)
     }
     parts = []

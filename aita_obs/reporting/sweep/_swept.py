@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from aita_obs.core import counted
 from aita_obs.engine import RELIABLE_DAYS
 from aita_obs.reporting.backtest import NOTABLE_BPS, Run
 from aita_obs.reporting.text import (
@@ -15,7 +16,6 @@ from aita_obs.reporting.text import (
     Remarks,
     Table,
     View,
-    count,
     show,
     write_csv,
     write_page,
@@ -80,7 +80,7 @@ class Swept(View):
 
     @property
     def ranking_line(self) -> str:
-        tried = count(len(self.table), "combination")
+        tried = counted(len(self.table), "combination")
         return f"{tried}; the best by {RANKED_BY[self.ranked_by]} after costs:"
 
     @property
@@ -90,7 +90,7 @@ class Swept(View):
         if not gained:
             return "No combination made money after costs."
         sentence = (
-            f"{gained:,} of {count(tried, 'combination')} made money after costs."
+            f"{gained:,} of {counted(tried, 'combination')} made money after costs."
         )
         if tried == 1:
             return sentence
@@ -149,7 +149,7 @@ def sweep_caveats(table: pd.DataFrame) -> dict[str, str]:
     future, found = table["uses_future"], {}
 
     def rows(marked: pd.Series) -> str:
-        return "every row" if marked.all() else count(int(marked.sum()), "row")
+        return "every row" if marked.all() else counted(int(marked.sum()), "row")
 
     if (marked := table["simulated"]).any():
         found["simulated"] = (

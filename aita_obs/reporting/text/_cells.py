@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aita_obs.core import counted
+
 UNDEFINED = "n/a"
 
 Formats = Mapping[str, str | Callable[[Any], str]]
@@ -46,11 +48,6 @@ def printable(text: object) -> str:
     return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", str(text))
 
 
-def count(number: int, noun: str) -> str:
-    """Return "1 trade" or "1,200 trades"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def p_text(value: float) -> str:
     """Return a p-value to three places."""
     return "< 0.001" if value < 0.001 else show(value, ".3f")
@@ -59,7 +56,7 @@ def p_text(value: float) -> str:
 def span_text(summary: Mapping[str, Any]) -> str:
     """Return how many bars a summary covers, and when."""
     start, end = (show(pd.Timestamp(summary[key])) for key in ("start", "end"))
-    return f"{count(summary['bars'], 'bar')}, {start} to {end} UTC"
+    return f"{counted(summary['bars'], 'bar')}, {start} to {end} UTC"
 
 
 def cells(frame: pd.DataFrame, formats: Formats | None = None) -> list[list[str]]:

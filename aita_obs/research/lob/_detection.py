@@ -8,6 +8,7 @@ import pandas as pd
 
 from aita_obs.core import Progress, Settings
 from aita_obs.market import simulation
+from aita_obs.predictors import auc
 from aita_obs.research._scored import Scored
 from aita_obs.research._scoring import score_models
 from aita_obs.research._window import Window
@@ -22,8 +23,6 @@ def detection_aucs(
     The market is simulated, since only there is the truth known, and each model is
     fitted on the whole of it. A model that fails has NaN.
     """
-    from sklearn.metrics import roc_auc_score
-
     simulated, settings = simulation(seed=seed), Settings(protocol="paper", seed=seed)
     truth = simulated.anomalies[list(simulated.families)]
     ordinary = ~truth.any(axis=1).to_numpy()
@@ -35,5 +34,5 @@ def detection_aucs(
             scores = join_scores(scored.stretches, 0, len(window))
             for kind, planted in truth.items():
                 judged = (ordinary | planted.to_numpy()) & ~np.isnan(scores)
-                aucs.loc[name, kind] = roc_auc_score(planted[judged], scores[judged])
+                aucs.loc[name, kind] = auc(planted.to_numpy()[judged], scores[judged])
     return aucs
