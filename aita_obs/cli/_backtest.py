@@ -51,7 +51,7 @@ def backtest(**options: Any) -> None:
 
 
 def _show_comparison(comparison: "Comparison", job: Job, output: Output) -> None:
-    comparison.runs.print(output.console)
+    comparison.view.print(output.console)
     output.finish(job, comparison.table, comparison.save)
     if comparison.failed:
         raise typer.Exit(1)

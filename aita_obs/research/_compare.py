@@ -19,6 +19,7 @@ from aita_obs.research._record import run_record
 from aita_obs.research._result import Result, explained
 from aita_obs.research._scored import Scored
 from aita_obs.research._scoring import flags_under, score_models
+from aita_obs.research._shown import Shown
 from aita_obs.research._trade import trade
 from aita_obs.research._window import Window
 
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison:
+class Comparison(Shown):
     """Models traded over the same bars, from the latest warm-up.
 
     Attributes
@@ -64,7 +65,7 @@ class Comparison:
         return overlap({name: result.run for name, result in everyone.items()})
 
     @cached_property
-    def runs(self) -> reporting.Runs:
+    def view(self) -> reporting.Runs:
         """What the reports are made from."""
         order = [name for name in self.table.index if name in self.results]
         runs = [self.results[name].run for name in order]
@@ -72,7 +73,7 @@ class Comparison:
 
     def plot(self) -> "Figure":
         """Draw the gross and the net equity curves together."""
-        return self.runs.plot()
+        return self.view.plot()
 
     def save(
         self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
@@ -81,16 +82,10 @@ class Comparison:
         recipe = with_given(self.recipe, recipe)
         record = run_record(self.baseline.bars, self.baseline.settings, recipe)
         with reporting.output_folder(Path(out) if out else None, "compare") as output:
-            names = (run.summary["model"] for run in self.runs.runs)
+            names = (run.summary["model"] for run in self.view.runs)
             runs = explained([self.results[name] for name in names])
-            replace(self.runs, runs=runs).write(output.staging, record)
+            replace(self.view, runs=runs).write(output.staging, record)
         return output.path
-
-    def __repr__(self) -> str:
-        return self.runs.text()
-
-    def _repr_html_(self) -> str:
-        return self.runs.html()
 
 
 def compare(

@@ -15,13 +15,14 @@ from aita_obs.market import Bars
 from aita_obs.research._anomalies import explain
 from aita_obs.research._recipe import with_given
 from aita_obs.research._record import run_record
+from aita_obs.research._shown import Shown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Result:
+class Result(Shown):
     """One model's backtest. Its Series cover the bars from `start` up to `end`."""
 
     run: reporting.Run
@@ -126,11 +127,9 @@ class Result:
             replace(self.run, anomalies=self.anomalies).write(output.staging, record)
         return output.path
 
-    def __repr__(self) -> str:
-        return self.run.text()
-
-    def _repr_html_(self) -> str:
-        return self.run.html()
+    @property
+    def view(self) -> reporting.Run:
+        return self.run
 
 
 def explained(results: Sequence[Result]) -> list[reporting.Run]:

@@ -13,6 +13,7 @@ from aita_obs.market import Bars
 from aita_obs.research._recipe import with_given
 from aita_obs.research._record import run_record
 from aita_obs.research._result import Result
+from aita_obs.research._shown import Shown
 from aita_obs.research.auditing._search import SearchCost
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Audit:
+class Audit(Shown):
     """A verdict, and the evidence for it. A table with nothing to show is empty.
 
     Attributes
@@ -121,8 +122,6 @@ class Audit:
             self.findings.write(output.staging, record)
         return output.path
 
-    def __repr__(self) -> str:
-        return self.findings.text()
-
-    def _repr_html_(self) -> str:
-        return self.findings.html()
+    @property
+    def view(self) -> reporting.Findings:
+        return self.findings

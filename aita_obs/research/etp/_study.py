@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from rich.console import Console
 
 from aita_obs import reporting
 from aita_obs.core import InputError
 from aita_obs.predictors import LabelRules
+from aita_obs.research._shown import Shown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class EtpStudy:
+class EtpStudy(Shown):
     """The ETP paper, rerun.
 
     Attributes
@@ -43,7 +43,7 @@ class EtpStudy:
         return self.tables.get("unsupported", none)
 
     @cached_property
-    def _view(self) -> reporting.EtpView:
+    def view(self) -> reporting.EtpView:
         return reporting.EtpView(
             self.tables, self.notes, asdict(self.rules), self.simulated
         )
@@ -55,10 +55,7 @@ class EtpStudy:
                 "No forecast could be scored, so there is no AUC to draw. "
                 "study.unsupported says why."
             )
-        return self._view.plot()
-
-    def print(self, console: Console) -> None:
-        self._view.print(console)
+        return self.view.plot()
 
     def save(
         self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
@@ -67,14 +64,8 @@ class EtpStudy:
         record = {**self.record, "recipe": {**self.record["recipe"], **(recipe or {})}}
         marks = {"simulated": True} if self.simulated else {}
         with reporting.output_folder(Path(out) if out else None, "study-etp") as output:
-            reporting.write_page(output.staging, self._view.page(), record)
+            reporting.write_page(output.staging, self.view.page(), record)
             for name, table in self.tables.items():
                 path = output.staging / f"{name}.csv"
                 reporting.write_csv(table.assign(**marks), path)
         return output.path
-
-    def __repr__(self) -> str:
-        return self._view.text()
-
-    def _repr_html_(self) -> str:
-        return self._view.html()

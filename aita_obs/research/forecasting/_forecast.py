@@ -13,6 +13,7 @@ from aita_obs import reporting
 from aita_obs.core import InputError, Rule
 from aita_obs.predictors import auc, auc_interval, best_threshold, precision_recall
 from aita_obs.research._record import run_record
+from aita_obs.research._shown import Shown
 from aita_obs.research.forecasting._origin import Origin
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ _ONE_BAR_LATE = (
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Forecast:
+class Forecast(Shown):
     """A classifier's record on the last 20% of bars. `backtest` can trade it.
 
     Every figure is computed from `probabilities`, so it follows them through
@@ -183,7 +184,7 @@ class Forecast:
 
     def plot(self) -> "Figure":
         """Draw the probabilities, and the anomalies that came."""
-        return self._view.plot()
+        return self.view.plot()
 
     def save(
         self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
@@ -199,14 +200,8 @@ class Forecast:
         moves = self.origin.moves
         record = run_record(moves.bars, moves.settings.updated(seed=self._seed), made)
         with reporting.output_folder(Path(out) if out else None, self.name) as output:
-            self._view.write(output.staging, record)
+            self.view.write(output.staging, record)
         return output.path
-
-    def __repr__(self) -> str:
-        return self._view.text()
-
-    def _repr_html_(self) -> str:
-        return self._view.html()
 
     @property
     def _seed(self) -> int:
@@ -221,7 +216,7 @@ class Forecast:
         return _known(self.outcomes, self._aligned)
 
     @property
-    def _view(self) -> reporting.ForecastView:
+    def view(self) -> reporting.ForecastView:
         bars = pd.DataFrame({"probability": self._aligned, "anomaly": self.outcomes})
         return reporting.ForecastView(
             self.summary,

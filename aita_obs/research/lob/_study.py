@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from rich.console import Console
 
 from aita_obs import reporting
 from aita_obs.core import Progress, Settings, no_progress
@@ -17,6 +16,7 @@ from aita_obs.research._compare import Comparison, compare
 from aita_obs.research._kinds import named_models
 from aita_obs.research._recipe import with_given
 from aita_obs.research._record import run_record
+from aita_obs.research._shown import Shown
 from aita_obs.research._window import Window
 from aita_obs.research.lob._detection import detection_aucs
 from aita_obs.research.lob._published import BUY_AND_HOLD_PROFIT, published
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class LobStudy:
+class LobStudy(Shown):
     """The order-book paper, rerun.
 
     Attributes
@@ -51,10 +51,10 @@ class LobStudy:
         return pd.concat(tables, ignore_index=True)
 
     @cached_property
-    def _view(self) -> reporting.LobView:
+    def view(self) -> reporting.LobView:
         bars = next(iter(self.comparisons.values())).baseline.bars
         return reporting.LobView(
-            {key: comparison.runs for key, comparison in self.comparisons.items()},
+            {key: comparison.view for key, comparison in self.comparisons.items()},
             published(),
             BUY_AND_HOLD_PROFIT,
             self.detection,
@@ -63,10 +63,7 @@ class LobStudy:
 
     def plot(self) -> "Figure":
         """Draw profit per trade: published, under the paper's protocol, and causal."""
-        return self._view.plot()
-
-    def print(self, console: Console) -> None:
-        self._view.print(console)
+        return self.view.plot()
 
     def save(
         self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
@@ -85,16 +82,10 @@ class LobStudy:
             .assign(simulated=True),
         }
         with reporting.output_folder(Path(out) if out else None, "study-lob") as output:
-            reporting.write_page(output.staging, self._view.page(), record)
+            reporting.write_page(output.staging, self.view.page(), record)
             for name, table in tables.items():
                 reporting.write_csv(table, output.staging / f"{name}.csv")
         return output.path
-
-    def __repr__(self) -> str:
-        return self._view.text()
-
-    def _repr_html_(self) -> str:
-        return self._view.html()
 
 
 def study_lob(

@@ -23,6 +23,7 @@ from aita_obs.research._inputs import inputs_for
 from aita_obs.research._notes import charged
 from aita_obs.research._result import Result
 from aita_obs.research._scored import Scored
+from aita_obs.research._shown import Shown
 from aita_obs.research.sweeping._parts import Wanted
 from aita_obs.research.sweeping._record import sweep_record
 from aita_obs.research.sweeping._search import Cell, Search
@@ -36,7 +37,7 @@ MOST_RETURN_ROWS = 10_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Sweep:
+class Sweep(Shown):
     """The summary of every combination, and the means to look into any one."""
 
     _search: Search
@@ -191,12 +192,6 @@ class Sweep:
                 output.staging, record, best=best, search=cost, walked=walked
             )
         return output.path
-
-    def __repr__(self) -> str:
-        return self.view.text()
-
-    def _repr_html_(self) -> str:
-        return self.view.html()
 
     def _located(self, row: int) -> tuple[Cell, Settings]:
         search, (place,) = self._search, self._positions([row])

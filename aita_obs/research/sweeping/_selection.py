@@ -15,6 +15,7 @@ from aita_obs.core import InputError, Settings, TooLittleData, choose
 from aita_obs.engine import sharpe
 from aita_obs.research._backtest import backtest
 from aita_obs.research._scored import Scored
+from aita_obs.research._shown import Shown
 from aita_obs.research._trade import trade
 from aita_obs.research._window import Window
 
@@ -28,7 +29,7 @@ _LEAST_DATES = 2  # One date gives no deviation.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Selection:
+class Selection(Shown):
     """The setting chosen for each stretch, beside the best in hindsight.
 
     Attributes
@@ -59,12 +60,6 @@ class Selection:
     def plot(self) -> "Figure":
         """Draw both curves."""
         return self.view.plot()
-
-    def __repr__(self) -> str:
-        return self.view.text()
-
-    def _repr_html_(self) -> str:
-        return self.view.html()
 
 
 def select(
