@@ -75,7 +75,7 @@ def test_noise_is_seldom_told_apart_and_a_real_edge_is():
     planted = ao.simulate(edge_bps=30)
     comparison = ao.compare(planted, {"noise": noise(planted, 0), "EC": "EC"})
     assert comparison.table["behind_best"].to_dict() == {"EC": False, "noise": True}
-    assert "clearly ahead" in comparison.runs.takeaway
+    assert "clearly ahead" in comparison.view.takeaway
 
 
 def test_overlap_is_the_jaccard_index_and_the_baseline_is_the_largest_moves():
@@ -119,5 +119,5 @@ def test_the_report_holds_every_model_and_its_name_stays_text(tmp_path):
 
 def test_a_note_that_differs_only_in_its_figures_is_said_once():
     comparison = ao.compare(MARKET, ["EC", "HBOS", surge], cash=1e9)
-    [note] = [note for note in comparison.runs.notes if "visible book" in note]
+    [note] = [note for note in comparison.view.notes if "visible book" in note]
     assert note.endswith("Likewise for 2 others.")
