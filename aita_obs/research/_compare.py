@@ -47,22 +47,19 @@ class Comparison(Shown):
     baseline: Result
     recipe: Mapping[str, Any]
 
-    @cached_property
+    @property
     def table(self) -> pd.DataFrame:
         """A row per model, highest edge first.
 
         Beside the summary keys are the edge's 95% interval, `behind_best` (whether the
         edge can be told from the highest) and, for a model that failed, `error`.
         """
-        return ranked(
-            {n: result.run for n, result in self.results.items()}, self.failed
-        )
+        return self._table.copy(deep=False)
 
-    @cached_property
+    @property
     def overlap(self) -> pd.DataFrame:
         """Bars flagged by both of two models, over those flagged by either."""
-        everyone = {**self.results, BASELINE: self.baseline}
-        return overlap({name: result.run for name, result in everyone.items()})
+        return self._overlap.copy(deep=False)
 
     @cached_property
     def view(self) -> reporting.Runs:
@@ -86,6 +83,16 @@ class Comparison(Shown):
             runs = explained([self.results[name] for name in names])
             replace(self.view, runs=runs).write(output.staging, record)
         return output.path
+
+    @cached_property
+    def _table(self) -> pd.DataFrame:
+        runs = {name: result.run for name, result in self.results.items()}
+        return ranked(runs, self.failed)
+
+    @cached_property
+    def _overlap(self) -> pd.DataFrame:
+        everyone = {**self.results, BASELINE: self.baseline}
+        return overlap({name: result.run for name, result in everyone.items()})
 
 
 def compare(

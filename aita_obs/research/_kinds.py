@@ -1,6 +1,7 @@
 """The kinds of thing that can be passed as a model, and their names."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -55,6 +56,11 @@ def build(model: Any, **params: Any) -> Any:
 
         return predictor(model, **params)
     return detector(model, **params)
+
+
+def detached(given: Any) -> Any:
+    """Return a table, Series or list that no edit of the given one can reach."""
+    return copy(given) if isinstance(given, pd.DataFrame | pd.Series | list) else given
 
 
 def split_ensemble(name: str) -> tuple[list[str], str] | None:
@@ -129,11 +135,11 @@ def named_models(models: Any) -> dict[str, Any]:
         for model in map(
             build, expand_all(models if isinstance(models, list | tuple) else [models])
         ):
-            name, copy = name_of(model), 1
+            name, number = name_of(model), 1
             while name in named:
-                copy += 1
-                name = f"{name_of(model)} ({copy})"
+                number += 1
+                name = f"{name_of(model)} ({number})"
             named[name] = model
     if not named:
         raise InputError("There is no model. Pass at least one, such as 'EC'.")
-    return named
+    return {name: detached(model) for name, model in named.items()}

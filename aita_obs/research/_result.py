@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result(Shown):
-    """One model's backtest. Its Series cover the bars from `start` up to `end`."""
+    """One model's backtest. Its Series cover the bars from `start` up to `end`.
+
+    What it hands out is the caller's to edit: the result stays as it is.
+    """
 
     run: reporting.Run
     settings: Settings
@@ -34,70 +37,72 @@ class Result(Shown):
     @property
     def summary(self) -> Mapping[str, Any]:
         """The headline figures. What is undefined is NaN."""
-        return self.run.summary
+        return dict(self.run.summary)
 
     @property
     def scores(self) -> pd.Series:
         """Raw scores, each known at its bar's close; NaN while warming up."""
-        return self.run.curves["score"]
+        return self._curve("score")
 
-    @cached_property
+    @property
     def normalised(self) -> pd.Series:
         """Scores on the min-max scale. Under `causal` a new extreme leaves [0, 1]."""
-        return self.run.curves["normalised"]
+        return self._curve("normalised")
 
-    @cached_property
+    @property
     def threshold(self) -> pd.Series:
         """The level that `normalised` must exceed."""
-        return self.run.curves["threshold"]
+        return self._curve("threshold")
 
-    @cached_property
+    @property
     def signals(self) -> pd.Series:
         """-1, 0 or +1, on the bar at whose close the signal is known."""
-        return self.run.curves["signal"].astype("int64")
+        return self._curve("signal")
 
-    @cached_property
+    @property
     def equity(self) -> pd.Series:
         """Net of costs, marked at every close."""
-        return self.run.curves["equity"]
+        return self._curve("equity")
 
-    @cached_property
+    @property
     def gross_equity(self) -> pd.Series:
         """The same run with no costs."""
-        return self.run.curves["gross_equity"]
+        return self._curve("gross_equity")
 
     @property
     def benchmark(self) -> pd.Series:
         """Buy-and-hold with all the cash."""
-        return self.run.curves["benchmark"]
+        return self._curve("benchmark")
 
     @property
     def stake_benchmark(self) -> pd.Series:
         """Buy-and-hold with the strategy's stake."""
-        return self.run.curves["stake_benchmark"]
+        return self._curve("stake_benchmark")
 
     @property
     def returns(self) -> pd.Series:
         """Net daily returns, on dates without a zone, as quantstats wants them."""
-        return self.run.returns
+        return self.run.returns.copy(deep=False)
 
     @property
     def trades(self) -> pd.DataFrame:
         """A row per trade. Times name the bar of the fill; prices are before costs."""
-        return self.run.trades
+        return self.run.trades.copy(deep=False)
 
     @property
     def notes(self) -> Sequence[str]:
         """What was dropped, assumed or looks suspect."""
-        return self.run.notes
+        return list(self.run.notes)
 
-    @cached_property
+    @property
     def anomalies(self) -> pd.DataFrame:
         """A row per flagged bar: its kind, and the three features most out of line.
 
         A model that scores no features of its own is explained by the built-in ones.
         """
-        return explained([self])[0].anomalies
+        if "anomalies" not in self._made:
+            self._made["anomalies"] = explained([self])[0].anomalies
+        return self._made["anomalies"].copy(deep=False)
 
     def plot(self) -> "Figure":
         """Draw equity, drawdown, price with the trades, and the score."""
@@ -130,6 +135,17 @@ class Result(Shown):
     @property
     def view(self) -> reporting.Run:
         return self.run
+
+    def _curve(self, name: str) -> pd.Series:
+        if name not in self._made:
+            # A copy, since runs share curves, and this one may outlive the result.
+            curve = self.run.curves[name]
+            self._made[name] = curve.astype("i8") if name == "signal" else curve.copy()
+        return self._made[name].copy(deep=False)
+
+    @cached_property
+    def _made(self) -> dict[str, Any]:
+        return {}
 
 
 def explained(results: Sequence[Result]) -> list[reporting.Run]:

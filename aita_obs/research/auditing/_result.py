@@ -41,7 +41,7 @@ class Audit(Shown):
     @property
     def summary(self) -> Mapping[str, Any]:
         """The verdict and its figures. What is undefined is NaN."""
-        return self.findings.summary
+        return dict(self.findings.summary)
 
     @property
     def verdict(self) -> str:
@@ -76,32 +76,32 @@ class Audit(Shown):
     @property
     def waterfall(self) -> pd.DataFrame:
         """Profit at each step from the paper's printed formula to the net result."""
-        return self.findings.waterfall
+        return self.findings.waterfall.copy()
 
     @property
     def cost_curve(self) -> pd.DataFrame:
         """Net profit by cost per side: fee, spread and slippage together."""
-        return self.findings.cost_curve
+        return self.findings.cost_curve.copy()
 
     @property
     def moves(self) -> pd.DataFrame:
         """The mean move in a signal's favour by bars elapsed, with 95% intervals."""
-        return self.findings.moves
+        return self.findings.moves.copy()
 
     @property
     def controls(self) -> pd.DataFrame:
         """The model beside as many trades at random times and on the largest moves."""
-        return self.findings.controls
+        return self.findings.controls.copy()
 
     @property
     def candidates(self) -> pd.DataFrame:
         """A row for each model, or each row of a sweep, that was put to the test."""
-        return self.findings.candidates
+        return self.findings.candidates.copy()
 
     @property
     def notes(self) -> Sequence[str]:
         """What was charged, dropped, assumed or looks suspect."""
-        return self.findings.notes
+        return list(self.findings.notes)
 
     def plot(self) -> "Figure":
         """Draw the waterfall, the cost curve, the move after a signal and controls."""

@@ -20,6 +20,7 @@ from aita_obs.core import (
 )
 from aita_obs.research._backtest import result_of
 from aita_obs.research._inputs import inputs_for
+from aita_obs.research._kinds import detached
 from aita_obs.research._notes import charged
 from aita_obs.research._result import Result
 from aita_obs.research._scored import Scored
@@ -77,11 +78,12 @@ class Sweep(Shown):
         search, (cell, settings) = self._search, self._located(row)
         model = [*search.models.values()][cell.model]
         # What was given for the sake of another model would be refused for this one.
-        return {
+        given = {
             "market": [*search.markets.values()][cell.market],
             "model": model,
             **inputs_for(model, search.features, settings, search.other),
         }
+        return {key: detached(value) for key, value in given.items()}
 
     def result(self, row: int) -> Result:
         """Backtest one row in full, with its trades and curves."""
