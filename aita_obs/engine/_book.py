@@ -10,7 +10,8 @@ from aita_obs.engine._tape import Tape
 def walk_book(tape: Tape, moment: int, buys: bool, units: float) -> tuple[float, bool]:
     """Return an order's mean distance from the best quote, and if it ran past all."""
     row = tape.book_row[at(moment)]
-    if row < 0:
+    # Fees can wear a stake down until its units round to zero.
+    if row < 0 or units == 0:
         return 0.0, False
     left, total, distance = units, 0.0, 0.0
     for level in range(tape.book.shape[1]):

@@ -73,3 +73,20 @@ def test_many_runs_equal_single_ones_to_the_bit(seed):
         for key in (*SHARED, "overshoot_sum"):
             assert gross[place][key] == free.stats[key], key
         np.testing.assert_array_equal(equity[place], paid.equity[marks])
+
+
+def test_a_stake_worn_down_to_no_units_leaves_a_number():
+    rng, count, base = np.random.default_rng(0), 1000, ao.Settings(size=1, fee_bps=3000)
+    close = np.full(count, 300.0)
+    table = pd.DataFrame({"close": close} | random_book(rng, close, levels=True))
+    # With the first level off the best quote, even the least order walks the book.
+    table = table.assign(bid_price_1=table["bid"] - 0.001).set_axis(minutes(count))
+    tape = Tape.of(Bars.of(About(interval_ns=60 * 10**9).attach(table), base))
+    sides, marks = np.resize(np.int8([1, -1]), count), np.array([count - 1])
+    runs = describe_runs(np.zeros(8, int), vars(base), causal=True)
+
+    _, net, _ = account_many(tape, marks, sides, np.ones(count, np.int32), runs, base)
+
+    single = account(tape, plan_trades(tape, sides, base), Terms.of(base)).stats
+    assert single["equity"] < 1e-320
+    assert (net["equity"] == single["equity"]).all()
