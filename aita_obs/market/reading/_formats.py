@@ -161,7 +161,7 @@ def _text_layout(file: File) -> tuple[pd.Index, int, bool, dict[str, Any]]:
         "skipinitialspace": f"{separator} " in body,
     }
     last = zip(fields, grid[-1] if len(grid) == HEAD_ROWS else [], strict=False)
-    numbers = sum(bool(field or cell[-1:].isdigit()) for field, cell in last)
+    numbers = sum(bool(field or re.match(r"[-+]?\d", cell)) for field, cell in last)
     return columns, start, head.isascii() and numbers == len(fields), options
 
 
@@ -227,6 +227,8 @@ def _json_table(document: Any, file: File) -> pd.DataFrame:
         return pd.DataFrame(document["data"], index, columns)
     # A service wraps its rows in a status, and pandas puts a schema beside them.
     wrapped = [v for name, v in _members(document) if _is_rows(v) and name != "fields"]
+    if len(wrapped) > 1:
+        wrapped = [v for v in document.values() if isinstance(v, list) and _is_rows(v)]
     if len(wrapped) == 1:
         return _json_table(wrapped[0], file)
     if not any(isinstance(value, list | dict) for value in document.values()):

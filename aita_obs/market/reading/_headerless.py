@@ -44,6 +44,7 @@ _LAYOUTS = {
 _ORDERS = (_OHLC, "close high low open", "low high open close", "open close high low")
 _ROWS_TO_JUDGE_BY = 20_000
 _PROOF = 3  # Standard deviations.
+_FEW_ROWS = 20
 
 
 def usual_fields(raw: Raw) -> dict[str, int]:
@@ -59,8 +60,11 @@ def usual_fields(raw: Raw) -> dict[str, int]:
     fields = {name: at for name, at in named if name not in ("-", "amount")}
     if "volume" in fields:
         price = raw.numbers(fields.get("price") or fields["close"])
-        # A volume that follows the price is another price, such as the ask.
-        if _follows(raw.numbers(fields["volume"]), price, 0.05):
+        volume = raw.numbers(fields["volume"])
+        # A volume that follows the price is another price, such as the ask. One that
+        # never changes is a filler, such as 100 on every bar.
+        filler = "close" in fields and pd.Series(volume).nunique() == 1
+        if not filler and _follows(volume, price, 0.05):
             return {}
         if "vwap" in fields and not _follows(
             raw.numbers(fields.pop("vwap")), price, 0.5
@@ -94,7 +98,7 @@ def prices_in_order(
     fitting = [o for o, fit in zip(orders, fits, strict=True) if fit == max(fits) > 0.8]
     support = [_continuity(prices[o["open"]], prices[o["close"]]) for o in fitting]
     left = [o for o, z in zip(fitting, support, strict=True) if z > -_PROOF]
-    if orders[0] in left and support[0] > _doubt_allowed(raw, fields):
+    if orders[0] in left and support[0] > _support_needed(raw, fields, moved):
         return orders[0]
     readings = [prices[[order[name] for name in PRICES]].to_numpy() for order in left]
     if left and all(np.array_equal(readings[0], other) for other in readings):
@@ -123,13 +127,17 @@ def _follows(values: np.ndarray, price: np.ndarray, tolerance: float) -> bool:
     return bool(near.sum() > 0.9 * known.sum())
 
 
-def _doubt_allowed(raw: Raw, fields: Mapping[str, int]) -> float:
-    """Return how little support the usual order needs, by who writes such a table."""
+def _support_needed(raw: Raw, fields: Mapping[str, int], moved: pd.Series) -> float:
+    """Return the continuity above which the usual order stands without proof."""
     if fields.keys() & {"value", "trade_count", "tick_volume"}:
         return -_PROOF
+    # A few rows can prove nothing, so they are only asked not to lean the other way.
+    if len(moved) < _FEW_ROWS:
+        return -1
     stamps = _shape(raw.column(fields.get("date", fields["time"])))
     ccxt = stamps == "e" and raw.file is not None and raw.file.format == "json"
-    return -1 if ccxt or stamps == "m" else np.inf
+    # An active market would show a swap. A thin one may not, so its writer must vouch.
+    return -2 if moved.mean() > 0.5 or ccxt or stamps == "m" else np.inf
 
 
 def _continuity(opens: pd.Series, closes: pd.Series) -> float:
@@ -138,9 +146,9 @@ def _continuity(opens: pd.Series, closes: pd.Series) -> float:
     It is a sign test, in standard deviations, so that no one jump can decide it.
     """
     forwards, backwards = (opens - closes.shift()).abs(), (closes - opens.shift()).abs()
-    votes = np.sign(backwards - forwards).where(
-        ~np.isclose(backwards, forwards, atol=0)
-    )
+    # Near ties have no vote: a slow drift would turn them all one way.
+    clear = (backwards - forwards).abs() > (backwards + forwards) / 10
+    votes = np.sign(backwards - forwards).where(clear)
     if not (count := votes.abs().sum()):
         return 0.0
     # A chain with hardly a break is proof even in a few bars, unless of two prices.

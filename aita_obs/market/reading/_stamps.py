@@ -32,8 +32,7 @@ def find_stamps(
 ) -> tuple[np.ndarray, list[int]]:
     """Return int64 stamps, `NO_STAMP` where missing, and the columns they came from."""
     column, used = _time_column(raw, fields, hints)
-    timezone = hints.timezone or raw.timezone
-    zone = find_zone(timezone) if timezone else None
+    zone = find_zone(hints.timezone) if hints.timezone else None
     try:
         if column.dtype.kind == "M":
             times = pd.DatetimeIndex(column)
@@ -42,6 +41,9 @@ def find_stamps(
             times = _from_numbers(pd.Series(column), raw)
         else:
             times = _from_text(pd.Series(column), raw, hints)
+        # A document's own zone may be no more than a label beside stamps that have one.
+        if times.tz is None and not zone and raw.timezone:
+            zone = find_zone(raw.timezone)
         if times.tz is None and zone:
             times = _localised(times, zone, raw)
         elif times.tz is None and raw.file and not times[:300].dropna().is_normalized:

@@ -291,3 +291,24 @@ def test_a_spread_in_points_is_said_to_be_uncharged_with_what_it_would_cost():
     assert "not charged" in notes(market)
     assert "a point is 0.01, as the prices suggest, --slippage-bps 2 " in notes(market)
     assert notes(load(market[:5])) == notes(market)
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"meta": {"links": [{"rel": "next"}]}},
+        {"meta": {"latest": {"open": 1, "close": 2}}},
+        {"timezone": "EDT"},
+    ],
+)
+def test_what_a_reply_holds_beside_its_rows_does_not_hide_them(tmp_path, beside):
+    document = {"data": EPOCH.to_dict("records"), **beside}
+    (tmp_path / "a.json").write_text(json.dumps(document))
+    assert_same(load(tmp_path / "a.json"), BARS)
+
+
+def test_a_late_accent_in_words_that_end_in_a_digit(tmp_path):
+    bars = minute_bars(5000)
+    table = bars.assign(remark=["batch 1"] * 4999 + ["caf\xe9 2"])
+    table.to_csv(tmp_path / "a.csv", encoding="latin-1")
+    assert_same(load(tmp_path / "a.csv"), bars)

@@ -122,7 +122,7 @@ def thin_market(count, seed):
     return pd.DataFrame(values, at(*range(0, 60 * count, 60)), BARS.columns)
 
 
-@pytest.mark.parametrize("count", [5, 25, 400])
+@pytest.mark.parametrize("count", [20, 25, 400])
 @pytest.mark.parametrize("unit", [None, 10**6], ids=["text", "epoch"])
 def test_a_thin_market_is_never_read_with_its_ends_swapped(tmp_path, count, unit):
     path, refusals = tmp_path / "a.csv", []
@@ -145,3 +145,38 @@ def test_a_thin_market_loads_in_a_layout_that_names_its_source():
     bars = thin_market(25, 0).assign(trade_count=2.0)
     rows = bars.set_axis(bars.index.asi8 // 10**9).reset_index()
     assert_same(load(rows.set_axis(range(7), axis="columns")), bars)
+
+
+NOISE = 100 + np.random.default_rng(0).normal(0, 0.1, (2, 500))
+DRIFT = 100 - np.arange(60) / 128
+
+
+@pytest.mark.parametrize("volume", [7.0, 100.0])
+@pytest.mark.parametrize("unit", [None, 10**6], ids=["text", "epoch"])
+@pytest.mark.parametrize(
+    ("opens", "closes"),
+    [
+        ([100, 100], [100, 105]),
+        ([100, 105, 105], [100, 108, 105]),
+        ([100] * 50, [100.5] * 50),
+        NOISE.round(3),
+        (DRIFT - 0.5, DRIFT),
+    ],
+    ids=["two", "gap", "constant", "noise", "drift"],
+)
+def test_the_usual_order_stands_unless_contradicted(
+    tmp_path, opens, closes, unit, volume
+):
+    prices = opens, np.maximum(opens, closes), np.minimum(opens, closes), closes
+    values = np.column_stack([*prices, np.full(len(opens), volume)])
+    bars = pd.DataFrame(values, at(*range(0, 60 * len(opens), 60)), BARS.columns)
+    index = bars.index.asi8 // unit if unit else bars.index
+    bars.set_axis(index).to_csv(tmp_path / "a.csv", header=False)
+    assert_same(load(tmp_path / "a.csv"), bars)
+
+
+def test_a_few_rows_that_lean_the_other_way_are_refused(tmp_path):
+    rows = ["2024-01-02,101,101,100,100,7", "2024-01-03,103,103,101.5,101.5,8"]
+    (tmp_path / "a.csv").write_text("\n".join(rows))
+    with pytest.raises(InputError, match="which is the open and which the close"):
+        load(tmp_path / "a.csv")
