@@ -9,7 +9,7 @@ import pandas as pd
 from aita_obs.market.reading._aliases import count_known, field_of
 
 HEAD_ROWS = 60
-_VALUE = re.compile(r"[-+$]?[\d., ]*\d([eE][-+]?\d+)?$|\d+[-/.: ]\w+[-/.: ]\d|\d+:\d")
+_VALUE = re.compile(r"[-+$]?[\d.,\s]*\d([eE][-+]?\d+)?$|\d+[-/.: ]\w+[-/.: ]\d|\d+:\d")
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -61,11 +61,14 @@ def _header_row(grid: Sequence[Sequence[str]]) -> tuple[int | None, int]:
     # A stamp and nothing else is a row too, such as a score that is still missing.
     alone = [bool(row[1:] and row[0] and not any(row[1:])) for row in grid]
     data = next((n for n, k in enumerate(values) if k + alone[n] > 1), len(grid))
+    # A spreadsheet pads a title to the width of the table.
+    wide = len(grid[min(data, len(grid) - 1)]) if grid else 0
+    titles = [lone and wide > 2 for lone in alone]
     above = [
         n
         for n, row in enumerate(grid)
         if known[n] > 1 + values[n]
-        or (n < data and filled[n] and len(row) == len(grid[min(data, len(grid) - 1)]))
+        or (n < data and filled[n] and len(row) == wide and not titles[n])
         or (n < data and known[n])
     ]
     if not above:

@@ -180,3 +180,11 @@ def test_a_few_rows_that_lean_the_other_way_are_refused(tmp_path):
     (tmp_path / "a.csv").write_text("\n".join(rows))
     with pytest.raises(InputError, match="which is the open and which the close"):
         load(tmp_path / "a.csv")
+
+
+def test_a_padded_title_and_grouped_digits_are_no_header(tmp_path):
+    bars = BARS * 4
+    rows = bars.map("{:_.4f}".format).to_csv(header=False, sep=";")
+    rows = rows.replace("_", "\u00a0").replace(".", ",")
+    (tmp_path / "a.csv").write_text(f"My export;;;;;\n{rows}", encoding="utf-8")
+    assert_same(load(tmp_path / "a.csv"), bars.round(4))
