@@ -73,7 +73,7 @@ class Screen:
 
 
 def _line(event: Event) -> str:
-    when = event["time"].removesuffix("+00:00").replace("T", " ").removesuffix(":00")
+    when = event["time"].removesuffix("+00:00").replace("T", " ")
     return f"{when}  {event['event']:<8}{_words(event)}"
 
 

@@ -13,10 +13,13 @@ Group = Mapping[str, Any]
 """Annotated types by keyword. A flag is None unless given, so recipes can set it."""
 
 _SHORT_FLAGS = {"hold_bars": "--hold", "delay_bars": "--delay"}
+# typer would show Python's types, and <bool> after a switch that takes no value.
+_VALUES: dict[Any, str] = {list[Path]: "<path>...", list[str]: "<str>", bool: ""}
 
 
 def option(kind: Any, panel: str, help: str, *flags: str, **more: Any) -> Any:
     """Describe a flag that is None unless given."""
+    more.setdefault("metavar", _VALUES.get(kind))
     return Annotated[
         kind | None, typer.Option(*flags, help=help, rich_help_panel=panel, **more)
     ]
@@ -47,13 +50,15 @@ def setting_flags(as_text: bool = False) -> Group:
     for name, rule in Settings.rules().items():
         flag = "--" + name.replace("_", "-")
         plain = rule.kind in (int, float, bool) and not as_text
+        switch = plain and rule.kind is bool
         default = getattr(defaults, name)
         flags[name] = option(
             rule.kind if plain else str,
-            "Settings",
+            # A column for --no-... would leave the other settings no room for help.
+            "Switches" if switch else "Settings",
             rule.help
             + (f" One of: {', '.join(rule.choices)}." if rule.choices else ""),
-            f"{flag}/--no-{flag[2:]}" if plain and rule.kind is bool else flag,
+            f"{flag}/--no-{flag[2:]}" if switch else flag,
             *([_SHORT_FLAGS[name]] if name in _SHORT_FLAGS else []),
             show_default=default is not None and str(default).removesuffix(".0"),
         )

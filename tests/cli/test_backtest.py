@@ -177,3 +177,11 @@ def test_reports_are_written_though_nobody_reads_the_output(monkeypatch, flags):
         patch.setattr(sys, "stdout", pipe)
         assert main(["backtest", "--data", "bars.csv", "--out", "run", *flags]) == 0
     assert Path("run/report.html").exists()
+
+
+def test_help_shows_values_as_they_are_typed(capsys):
+    assert main(["backtest", "--help"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert not [line for line in lines if "list[" in line]
+    (switch,) = (line for line in lines if "--json" in line)
+    assert "<" not in switch

@@ -35,6 +35,7 @@ def test_a_replay_shows_events_and_the_summary(market, tmp_path, capsys):
     for kind in ("anomaly", "entry", "exit"):
         assert shown.count(f"  {kind} ") == len(column(events, kind, "time"))
     assert f"equity {events[-1]['equity']:,.2f}" in shown
+    assert f"{market.index[-1]:%Y-%m-%d %H:%M:%S}  mark" in shown
     assert "simulated" in shown
     assert "Charged a fee" in shown
 
