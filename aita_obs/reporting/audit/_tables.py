@@ -49,7 +49,7 @@ def search_facts(search: Mapping[str, Any]) -> dict[str, str]:
     facts = {
         "Models and settings tried": show(search["tried"]),
         "Sharpe ratio, net": show(search["sharpe"], "+,.2f"),
-        "Best expected from luck": show(search["luck_sharpe"], "+,.2f"),
+        "Best Sharpe expected from luck": show(search["luck_sharpe"], "+,.2f"),
         "Deflated Sharpe ratio": show(search["deflated_sharpe"], ".3f"),
         "Probability of overfitting": show(search["overfitting_probability"], ".0%"),
         "Best of one half loses on the other": show(search["loss_probability"], ".0%"),

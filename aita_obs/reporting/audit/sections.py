@@ -13,7 +13,8 @@ _SEARCH_TERMS = {
     "deflated_sharpe": (
         "Deflated Sharpe ratio",
         "The confidence that the true Sharpe ratio is above the best that luck gives "
-        "in so many tries. Look for over 0.95.",
+        "in so many tries. Look for over 0.95. Luck is judged from how far the tries' "
+        "ratios differ, so settings that pay very different costs overstate it.",
     ),
     "overfitting_probability": (
         "Probability of overfitting",

@@ -65,7 +65,7 @@ def anomalies(run: Run) -> list[Markup]:
     ]
     rows = pd.DataFrame(
         {
-            "Score": strongest["normalised"],
+            "Normalised score": strongest["normalised"],
             "Deviations from usual": reasons,
         }
     )

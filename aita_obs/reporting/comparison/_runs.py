@@ -141,6 +141,10 @@ class Runs(View):
                 f". That exceeds the {show(cost)} bps that a trade costs, but the best "
                 "of several flatters: audit it"
             )
+        if (plain := self.baseline.summary["edge_bps"]) > edge:
+            sentence += (
+                f". The largest moves, with no model, had {show(plain, '+,.2f')} bps"
+            )
         return f"On simulated bars, {sentence}." if best.simulated else f"{sentence}."
 
     def blocks(self) -> Iterator[Block]:

@@ -97,7 +97,10 @@ def _results(study: LobView, number: int) -> Markup:
     return section(
         f"Table {number}: {_GROUPS[number]}",
         table(pd.DataFrame(columns, study.models).loc[_group(study, number)]),
-        paragraph(f"Profits are before costs. Buy-and-hold: {', '.join(held)}."),
+        paragraph(
+            f"Profits are before costs. Buy-and-hold: {', '.join(held)}, where it "
+            "pays them."
+        ),
     )
 
 
@@ -158,7 +161,8 @@ def _equity(study: LobView, number: int) -> Markup:
         chart(
             partial(_charts.draw_equity, runs=runs, models=models),
             height_for(len(models) + 1, 2.8),
-            f"Equity before costs, under {protocol}. Buy-and-hold is marked daily.",
+            f"Equity before costs, under {protocol}. Buy-and-hold is marked daily"
+            f"{', and pays its costs' if protocol == 'causal' else ''}.",
         )
         for protocol, runs in study.main.items()
     )

@@ -26,7 +26,7 @@ class Walked(View):
         """Each traded stretch, with its settings as text."""
         turns = self.turns
         shown = {name: turns[name].map(setting_text) for name in turns.columns[3:-2]}
-        shown["Chosen on"] = turns["chosen_on"]
+        shown[f"Chosen on, {RANKED_BY[self.summary['by']]}"] = turns["chosen_on"]
         shown["Then made, %"] = turns["net_return_pct"]
         dates = turns["from"].dt.strftime("%Y-%m-%d").rename("From")
         return pd.DataFrame({"Row": turns["row"], **shown}).set_index(dates)

@@ -31,7 +31,7 @@ FIGURES = {
     "net_return_pct": "Net return, %",
     "max_drawdown_pct": "Drawdown, %",
     "edge_bps": "Edge, bps",
-    "edge_se_bps": "Error, bps",
+    "edge_se_bps": "Std. error, bps",
 }
 _SHOWN_ROWS = 10
 RANKED_BY = {"sharpe": "Sharpe", "net_return_pct": "net return"}
