@@ -23,6 +23,9 @@ market = ao.load(sys.argv[1]) if len(sys.argv) > 1 else ao.simulate()
 # Does it beat a detector, or the largest moves with no detector at all?
 print(ao.compare(market, [thin_move, "EC"]), end="\n\n")
 
-# The audit counts every setting of the sweep against the best one.
-sweep = ao.sweep(market, thin_move, percentile=[95, 99], hold_bars=[1, 5, 15])
-print(ao.audit(sweep))
+# The audit counts every setting of the sweep against the best one. Set your own fee,
+# and count in `trials` the scores and settings that you tried before these.
+sweep = ao.sweep(
+    market, thin_move, percentile=[95, 99], hold_bars=[1, 5, 15], fee_bps=8
+)
+print(ao.audit(sweep, trials=0))

@@ -15,9 +15,11 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 import aita_obs as ao
 from aita_obs.cli import main
+from aita_obs.cli._app import app
 from aita_obs.exchange import Client
 from tests.exchange.conftest import only_loopback  # noqa: F401
 from tests.exchange.server import Server
@@ -123,3 +125,27 @@ def test_every_link_leads_to_a_file_and_the_readme_lists_every_page():
         for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / link).exists(), (page.name, link)
     assert all(f"docs/{page.name}" in README.read_text("utf-8") for page in PAGES)
+
+
+def test_the_reference_names_every_public_name_and_command():
+    page = (ROOT / "docs/reference.md").read_text("utf-8")
+    named = set(re.findall(r"`(?:ao\.)?(\w+(?: \w+)?)[`(]", page))
+    commands = get_command(app).commands
+    studies = {f"study {name}" for name in commands.pop("study").commands}
+    assert {*ao.__all__, *commands, *studies} <= named
+
+
+def test_the_reference_gives_each_settings_default():
+    page = (ROOT / "docs/reference.md").read_text("utf-8").split("## Settings")[1]
+    rows = re.findall(r"^\| `(\w+)`( †)? \|(.*?)\|", page, re.M)
+    written = {name: (bool(mark), cell.strip(" `")) for name, mark, cell in rows}
+
+    def shown(value):
+        if type(value) in (int, float):
+            return f"{value:,g}"
+        return "" if value is None else str(value).lower()
+
+    assert written == {
+        name: (rule.causal_only, shown(getattr(ao.Settings(), name)))
+        for name, rule in ao.Settings.rules().items()
+    }
