@@ -67,9 +67,12 @@ class OCSVM(Detector):
             variance = rows.var() if self._gamma == "scale" else 1.0
             self._gamma = 1 / (rows.shape[1] * (variance if variance > 1e-300 else 1.0))
         weights, sums = self._solve(rows)
-        free = sums[(weights > 0) & (weights < 1)]
-        if len(free):
-            self._offset = free.mean()
+        free = (weights > 0) & (weights < 1)
+        if free.any():
+            # The last step leaves two rows level, often right at the 95th percentile.
+            # Rounding noise must not choose between them.
+            sums[free] = sums[free].round(9)
+            self._offset = sums[free].mean()
         else:
             outside, inside = sums[weights == 1].max(), sums[weights == 0]
             self._offset = (outside + inside.min()) / 2 if len(inside) else outside

@@ -85,3 +85,11 @@ def test_isolation_forest_takes_a_count_or_a_share_of_the_rows():
         for size in (100, 0.25, "auto")
     )
     assert count == share != usual
+
+
+@pytest.mark.parametrize("seed", [0, 7, 8])
+def test_the_unit_does_not_decide_the_order_of_rows_on_the_svms_boundary(seed):
+    rows = np.random.default_rng(seed).normal(size=(400, 4))
+    fits = (ao.detector("OC-SVM").fit(rows * unit) for unit in (1, 100))
+    ranks = (np.unique(fit.training_scores, return_inverse=True)[1] for fit in fits)
+    np.testing.assert_array_equal(*ranks)
