@@ -34,7 +34,7 @@ def test_progress_rises_across_the_parts_to_the_last_bar():
 def test_results_share_buy_and_hold_but_not_a_users_changes_to_it():
     one, other = ao.compare(ao.simulate(1000), ["EC", "HBOS"]).results.values()
     held = one.benchmark
-    assert np.shares_memory(held, other.benchmark)
+    assert np.shares_memory(*(r.run.curves["benchmark"] for r in (one, other)))
     held[:] = 0
     assert one.benchmark.all()
     assert other.benchmark.all()
