@@ -55,7 +55,15 @@ class Job:
 
     @property
     def settings(self) -> Settings:
-        return Settings(**self._only(Settings.rules()))
+        given = self._only(Settings.rules())
+        for name, value in given.items():
+            if isinstance(value, list):
+                raise InputError(
+                    f"The recipe gives {name} a list, and this command takes one "
+                    "value. Choose one with its flag, or pass the recipe to "
+                    "`aita-obs sweep` or `aita-obs audit`."
+                )
+        return Settings(**given)
 
     @property
     def features(self) -> list[str] | str | None:

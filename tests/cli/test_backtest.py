@@ -78,6 +78,7 @@ def test_flags_override_a_recipe_whose_paths_are_its_own(summary_of):
         ("--size 33", "0.33"),
         ("--data text.csv", "close"),
         ("--strategy typo.toml", "Did you mean percentile"),
+        ("--strategy grid.toml", "aita-obs sweep"),
         ("--strategy bars.csv", "not a recipe"),
         ("--scores bars.csv", "--data"),
         ("--out .", "--out"),
@@ -87,6 +88,7 @@ def test_bad_input_gets_one_message_and_leaves_nothing(market, capsys, line, mes
     market[:50].to_csv("short.csv")
     market.assign(close="soon").to_csv("text.csv")
     Path("typo.toml").write_text("percentil = 90")
+    Path("grid.toml").write_text("percentile = [90, 95]")
     before = set(Path().iterdir())
     assert main(["backtest", *line.split()]) == 2
     printed = capsys.readouterr()
