@@ -62,7 +62,7 @@ def reports(browser, tmp_path_factory):
         result.save(folder / name)
     # The page alone: thirteen tearsheets would add nothing but time.
     (folder / "compare").mkdir()
-    page = ao.compare(market, scores).runs.page()
+    page = ao.compare(market, scores).view.page()
     (folder / "compare" / "report.html").write_text(page, encoding="utf-8")
     # Only a long run has every chart of the tearsheet.
     (folder / "years").mkdir()
