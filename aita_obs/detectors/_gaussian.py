@@ -13,6 +13,8 @@ from aita_obs.detectors._scaling import Scaling, varies
 
 # So many rows stay in the fastest cache while they are worked on.
 _ROWS_AT_ONCE = 4 * LANES
+# A wild value in a feature of tiny spread would otherwise score infinity.
+_FARTHEST = 1e300
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Gaussian:
         """Return each row's squared Mahalanobis distance."""
         lengths = np.empty(len(rows))
         squared_lengths(np.ascontiguousarray(rows.T), self.mean, self.axes, lengths)
-        return lengths
+        return np.minimum(lengths, _FARTHEST, out=lengths)
 
 
 def _principal_axes(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

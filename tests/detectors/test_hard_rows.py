@@ -93,3 +93,9 @@ def test_the_unit_does_not_decide_the_order_of_rows_on_the_svms_boundary(seed):
     fits = (ao.detector("OC-SVM").fit(rows * unit) for unit in (1, 100))
     ranks = (np.unique(fit.training_scores, return_inverse=True)[1] for fit in fits)
     np.testing.assert_array_equal(*ranks)
+
+
+@pytest.mark.parametrize("name", ["EC", "EE", "MCD"])
+def test_a_wild_value_in_a_feature_of_tiny_spread_has_a_finite_score(name):
+    fitted = ao.detector(name).fit(np.random.default_rng(0).normal(0, 1e-20, (200, 2)))
+    assert fitted.training_scores.max() < fitted.score([[1e140, 0]])[0] < np.inf
