@@ -45,6 +45,16 @@ def unwrapped(floats: pd.DataFrame) -> list[np.ndarray]:
     return [np.ascontiguousarray(values, np.float64) for _, values in floats.items()]
 
 
+class _Owner:
+    """Keeps a table alive, so that pandas copies its values before anyone's edit."""
+
+    def __init__(self, table: pd.DataFrame | None = None) -> None:
+        self.table = table
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Owner, ()  # Pickled arrays are copies, which no edit can reach.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Bars:
     """Checked bars, oldest first. Slices are views, so they cost nothing.
@@ -68,6 +78,7 @@ class Bars:
     after_break: np.ndarray
     session_end: np.ndarray
     about: About
+    _owner: _Owner | None = None
 
     @classmethod
     def of(cls, table: pd.DataFrame, settings: Settings) -> "Bars":
@@ -87,7 +98,8 @@ class Bars:
                 f"{table.index[-1]}, lies in a session of {settings.calendar}. Check "
                 "the calendar, and the timezone of stamps that name none."
             )
-        return bars
+        # The columns may be views of the user's table; a calendar's are copies.
+        return bars if settings.calendar else replace(bars, _owner=_Owner(numbers))
 
     @classmethod
     def from_arrays(

@@ -44,3 +44,10 @@ def test_no_edit_of_an_input_or_an_earlier_result_changes_a_sweeps_rows():
         for result in (sweep.result(label), ao.backtest(**sweep.arguments(label))):
             for key in ("net_profit", "buy_hold_profit"):
                 assert result.summary[key] == row[key]
+
+
+def test_editing_the_market_afterwards_leaves_a_result_as_it_was():
+    market = ao.simulate(1000, seed=1)
+    result, expected = ao.backtest(market), ao.backtest(market.copy()).anomalies
+    market.iloc[:] = market.to_numpy()[::-1].copy()
+    assert result.anomalies.equals(expected)
