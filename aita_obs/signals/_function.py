@@ -24,6 +24,7 @@ class FunctionScorer:
         self.function = function
         self.name = name
         self.settings = settings
+        self._subject = f"The score function {name}".removesuffix(" function")
         self._checked_bars = 0
 
     def score(self, bars: Bars, first: int, progress: Progress) -> list[Stretch]:
@@ -39,14 +40,14 @@ class FunctionScorer:
             returned = self.function(bars.table())
         except Exception as error:
             raise InputError(
-                f"The score function {self.name} failed on {len(bars):,} bars with "
+                f"{self._subject} failed on {len(bars):,} bars with "
                 f"{type(error).__name__}: {error}. It must accept the bar table, whole "
                 f"or cut short, whose columns are {', '.join(bars.columns)}."
             ) from error
         if not isinstance(getattr(returned, "index", None), pd.DatetimeIndex):
             if np.shape(returned) not in [(len(bars),), (len(bars), 1)]:
                 raise InputError(
-                    f"The score function {self.name} returned shape "
+                    f"{self._subject} returned shape "
                     f"{np.shape(returned)}. Return one score for each of the "
                     f"{len(bars):,} bars, or a Series indexed by time."
                 )
@@ -54,7 +55,7 @@ class FunctionScorer:
         table = pd.DataFrame(returned)
         if table.shape[1] != 1:
             raise InputError(
-                f"The score function {self.name} returned {table.shape[1]} columns. "
+                f"{self._subject} returned {table.shape[1]} columns. "
                 "Return a single Series."
             )
         if table.isna().all(axis=None):
@@ -71,12 +72,12 @@ class FunctionScorer:
             changed = _differences(self._call(bars[:cut]), scores[:cut])
             if len(changed) and len(_differences(self._call(bars), scores)):
                 raise InputError(
-                    f"The score function {self.name} gives different scores for the "
+                    f"{self._subject} gives different scores for the "
                     "same bars, so it cannot be checked for look-ahead. Seed it."
                 )
             if len(changed):
                 raise InputError(
-                    f"The score function {self.name} looks ahead: its score for "
+                    f"{self._subject} looks ahead: its score for "
                     f"{bars.index[changed[0]]} changes when the bars after "
                     f"{bars.index[cut - 1]} are cut off. Use only past bars: no "
                     "negative shift, centred window or whole-sample mean, rank or fit."

@@ -134,7 +134,7 @@ def _forecasts(table: pd.DataFrame) -> _Findings:
     modes = modes.reindex(columns=["cumulative", "session"]).dropna()
     if len(gain := modes["cumulative"] - modes["session"]):
         yield "Cumulative beats session", "68 of 80", _share(gain > 0)
-        yield "Its mean gain in AUC", "+0.009", f"{gain.mean():+.3f}"
+        yield "Its mean gain in AUC", "+0.009", f"{gain.mean():+z.3f}"
     precise = _share(table["paper_precision"] > 0.1)
     yield "Precision over 0.10 (uses the future)", "rarely", precise
 
