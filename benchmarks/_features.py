@@ -29,6 +29,7 @@ class Feature:
     command: list[object] | None
     peer_name: str = ""
     peer: Callable[[], Work] | None = None
+    exit_code: int = 0
 
 
 def features(bars: int, seed: int, folder: Path) -> dict[str, Feature]:
@@ -42,6 +43,8 @@ def features(bars: int, seed: int, folder: Path) -> dict[str, Feature]:
     quiet = ["backtest", "--no-report", *data]
     # A small market would end before a predictor's first fit.
     refit = min(10_080, bars * 2 // 3)
+    width = len(OrderBookFeatures.of(Bars.of(market, ao.Settings())).names)
+    limits = [ao.detector(name).max_rows(width) for name in DETECTORS]
     return {
         "load": Feature(
             partial(ao.load, csv),
@@ -105,7 +108,10 @@ def features(bars: int, seed: int, folder: Path) -> dict[str, Feature]:
             lambda: saved(ao.compare(market)), ["backtest", "--model=all", *data]
         ),
         "study lob": Feature(
-            lambda: saved(ao.study_lob(market)), ["study", "lob", *data]
+            lambda: saved(ao.study_lob(market)),
+            ["study", "lob", *data],
+            # Past a detector's limit its whole-sample fit is refused, and the rest run.
+            exit_code=int(any(bars > limit for limit in limits)),
         ),
         "study etp": Feature(
             lambda: saved(ao.study_etp({"bars": market})), ["study", "etp", *data]

@@ -19,9 +19,9 @@ PAPER_FLAGS = ["--data", OKX, *(f"--{key}={at}" for key, at in PAPER_WINDOW.item
 _LAUNCHER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
+code = subprocess.call([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL)
 seconds = time.perf_counter() - started
-print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, code)
 """
 
 
@@ -54,6 +54,7 @@ def time_python(
     repeats: int = 5,
     warm: bool = True,
     env: Mapping[str, str] | None = None,
+    exit_code: int = 0,
 ) -> Timing:
     """Time `python ARGUMENTS` in an empty folder; memory is its largest process's."""
     runs = []
@@ -64,7 +65,10 @@ def time_python(
                 cwd=folder,
                 env={**os.environ, "PYTHONPATH": str(ROOT), **(env or {})},
             )
-        runs.append(tuple(map(float, measured.split())))
+        *figures, code = map(float, measured.split())
+        if code != exit_code:
+            raise RuntimeError(f"python {arguments} exited with {code:.0f}")
+        runs.append(figures)
     seconds, peak = min(runs[warm:])
     return Timing(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
 

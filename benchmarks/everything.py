@@ -36,7 +36,7 @@ def timed(work: Work, first: bool) -> Timing:
 
 def command(feature: Feature, first: bool = False) -> Timing | None:
     return feature.command and time_python(
-        ["-m", "aita_obs", *feature.command], 1, warm=first
+        ["-m", "aita_obs", *feature.command], 1, first, exit_code=feature.exit_code
     )
 
 
