@@ -37,6 +37,8 @@ from aita_obs.research.parallel import check_workers, run_parts
 _SELECT = Rule(int, "", least=1, remedy="The paper selects 4.")
 # Each thread holds one fit's copy of the features, and more would wait for the GIL.
 _MOST_THREADS = 4
+# Over all threads, so that a year of minutes stays within 1 GB.
+_MOST_BARS_AT_ONCE = 800_000
 
 
 def study_etp(
@@ -126,6 +128,8 @@ def study_etp(
     for listing in listings.values() if models else ():
         # Or each thread would make a copy of its own.
         listing.features(mode="session")
+    longest = max(len(each.moves.bars) for each in selected.values())
+    threads = min(joblib.cpu_count(), _MOST_THREADS, _MOST_BARS_AT_ONCE // longest)
     with threadpool_limits(1, "blas"):
         for part in run_parts(
             _fit,
@@ -135,7 +139,7 @@ def study_etp(
             scheduler=scheduler,
             progress=progress,
             task="Fitting distributions and classifiers",
-            threads=min(joblib.cpu_count(), _MOST_THREADS),
+            threads=max(threads, 1),
         ):
             sheets.merge(part)
 
