@@ -15,15 +15,15 @@ from .research import compare as compare
 from .research import ensemble as ensemble
 from .research.auditing import Audit as Audit
 from .research.auditing import audit as audit
-from .research.etp import study_etp as study_etp
 from .research.forecasting import Forecast as Forecast
 from .research.forecasting import Predictor as Predictor
 from .research.forecasting import forecast as forecast
 from .research.forecasting import labels as labels
 from .research.forecasting import predictor as predictor
 from .research.live import PaperTrader as PaperTrader
-from .research.lob import study_lob as study_lob
 from .research.sweeping import Sweep as Sweep
 from .research.sweeping import sweep as sweep
+from .studies.etp import study_etp as study_etp
+from .studies.lob import study_lob as study_lob
 
 __version__: str

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 import aita_obs as ao
-from aita_obs.research.etp import FITTERS, goodness
+from aita_obs.studies.etp import FITTERS, goodness
 from benchmarks._timing import DATA, show, time_call, time_python
 
 FAMILIES = {

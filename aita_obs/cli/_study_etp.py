@@ -79,7 +79,7 @@ def etp(**options: Any) -> None:
     job, output = Job.of(options), Output(options)
     given = job.given
 
-    from aita_obs.research.etp import study_etp
+    from aita_obs.studies.etp import study_etp
 
     keywords = {key: given[key] for key in _PASSED if key in given}
     if "classifier" in given:
@@ -101,7 +101,7 @@ def etp(**options: Any) -> None:
 def _instruments(job: Job) -> tuple[dict[str, Any] | None, list[Any]]:
     """Return a way to load each instrument, and the pairs that were named."""
     from aita_obs.market import load
-    from aita_obs.research.etp import read_instruments
+    from aita_obs.studies.etp import read_instruments
 
     given, pairs = job.given, listed(job.given.get("pair"))
     reading = {key: given[key] for key in READING if key in given}

@@ -26,7 +26,7 @@ def lob(**options: Any) -> None:
     job = Job.of(options)
     settings, output = job.settings, Output(options)
 
-    from aita_obs.research.lob import study_lob
+    from aita_obs.studies.lob import study_lob
 
     with progress_shown() as progress:
         study = study_lob(

@@ -4,7 +4,7 @@ import pandas as pd
 
 import aita_obs as ao
 from aita_obs.cli._app import main
-from aita_obs.research.etp import _instruments
+from aita_obs.studies.etp import _instruments
 
 
 def run(capsys, *flags):

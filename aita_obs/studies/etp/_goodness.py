@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aita_obs.research.etp._fitting import Fitted
+from aita_obs.studies.etp._fitting import Fitted
 
 _CELLS = 400
 _DRAWS = 1999

@@ -1,5 +1,5 @@
 """The order-book paper's tables and figures, on any market."""
 
-from aita_obs.research.lob._study import LobStudy, study_lob
+from aita_obs.studies.lob._study import LobStudy, study_lob
 
 __all__ = ["LobStudy", "study_lob"]

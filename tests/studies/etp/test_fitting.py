@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from aita_obs.research.etp._fitting import FITTERS
-from aita_obs.research.etp._goodness import goodness
+from aita_obs.studies.etp._fitting import FITTERS
+from aita_obs.studies.etp._goodness import goodness
 
 FAMILIES = {
     "NIG": (stats.norminvgauss, (0.6, -0.15)),

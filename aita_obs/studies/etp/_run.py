@@ -11,28 +11,28 @@ from threadpoolctl import threadpool_limits
 from aita_obs.core import Progress, Rule, Settings, choose, no_progress
 from aita_obs.predictors import CLASSIFIERS, LabelRules, predictor
 from aita_obs.research._record import run_record
-from aita_obs.research.etp import _anomalies, _returns
-from aita_obs.research.etp._fitting import FITTERS
-from aita_obs.research.etp._instruments import (
+from aita_obs.research.forecasting import Listing
+from aita_obs.research.parallel import check_workers, run_parts
+from aita_obs.studies.etp import _anomalies, _returns
+from aita_obs.studies.etp._fitting import FITTERS
+from aita_obs.studies.etp._instruments import (
     Instrument,
     concerning,
     read_instruments,
     simulated_instruments,
 )
-from aita_obs.research.etp._pairing import (
+from aita_obs.studies.etp._pairing import (
     Pair,
     given_pairs,
     guessed_pairs,
     pair_of,
     why_alone,
 )
-from aita_obs.research.etp._prediction import Trial, run_trial, top_features, trials
-from aita_obs.research.etp._published import beside_the_paper
-from aita_obs.research.etp._sheets import Sheets
-from aita_obs.research.etp._study import EtpStudy
-from aita_obs.research.etp._survey import by_instrument, survey
-from aita_obs.research.forecasting import Listing
-from aita_obs.research.parallel import check_workers, run_parts
+from aita_obs.studies.etp._prediction import Trial, run_trial, top_features, trials
+from aita_obs.studies.etp._published import beside_the_paper
+from aita_obs.studies.etp._sheets import Sheets
+from aita_obs.studies.etp._study import EtpStudy
+from aita_obs.studies.etp._survey import by_instrument, survey
 
 _SELECT = Rule(int, "", least=1, remedy="The paper selects 4.")
 # Each thread holds one fit's copy of the features, and more would wait for the GIL.

@@ -11,8 +11,8 @@ from scipy import stats
 from aita_obs.core import InputError
 from aita_obs.features import MICROSTRUCTURE, lacking_paper_features
 from aita_obs.predictors import TARGETS
-from aita_obs.research.etp._sheets import Sheets
 from aita_obs.research.forecasting import Listing
+from aita_obs.studies.etp._sheets import Sheets
 
 DEFINITIONS = ("POT", "CV", "NR", "MR")
 _FEWEST_TO_COMPARE = 5

@@ -7,7 +7,7 @@ import pytest
 
 import aita_obs as ao
 from aita_obs.cli import main
-from aita_obs.research.lob._published import published
+from aita_obs.studies.lob._published import published
 from tests.markets import random_walk
 
 MARKET = ao.simulate(2000)

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import aita_obs as ao
-from aita_obs.research.etp import read_instruments
+from aita_obs.studies.etp import read_instruments
 
 RULES = {"n": 200, "p": 0.05}
 SAVED = {

@@ -9,8 +9,8 @@ import pandas as pd
 from aita_obs.core import TooLittleData
 from aita_obs.features import SESSION_WARM_UP_BARS
 from aita_obs.predictors import MODES
-from aita_obs.research.etp._sheets import Sheets
 from aita_obs.research.forecasting import Listing
+from aita_obs.studies.etp._sheets import Sheets
 
 _TOP = 5
 _SHUFFLES = 2

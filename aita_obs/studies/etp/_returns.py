@@ -8,11 +8,11 @@ import pandas as pd
 from scipy import stats
 
 from aita_obs.features import common_returns
-from aita_obs.research.etp._fitting import FITTERS
-from aita_obs.research.etp._goodness import goodness
-from aita_obs.research.etp._instruments import Instrument
-from aita_obs.research.etp._pairing import obstacle
-from aita_obs.research.etp._sheets import Sheets
+from aita_obs.studies.etp._fitting import FITTERS
+from aita_obs.studies.etp._goodness import goodness
+from aita_obs.studies.etp._instruments import Instrument
+from aita_obs.studies.etp._pairing import obstacle
+from aita_obs.studies.etp._sheets import Sheets
 
 _FEWEST_DISTINCT = 30
 _FEWEST_TO_CORRELATE = 5

@@ -18,8 +18,8 @@ from aita_obs.research._recipe import with_given
 from aita_obs.research._record import run_record
 from aita_obs.research._shown import Shown
 from aita_obs.research._window import Window
-from aita_obs.research.lob._detection import detection_aucs
-from aita_obs.research.lob._published import BUY_AND_HOLD_PROFIT, published
+from aita_obs.studies.lob._detection import detection_aucs
+from aita_obs.studies.lob._published import BUY_AND_HOLD_PROFIT, published
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

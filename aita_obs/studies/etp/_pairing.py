@@ -9,8 +9,8 @@ import numpy as np
 
 from aita_obs.core import InputError
 from aita_obs.features import matches
-from aita_obs.research.etp._instruments import Instrument
-from aita_obs.research.etp._survey import named
+from aita_obs.studies.etp._instruments import Instrument
+from aita_obs.studies.etp._survey import named
 
 # Over so many bars, two listings' noise is small beside the asset's own move. Bitcoin
 # and Ether then correlate at about 0.8.

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Progress, Settings, choose
-from aita_obs.research.etp._instruments import UNKNOWN_VENUE, Instrument, concerning
-from aita_obs.research.etp._sheets import Sheets
+from aita_obs.studies.etp._instruments import UNKNOWN_VENUE, Instrument, concerning
+from aita_obs.studies.etp._sheets import Sheets
 
 
 def by_instrument(what: str, given: Any, names: Collection[str]) -> dict[str, Any]:

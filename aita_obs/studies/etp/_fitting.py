@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import integrate, optimize, special, stats
 
-from aita_obs.research.etp._densities import NIG, NON_CENTRAL, STUDENT, Smooth
+from aita_obs.studies.etp._densities import NIG, NON_CENTRAL, STUDENT, Smooth
 
 _STEP = 0.03
 _SHAPE_LIMITS = (np.log(0.1), np.log(30))

@@ -1,9 +1,0 @@
-"""The ETP paper's tables and figures, on any set of instruments."""
-
-from aita_obs.research.etp._fitting import FITTERS
-from aita_obs.research.etp._goodness import goodness
-from aita_obs.research.etp._instruments import read_instruments
-from aita_obs.research.etp._run import study_etp
-from aita_obs.research.etp._study import EtpStudy
-
-__all__ = ["FITTERS", "EtpStudy", "goodness", "read_instruments", "study_etp"]

@@ -1,0 +1,1 @@
+"""The two papers' studies, each run on any market."""
