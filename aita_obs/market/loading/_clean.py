@@ -39,8 +39,8 @@ def good_bars(tables: Iterable[Table], notes: list[str]) -> tuple[Rows, About | 
         notes.append(f"Dropped {counted(hollows, 'row')} with no prices or volume.")
     tally.report(notes)
     bars = one_per_stamp(in_order([p for p in parts if len(p)], notes), notes)
+    bars = _with_spread_in_points(bars, notes)
     if "tick_volume" in bars.columns:
-        notes += [] if earlier else _uncharged_spread(bars)
         bars = _with_tick_volume(bars, notes)
     return without_impossible_totals(bars, notes), earlier
 
@@ -137,19 +137,21 @@ def _with_tick_volume(bars: Rows, notes: list[str]) -> Rows:
     return bars
 
 
-def _uncharged_spread(bars: Rows) -> list[str]:
-    """Price MetaTrader's spread. Its files do not say what a point is."""
-    spreads = [v for name, v in bars.columns.items() if key(name) == "spread"]
-    if not spreads or not (spreads[0] > 0).any():
-        return []
-    close = bars.columns["close"]
-    digits = next((n for n in range(8) if (close.round(n) == close).all()), 8)
-    bps = np.nanmean(spreads[0] / close) * 10.0**-digits * 1e4 / 2
-    return [
-        "The spread column is not charged, because it is in points. If a point is "
-        f"{10.0**-digits:.{digits}f}, as the prices suggest, --slippage-bps {bps:.2g} "
-        "charges its mean."
-    ]
+def _with_spread_in_points(bars: Rows, notes: list[str]) -> Rows:
+    """Turn MetaTrader's spread into a fraction. A point is a price's last decimal."""
+    names = [name for name in bars.columns if key(name) == "spread"]
+    if not names or "effective_spread" in bars.columns:
+        return bars
+    if "tick_volume" not in bars.columns and names[0].upper() != "<SPREAD>":
+        return bars
+    prices = np.concatenate([p[:BARS_TO_JUDGE_BY] for p in bars.present(PRICES)])
+    exact = (n for n in range(9) if np.allclose(prices.round(n), prices, 1e-12, 0))
+    digits = next(exact, 8)
+    notes.append(
+        f"Read {names[0]} as effective_spread, in points of {10.0**-digits:.{digits}f}."
+    )
+    spread = bars.columns[names[0]] * 10.0**-digits / bars.columns["close"]
+    return bars.updated({"effective_spread": np.where(spread >= 0, spread, np.nan)})
 
 
 def without_impossible_totals(bars: Rows, notes: list[str]) -> Rows:

@@ -285,12 +285,13 @@ def test_numbered_headers_in_the_zone_that_the_document_states(tmp_path):
         assert_same(load(source), BARS)
 
 
-def test_a_spread_in_points_is_said_to_be_uncharged_with_what_it_would_cost():
-    market = load(BARS.assign(**{"<TICKVOL>": 7.0, "<SPREAD>": 40.0}))
-    # Half of 40 points of 0.01, on prices of about 1,000.
-    assert "not charged" in notes(market)
-    assert "a point is 0.01, as the prices suggest, --slippage-bps 2 " in notes(market)
-    assert notes(load(market[:5])) == notes(market)
+def test_a_spread_in_points_becomes_a_fraction_of_the_price():
+    table = BARS.assign(**{"<TICKVOL>": 7.0, "<SPREAD>": 40.0})
+    market = load(table)
+    assert np.allclose(market["effective_spread"], 40 * 0.01 / BARS["close"].to_numpy())
+    assert "in points of 0.01" in notes(market)
+    assert_same(load(market), market)
+    assert (load(table.assign(effective_spread=0.5))["effective_spread"] == 0.5).all()
 
 
 @pytest.mark.parametrize(

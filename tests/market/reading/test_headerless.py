@@ -97,8 +97,8 @@ def test_metatrader_5_without_a_header(tmp_path, stamps):
     table = table.assign(real=0, spread=12).iloc[:, : 5 + len(stamps)]
     table.to_csv(tmp_path / "a.csv", header=False, encoding="utf-16")
     market = load(tmp_path / "a.csv")
-    assert_same(market, BARS.assign(spread=12.0) if stamps[1:] else BARS)
-    assert ("not charged" in notes(market)) == bool(stamps[1:])
+    spreads = {"effective_spread": 0.12 / BARS["close"], "spread": 12.0}
+    assert_same(market, BARS.assign(**spreads) if stamps[1:] else BARS)
 
 
 @pytest.mark.parametrize("step", [1, -1])
