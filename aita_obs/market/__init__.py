@@ -7,7 +7,7 @@ from aita_obs.market._interval import DAY_NS, MINUTE_NS, parse_interval, show_in
 from aita_obs.market._wording import show_stamp
 from aita_obs.market.loading import (
     FRESH_INTERVALS,
-    Intake,
+    StreamValidator,
     describe,
     load,
     load_scores,
@@ -24,8 +24,8 @@ __all__ = [
     "About",
     "Bars",
     "Growing",
-    "Intake",
     "Simulation",
+    "StreamValidator",
     "describe",
     "load",
     "load_scores",

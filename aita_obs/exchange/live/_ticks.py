@@ -14,7 +14,13 @@ from aita_obs.exchange._recorder import CATCH_UP_MS, Recorder
 from aita_obs.exchange._store import Store
 from aita_obs.exchange._time import as_milliseconds, as_times
 from aita_obs.exchange.live._run import RECORDING, append_new
-from aita_obs.market import BAR_COLUMNS, FRESH_INTERVALS, Intake, load, show_interval
+from aita_obs.market import (
+    BAR_COLUMNS,
+    FRESH_INTERVALS,
+    StreamValidator,
+    load,
+    show_interval,
+)
 from aita_obs.market.stored import BOOKKEEPING, wholly_covered
 
 
@@ -41,7 +47,7 @@ class Ticks:
         append_new(self._store["bars"], candles)
         bars = candles.reindex(columns=self._names)
         # Bad candles pass as they are, for the trader to count.
-        good = candles.loc[Intake(self._interval).take(candles).index()]
+        good = candles.loc[StreamValidator(self._interval).take(candles).index()]
         covered = self._store["trades"].covered
         whole = wholly_covered(as_milliseconds(good.index), self._interval_ms, covered)
         # A bar whose trades were recorded only in part keeps its candle.
@@ -64,7 +70,7 @@ class Ticks:
             holder = time[0] - (time[0] - opens[0]) % step
             opens = np.union1d(opens, [holder])
         filled = candles.reindex(as_times(opens), method="bfill")
-        about = Intake(self._interval).about(opens * 10**6)
+        about = StreamValidator(self._interval).about(opens * 10**6)
         try:
             return load(about.attach(filled), **ticks)
         except InputError as error:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import Settings, TooLittleData
-from aita_obs.market import Bars, Growing, Intake
+from aita_obs.market import Bars, Growing, StreamValidator
 
 # Bounds the working memory of a long update.
 _BARS_AT_ONCE = 50_000
@@ -27,7 +27,7 @@ class History:
     """
 
     def __init__(self, interval: str | timedelta | None, settings: Settings) -> None:
-        self.intake = Intake(interval)
+        self.validator = StreamValidator(interval)
         self.timing: tuple[int, bool] | None = None
         self._settings = settings
         self._names: list[str] = []
@@ -36,11 +36,13 @@ class History:
 
     def add(self, bars: Any) -> None:
         """Check a table or a row, and keep its good, new bars."""
-        rows = self.intake.take(bars)
+        rows = self.validator.take(bars)
         if not len(self._stamps):
             self._names, self.timing = [*rows.columns], None
             self._given = Growing(np.float64, len(self._names))
-        if self.timing != (timing := (self.intake.interval_ns, self.intake.at_close)):
+        if self.timing != (
+            timing := (self.validator.interval_ns, self.validator.at_close)
+        ):
             self.timing = timing
             self._place_afresh()
         if len(rows):
@@ -90,15 +92,15 @@ class History:
         """Return every bar as a bar table, which shares their memory."""
         if not len(self._stamps):
             raise TooLittleData("There is no bar yet. Pass some to update first.")
-        opens = self.intake.opens(self._stamps.values)
+        opens = self.validator.opens(self._stamps.values)
         index = pd.DatetimeIndex(opens.astype("M8[ns]"), tz="UTC", name="time")
         values = self._given.values.T
         values.flags.writeable = False
         table = pd.DataFrame(values, index, self._names, copy=False)
-        return self.intake.about(opens).attach(table)
+        return self.validator.about(opens).attach(table)
 
     def _place_afresh(self) -> None:
-        self.about, self._kept = self.intake.about(), self._given
+        self.about, self._kept = self.validator.about(), self._given
         if self._settings.calendar:
             self._kept = Growing(np.float64, len(self._names))
         self._opens, self._marks = Growing(np.int64), Growing(np.bool_, 2)
@@ -109,7 +111,7 @@ class History:
         if not len(stamps):
             return
         # The bar before tells whether a break leads up to the first new one.
-        before, opens = self._opens.values[-1:], self.intake.opens(stamps)
+        before, opens = self._opens.values[-1:], self.validator.opens(stamps)
         placed, lead = self._marked(np.concatenate([before, opens])), len(before)
         oldest = len(self) - lead
         for end in np.flatnonzero(placed.session_end[:-1]):

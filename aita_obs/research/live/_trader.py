@@ -82,7 +82,7 @@ class PaperTrader:
     @property
     def skipped(self) -> Mapping[str, int]:
         """How many bars were "bad", "repeated" (or out of order) and "padding"."""
-        skipped = self._history.intake.skipped
+        skipped = self._history.validator.skipped
         return {reason: skipped[reason] for reason in ("bad", "repeated", "padding")}
 
     @property

@@ -42,7 +42,7 @@ _SKIPS = {
 }
 
 
-class Intake:
+class StreamValidator:
     """Lets through the bars that `load` would keep, and counts the others.
 
     A bar cannot be taken back, so one that is no later than the last is skipped, and
