@@ -14,7 +14,8 @@ from aita_obs.market._calendar import Hours
 from aita_obs.market._interval import DAY_NS
 
 PRICES = ("open", "high", "low", "close")
-TOTALS = ("volume", "value", "buy_volume", "trade_count")
+TRADE_FLOW = ("buy_orders", "sell_orders", "buy_sweeps", "sell_sweeps")
+TOTALS = ("volume", "value", "buy_volume", "trade_count", *TRADE_FLOW)
 TRADE_MEANS = ("effective_spread", "trade_gap")
 QUOTES = ("bid", "ask", "bid_depth", "ask_depth", "imbalance")
 BAR_COLUMNS = (*PRICES, *TOTALS, *QUOTES, *TRADE_MEANS)

@@ -129,7 +129,7 @@ def _with_trades(
     feeds: Feeds, given: Rows | None, mids: Rows | None, interval_ns: int
 ) -> Rows:
     notes = feeds.notes
-    bars = trade_bars(feeds.tables("trades"), given, mids, interval_ns, notes)
+    bars = trade_bars(lambda: feeds.tables("trades"), given, mids, interval_ns, notes)
     # A whole candle is better than the trades of a part of its time.
     short = feeds.cut_short(bars, interval_ns, strictly=given is not None)
     if short.any():

@@ -1,21 +1,22 @@
 """Trades: their checks, and the bars they make."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from aita_obs.core import counted
 from aita_obs.market._bars import PRICES
-from aita_obs.market._rows import Rows, bar_opens
+from aita_obs.market._rows import Rows, bar_opens, joined
 from aita_obs.market._wording import flag
 from aita_obs.market.loading._book import no_overlap, prevailing_mid
+from aita_obs.market.loading._orders import any_overlap, in_whole_orders, order_counts
 from aita_obs.market.loading._tally import Tally
 from aita_obs.market.loading._ticks import Folded, as_bars, merged
 from aita_obs.market.reading import Table
 
 
 def trade_bars(
-    tables: Iterable[Table],
+    tables: Callable[[], Iterable[Table]],
     given: Rows | None,
     mids: Rows | None,
     interval_ns: int,
@@ -23,14 +24,22 @@ def trade_bars(
 ) -> Rows:
     """Return a bar for each interval with a trade, on the stamps of `given` bars."""
     tally, folded = Tally("trade"), Folded(merged, notes)
-    for table in tables:
-        trades = _good_trades(table, tally)
+    batches = (_good_trades(table, tally) for table in tables())
+    spans = []
+    for trades in in_whole_orders(batches, notes):
+        spans.append((trades.time.min(), trades.time.max()))
         opens = _opens(trades.time, given, interval_ns)
         bars = as_bars(opens, trades.time, trades.columns["price"])
         folded.add(bars.updated(_summands(trades, mids, interval_ns)))
     tally.report(notes)
     sums = folded.result()
     assert sums is not None
+    if "buy_orders" in sums.columns and any_overlap(spans):
+        # An order's trades may lie in several batches, so all are counted together.
+        trades = joined([_good_trades(t, Tally("trade")) for t in tables()], [])
+        bar = np.searchsorted(sums.time, _opens(trades.time, given, interval_ns))
+        counts = order_counts(trades).items()
+        sums = sums.updated({name: np.bincount(bar, each) for name, each in counts})
     return _averaged(sums, notes)
 
 
@@ -93,6 +102,7 @@ def _summands(
         terms["volume"], terms["value"] = size, size * price
         terms["buy_volume"] = size * np.where(sideless, 0.5, side)
         terms["sideless"] = sideless.astype(np.float64)
+        terms |= order_counts(trades)
     if mids is not None:
         mid = prevailing_mid(mids, trades.time, interval_ns)
         quoted = ~np.isnan(mid)

@@ -33,6 +33,10 @@ def naive_bars(trades, books):
         mids = [fmean(quote(s, [b for b in books if b[0] <= s])) for s in seconds]
         bid, ask = quote(start + 60, [b for b in books if b[0] < start + 60])
         shares = [{"buy": 1, "sell": 0, None: 0.5}[side] for side in sides]
+        orders = {}
+        for second, price, share in zip(seconds, prices, shares, strict=True):
+            orders.setdefault((second, share), set()).add(price)
+        sweeps = [order for order, met in orders.items() if len(met) > 1]
         bars[start] = {
             "open": prices[0],
             "high": max(prices),
@@ -42,6 +46,10 @@ def naive_bars(trades, books):
             "value": np.dot(sizes, prices),
             "buy_volume": np.dot(sizes, shares),
             "trade_count": len(own),
+            "buy_orders": sum(share for _, share in orders),
+            "sell_orders": sum(1 - share for _, share in orders),
+            "buy_sweeps": sum(share for _, share in sweeps),
+            "sell_sweeps": sum(1 - share for _, share in sweeps),
             "bid": bid,
             "ask": ask,
             "effective_spread": mean(2 * abs(np.subtract(prices, mids)) / mids),
@@ -77,6 +85,15 @@ def test_trades_that_look_alike_all_count():
     assert (bar["volume"], bar["buy_volume"], bar["trade_gap"]) == (4, 2, 15 / 2)
 
 
+def test_an_order_that_spans_files_counts_once_and_longer_bars_add_orders_up():
+    sweep = [(5, price, 1, "buy") for price in (100, 101, 102)]
+    files = [ticks(sweep[0]), ticks(sweep[1]), ticks(sweep[2], (70, 99, 1, "buy"))]
+    market = load(trades=files)
+    assert market["buy_orders"].tolist() == [1, 1]
+    assert market["buy_sweeps"].tolist() == [1, 0]
+    assert load(market, interval="2min")["buy_orders"].tolist() == [2]
+
+
 @pytest.mark.parametrize(
     "side",
     [
@@ -107,7 +124,7 @@ def test_prices_come_from_the_trades_in_the_bars_that_have_some():
         (50, 7, 1, "buy"), (70, 9, 2, "buy"), (80, 8, 1, "sell"), (999, 5, 1, None)
     )
     market = load(bars[1:], trades=trades)
-    assert market.iloc[0].tolist() == [9, 9, 8, 8, 3, 26, 2, 2, (20 + 10) / 2]
+    assert market.iloc[0].tolist() == [9, 9, 8, 8, 3, 26, 2, 2, 1, 1, 0, 0, (20 + 10) / 2]
     assert_same(market[bars.columns][1:], bars[2:])
     assert market["buy_volume"].isna().tolist() == [False, True]
     assert "2 trades outside the bars" in notes(market)
