@@ -25,6 +25,7 @@ from aita_obs.features._percentiles import (
     earlier_range,
     percentiles_exceeded,
 )
+from aita_obs.features._reasons import Reading, reason
 from aita_obs.features._rolling import trailing_mean, trailing_sum
 from aita_obs.features._source import Features
 
@@ -46,6 +47,7 @@ __all__ = [
     "Moves",
     "OrderBookFeatures",
     "ParetoTail",
+    "Reading",
     "common_returns",
     "earlier_level",
     "earlier_percentiles",
@@ -56,6 +58,7 @@ __all__ = [
     "paper_features",
     "pareto_quantile",
     "percentiles_exceeded",
+    "reason",
     "trailing_mean",
     "trailing_sum",
 ]
