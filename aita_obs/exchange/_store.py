@@ -101,8 +101,6 @@ class Table:
         state: Mapping[str, Any] | None = None,
     ) -> None:
         """Save rows, the spans they cover and any JSON state: all three or none."""
-        from pyarrow.parquet import write_table
-
         new = pa.Table.from_pandas(rows, preserve_index=False, nthreads=1)
         part, number = new.replace_schema_metadata(), self._number + 1
         spans = list(covers)
@@ -114,16 +112,8 @@ class Table:
         spans = stored.spans_joined(spans)
         state = self.state if state is None else dict(state)
         facts = {"format": stored.FORMAT, "covers": spans, "state": state}
-        content = pa.BufferOutputStream()
-        write_table(
-            part.replace_schema_metadata({stored.PART_KEY: json.dumps(facts)}),
-            content,
-            compression="zstd",
-            use_dictionary=False,
-            write_statistics=["time"],
-        )
         path = self.folder / f"{number:08}.parquet"
-        write_durably(path, content.getvalue().to_pybytes())
+        write_durably(path, stored.part_bytes(part, facts))
         self._newest, self._newest_covers, self._number = part, spans, number
         self.covered = stored.spans_joined([*self.covered, *spans])
         self.rows += len(rows)

@@ -6,7 +6,8 @@ file at every instant and a reader needs no lock.
 """
 
 import json
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,23 @@ Span = tuple[int, int]
 BOOKKEEPING = ("exchange_time", "received", "id")
 """Columns that bars are not made from."""
 
+UNKNOWN_UNIT = (
+    "The unit of this market's sizes and volumes is not established: they may be "
+    "contracts or the quote currency, and not the base asset."
+)
+
 _MOST_MISSED = 0.1
+# Parquet's own checksums cover the pages' values. This one covers the headers and the
+# footer too, and is computed with zeros in its own place.
+_CHECKSUM = b"file-crc32:"
+_NO_CHECKSUM = b"00000000"
+_MANIFEST_TYPES: dict[str, tuple[type, ...]] = {
+    "format": (int,),
+    "exchange": (str,),
+    "symbol": (str,),
+    "simulated": (bool,),
+    "interval_ms": (int, type(None)),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +61,10 @@ class Stored:
         The times in which every trade was collected. Between them lie the outages.
     interval_ns : int or None
         Length of the stored bars.
+    funding, updates : list of paths
+        The files of the funding rates and of the book's updates, for `read_parts`.
+    notes : list of str
+        What a user of the data should be told.
     """
 
     name: str
@@ -51,6 +72,9 @@ class Stored:
     covered: list[Span]
     interval_ns: int | None
     simulated: bool
+    funding: list[Path]
+    updates: list[Path]
+    notes: list[str]
 
     def cut_short(self, opens: np.ndarray, interval_ns: int) -> np.ndarray:
         """Mark the bars that lost over a tenth of their time to an outage.
@@ -93,6 +117,7 @@ def read_stored(path: Path) -> Stored | None:
     manifest = read_manifest(path)
     parts, covered = {}, []
     for name in names:
+        # Their rows are read elsewhere, so this is where damage must be found.
         facts = {part: read_part(part, only=[])[1] for part in parts_of(path / name)}
         if filled := [part for part, known in facts.items() if known["rows"]]:
             parts[name] = filled
@@ -101,12 +126,16 @@ def read_stored(path: Path) -> Stored | None:
     if not parts:
         raise InputError(f"{path} holds no rows yet. Fetch or record some first.")
     interval_ms = manifest.get("interval_ms")
+    unknown_unit = manifest.get("size_unit") == "unknown"
     return Stored(
         name=" ".join(str(manifest.get(key, "")) for key in ("exchange", "symbol")),
         parts=parts,
         covered=covered,
         interval_ns=interval_ms and interval_ms * 10**6,
         simulated=bool(manifest.get("simulated")),
+        funding=parts_of(path / "funding"),
+        updates=parts_of(path / "updates"),
+        notes=[UNKNOWN_UNIT] if unknown_unit else [],
     )
 
 
@@ -115,6 +144,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
         newer = manifest["format"] > FORMAT
+        if not newer:
+            _check_manifest(manifest)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(
             f"Cannot read {folder / MANIFEST}: it is damaged or not ours ({error}). "
@@ -128,10 +159,48 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def _check_manifest(manifest: Mapping[str, Any]) -> None:
+    for key, types in _MANIFEST_TYPES.items():
+        if key not in manifest:
+            continue
+        value = manifest[key]
+        if type(value) not in types or (type(value) is int and not 0 < value < 2**40):
+            raise ValueError(f"{key} cannot be {value!r}")
+
+
 def parts_of(table: Path) -> list[Path]:
     """Return a table's files, in the order they were written."""
     # A listing may name a file twice if it is being replaced.
     return sorted(set(table.glob("[0-9]" * 8 + ".parquet")))
+
+
+def part_bytes(rows: pa.Table, facts: Mapping[str, Any]) -> bytes:
+    """Return a part's file, with checksums of each page and of the whole."""
+    from pyarrow.parquet import ParquetWriter
+
+    rows = rows.replace_schema_metadata({PART_KEY: json.dumps(facts)})
+    sink = pa.BufferOutputStream()
+    with ParquetWriter(
+        sink,
+        rows.schema,
+        compression="zstd",
+        use_dictionary=False,
+        write_statistics=["time"],
+        write_page_checksum=True,
+    ) as writer:
+        writer.write_table(rows)
+        writer.add_key_value_metadata({"aita_obs_checksum": _CHECKSUM + _NO_CHECKSUM})
+    content: bytes = sink.getvalue().to_pybytes()
+    before, _, after = content.rpartition(_CHECKSUM + _NO_CHECKSUM)
+    return before + _CHECKSUM + b"%08x" % zlib.crc32(content) + after
+
+
+def _verify(content: bytes) -> None:
+    """Raise if a file has a checksum of its own, and no longer matches it."""
+    before, found, rest = content.rpartition(_CHECKSUM)
+    written, after = rest[: len(_NO_CHECKSUM)], rest[len(_NO_CHECKSUM) :]
+    if found and written != b"%08x" % zlib.crc32(before + found + _NO_CHECKSUM + after):
+        raise ValueError("its checksum does not match")
 
 
 def read_part(
@@ -141,7 +210,9 @@ def read_part(
     from pyarrow.parquet import ParquetFile
 
     try:
-        with ParquetFile(path) as file:
+        _verify(content := path.read_bytes())
+        source = pa.BufferReader(content)
+        with ParquetFile(source, page_checksum_verification=True) as file:
             facts = json.loads(file.metadata.metadata[PART_KEY])
             facts["rows"] = file.metadata.num_rows
             return file.read(only, use_threads=False), facts

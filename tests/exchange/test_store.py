@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import aita_obs as ao
 from aita_obs.exchange import Store, _store
 from aita_obs.market import About
-from aita_obs.market.stored import FORMAT, spans_joined, spans_missing
+from aita_obs.market.stored import FORMAT, read_part, spans_joined, spans_missing
 from tests.exchange.checks import assert_candles, fetch, market, minute, record
 from tests.exchange.server import Server
 from tests.exchange.venue import ms
@@ -94,6 +94,51 @@ def test_a_damaged_part_is_named(tmp_path):
     (tmp_path / "bars" / "00000001.parquet").write_bytes(b"PAR1")
     with pytest.raises(ao.InputError, match=r"00000001\.parquet: it is damaged"):
         ao.load(tmp_path)
+
+
+def test_no_flipped_bit_changes_the_data_unnoticed(tmp_path):
+    with Store(tmp_path) as store:
+        store["bars"].append(candles(0, 200), [(0, 1)])
+    path, rng = tmp_path / "bars" / "00000001.parquet", np.random.default_rng(0)
+    whole, (rows, facts) = path.read_bytes(), read_part(path)
+    refused = 0
+    for bit in rng.choice(8 * len(whole), 600, replace=False):
+        damaged = bytearray(whole)
+        damaged[bit // 8] ^= 1 << bit % 8
+        path.write_bytes(damaged)
+        try:
+            # A flip in the checksum's own label leaves the data as it was.
+            assert read_part(path) == (rows, facts)
+        except ao.InputError:
+            refused += 1
+    assert refused > 590
+    path.write_bytes(whole[:100] + bytes([whole[100] ^ 1]) + whole[101:])
+    with pytest.raises(ao.InputError, match=r"00000001\.parquet: it is damaged"):
+        ao.load(tmp_path)
+    with pytest.raises(OSError, match="CRC"):
+        pd.read_parquet(path, page_checksum_verification=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"",
+        b"[]",
+        b'{"format": 1, "sym',
+        b'{"format": 1, "symbol": "\xff"}',
+        b'{"format": "1"}',
+        b'{"format": 1, "interval_ms": "1m"}',
+        b'{"format": 1, "interval_ms": -60000}',
+    ],
+)
+def test_a_damaged_manifest_is_named(tmp_path, text):
+    shutil.copytree(SAMPLES / "format-1" / "1m", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "aita-obs.json").write_bytes(text)
+    words = r"aita-obs\.json: it is damaged.*Restore it"
+    with pytest.raises(ao.InputError, match=words):
+        ao.load(tmp_path)
+    with pytest.raises(ao.InputError, match=words), Store(tmp_path):
+        pass
 
 
 @pytest.mark.usefixtures("small_parts")
