@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from numbers import Real
 from typing import Any, Self, cast
 
@@ -69,7 +69,7 @@ def _as_time(name: str, value: Any) -> datetime:
             r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)", _iso, str(value).strip()
         )
         time = datetime.fromisoformat(text)
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        return time.astimezone(UTC) if time.tzinfo else time
     except (ValueError, OverflowError):
         raise InputError(
             f"{name} must be a date or a time, got {value!r}. "
@@ -104,7 +104,10 @@ class Settings:
         choices=("causal", "paper", "paper-printed"),
     )
     start: datetime | None = _setting(
-        None, datetime, "First bar to trade. Under causal, earlier bars still train."
+        None,
+        datetime,
+        "First bar to trade, in the market's zone unless it names one. Under causal, "
+        "earlier bars still train.",
     )
     end: datetime | None = _setting(None, datetime, "Bars from this time are left out.")
     seed: int = _setting(0, int, "Seed of all that is random.", least=0, most=2**32 - 1)
@@ -208,7 +211,9 @@ class Settings:
             value = getattr(self, name)
             if value is not _DEFAULTS[name]:
                 object.__setattr__(self, name, rule.check(name, value))
-        if self.start and self.end and self.start >= self.end:
+        # A time without a zone can be compared with the other kind only in `in_zone`.
+        start, end = self.start, self.end
+        if start and end and bool(start.tzinfo) == bool(end.tzinfo) and start >= end:
             raise InputError(
                 f"start ({self.start}) must come before end ({self.end}), "
                 "which is exclusive. Swap them, or pass a later end."
@@ -229,6 +234,16 @@ class Settings:
         """Return a copy with `changes`; an unknown name is an `InputError`."""
         named = {choose("setting", key, _RULES): changes[key] for key in changes}
         return replace(self, **named)
+
+    def in_zone(self, zone: tzinfo) -> Self:
+        """Return a copy in which `start` and `end` are in `zone`, if they name none."""
+        times = {"start": self.start, "end": self.end}
+        placed: dict[str, Any] = {
+            name: time.replace(tzinfo=zone)
+            for name, time in times.items()
+            if time and not time.tzinfo
+        }
+        return replace(self, **placed) if placed else self
 
     def under(self, protocol: str) -> Self:
         """Return a copy with `protocol`, and defaults for all it cannot honour."""

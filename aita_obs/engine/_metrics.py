@@ -8,12 +8,11 @@ from aita_obs.engine._terms import BPS
 from aita_obs.market import DAY_NS, Bars
 
 RELIABLE_DAYS = 90
-_SATURDAY = 2  # 1970-01-01 was a Thursday.
 
 
 @dataclass(frozen=True)
 class Period:
-    """The bars on which a strategy could trade, and their UTC dates.
+    """The bars on which a strategy could trade, and their trading dates.
 
     Attributes
     ----------
@@ -36,26 +35,15 @@ class Period:
     @classmethod
     def of(cls, bars: Bars, first: int, first_bar: int) -> "Period":
         """Describe the bars from position `first`, tradable `first_bar` bars later."""
-        time, interval_ns = bars.time, bars.about.interval_ns
-        dates = np.arange(time[0] // DAY_NS, time[-1] // DAY_NS + 1)
-        ends = np.append(np.searchsorted(time, dates[1:] * DAY_NS), len(time)) - 1
-        with_bars = np.append(True, ends[1:] > ends[:-1])
-        tradable = with_bars & (ends >= first + first_bar)
+        time, interval_ns, days = bars.time, bars.about.interval_ns, bars.days
+        tradable = days.ends >= first + first_bar
         return cls(
             first_bar,
-            ends[tradable] - first,
-            dates[tradable].astype("M8[D]"),
+            days.ends[tradable] - first,
+            days.dates[tradable],
             float((time[-1] + interval_ns - time[first + first_bar]) / DAY_NS),
-            _periods_per_year(dates[with_bars], interval_ns),
+            days.periods_per_year,
         )
-
-
-def _periods_per_year(dates: np.ndarray, interval_ns: int) -> int:
-    if interval_ns > DAY_NS:
-        return max(1, round(365 * DAY_NS / interval_ns))
-    # Sunday evening UTC is Monday in some markets, so Saturdays tell.
-    spanned = (dates[-1] - _SATURDAY) // 7 - (dates[0] - 1 - _SATURDAY) // 7
-    return 252 if 2 * np.sum(dates % 7 == _SATURDAY) < spanned else 365
 
 
 def daily_returns(day_equity: np.ndarray, cash: float | np.ndarray) -> np.ndarray:

@@ -1,9 +1,10 @@
 """The bar table: reading it from files, building it from ticks, and simulating it."""
 
-from aita_obs.market._about import About
+from aita_obs.market._about import About, BarMetadata
 from aita_obs.market._bars import BAR_COLUMNS, Bars
 from aita_obs.market._growing import Growing
 from aita_obs.market._interval import DAY_NS, MINUTE_NS, parse_interval, show_interval
+from aita_obs.market._trading_day import TradingDays, trading_days
 from aita_obs.market._wording import show_stamp
 from aita_obs.market.loading import (
     FRESH_INTERVALS,
@@ -22,10 +23,12 @@ __all__ = [
     "FRESH_INTERVALS",
     "MINUTE_NS",
     "About",
+    "BarMetadata",
     "Bars",
     "Growing",
     "Simulation",
     "StreamValidator",
+    "TradingDays",
     "describe",
     "load",
     "load_scores",
@@ -35,4 +38,5 @@ __all__ = [
     "simulate",
     "simulation",
     "symbols",
+    "trading_days",
 ]

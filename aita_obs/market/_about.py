@@ -1,14 +1,17 @@
 """What is known about a bar table beyond its values."""
 
 from dataclasses import asdict, dataclass
+from datetime import tzinfo
 
 import pandas as pd
+
+from aita_obs.market._zones import find_zone
 
 _KEY = "aita_obs"
 
 
 @dataclass(frozen=True, kw_only=True)
-class About:
+class BarMetadata:
     """Facts that travel with a bar table in `DataFrame.attrs`.
 
     Attributes
@@ -21,15 +24,23 @@ class About:
         Whether outputs must say "simulated".
     notes : tuple of str
         One sentence for each thing that was dropped or assumed.
+    timezone : str
+        The market's zone, as a name or an offset such as "UTC+05:30". It governs the
+        trading day and any time given without a zone. The index is UTC regardless.
     """
 
     interval_ns: int
     source: str = "a DataFrame"
     simulated: bool = False
     notes: tuple[str, ...] = ()
+    timezone: str = "UTC"
+
+    @property
+    def zone(self) -> tzinfo:
+        return find_zone(self.timezone)
 
     @classmethod
-    def of(cls, table: pd.DataFrame) -> "About | None":
+    def of(cls, table: pd.DataFrame) -> "BarMetadata | None":
         """Return the facts attached to `table`, if any."""
         stored = table.attrs.get(_KEY)
         return cls(**{**stored, "notes": tuple(stored["notes"])}) if stored else None
@@ -38,3 +49,7 @@ class About:
         """Attach these facts as plain values, so that `to_parquet` keeps them."""
         table.attrs[_KEY] = asdict(self)
         return table
+
+
+# The manual has shown this name.
+About = BarMetadata

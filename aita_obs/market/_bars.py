@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Settings, TooLittleData
-from aita_obs.market._about import About
+from aita_obs.market._about import BarMetadata
 from aita_obs.market._calendar import Hours
 from aita_obs.market._interval import DAY_NS
+from aita_obs.market._trading_day import TradingDays, trading_days
 
 PRICES = ("open", "high", "low", "close")
 TRADE_FLOW = ("buy_orders", "sell_orders", "buy_sweeps", "sell_sweeps")
@@ -70,15 +71,18 @@ class Bars:
         Whether a break lies between the previous bar and this one.
     session_end : bool array of shape (n_bars,)
         Whether a calendar's session ends with this bar: no position outlasts it.
-    about : About
+    about : BarMetadata
         The interval, the source and the notes.
+    calendar : str or None
+        The exchange to whose sessions the bars were cut.
     """
 
     time: np.ndarray
     columns: Mapping[str, np.ndarray]
     after_break: np.ndarray
     session_end: np.ndarray
-    about: About
+    about: BarMetadata
+    calendar: str | None = None
     _owner: _Owner | None = None
 
     @classmethod
@@ -88,7 +92,7 @@ class Bars:
         With a calendar, only bars in its sessions are kept; if none is, that is
         `TooLittleData`.
         """
-        about = About.of(table)
+        about = BarMetadata.of(table)
         assert about is not None
         numbers = table.select_dtypes("number")
         columns = dict(zip(numbers.columns.tolist(), unwrapped(numbers), strict=True))
@@ -107,7 +111,7 @@ class Bars:
         cls,
         time: np.ndarray,
         columns: Mapping[str, np.ndarray],
-        about: About,
+        about: BarMetadata,
         settings: Settings,
     ) -> "Bars":
         """Mark the breaks among checked bars, and keep those in the calendar's hours.
@@ -159,6 +163,7 @@ class Bars:
                 closes[1:] != closes[:-1], time[-1] + interval >= closes[-1]
             ),
             about=replace(self.about, notes=notes),
+            calendar=hours.name,
         )
 
     def __len__(self) -> int:
@@ -188,6 +193,15 @@ class Bars:
     @cached_property
     def index(self) -> pd.DatetimeIndex:
         return pd.DatetimeIndex(self.time.view("M8[ns]"), tz="UTC", name="time")
+
+    @cached_property
+    def days(self) -> TradingDays:
+        return trading_days(self.time, self.about, self.calendar)
+
+    @property
+    def dates(self) -> np.ndarray:
+        """The trading date of each bar, as datetime64[D]."""
+        return np.repeat(self.days.dates, np.diff(self.days.ends, prepend=-1))
 
     def levels(self, side: str, field: str) -> list[np.ndarray]:
         """Return the book's columns for "bid" or "ask" and "price" or "size"."""

@@ -1,29 +1,20 @@
-"""Time zones, and an exchange's sessions from exchange_calendars."""
+"""An exchange's sessions from exchange_calendars."""
 
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, choose
 from aita_obs.market._interval import MINUTE_NS
+from aita_obs.market._zones import find_zone as find_zone
 
 # The library's sessions include closing auctions. Continuous trading ends this sooner.
 _CLOSING_AUCTION_NS = {"XSTO": 5 * MINUTE_NS}
 # A session can begin on the eve of its date, or end on the day after.
 _MARGIN = pd.Timedelta(days=7)
-
-
-def find_zone(timezone: object) -> ZoneInfo:
-    try:
-        return ZoneInfo(str(timezone))
-    except (KeyError, ValueError, OSError):
-        raise InputError(
-            f"Unknown timezone {timezone!r}. Name it like Europe/Berlin or UTC."
-        ) from None
 
 
 @dataclass(frozen=True)
@@ -38,6 +29,8 @@ class Hours:
         When each period's session ends.
     reopenings : int64 array of shape (n_periods,)
         How often the exchange has been closed before each period.
+    dates : datetime64[D] array of shape (n_periods,)
+        The date that the exchange gives each period's session.
     """
 
     name: str
@@ -45,6 +38,7 @@ class Hours:
     closes: np.ndarray
     session_closes: np.ndarray
     reopenings: np.ndarray
+    dates: np.ndarray
 
     @classmethod
     def covering(cls, name: str, time: np.ndarray) -> "Hours":
@@ -109,4 +103,5 @@ def _periods(code: str, calendar: Any) -> Hours:
     opens = np.sort(np.concatenate([calendar.opens_nanos, resume[paused]]))
     closes = np.sort(np.concatenate([ends, pause[paused]]))
     reopenings = np.append(0, np.cumsum(opens[1:] > closes[:-1]))
-    return Hours(code, opens, closes, np.repeat(ends, 1 + paused), reopenings)
+    dates = np.repeat(calendar.sessions.to_numpy("M8[D]"), 1 + paused)
+    return Hours(code, opens, closes, np.repeat(ends, 1 + paused), reopenings, dates)

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, counted
-from aita_obs.market._about import About
+from aita_obs.market._about import BarMetadata
 from aita_obs.market._wording import flag, show_stamp
 
 MINUTE_NS = 60 * 10**9
-DAY_NS = 1440 * MINUTE_NS
+HOUR_NS = 60 * MINUTE_NS
+DAY_NS = 24 * HOUR_NS
+WEEK_NS = 7 * DAY_NS
 GAPS_NOTE = "Gaps stay gaps: "
 BARS_TO_JUDGE_BY = 300
 # Fewer bars than this may all lie between gaps, so they disprove no shorter interval.
@@ -53,7 +55,9 @@ def show_interval(interval_ns: int) -> str:
     return f"{interval_ns / 1e6:g}ms"
 
 
-def own_interval(time: np.ndarray, earlier: About | None, wanted: int | None) -> int:
+def own_interval(
+    time: np.ndarray, earlier: BarMetadata | None, wanted: int | None
+) -> int:
     """Return the length of the bars as they are, before any merging."""
     if wanted and len(time) > 1:
         few = len(time) < _BARS_TO_DISPROVE and np.diff(time).min() >= wanted

@@ -30,12 +30,14 @@ class Window:
     @classmethod
     def over(cls, bars: Bars, settings: Settings) -> "Window":
         """Cut checked bars to `start` and `end`."""
+        settings = settings.in_zone(bars.about.zone)
         first = _bars_before(bars, settings.start) if settings.start else 0
         last = _bars_before(bars, settings.end) if settings.end else len(bars)
         if first >= last:
+            oldest, newest = bars.index[[0, -1]].tz_convert(bars.about.zone)
             raise TooLittleData(
                 "No bar lies between start and end: the data runs from "
-                f"{bars.index[0]} to {bars.index[-1]}. Choose dates inside that range."
+                f"{oldest} to {newest}. Choose dates inside that range."
             )
         unseen = 0 if settings.causal else first
         return cls(bars[unseen:last], first - unseen)

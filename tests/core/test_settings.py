@@ -38,11 +38,11 @@ def test_unusual_settings_are_taken():
         end="2024-01-02T01:00+01:00",
     )
     assert (settings.fee_bps, settings.hold_bars, settings.exit) == (-1, 3, "hold")
-    assert settings.start == datetime(2024, 1, 1, tzinfo=UTC)
+    assert settings.in_zone(UTC).start == datetime(2024, 1, 1, tzinfo=UTC)
     assert settings.end == datetime(2024, 1, 2, tzinfo=UTC)
 
 
 @pytest.mark.parametrize("day", ["2024/01/05", "2024.01.05", "2024-1-5", "20240105"])
 def test_a_date_with_the_year_first_may_be_spelt_any_usual_way(day):
-    assert Settings(start=day).start == datetime(2024, 1, 5, tzinfo=UTC)
+    assert Settings(start=day).start == datetime(2024, 1, 5)
     assert Settings(end=f"{day} 09:30").end == datetime(2024, 1, 5, 9, 30, tzinfo=UTC)

@@ -1,6 +1,6 @@
 """Where a live run's bars come from: an exchange, or a table of stored ones."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from aita_obs.exchange._store import Table
 from aita_obs.exchange._time import MINUTE, SECOND, Clock, show_span, show_time
 from aita_obs.exchange.live._run import LiveRun
 from aita_obs.exchange.live._ticks import Ticks
+from aita_obs.market import BarMetadata
 
 _NEVER = 2**62
 _BARS_AT_ONCE = 5000
@@ -33,7 +34,8 @@ def replay(
             f"These bars do not begin with the {done:,} traded in {run.store.folder}. "
             "Replay the same file, or choose another folder with --out."
         )
-    start = run.trader.settings.start
+    metadata = BarMetadata.of(market)
+    start = run.trader.settings.in_zone(metadata.zone if metadata else UTC).start
     watched = len(market)
     if pace_ms:
         watched = int(market.index.searchsorted(start)) if start else 0
@@ -71,7 +73,7 @@ class Follower:
     ) -> None:
         self._run, self._candles, self._ticks, self._other = run, candles, ticks, other
         self._client = candles.client
-        self._end = _milliseconds(run.trader.settings.end) or _NEVER
+        self._end = _milliseconds(run.trader.settings.in_zone(UTC).end) or _NEVER
         self._misses = 0
         self._failing_since: int | None = None
 
@@ -83,7 +85,7 @@ class Follower:
     def warm_up(self, bars: int, progress: Progress) -> None:
         """Start a new run on so many earlier candles, which train and do not trade."""
         now = self._candles.finished_until()
-        start = _milliseconds(self._run.trader.settings.start)
+        start = _milliseconds(self._run.trader.settings.in_zone(UTC).start)
         if self._end <= now and start is None:
             raise InputError(
                 f"end ({show_time(self._end)}) has passed, so no bar would be traded. "

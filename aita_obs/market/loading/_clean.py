@@ -7,10 +7,9 @@ import numpy as np
 
 from aita_obs.core import InputError, counted
 from aita_obs.market._about import About
-from aita_obs.market._bars import PRICES, TOTALS, TRADE_MEANS
-from aita_obs.market._interval import BARS_TO_JUDGE_BY, show_interval
-from aita_obs.market._rows import Rows, bar_opens, check_size, in_order, runs
-from aita_obs.market._wording import flag
+from aita_obs.market._bars import PRICES
+from aita_obs.market._interval import BARS_TO_JUDGE_BY
+from aita_obs.market._rows import Rows, check_size, in_order
 from aita_obs.market.loading._tally import Tally, one_per_stamp
 from aita_obs.market.reading import Table, key
 
@@ -86,47 +85,6 @@ def padding_of(bars: Rows) -> np.ndarray:
         return np.asarray(idle & (extremes[0] == extremes[1]))
     before = bars.columns.get("open", np.append(np.nan, close[:-1]))
     return np.asarray(idle & (close == before))
-
-
-def resampled(bars: Rows, from_ns: int, to_ns: int, notes: list[str]) -> Rows:
-    """Merge bars into longer ones. Columns with no rule take their last value."""
-    lengths = show_interval(from_ns), show_interval(to_ns)
-    if to_ns % from_ns:
-        raise InputError(
-            f"Bars of {lengths[0]} cannot be made into bars of {lengths[1]}. "
-            f"Pass a multiple of {lengths[0]}, or {flag('interval', lengths[0])}."
-        )
-    notes.append(f"Merged bars of {lengths[0]} into bars of {lengths[1]}.")
-    # Hourly bars that open at half past must not straddle the new bars' closes. Going
-    # by its middle keeps a daily bar in its own week when the clocks change.
-    opens = bar_opens(bars.time + from_ns // 2, to_ns, int(bars.time[0] % from_ns))
-    first, last = runs(opens)
-    weights = bars.columns.get("trade_count", np.ones(len(bars)))
-    merged = {}
-    for name, values in bars.columns.items():
-        if name in ("high", "low"):
-            extreme = np.maximum if name == "high" else np.minimum
-            merged[name] = extreme.reduceat(values, first)
-        elif name in (*TOTALS, "tick_volume"):
-            merged[name] = np.add.reduceat(values, first)
-        elif name in TRADE_MEANS:
-            merged[name] = _mean_of_runs(values, first, weights)
-        else:
-            merged[name] = values[first if name == "open" else last]
-    return Rows(opens[first], merged)
-
-
-def _mean_of_runs(
-    values: np.ndarray, first: np.ndarray, weights: np.ndarray | float = 1.0
-) -> np.ndarray:
-    """Average the known values of each run; NaN where it has none."""
-    weighted = values * weights
-    known = ~np.isnan(weighted)
-    totals = np.add.reduceat(np.where(known, weighted, 0.0), first)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(
-            totals / np.add.reduceat(np.where(known, weights, 0.0), first)
-        )
 
 
 def _with_tick_volume(bars: Rows, notes: list[str]) -> Rows:

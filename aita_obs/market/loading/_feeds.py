@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from datetime import tzinfo
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from aita_obs.market._about import About
 from aita_obs.market._bars import has_quotes
 from aita_obs.market._interval import GAPS_NOTE, MINUTE_NS
 from aita_obs.market._rows import Rows
+from aita_obs.market._zones import StampZones, find_zone
 from aita_obs.market.reading import (
     File,
     Hints,
@@ -50,11 +52,22 @@ class Feeds:
         self._recorded: list[tuple[Kind, Stored]] = []
         self._origins: dict[str, None] = {}
         self._inherited: list[str] = []
+        self._zones = StampZones(hints.timezone)
         self._simulated = self._named = False
         sources = [(kind, one) for kind in given for one in flattened(given[kind])]
         self._sort(
             [part for kind, one in sources for part in self._parts_of(one, kind)]
         )
+
+    @property
+    def zone(self) -> tzinfo:
+        """The market's zone, as far as the tables read so far show it."""
+        return find_zone(self._zones.name())
+
+    @property
+    def recorded(self) -> bool:
+        """Whether any of the data is a folder that `fetch` or `record` wrote."""
+        return bool(self._recorded)
 
     def tables(self, kind: Kind) -> Iterator[Table]:
         """Yield every batch of one kind. All must be of one instrument."""
@@ -107,6 +120,7 @@ class Feeds:
             source=", ".join(names),
             simulated=self._simulated,
             notes=tuple(dict.fromkeys(notes)),
+            timezone=self._zones.name(),
         )
 
     def _parts_of(
@@ -175,4 +189,7 @@ class Feeds:
         self._origins[raw.group if raw.file else earlier.source] = None
         self._inherited += [n for n in earlier.notes if not n.startswith(GAPS_NOTE)]
         self._simulated |= table.simulated or earlier.simulated
+        time, used = table.stamps
+        stamps = raw.column(used[-1]) if used else raw.frame.index
+        self._zones.add(stamps, time, raw.timezone or earlier.timezone)
         self._named |= bool(table.symbols)

@@ -16,9 +16,10 @@ from aita_obs.market._interval import (
     show_interval,
     stamped_at_close,
 )
+from aita_obs.market._merging import building_interval, resampled
 from aita_obs.market._rows import Rows
 from aita_obs.market.loading._book import checked_book, read_book, with_book
-from aita_obs.market.loading._clean import good_bars, resampled, without_padding
+from aita_obs.market.loading._clean import good_bars, without_padding
 from aita_obs.market.loading._feeds import Feeds
 from aita_obs.market.loading._trades import repriced, trade_bars
 from aita_obs.market.reading import Columns, Hints, Sources
@@ -48,7 +49,8 @@ def load(
         Length of a bar, such as "5min"; shorter bars are merged. By default the
         commonest step among the first 300 bars, or one minute for trades and books.
     timezone : str
-        Zone of stamps that name none, such as "Europe/Berlin". By default UTC.
+        The market's zone, such as "Europe/Berlin": that of its trading day, and of
+        stamps that name none. By default that of the stamps, or else UTC.
     stamps : {"open", "close"}
         Which end of a bar its stamp marks.
     columns : mapping
@@ -87,6 +89,8 @@ def bar_table(
             "--stamps close (in Python, stamps='close') is for bars, and there are "
             "none. Leave it out."
         )
+    elif not feeds.recorded:
+        interval_ns = building_interval(interval_ns, feeds.zone)
     if feeds.parts["book"]:
         quotes = read_book(feeds.tables("book"), bars, traded, interval_ns, notes)
         bars = bars or quotes.bars
@@ -101,6 +105,8 @@ def bar_table(
         _refuse_mixed_markets(bars, interval_ns)
     if quotes:
         bars = with_book(bars, quotes.closing, interval_ns, notes)
+    if wanted and wanted != interval_ns:
+        bars, interval_ns = resampled(bars, interval_ns, wanted, [], feeds.zone), wanted
     notes += describe_gaps(bars.time, interval_ns)
     return feeds.about(interval_ns).attach(_as_table(bars, feeds))
 
@@ -122,7 +128,7 @@ def _given_bars(feeds: Feeds, wanted: int | None, at_close: bool) -> tuple[Rows,
     bars = checked_book(bars, notes, count_blank=earlier is None)
     if wanted is None or wanted == own:
         return bars, own
-    return resampled(bars, own, wanted, notes), wanted
+    return resampled(bars, own, wanted, notes, feeds.zone), wanted
 
 
 def _with_trades(

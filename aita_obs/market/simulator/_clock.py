@@ -2,15 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
+from datetime import datetime, timedelta, tzinfo
 
 import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError
-from aita_obs.market._calendar import find_zone
 from aita_obs.market._interval import DAY_NS, MINUTE_NS, parse_interval
+from aita_obs.market._zones import find_zone
 
 _HOUR_NS = 60 * MINUTE_NS
 _WEEK_NS = 7 * DAY_NS
@@ -30,14 +29,14 @@ class Clock:
         No bar opens before `start_ns`.
     hours : (int, int) or None
         The weekday session's open and close, in nanoseconds after local midnight.
-    zone : ZoneInfo
+    zone : tzinfo
         The zone of `hours`.
     """
 
     start_ns: int
     interval_ns: int
     hours: tuple[int, int] | None
-    zone: ZoneInfo
+    zone: tzinfo
 
     @classmethod
     def of(
@@ -124,7 +123,7 @@ def _hours(hours: object) -> tuple[int, int]:
     return first, first + ((last - first) % DAY_NS or DAY_NS)
 
 
-def _start_ns(start: object, zone: ZoneInfo) -> int:
+def _start_ns(start: object, zone: tzinfo) -> int:
     try:
         time = pd.Timestamp(datetime.fromisoformat(str(start)))
     except ValueError:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Rule, Settings
-from aita_obs.market._about import About
+from aita_obs.market._about import BarMetadata
 from aita_obs.market._interval import describe_gaps
 from aita_obs.market._rows import MAX_BARS
 from aita_obs.market.simulator._anomalies import ANOMALY_FAMILIES, plant
@@ -146,6 +146,7 @@ class _Market:
     edge: np.ndarray
     inactive: float
     source: str
+    timezone: str
 
     @classmethod
     def of(
@@ -185,6 +186,7 @@ class _Market:
             edge=edge,
             inactive=inactive,
             source=source,
+            timezone=str(clock.zone),
         )
 
     def first_listing(self) -> pd.DataFrame:
@@ -215,11 +217,12 @@ class _Market:
             block[_COLUMNS.index(name)] = values[rows]
         time = self.time_ns[steps]
         index = pd.DatetimeIndex(time.view("M8[ns]"), tz="UTC", name="time")
-        about = About(
+        about = BarMetadata(
             interval_ns=draws.interval_ns,
             source=source,
             simulated=True,
             notes=tuple(describe_gaps(time, draws.interval_ns)),
+            timezone=self.timezone,
         )
         return about.attach(pd.DataFrame(block.T, index, list(_COLUMNS), copy=False))
 

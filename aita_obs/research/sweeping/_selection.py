@@ -158,10 +158,11 @@ def _trade(
     """
     arguments = sweep.arguments(row)
     settings = arguments["settings"]
-    start, end = dates[0].tz_localize("UTC"), dates[-1].tz_localize("UTC")
-    end += pd.Timedelta(days=1)
-    start, end = max(start, settings.start or start), min(end, settings.end or end)
-    if growth > 0 and start < end:
+    scored = sweep.scored(row)
+    bars, first = scored.window.bars, scored.window.first
+    opens = bars.index[first:][np.isin(bars.dates[first:], dates.to_numpy("M8[D]"))]
+    if growth > 0 and len(opens):
+        start, end = opens[0], opens[-1] + pd.Timedelta(microseconds=1)
         with suppress(TooLittleData):
             settings = settings.updated(
                 start=start, end=end, cash=settings.cash * growth
@@ -169,7 +170,7 @@ def _trade(
             if not settings.causal:
                 # The paper protocols fit on the very dates that they trade.
                 return backtest(**arguments | {"settings": settings}).returns
-            return trade(_within(sweep.scored(row), settings), settings).returns
+            return trade(_within(scored, settings), settings).returns
     return pd.Series(0.0, dates)
 
 
