@@ -136,6 +136,9 @@ class Settings:
         "the period it covers, or the bar at whose close it is known.",
         choices=("known", "open", "bar"),
     )
+    trust_scores: bool = _setting(
+        False, bool, "Vouch for what you supplied, and skip the check for look-ahead."
+    )
 
     hold_bars: int = _causal(1, int, "Bars from fill to exit.", least=1)
     exit: str = _causal(

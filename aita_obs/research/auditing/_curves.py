@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.engine import BPS, Terms, orders
-from aita_obs.research.auditing._blocks import block_starts, block_sums, mean_interval
+from aita_obs.inference import block_starts, block_sums, mean_interval
 from aita_obs.research.auditing._evidence import Evidence
 from aita_obs.research.auditing._subject import Subject, bars_held
 

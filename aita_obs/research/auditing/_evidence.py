@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aita_obs.engine import BPS, Tape, plan_trades
-from aita_obs.research.auditing._blocks import (
+from aita_obs.inference._blocks import (
     block_starts,
     block_sums,
     flip_p_value,

@@ -9,13 +9,18 @@ _FLIPS = 10_000
 _RESAMPLES = 2_000
 
 
+def block_length(n_bars: int) -> int:
+    """Return the bars in a slot: about the square root of all, for up to 256 slots."""
+    return max(1, math.isqrt(n_bars), -(-n_bars // _MOST_BLOCKS))
+
+
 def block_starts(bars: np.ndarray, n_bars: int, shortest: int = 1) -> np.ndarray:
     """Return the bar that starts each block of events, given their sorted `bars`.
 
     Time is cut into about the square root of `n_bars` slots. A block starts at a
     slot's first event, so none is empty and no trade is split between two.
     """
-    length = max(math.isqrt(n_bars), -(-n_bars // _MOST_BLOCKS), shortest)
+    length = max(block_length(n_bars), shortest)
     return np.asarray(bars[np.unique(bars // length, return_index=True)[1]])
 
 
@@ -24,6 +29,15 @@ def block_sums(
 ) -> np.ndarray:
     """Add up `values`, or count `bars`, by block. The first also takes earlier bars."""
     return np.bincount(np.searchsorted(starts[1:], bars, "right"), values, len(starts))
+
+
+def t_statistic(sums: np.ndarray) -> np.ndarray:
+    """Return the total over the last axis, in units of its deviation under sign flips.
+
+    It rises with Student's t, and its denominator does not change with the signs.
+    """
+    scale = np.linalg.norm(sums, axis=-1)
+    return np.asarray(sums.sum(axis=-1) / np.where(scale > 0, scale, np.inf))
 
 
 def flip_p_value(sums: np.ndarray, seed: int) -> float:
@@ -66,17 +80,20 @@ def standard_error(sums: np.ndarray, counts: np.ndarray) -> float:
     return float(np.sqrt(variance) / counts.sum())
 
 
+def resampled_blocks(blocks: int, seed: int) -> np.ndarray:
+    """Return 2,000 rows, each of as many blocks drawn with replacement."""
+    return np.random.default_rng(seed).integers(0, blocks, (_RESAMPLES, blocks))
+
+
 def mean_interval(sums: np.ndarray, counts: np.ndarray, seed: int) -> np.ndarray:
     """Return the low and high ends of a 95% block-bootstrap interval of the mean event.
 
     Blocks are on the first axis of `sums` and `counts`, and ends on that of the result.
     """
-    blocks = len(sums)
-    if blocks < 2:
+    if len(sums) < 2:
         return np.full((2, *sums.shape[1:]), np.nan)
-    rng = np.random.default_rng(seed)
-    drawn = rng.integers(0, blocks, (_RESAMPLES, blocks))
-    cells = (drawn + blocks * np.arange(_RESAMPLES)[:, None]).ravel()
+    drawn = resampled_blocks(len(sums), seed)
+    cells = (drawn + len(sums) * np.arange(len(drawn))[:, None]).ravel()
     times_drawn = np.bincount(cells, minlength=cells.size).reshape(drawn.shape)
     with np.errstate(invalid="ignore"):
         means = (times_drawn @ sums) / (times_drawn @ counts.astype(np.float64))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from aita_obs.research.auditing._blocks import (
+from aita_obs.inference._blocks import (
     block_starts,
     block_sums,
     flip_p_value,

@@ -1,0 +1,165 @@
+"""Whether something that the user supplied knows the future implausibly well."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.core import counted
+from aita_obs.inference._blocks import block_length, standard_error
+from aita_obs.market import Bars
+
+# The limits are on the scale of a rank correlation. docs/audit.md gives what honest
+# scores reach on real markets, which is well below them.
+DIRECTION_LIMIT, SIZE_LIMIT = 0.1, 0.7
+# On the same scale, signals reach this if they are right about three times in four.
+SIGNAL_LIMIT = 0.6
+# The chance that luck alone passes any of one run's checks.
+_FALSE_ALARMS = 1e-4
+_MOST_BARS, _FEWEST_BLOCKS = 100_000, 20
+_PAST_BARS = (1, 2, 3, 5, 10, 30)
+_LAST_MOVE_QUANTILES = (0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99)
+_SIGNALS = "the signals"
+
+
+@dataclass(frozen=True)
+class Foresight:
+    """How closely something supplied tracks the move over `horizon` bars."""
+
+    what: str
+    horizon: int
+    strength: float
+    limit: float
+    t: float
+    of_size: bool = False
+
+    def __str__(self) -> str:
+        move = "the size of the move" if self.of_size else "the move"
+        span = f"{move} over the next {counted(self.horizon, 'bar')}"
+        if self.what == _SIGNALS:
+            return f"the signals foresee {span} implausibly often"
+        return (
+            f"{self.what} tracks {span} implausibly well (rank correlation "
+            f"{self.strength:+.2f})"
+        )
+
+
+def find_foresight(
+    bars: Bars,
+    supplied: Mapping[str, np.ndarray],
+    signals: np.ndarray,
+    *,
+    delay_bars: int,
+    longest_hold: int,
+    spread: float = 0.0,
+    instruments: int = 1,
+) -> Foresight | None:
+    """Return the most implausible finding, or None if all could be honest.
+
+    Parameters
+    ----------
+    supplied : mapping of name to array of shape (n_bars,)
+        Scores, features or weights, as known at each close; NaN where missing.
+    signals : array of shape (n_bars,)
+        The side taken at each close, or 0.
+    spread : float
+        As a fraction of the price. To foresee less than half of it is only bounce.
+    instruments : int
+        How many are checked in this way, each with its own chance of a false alarm.
+    """
+    found = list(measure(bars, supplied, signals, delay_bars, longest_hold, spread))
+    checks = max(1, len(found)) * instruments
+    needed = -NormalDist().inv_cdf(_FALSE_ALARMS / checks)
+    beyond = [f for f in found if abs(f.strength) > f.limit and abs(f.t) > needed]
+    return max(beyond, key=lambda f: abs(f.strength) / f.limit, default=None)
+
+
+def measure(
+    bars: Bars,
+    supplied: Mapping[str, np.ndarray],
+    signals: np.ndarray,
+    delay_bars: int,
+    longest_hold: int,
+    spread: float,
+) -> Iterator[Foresight]:
+    """Yield a figure for each supplied thing and each horizon that a trade can earn."""
+    horizons = _horizons(min(longest_hold, len(bars) // (2 * _FEWEST_BLOCKS)))
+    last = len(bars) - 1 - delay_bars - horizons[-1]
+    if last < 10 * _FEWEST_BLOCKS:
+        return
+    # Of a long market an even sample is enough, if it keeps enough of the signals.
+    signalled = np.flatnonzero(signals[:last])
+    rows = np.union1d(_thinned(np.arange(last)), _thinned(signalled))
+    fills = np.log(bars.columns.get("open", bars.close))
+    entries = rows + 1 + delay_bars
+    moves = np.array([fills[entries + h] - fills[entries] for h in horizons])
+    unexplained = _unexplained(np.array([_ranks(move) for move in moves]), bars, rows)
+    last_side = np.sign(np.nan_to_num(bars.returns[rows]))
+
+    def foresight(what: str, values: np.ndarray, limit: float) -> Iterator[Foresight]:
+        known = ~np.isnan(values)
+        for horizon, move, target in zip(horizons, moves, unexplained, strict=True):
+            gain = abs(values[known] @ move[known]) / (np.abs(values[known]).sum() or 1)
+            if gain > spread / 2:
+                blocks = rows[known] // max(block_length(len(bars)), 2 * horizon)
+                mean, t = _mean_and_t((values * target)[known], blocks)
+                yield Foresight(what, horizon, mean, limit, t)
+
+    sides = np.where(signals[rows] == 0, np.nan, np.sign(signals[rows]))
+    yield from foresight(_SIGNALS, sides, SIGNAL_LIMIT)
+    sizes = _ranks(np.abs(moves[0]))
+    for what, values in supplied.items():
+        ranks = _ranks(values[rows])
+        yield from foresight(what, ranks, DIRECTION_LIMIT)
+        # A score may know whether the last move goes on, and leave the side to that.
+        yield from foresight(what, ranks * last_side, DIRECTION_LIMIT)
+        known = ~np.isnan(ranks)
+        blocks = rows[known] // block_length(len(bars))
+        mean, t = _mean_and_t((ranks * sizes)[known], blocks)
+        yield Foresight(what, 1, mean, SIZE_LIMIT, t, of_size=True)
+
+
+def _horizons(longest: int) -> list[int]:
+    doubling = [2**power for power in range(max(longest, 1).bit_length())]
+    return sorted({*doubling, max(longest, 1)})
+
+
+def _thinned(rows: np.ndarray) -> np.ndarray:
+    return rows[:: len(rows) // _MOST_BARS + 1]
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Rank the values, with mean 0, deviation 1 and ties alike. NaN stays NaN."""
+    ranks = pd.Series(values).rank()
+    return np.asarray((ranks - ranks.mean()) / (ranks.std(ddof=0) or 1))
+
+
+def _unexplained(targets: np.ndarray, bars: Bars, rows: np.ndarray) -> np.ndarray:
+    """Take from each row of `targets` all that the latest prices predict of it.
+
+    Bounce and a pair's reversal are large, and anyone can see them coming honestly.
+    """
+    close = np.log(bars.close)
+    past = [close[rows] - close[np.maximum(rows - n, 0)] for n in _PAST_BARS]
+    within = [name for name in ("open", "high", "low") if name in bars.columns]
+    past += [close[rows] - np.log(bars.columns[name][rows]) for name in within]
+    steps = [past[0] > level for level in np.quantile(past[0], _LAST_MOVE_QUANTILES)]
+    scaled = [np.tanh(each / (np.nanmean(np.abs(each)) or 1)) for each in past]
+    inputs = np.nan_to_num(np.array([np.ones(len(rows)), *scaled, *steps]))
+    slopes = np.linalg.lstsq(inputs @ inputs.T, inputs @ targets.T)[0]
+    return np.asarray(targets - slopes.T @ inputs)
+
+
+def _mean_and_t(values: np.ndarray, blocks: np.ndarray) -> tuple[float, float]:
+    counts = np.bincount(blocks)
+    sums, counts = np.bincount(blocks, values)[counts > 0], counts[counts > 0]
+    if len(counts) < _FEWEST_BLOCKS // 2:
+        return 0.0, 0.0
+    mean, error = float(values.mean()), standard_error(sums, counts)
+    student, freedom = mean / max(error, 1e-12), len(counts) - 1
+    # This turns Student's t into about the normal value with the same tail.
+    normal = math.sqrt((freedom - 0.5) * math.log1p(student**2 / freedom))
+    return mean, math.copysign(normal, mean)
