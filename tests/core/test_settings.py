@@ -45,4 +45,4 @@ def test_unusual_settings_are_taken():
 @pytest.mark.parametrize("day", ["2024/01/05", "2024.01.05", "2024-1-5", "20240105"])
 def test_a_date_with_the_year_first_may_be_spelt_any_usual_way(day):
     assert Settings(start=day).start == datetime(2024, 1, 5)
-    assert Settings(end=f"{day} 09:30").end == datetime(2024, 1, 5, 9, 30, tzinfo=UTC)
+    assert Settings(end=f"{day} 09:30").end == datetime(2024, 1, 5, 9, 30)
