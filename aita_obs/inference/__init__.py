@@ -16,6 +16,7 @@ from aita_obs.inference._evidence import Evidence, mean_return_interval, weigh
 from aita_obs.inference._foresight import Foresight, find_foresight
 from aita_obs.inference._holdings import Holdings, shared_starts
 from aita_obs.inference._max_t import Allowance, MaxT, beyond_drift
+from aita_obs.inference._paired import FIGURES, account_figures
 from aita_obs.inference._spread import estimate_spread, states_spread
 from aita_obs.inference._verdict import (
     AFTER_COSTS,
@@ -35,6 +36,7 @@ __all__ = [
     "BELOW_COSTS",
     "ENOUGH_BLOCKS",
     "ENOUGH_TRADES",
+    "FIGURES",
     "LEVEL",
     "NO_EDGE",
     "SUSPECTED",
@@ -46,6 +48,7 @@ __all__ = [
     "Holdings",
     "Judgement",
     "MaxT",
+    "account_figures",
     "beyond_drift",
     "block_length",
     "block_starts",

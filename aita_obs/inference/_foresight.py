@@ -14,13 +14,13 @@ from aita_obs.market import Bars
 
 # The limits are on the scale of a rank correlation. docs/audit.md gives what honest
 # scores reach on real markets, which is well below them.
-DIRECTION_LIMIT, SIZE_LIMIT = 0.1, 0.7
+DIRECTION_LIMIT, SIZE_LIMIT = 0.08, 0.7
 # On the same scale, signals reach this if they are right about three times in four.
 SIGNAL_LIMIT = 0.6
 # The chance that luck alone passes any of one run's checks.
 _FALSE_ALARMS = 1e-4
 _MOST_BARS, _FEWEST_BLOCKS = 100_000, 20
-_PAST_BARS = (1, 2, 3, 5, 10, 30)
+_PAST_BARS = (1, 2, 3, 5, 10, 30, 100)
 _LAST_MOVE_QUANTILES = (0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99)
 _SIGNALS = "the signals"
 

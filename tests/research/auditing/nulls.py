@@ -19,8 +19,56 @@ def flipped(bars, seed):
 
 def drifting(bars, bps_per_bar):
     """Add a steady trend, which accrues between each open and its close."""
-    ends = np.exp(bps_per_bar * 1e-4 * np.arange(len(bars) + 1))
+    return _grown(bars, np.full(len(bars), bps_per_bar * 1e-4))
+
+
+def _grown(bars, log_returns):
+    ends = np.exp(np.append(0, np.cumsum(log_returns)))
     opens, closes = ends[:-1], ends[1:]
     growth = [opens, np.maximum(opens, closes), np.minimum(opens, closes), closes]
     prices = bars[PRICES].to_numpy() * np.column_stack(growth)
     return pd.DataFrame(prices, bars.index, PRICES).assign(volume=bars["volume"])
+
+
+def bouncing(n_bars, seed, spread_bps, repeats=0.5, copied_opens=False):
+    """Three trades a minute, at a martingale mid plus or minus half a spread.
+
+    `repeats` is the chance that a trade is on the same side as the one before.
+    """
+    rng = np.random.default_rng(seed)
+    step = 10e-4 / np.sqrt(3)
+    mid = 100 * np.cumprod(1 + step * rng.standard_normal(3 * n_bars))
+    sides = np.cumprod(np.where(rng.random(3 * n_bars) < repeats, 1, -1))
+    prices = (mid * (1 + sides * spread_bps / 2e4)).reshape(n_bars, 3)
+    if copied_opens:
+        prices = np.column_stack([np.append(prices[0, 0], prices[:-1, -1]), prices])
+    columns = [prices[:, 0], prices.max(axis=1), prices.min(axis=1), prices[:, -1]]
+    index = pd.date_range("2024-01-01", periods=n_bars, freq="min", tz="UTC")
+    bars = pd.DataFrame(np.column_stack(columns), index, PRICES)
+    return bars.assign(volume=rng.lognormal(0, 1, n_bars))
+
+
+def bid_bars(n_bars, seed):
+    """Bars of the bid, whose spread is 2 bps, and 60 bps one minute in 25."""
+    rng = np.random.default_rng(seed)
+    mid = 100 * np.cumprod(1 + 3e-4 * rng.standard_normal(n_bars))
+    spread = np.where(rng.random(n_bars) < 1 / 25, 60e-4, 2e-4)
+    close = mid * (1 - spread / 2)
+    opens = np.append(close[0], close[:-1])
+    columns = [opens, np.maximum(opens, close), np.minimum(opens, close), close]
+    index = pd.date_range("2024-01-01", periods=n_bars, freq="min", tz="UTC")
+    bars = pd.DataFrame(np.column_stack(columns), index, PRICES)
+    return bars.assign(volume=rng.lognormal(0, 1, n_bars), effective_spread=spread)
+
+
+def planted(bars, scores, bps, percentile=99, over_bars=1):
+    """Make prices rise by `bps`, evenly over the bars that follow each high score."""
+    high = (scores > np.nanpercentile(scores, percentile)).to_numpy(float)
+    rises = np.convolve(high, np.r_[0, np.ones(over_bars)])[: len(bars)]
+    return _grown(bars, rises * bps * 1e-4 / over_bars)
+
+
+def future_return(bars, horizon, skipped=0):
+    """Return the move over `horizon` bars, from `skipped` bars after each close."""
+    close = bars["close"]
+    return (close.shift(-skipped - horizon) / close.shift(-skipped) - 1).fillna(0)
