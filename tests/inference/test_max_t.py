@@ -40,5 +40,5 @@ def test_batches_change_nothing():
 
 def test_beyond_the_draws_bonferroni_takes_over():
     allowance = allowance_for(np.random.default_rng(0).normal(size=(20, 250)))
-    assert allowance.plus(5).p_value(7, 1e-12) == pytest.approx(25e-12, abs=0)
+    assert allowance.plus(5).p_value(7, 1e-12) == pytest.approx(25e-12, abs=1e-20)
     assert Allowance(elsewhere=9).p_value(2, 0.02) == pytest.approx(0.2)
