@@ -8,6 +8,8 @@ from .market import load as load
 from .market import load_scores as load_scores
 from .market import simulate as simulate
 from .market import simulation as simulation
+from .market.ticks import Ticks as Ticks
+from .market.ticks import load_ticks as load_ticks
 from .research import Comparison as Comparison
 from .research import Result as Result
 from .research import backtest as backtest

@@ -33,6 +33,7 @@ def inspect(
 
     from aita_obs.features import (
         FAMILIES,
+        ORDER_FLOW_FEATURES,
         PAPER_FEATURES,
         OrderBookFeatures,
         lacking_paper_features,
@@ -42,8 +43,14 @@ def inspect(
     found = describe(*paths, **given)
     # A column with no value at all supports nothing.
     columns = [name for name, n in found["missing_values"].items() if n < found["bars"]]
+    # Order flow is spoken of only for data that has it, which is data from ticks.
+    unspoken = () if "fleeting_size" in columns else ORDER_FLOW_FEATURES
+    lacks = OrderBookFeatures.lacking(columns)
     sets = {
-        "order-book": (FAMILIES, OrderBookFeatures.lacking(columns)),
+        "order-book": (
+            [name for name in FAMILIES if name not in unspoken],
+            {name: needs for name, needs in lacks.items() if name not in unspoken},
+        ),
         "ETP": (PAPER_FEATURES, lacking_paper_features(columns)),
     }
     found["features"] = {

@@ -18,6 +18,7 @@ from aita_obs.features._extended import (
     extended_features,
 )
 from aita_obs.features._order_book import BOOK_FEATURES, FAMILIES, OrderBookFeatures
+from aita_obs.features._order_flow import ORDER_FLOW_FEATURES
 from aita_obs.features._pareto import ParetoTail, pareto_quantile
 from aita_obs.features._percentiles import (
     NO_LEVEL,
@@ -38,6 +39,7 @@ __all__ = [
     "MOMENTUM_BARS",
     "NO_LEVEL",
     "NO_MOVE",
+    "ORDER_FLOW_FEATURES",
     "PAPER_COLUMNS",
     "PAPER_FEATURES",
     "RESIDUAL_MEMORY_BARS",

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from aita_obs.core import InputError, choose
+from aita_obs.features._order_flow import ORDER_FLOW
 from aita_obs.features._rolling import price_z_score, trailing_mean
 from aita_obs.market import Bars
 
@@ -98,7 +99,12 @@ _FROM_BOOK = {
     "bid_ladder": _Feature(("bid_depth",), partial(_ladder, "bid")),
     "ask_ladder": _Feature(("ask_depth",), partial(_ladder, "ask")),
 }
-_FEATURES = _FROM_BARS | _FROM_BOOK
+# A user's own column may be called `micro_price`; `fleeting_size` marks tick bars.
+_FROM_TICKS = {
+    name: _Feature(tuple(dict.fromkeys((*needs, "fleeting_size"))), compute)
+    for name, (needs, compute) in ORDER_FLOW.items()
+}
+_FEATURES = _FROM_BARS | _FROM_BOOK | _FROM_TICKS
 
 BOOK_FEATURES = tuple(_FROM_BOOK)
 # The kind of outlier, from section 2.1, that each feature shows.
@@ -106,12 +112,13 @@ FAMILIES = dict.fromkeys(_FROM_BARS, "volatility") | {
     "volume_deviation": "volume",
     "inter_arrival": "temporal",
     **dict.fromkeys(["amihud", *_FROM_BOOK], "liquidity"),
+    **dict.fromkeys(_FROM_TICKS, "order flow"),
 }
 
 
 @dataclass(frozen=True)
 class OrderBookFeatures:
-    """Some or all of the order-book paper's features."""
+    """Some or all of the order-book paper's features, and of order flow."""
 
     names: tuple[str, ...]
 

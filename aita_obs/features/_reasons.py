@@ -94,6 +94,30 @@ def _imbalance(bar: Reading) -> str:
     return f"{side} held {50 * (1 + abs(bar.value)):.0f}% of the book's size"
 
 
+def _flow(what: str) -> Phrase:
+    return lambda bar: f"{what} {times_usual(math.expm1(bar.value))}"
+
+
+def _flow_imbalance(bar: Reading) -> str:
+    side = "selling" if bar.value < 0 else "buying"
+    return (
+        f"{side} pressure at the best quotes {times_usual(abs(math.sinh(bar.value)))}"
+    )
+
+
+def _cancel_to_trade(bar: Reading) -> str:
+    if bar.value < bar.mean:
+        return "few orders were cancelled for the size traded"
+    return (
+        f"at least {rounded(math.expm1(bar.value))} times as much cancelled as traded"
+    )
+
+
+def _micro_price(bar: Reading) -> str:
+    side = "ask" if bar.value < 0 else "bid"
+    return f"the best {side} held {50 + 100 * abs(bar.value):.0f}% of the size quoted"
+
+
 def _by_name(bar: Reading) -> str:
     stated = f"{bar.feature} was {bar.value:,.4g}"
     return f"{stated}, usually {bar.mean:,.4g}" if math.isfinite(bar.mean) else stated
@@ -115,4 +139,13 @@ PHRASES: dict[str, Phrase] = {
     "imbalance": _imbalance,
     "bid_ladder": log_ratio("size at the best bids"),
     "ask_ladder": log_ratio("size at the best asks"),
+    "order_flow_imbalance": _flow_imbalance,
+    "bid_added": _flow("bids placed"),
+    "ask_added": _flow("offers placed"),
+    "bid_cancelled": _flow("bids cancelled"),
+    "ask_cancelled": _flow("offers cancelled"),
+    "fleeting_size": _flow("size placed and pulled without trading"),
+    "cancel_to_trade": _cancel_to_trade,
+    "micro_price": _micro_price,
+    "message_rate": _flow("messages"),
 }

@@ -16,7 +16,11 @@ from aita_obs.market._trading_day import TradingDays, trading_days
 
 PRICES = ("open", "high", "low", "close")
 TRADE_FLOW = ("buy_orders", "sell_orders", "buy_sweeps", "sell_sweeps")
-TOTALS = ("volume", "value", "buy_volume", "trade_count", *TRADE_FLOW)
+ORDER_FLOW = (
+    *("order_flow_imbalance", "bid_added", "ask_added", "bid_cancelled"),
+    *("ask_cancelled", "fleeting_size", "message_count"),
+)
+TOTALS = ("volume", "value", "buy_volume", "trade_count", *TRADE_FLOW, *ORDER_FLOW)
 TRADE_MEANS = ("effective_spread", "trade_gap")
 QUOTES = ("bid", "ask", "bid_depth", "ask_depth", "imbalance")
 BAR_COLUMNS = (*PRICES, *TOTALS, *QUOTES, *TRADE_MEANS)

@@ -79,6 +79,9 @@ def without_padding(bars: Rows, notes: list[str]) -> Rows:
 def padding_of(bars: Rows) -> np.ndarray:
     close = bars.columns["close"]
     idle = np.asarray(bars.columns.get("volume", close) == 0)
+    if "message_count" in bars.columns and "bid" in bars.columns:
+        # Such bars were made from a feed of book updates, which was not idle.
+        idle = idle & ~(bars.columns["message_count"] >= 0)
     if not idle.any():
         return idle
     if len(extremes := bars.present(("high", "low"))) == 2:

@@ -9,8 +9,7 @@ import pandas as pd
 
 from aita_obs.market._about import About
 from aita_obs.market._interval import GAPS_NOTE, find_gaps, show_interval
-from aita_obs.market.loading._feeds import Feeds
-from aita_obs.market.loading._load import bar_table
+from aita_obs.market.loading._load import bar_table, feeds_of
 from aita_obs.market.reading import Columns, Hints, Sources, Table, flattened, parts_of
 
 _LONGEST_GAPS = 3
@@ -25,7 +24,7 @@ def describe(
     **hints: Any,
 ) -> dict[str, Any]:
     """Load as `load` does, and return how each column was read and what came of it."""
-    feeds = Feeds({None: paths, "book": book, "trades": trades}, Hints(**hints))
+    feeds = feeds_of(paths, book, trades, interval, Hints(**hints))
     market = bar_table(feeds, interval, stamps)
     about = About.of(market)
     assert about is not None

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, choose, counted
+from aita_obs.market import ticks
 from aita_obs.market._bars import column_rank
 from aita_obs.market._interval import (
     MINUTE_NS,
@@ -26,7 +27,7 @@ from aita_obs.market.reading import Columns, Hints, Sources
 
 
 def load(
-    *paths: Sources,
+    *paths: "Sources | ticks.Ticks",
     book: Sources | None = None,
     trades: Sources | None = None,
     interval: str | timedelta | None = None,
@@ -42,12 +43,14 @@ def load(
     ----------
     *paths : path, DataFrame or Series of prices
         Files, folders or patterns. Their columns tell whether each holds bars, a book
-        or trades. Books and trades need not fit in memory.
+        or trades. Books and trades need not fit in memory. Ticks from `load_ticks`, or
+        the files of book updates that it reads, give bars with order flow.
     book, trades : path, DataFrame or a list of them
         Snapshots and trades, to join to the bars or to make bars from.
     interval : str or timedelta
         Length of a bar, such as "5min"; shorter bars are merged. By default the
-        commonest step among the first 300 bars, or one minute for trades and books.
+        commonest step among the first 300 bars, one minute for trades and books, or one
+        second for ticks.
     timezone : str
         The market's zone, such as "Europe/Berlin": that of its trading day, and of
         stamps that name none. By default that of the stamps, or else UTC.
@@ -69,8 +72,23 @@ def load(
         assumed. Loading the result again changes nothing.
     """
     hints = Hints(columns, timezone, symbol, dates)
-    feeds = Feeds({None: paths, "book": book, "trades": trades}, hints)
+    feeds = feeds_of(paths, book, trades, interval, hints)
     return bar_table(feeds, interval, stamps)
+
+
+def feeds_of(
+    paths: object,
+    book: object,
+    trades: object,
+    interval: str | timedelta | None,
+    hints: Hints,
+) -> Feeds:
+    """Sort what was passed by kind. Ticks and book updates become bars first."""
+    given = [one for one in (paths, book, trades) if one is not None]
+    if not ticks.has_feed(given):
+        return Feeds({None: paths, "book": book, "trades": trades}, hints)
+    table = ticks.tick_table(ticks.read_ticks(given, hints), interval, hints.timezone)
+    return Feeds({None: table}, Hints())
 
 
 def bar_table(

@@ -26,9 +26,10 @@ _FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".psv"), "text"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
     **dict.fromkeys((".feather", ".arrow"), "feather"),
-    **dict.fromkeys((".jsonl", ".ndjson"), "lines"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".data"), "lines"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "sheet"),
     ".zip": "zip",
+    ".dbn": "databento",
 }
 # Beside other data, these are likelier to describe it than to be more of it.
 _SIDECARS = {".json": "json", ".txt": "text"}

@@ -1,0 +1,190 @@
+"""What every adapter needs of a file: its columns in batches, and their values."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from aita_obs.core import choose
+from aita_obs.market._rows import NO_STAMP
+from aita_obs.market.reading import File, Hints, Part, key, refuse_several
+from aita_obs.market.ticks._events import BUY, CHUNK_EVENTS, SELL
+
+WORDS = pa.dictionary(pa.int32(), pa.string())
+_HEAD_BYTES = 1 << 16
+_BLOCK_BYTES = 1 << 23
+_SIDES = {
+    **dict.fromkeys(("b", "bid", "bids", "buy"), BUY),
+    **dict.fromkeys(("a", "ask", "asks", "s", "sell"), SELL),
+}
+Batch = dict[str, pa.Array]
+
+
+@dataclass
+class Reading:
+    """What the files of one call share: the user's hints, and what was found."""
+
+    hints: Hints
+    notes: list[str] = field(default_factory=list)
+    symbols: dict[str, None] = field(default_factory=dict)
+    timezone: str | None = None
+    simulated: bool = False
+
+    def wants(self, symbol: str, source: str) -> bool:
+        """Return whether an instrument is the chosen one, or else the only one."""
+        if symbol not in self.symbols and key(symbol) not in map(key, self.symbols):
+            self.symbols[symbol] = None
+        chosen = self.hints.symbol
+        if chosen is None:
+            refuse_several(list(self.symbols), source)
+        return chosen is None or symbol == chosen or key(symbol) == key(chosen)
+
+    def chosen_rows(self, batch: Batch, column: str, source: str) -> Batch:
+        """Keep the rows of the instrument that is wanted."""
+        if column not in batch:
+            return batch
+        labels, codes = words(batch[column])
+        wanted = np.array([not s or self.wants(s, source) for s in labels])
+        if wanted.all():
+            return batch
+        return {name: values.filter(wanted[codes]) for name, values in batch.items()}
+
+    def check_symbol_found(self) -> None:
+        if self.hints.symbol is not None and self.symbols:
+            choose("symbol", self.hints.symbol, list(self.symbols)[:50])
+
+
+class Source:
+    """A file or a DataFrame, whose headers are matched whatever their case."""
+
+    def __init__(self, part: Part) -> None:
+        self.part = part
+        self.name = part.name if isinstance(part, File) else "a DataFrame"
+        self.format = part.format if isinstance(part, File) else "frame"
+
+    @property
+    def file(self) -> File:
+        assert isinstance(self.part, File)
+        return self.part
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first bytes of a file that is not in a columnar format."""
+        if self.format in ("frame", "parquet", "feather", "sheet"):
+            return b""
+        with self.file.open() as stream:
+            return stream.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+
+    @cached_property
+    def headers(self) -> dict[str, str]:
+        """Map each header in lower case to its own spelling."""
+        if isinstance(self.part, pd.DataFrame):
+            names = [*self.part.index.names, *self.part.columns]
+        elif self.format in ("parquet", "feather"):
+            names = self.schema.names
+        else:
+            names = [name.strip('"') for name in self._header.split(self.separator)]
+        return {name.strip().lower(): name for name in names if isinstance(name, str)}
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        import pyarrow.parquet as pq
+
+        with self.file.open() as stream:
+            if self.format == "parquet":
+                return pq.read_schema(stream)
+            return pa.ipc.open_file(stream).schema
+
+    @cached_property
+    def separator(self) -> str:
+        return max(",;\t|", key=self._header.count)
+
+    @cached_property
+    def _header(self) -> str:
+        return self.head.lstrip().partition(b"\n")[0].decode(errors="replace").strip()
+
+    def has(self, *headers: str) -> bool:
+        return self.headers.keys() >= set(headers)
+
+    def batches(
+        self, types: Mapping[str, pa.DataType | None], names: Sequence[str] = ()
+    ) -> Iterator[Batch]:
+        """Yield those of the columns in `types` that exist. None leaves a type open.
+
+        `names` are the columns of a text file that has no header.
+        """
+        headers = {name: name for name in names} or self.headers
+        own = {name: headers[name] for name in types if name in headers}
+        wanted = {own[name]: types[name] for name in own}
+        for batch in self._record_batches(wanted, names):
+            if batch.num_rows:
+                yield {name: batch[header] for name, header in own.items()}
+
+    def _record_batches(
+        self, types: Mapping[str, pa.DataType | None], names: Sequence[str]
+    ) -> Iterator[pa.RecordBatch]:
+        import pyarrow.csv as csv
+        import pyarrow.parquet as pq
+
+        if isinstance(self.part, pd.DataFrame):
+            frame = self.part.reset_index(drop=set(types) <= set(self.part.columns))
+            table = pa.Table.from_pandas(frame[list(types)])
+            yield from table.to_batches(CHUNK_EVENTS)
+            return
+        with self.file.open() as stream:
+            if self.format == "parquet":
+                file = pq.ParquetFile(stream, pre_buffer=False)
+                yield from file.iter_batches(CHUNK_EVENTS, columns=list(types))
+            elif self.format == "feather":
+                reader = pa.ipc.open_file(stream)
+                yield from map(reader.get_batch, range(reader.num_record_batches))
+            else:
+                yield from csv.open_csv(
+                    stream,
+                    csv.ReadOptions(block_size=_BLOCK_BYTES, column_names=list(names)),
+                    csv.ParseOptions(delimiter=self.separator),
+                    csv.ConvertOptions(
+                        column_types={name: t for name, t in types.items() if t},
+                        include_columns=list(types),
+                    ),
+                )
+
+
+def floats(column: pa.Array) -> np.ndarray:
+    """Return numbers as float64, with NaN for those that are missing."""
+    return np.asarray(column.cast(pa.float64(), safe=False))
+
+
+def words(column: pa.Array) -> tuple[list[str], np.ndarray]:
+    """Return a column's distinct values as text, and which of them each row has."""
+    coded = column.dictionary_encode()
+    labels = [str(label).strip() for label in coded.dictionary.to_pylist()]
+    return [*labels, ""], np.asarray(coded.indices.fill_null(len(labels)))
+
+
+def looked_up(column: pa.Array, values: Mapping[str, int]) -> np.ndarray:
+    """Replace each word, whatever its case, by its value, or by 0 if it has none."""
+    labels, codes = words(column)
+    table = np.array([values.get(label.lower(), 0) for label in labels], np.int8)
+    return np.asarray(table.take(codes))
+
+
+def sides(column: pa.Array) -> np.ndarray:
+    return looked_up(column, _SIDES)
+
+
+def stamps(column: pa.Array) -> np.ndarray:
+    """Return UTC nanoseconds from dates, or from a count of any usual unit."""
+    if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
+        dates = pd.to_datetime(column.to_pandas(), utc=True, format="ISO8601")
+        return np.asarray(pd.DatetimeIndex(dates).as_unit("ns").asi8)
+    counts = np.asarray(column.cast(pa.int64()).fill_null(0))
+    return np.where(counts > 0, counts * unit_ns(counts.max(initial=0)), NO_STAMP)
+
+
+def unit_ns(count: float) -> int:
+    """Return the unit in which `count` since 1970 is a date before the year 2286."""
+    return next(unit for unit in (10**9, 10**6, 10**3, 1) if int(count) * unit < 10**19)

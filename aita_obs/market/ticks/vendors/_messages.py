@@ -1,0 +1,195 @@
+"""Feeds saved as one JSON message a line: Binance's streams and Bybit's downloads."""
+
+import json
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from aita_obs.core import counted
+from aita_obs.market.reading import naming_errors
+from aita_obs.market.ticks._events import (
+    BUY,
+    CHUNK_EVENTS,
+    CLEAR,
+    GAP,
+    SELL,
+    SNAPSHOT,
+    TRADE,
+    UPDATE,
+    Events,
+)
+from aita_obs.market.ticks._source import Reading, Source, unit_ns
+
+Levels = Sequence[Sequence[Any]]
+# A snapshot is fetched while updates stream in, and is at most this many behind them.
+_RECENT_UPDATES = 2_000
+
+
+class Gathered:
+    """Events gathered a message at a time, and converted to numbers all at once."""
+
+    def __init__(self) -> None:
+        self._runs: list[tuple[int, int, int, int]] = []
+        self._levels: list[Sequence[Any]] = []
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._levels) >= CHUNK_EVENTS // 4
+
+    def add(
+        self, time: int, kind: int, side: int = 0, levels: Levels = ((0, 0),)
+    ) -> None:
+        self._runs.append((time, kind, side, len(levels)))
+        self._levels += levels
+
+    def add_book(self, time: int, kind: int, bids: Levels, asks: Levels) -> None:
+        if kind == SNAPSHOT:
+            self.add(time, CLEAR)
+        self.add(time, kind, BUY, bids)
+        self.add(time, kind, SELL, asks)
+
+    def take(self) -> Events:
+        runs = np.array(self._runs, np.int64).reshape(-1, 4)
+        numbers = np.fromiter(map(float, chain.from_iterable(self._levels)), np.float64)
+        price, size = numbers.reshape(len(self._levels), 2).T
+        self._runs, self._levels = [], []
+        return Events.from_columns(
+            *np.repeat(runs[:, :3], runs[:, 3], 0).T, price, size
+        )
+
+
+class BinanceBook(Gathered):
+    """Applies the updates that are newer than the snapshot, and marks lost ones."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last_id: int | None = None
+        self._recent: deque[tuple[int, int, Levels, Levels]] = deque(
+            maxlen=_RECENT_UPDATES
+        )
+
+    def update(
+        self, time: int, previous_id: int, last_id: int, bids: Levels, asks: Levels
+    ) -> None:
+        self._recent.append((previous_id, last_id, bids, asks))
+        self._apply(time, UPDATE, previous_id, last_id, bids, asks)
+
+    def snapshot(self, time: int, last_id: int, bids: Levels, asks: Levels) -> None:
+        self.add_book(time, SNAPSHOT, bids, asks)
+        self._last_id = last_id
+        for update in self._recent:
+            self._apply(time, SNAPSHOT, *update)
+
+    def _apply(
+        self,
+        time: int,
+        kind: int,
+        previous_id: int,
+        last_id: int,
+        bids: Levels,
+        asks: Levels,
+    ) -> None:
+        if self._last_id is not None:
+            if last_id <= self._last_id:
+                return
+            if previous_id > self._last_id:
+                self.add(time, GAP)
+            self._last_id = last_id
+        self.add(time, kind, BUY, bids)
+        self.add(time, kind, SELL, asks)
+
+
+def read_binance(sources: Sequence[Source], reading: Reading) -> Iterator[Events]:
+    """Read depth updates, REST snapshots and trades, but not the best quotes."""
+    book, time, trades_from, unstamped = BinanceBook(), 0, None, None
+    for name, received, message in _messages(sources, reading, skip=b"bookTicker"):
+        data = message.get("data", message)
+        if "s" in data and not reading.wants(data["s"], name):
+            continue
+        time = received or data.get("E", 0) * unit_ns(data.get("E", 0)) or time
+        kind = data.get("e")
+        if "lastUpdateId" in data:
+            unstamped = data["lastUpdateId"], data["bids"], data["asks"]
+        # A snapshot that comes first and has no stamp takes the next message's.
+        if unstamped and time:
+            book.snapshot(time, *unstamped)
+            unstamped = None
+        if kind == "depthUpdate":
+            # Only futures name the previous update, since their ids skip.
+            previous_id = data.get("pu", data["U"] - 1)
+            book.update(time, previous_id, data["u"], data["b"], data["a"])
+        elif kind in ("trade", "aggTrade") and trades_from in (None, kind):
+            # The two streams report the same trades, so only the first is read.
+            trades_from, side = kind, SELL if data["m"] else BUY
+            book.add(time, TRADE, side, [(data["p"], data["q"])])
+        if book.is_full:
+            yield book.take()
+    yield book.take()
+
+
+def read_bybit(sources: Sequence[Source], reading: Reading) -> Iterator[Events]:
+    """Read snapshots and deltas, whose ids rise by one, and any public trades."""
+    gathered, last_id = Gathered(), None
+    for name, received, message in _messages(sources, reading):
+        topic, data = message.get("topic", ""), message.get("data")
+        if not topic or not reading.wants(topic.rpartition(".")[2], name):
+            continue
+        time = received or message["ts"] * 10**6
+        if topic.startswith("publicTrade."):
+            for trade in data:
+                side = BUY if trade["S"] == "Buy" else SELL
+                gathered.add(time, TRADE, side, [(trade["p"], trade["v"])])
+        elif topic.startswith("orderbook."):
+            is_snapshot = message["type"] == "snapshot"
+            if not is_snapshot and last_id is not None:
+                if data["u"] == last_id:
+                    continue
+                if data["u"] != last_id + 1:
+                    gathered.add(time, GAP)
+            kind, last_id = SNAPSHOT if is_snapshot else UPDATE, data["u"]
+            gathered.add_book(time, kind, data["b"], data["a"])
+        if gathered.is_full:
+            yield gathered.take()
+    yield gathered.take()
+
+
+def _messages(
+    sources: Sequence[Source], reading: Reading, skip: bytes = b"\0"
+) -> Iterator[tuple[str, int, Any]]:
+    """Yield each line's file, its receive time or 0, and its message."""
+    for source in sorted(sources, key=_first_stamp):
+        broken = 0
+        with naming_errors(source.name):
+            for line in _lines(source):
+                if skip in line or not line.strip():
+                    continue
+                stamp, brace, rest = line.partition(b"{")
+                try:
+                    count = int(stamp) if stamp.strip() else 0
+                    message = json.loads(brace + rest)
+                except ValueError:
+                    broken += 1
+                    continue
+                yield source.name, count * unit_ns(count), message
+        if broken:
+            reading.notes.append(
+                f"Skipped {counted(broken, 'broken line')} of {source.name}."
+            )
+
+
+def _lines(source: Source) -> Iterator[bytes]:
+    with source.file.open() as stream:
+        rest = b""
+        while block := stream.read(1 << 22):
+            *lines, rest = (rest + block).split(b"\n")
+            yield from lines
+        yield rest
+
+
+def _first_stamp(source: Source) -> int:
+    found = re.search(rb'^\d+|(?<="E":) *\d+|(?<="ts":) *\d+', source.head)
+    return int(found[0]) * unit_ns(int(found[0])) if found else 0
