@@ -12,7 +12,7 @@ import pandas as pd
 
 import aita_obs as ao
 from aita_obs.core import Settings, no_progress
-from aita_obs.research._models import resolve
+from aita_obs.research._models import as_model
 from aita_obs.research._scored import Scored
 from aita_obs.research._window import Window
 from aita_obs.research.auditing._evidence import weigh
@@ -36,7 +36,7 @@ def judged(market: pd.DataFrame, variants: Mapping[str, Any]) -> Iterator[dict]:
     """Score EC once, and judge each variant as `ao.audit` does, without its tables."""
     plain = Settings()
     window = Window.of(market, plain)
-    scored = Scored.of(resolve("EC", None, window.bars, plain), window, no_progress)
+    scored = Scored.of(as_model("EC").bind(window.bars, plain), window, no_progress)
     for name, changes in variants.items():
         subject = Subject.of(scored, plain.updated(**changes))
         found = weigh(subject)

@@ -23,9 +23,12 @@ class Rule:
     positive: bool = False
     remedy: str = ""
     causal_only: bool = False
+    or_number: bool = False
 
     def check(self, name: str, value: Any) -> Any:
         """Return `value` as this setting's type, or raise `InputError`."""
+        if self.or_number and not str(value).strip()[:1].isalpha():
+            return Rule(float, "").check(name, _as_number(value))
         if self.choices:
             return choose(name, value, self.choices)
         if self.kind is datetime:
@@ -60,6 +63,14 @@ class Rule:
         ]
         noun = "a whole number" if self.kind is int else "a number"
         return f"{noun} {' and '.join(filter(None, limits))}".strip()
+
+
+def _as_number(value: Any) -> Any:
+    """Read a flag's text as a number, and leave anything else to be refused."""
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
 
 
 def _as_time(name: str, value: Any) -> datetime:
@@ -115,18 +126,23 @@ class Settings:
     percentile: float = _setting(
         95.0, float, "Flag scores strictly above this percentile.", least=0, most=100
     )
-    threshold: str = _setting(
+    threshold: str | float = _setting(
         "percentile",
         str,
         "The scores' own percentile, that percentile of a generalised Pareto tail "
-        "fitted to them, or the model's own outlier rule.",
+        "fitted to them, or the model's own outlier rule. A number is a fixed level.",
         choices=("percentile", "evt", "native"),
+        or_number=True,
     )
     direction: str = _setting(
         "reversion",
         str,
-        "The side taken on a flagged bar.",
-        choices=("reversion", "momentum", "long", "short"),
+        "The side taken on a flagged bar. sign flags by the score's absolute value, "
+        "and trades its sign.",
+        choices=("reversion", "momentum", "long", "short", "sign"),
+    )
+    veto_bars: int = _causal(
+        1, int, "Closes for which a veto's flag keeps your positions at zero.", least=1
     )
     momentum_bars: int = _setting(1, int, "Returns that make up momentum.", least=1)
     score_stamps: str | None = _setting(
@@ -257,6 +273,11 @@ class Settings:
     def causal(self) -> bool:
         return self.protocol == "causal"
 
+    @property
+    def scores_before_threshold(self) -> int:
+        """The earlier scores that a causal threshold waits for; none if it is fixed."""
+        return self.min_scores if isinstance(self.threshold, str) else 0
+
     def _refuse_what_would_be_ignored(self) -> None:
         ignored = _unusable_under(self.protocol)
         if self.direction == "short":
@@ -265,6 +286,8 @@ class Settings:
             ignored["hold_bars"] = "exit='next-signal', which has no time limit"
         if self.threshold == "native":
             ignored["percentile"] = "threshold='native', which is the model's own rule"
+        if not isinstance(self.threshold, str):
+            ignored["percentile"] = f"threshold={self.threshold}, a fixed level"
         for name, reason in ignored.items():
             if getattr(self, name) != _DEFAULTS[name]:
                 raise InputError(

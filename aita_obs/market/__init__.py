@@ -1,7 +1,7 @@
 """The bar table: reading it from files, building it from ticks, and simulating it."""
 
 from aita_obs.market._about import About, BarMetadata
-from aita_obs.market._bars import BAR_COLUMNS, Bars
+from aita_obs.market._bars import BAR_COLUMNS, Bars, is_users_column
 from aita_obs.market._growing import Growing
 from aita_obs.market._interval import DAY_NS, MINUTE_NS, parse_interval, show_interval
 from aita_obs.market._trading_day import TradingDays, trading_days
@@ -30,6 +30,7 @@ __all__ = [
     "StreamValidator",
     "TradingDays",
     "describe",
+    "is_users_column",
     "load",
     "load_scores",
     "parse_interval",

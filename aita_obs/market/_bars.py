@@ -39,6 +39,11 @@ def column_rank(name: str) -> tuple[int, ...]:
     return (0, BAR_COLUMNS.index(name)) if name in BAR_COLUMNS else (2,)
 
 
+def is_users_column(name: str) -> bool:
+    """Tell whether a column is none that a bar table defines."""
+    return column_rank(name) == (2,)
+
+
 def has_quotes(names: Collection[str]) -> bool:
     return all(side in names or f"{side}_price_1" in names for side in ("bid", "ask"))
 

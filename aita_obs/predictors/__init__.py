@@ -9,7 +9,13 @@ from aita_obs.predictors._features import (
     feature_notes,
 )
 from aita_obs.predictors._fit import Fit, Ranker
-from aita_obs.predictors._labels import TARGETS, LabelRules, Labels, no_second_listing
+from aita_obs.predictors._labels import (
+    FALLS,
+    TARGETS,
+    LabelRules,
+    Labels,
+    no_second_listing,
+)
 from aita_obs.predictors._metrics import (
     auc,
     auc_interval,
@@ -20,6 +26,7 @@ from aita_obs.predictors._predictor import Predictor, checked_features, predicto
 
 __all__ = [
     "CLASSIFIERS",
+    "FALLS",
     "FEATURE_SETS",
     "MODES",
     "TARGETS",

@@ -18,6 +18,8 @@ from aita_obs.features import (
 )
 
 TARGETS = ("POT", "CV", "NR", "MR", "ANY")
+# These targets mark falls, where CV has no direction.
+FALLS = ("POT", "NR", "MR")
 
 _RULES = {
     "p": Rule(float, "", positive=True, most=0.5, remedy="For 1% of bars, pass 0.01."),

@@ -1,6 +1,7 @@
 """What to predict, and how: a model not yet bound to any bars."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -25,6 +26,7 @@ class Predictor:
     horizon: int = 1
     train_bars: int = TRAIN_BARS
     seed: int | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -47,6 +49,23 @@ class Predictor:
         if paired and not self.compares_listings:
             names.insert(0, "the second listing (only CV and ANY use one)")
         return (f"No effect on {self.name}: {', '.join(names)}.",) if names else ()
+
+    def keywords(self) -> dict[str, Any] | None:
+        """Return the keywords that make it from its name; None if a file cannot."""
+        if not self.classifier.built_in or self.other is not None:
+            return None
+        own = ("features", "horizon", "train_bars", "seed")
+        values = asdict(self.rules) | {name: getattr(self, name) for name in own}
+        defaults = asdict(LabelRules()) | {
+            name: getattr(Predictor, name) for name in own
+        }
+        plain = str | int | float | None
+        if not all(
+            isinstance(v, plain) for v in (values | dict(self.parameters)).values()
+        ):
+            return None
+        changed = {name: v for name, v in values.items() if v != defaults[name]}
+        return changed | dict(self.parameters)
 
     def __repr__(self) -> str:
         return f"Predictor({self.name})"
@@ -103,6 +122,7 @@ def predictor(
         train_bars=Rule(int, "", least=2).check("train_bars", train_bars),
         seed=None if seed is None else Settings.rules()["seed"].check("seed", seed),
         classifier=Classifier.of(parts[0], parameters),
+        parameters=parameters,
     )
 
 

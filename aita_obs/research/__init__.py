@@ -2,7 +2,7 @@
 
 from aita_obs.research._backtest import backtest
 from aita_obs.research._compare import Comparison, compare
-from aita_obs.research._kinds import ensemble
+from aita_obs.research._models import ensemble, positions
 from aita_obs.research._params import build_all
 from aita_obs.research._record import is_recorded, run_record
 from aita_obs.research._result import Result
@@ -15,5 +15,6 @@ __all__ = [
     "compare",
     "ensemble",
     "is_recorded",
+    "positions",
     "run_record",
 ]

@@ -3,9 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from aita_obs.core import InputError, Progress, Settings, no_progress
-from aita_obs.research._kinds import build, kind_of
-from aita_obs.research._models import resolve
+from aita_obs.core import Progress, Settings, no_progress
+from aita_obs.research._models import build_model
 from aita_obs.research._result import Result
 from aita_obs.research._scored import Scored
 from aita_obs.research._trade import trade
@@ -30,9 +29,10 @@ def backtest(
         A bar table. It goes through the checks of `load`.
     model : str, estimator, Series or function
         A name such as "KNN", "LR:POT" or "vote:EC+KNN+LOF"; what `detector`,
-        `predictor`, `ensemble` or `forecast` returns; or a PyOD or scikit-learn outlier
-        estimator. A Series is matched to the bars by time. A function takes the bar
-        table and returns a score for each bar; it is refused if it looks ahead.
+        `predictor`, `ensemble`, `positions` or `forecast` returns; or a PyOD or
+        scikit-learn outlier estimator. A Series is matched to the bars by time. A
+        function takes the bar table and returns a score for each bar; it is refused if
+        it looks ahead.
     features : list of str or DataFrame, optional
         Which built-in features a detector uses, "paper" or "extended" for a predictor,
         or your own, indexed by time.
@@ -45,30 +45,20 @@ def backtest(
         Any field of `Settings`, such as `fee_bps=2`.
     """
     settings = (settings or Settings()).updated(**changes)
-    if isinstance(model, list) or (isinstance(model, str) and model.lower() == "all"):
-        raise InputError("backtest takes one model. For several, use compare.")
+    built = build_model(model, features, other, settings)
     window = Window.of(market, settings)
-    model = build(model)
-    bound = resolve(model, features, window.bars, settings, other)
-    return result_of(model, Scored.of(bound, window, progress), settings)
+    scored = Scored.of(built.bind(window.bars, settings), window, progress)
+    return result_of(scored, settings)
 
 
-def result_of(model: Any, scored: Scored, settings: Settings) -> Result:
+def result_of(scored: Scored, settings: Settings) -> Result:
     """Finish the backtest of a built model that is already scored."""
     result = trade(scored, settings)
     if (
-        _predicts_falls(model)
+        scored.model.predicts_falls
         and settings.direction != "short"
         and settings.protocol != "paper-printed"
     ):
         short = trade(scored, settings.updated(direction="short")).summary
         return replace(result, run=replace(result.run, always_short=short))
     return result
-
-
-def _predicts_falls(model: Any) -> bool:
-    return kind_of(model) in ("predictor", "forecast") and model.target in (
-        "POT",
-        "NR",
-        "MR",
-    )

@@ -4,22 +4,23 @@ import numpy as np
 
 from aita_obs.core import Progress, no_progress
 from aita_obs.market import Bars
-from aita_obs.research._models import Model
 from aita_obs.research._scored import Scored
 from aita_obs.research._window import Window
-from aita_obs.signals import Stretch, stretch_from
+from aita_obs.signals import BoundModel, FoldScores, Scorer
 
 BASELINE = "largest moves"
 
 
-class _LargestMoves:
-    def score(self, bars: Bars, first: int, progress: Progress) -> list[Stretch]:
+class _LargestMoves(Scorer):
+    def score(self, bars: Bars, first: int, progress: Progress) -> list[FoldScores]:
         # The first bar has no return, and would put the warm-up one bar behind others.
         sizes = np.append(0, np.abs(bars.returns[1:]))
-        return [stretch_from(first, sizes[first:], sizes[:first])]
+        return [FoldScores.of(first, sizes[first:], sizes[:first])]
 
 
 def largest_moves(window: Window) -> Scored:
     """Score each bar by the size of its own return."""
-    model = Model(BASELINE, _LargestMoves(), recipe={"python_only": ["the baseline"]})
+    model = BoundModel(
+        BASELINE, _LargestMoves(), recipe={"python_only": ["the baseline"]}
+    )
     return Scored.of(model, window, no_progress)

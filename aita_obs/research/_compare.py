@@ -12,9 +12,9 @@ import pandas as pd
 from aita_obs import reporting
 from aita_obs.core import InputError, Progress, Settings, choose, no_progress
 from aita_obs.research._baseline import BASELINE, largest_moves
-from aita_obs.research._kinds import named_models
+from aita_obs.research._models import build_models
 from aita_obs.research._ranking import overlap, ranked
-from aita_obs.research._recipe import recipe_of, with_given
+from aita_obs.research._recipe import with_given
 from aita_obs.research._record import run_record
 from aita_obs.research._result import Result, explained
 from aita_obs.research._scored import Scored
@@ -22,6 +22,7 @@ from aita_obs.research._scoring import flags_under, score_models
 from aita_obs.research._shown import Shown
 from aita_obs.research._trade import trade
 from aita_obs.research._window import Window
+from aita_obs.signals import recipe_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -125,7 +126,7 @@ def compare(
         Local processes, or the address of a Dask scheduler, to score on.
     """
     settings = (settings or Settings()).updated(**changes)
-    named = named_models(models)
+    named = build_models(models, features, other)
     own = dict.fromkeys(named, settings)
     for name, percentile in (percentiles or {}).items():
         chosen = name if name in own else choose("model in percentiles", name, own)
@@ -133,16 +134,14 @@ def compare(
     window = Window.of(market, settings)
     found = score_models(
         named,
-        features,
         window,
         settings,
         progress,
-        other,
         reduce=flags_under(own),
         jobs=jobs,
         scheduler=scheduler,
     )
-    recipe = recipe_of(named, features, other)
+    recipe = recipe_of(named)
     if percentiles:
         spelt = dict(zip(named, np.atleast_1d(recipe["model"]).tolist(), strict=True))
         recipe["percentiles"] = {
@@ -151,8 +150,11 @@ def compare(
         if len(set(spelt.values())) < len(spelt):
             recipe.setdefault("python_only", []).append("two models of one name")
     results, failed, ready = _trade_together(found, own)
-    if settings.threshold == "native":
+    # A model's own rule, a fixed level and a sign mean nothing for the size of a move.
+    if settings.threshold != "evt":
         settings = settings.updated(threshold="percentile")
+    if settings.direction == "sign":
+        settings = settings.updated(direction=Settings.direction)
     baseline = trade(largest_moves(window), settings, ready)
     return Comparison(results, failed, baseline, recipe)
 
@@ -171,7 +173,8 @@ def _trade_together(
             except InputError as error:
                 errors[name] = error
             else:
-                ready = max(ready, int(np.isnan(level).argmin()) * own[name].causal)
+                waits = own[name].causal and scored.weights is None
+                ready = max(ready, int(np.isnan(level).argmin()) * waits)
     for name in [name for name in found if name not in errors]:
         try:
             # Each model's flags make room for its curves.

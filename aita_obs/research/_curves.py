@@ -37,7 +37,7 @@ class Curves(Mapping[str, pd.Series]):
         if name in ("normalised", "threshold"):
             flags = self._flags.whole()
             values = flags.normalise(
-                flags.level if name == "threshold" else flags.scores
+                flags.level if name == "threshold" else flags.compared
             )
         elif name in self._steps:
             values = self._steps[name].whole()
@@ -56,11 +56,12 @@ class PackedFlags:
     """`Flags` in a third of the room, since levels and bounds seldom move."""
 
     def __init__(self, flags: Flags) -> None:
-        self._scores = flags.scores
+        self._scores, self._by_size = flags.scores, flags.by_size
         self._steps = [_Steps(row) for row in (flags.level, flags.low, flags.high)]
 
     def whole(self) -> Flags:
-        return Flags(self._scores, *(steps.whole() for steps in self._steps))
+        level, low, high = (steps.whole() for steps in self._steps)
+        return Flags(self._scores, level, low, high, self._by_size)
 
 
 class _Steps:

@@ -1,138 +1,233 @@
-"""From what a user calls a model to something that scores bars."""
+"""The door: whatever a user passes as a model becomes a `Model` here, once."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError, Settings
-from aita_obs.features import Features, OrderBookFeatures
-from aita_obs.market import Bars
-from aita_obs.research._inputs import inputs_for, refuse_unused, takes_features
-from aita_obs.research._kinds import build, kind_of, name_of
-from aita_obs.research._recipe import recipe_of
+from aita_obs.core import InputError, Settings, choose
+from aita_obs.detectors import DETECTORS, as_detector, detector
+from aita_obs.market import load
 from aita_obs.signals import (
-    WEIGHT_SETTINGS,
-    DetectorScorer,
-    EnsembleScorer,
-    FunctionScorer,
-    Scorer,
-    Supplied,
-    SuppliedScorer,
+    ENSEMBLE_RULES,
+    DetectorModel,
+    Ensemble,
+    FunctionModel,
+    Model,
+    Positions,
+    SuppliedModel,
 )
 
+_UNUSED_FEATURES = (
+    "features would be ignored. A detector takes feature names or a DataFrame, a "
+    "predictor 'paper', 'extended' or a DataFrame unless it was made with features of "
+    "its own, and a supplied score none."
+)
+_UNUSED_OTHER = (
+    "other (--other) would be ignored: only a predictor, such as LR:CV, uses a second "
+    "listing, and not one that was made with its own. Leave it out."
+)
+# These settings mean something to some models only, as `optional_settings` says.
+_UNUSED_SETTINGS = {
+    "tune": "tune would be ignored: only detectors have a grid to search.",
+    "score_stamps": "score_stamps (--score-stamps) would be ignored: it describes "
+    "scores or features that you supply. For the stamps of bars, use --stamps.",
+    "veto_bars": "veto_bars (--veto-bars) would be ignored: it is for positions with "
+    "a veto, as in positions(weights, veto='EC') or --positions FILE --veto EC.",
+}
 
-@dataclass(frozen=True)
-class Model:
-    """A named scorer.
 
-    Attributes
+def ensemble(models: Any, rule: str = "mean") -> Ensemble:
+    """Combine models through the rank of each bar among their earlier scores.
+
+    Parameters
     ----------
-    verified : bool
-        False where it rests on data that the user supplied, which may hold the future.
-    notes : tuple of str
-        What was dropped or assumed in setting it up.
-    features : Features or None
-        What a detector scores, by which its flags are explained.
-    recipe : mapping
-        The recipe keys that make it again.
+    models : "all", list or mapping
+        Anything that `backtest` takes as a model.
+    rule : {"mean", "vote", "weighted"}
+        The mean rank, the rank that most members reach, or the mean weighted by each
+        member's earlier gross return per signal.
     """
-
-    name: str
-    scorer: Scorer
-    verified: bool = True
-    notes: tuple[str, ...] = ()
-    features: Features | None = None
-    recipe: Mapping[str, Any] = field(default_factory=dict)
+    members = {name: _scoring(model) for name, model in build_models(models).items()}
+    return Ensemble(members, choose("ensemble rule", rule, ENSEMBLE_RULES))
 
 
-def resolve(
-    model: Any, features: Any, bars: Bars, settings: Settings, other: Any = None
-) -> Model:
-    """Bind one model, of any kind, to `settings`."""
-    model = build(model)
-    refuse_unused([model], features, settings, other)
-    return bind(model, features, bars, settings, other)
+def positions(weights: Any, veto: Any = None) -> Positions:
+    """Return a model that holds the positions of a strategy of your own.
 
-
-def bind(
-    model: Any, features: Any, bars: Bars, settings: Settings, other: Any
-) -> Model:
-    """Bind a built model, giving it `features` and `other` only if it has a use."""
-    used = inputs_for(model, features, settings, other)
-    return replace(
-        _bound(model, features, bars, settings, other),
-        recipe=recipe_of({name_of(model): model}, used["features"], used["other"]),
-    )
-
-
-def _bound(
-    model: Any, features: Any, bars: Bars, settings: Settings, other: Any
-) -> Model:
-    kind, name = kind_of(model), name_of(model)
-    if not takes_features(model, features):
-        features = None
-    if kind == "detector":
-        source, notes = feature_source(features, bars, settings)
-        verified = not isinstance(source, Supplied)
-        return Model(
-            name, DetectorScorer(model, source, settings), verified, notes, source
-        )
-    if kind == "scores":
-        dropped = tuple(model.attrs.get("notes", ()))
-        return Model(name, SuppliedScorer(model, settings), False, dropped)
-    if kind == "function":
-        return Model(name, FunctionScorer(model, name, settings))
-    if kind == "ensemble":
-        # Only the members' scores count, so they need no outlier rule of their own.
-        plain = settings.updated(threshold="percentile")
-        members = [
-            bind(m, features, bars, plain, other) for m in model.members.values()
-        ]
-        return Model(
-            name,
-            EnsembleScorer([member.scorer for member in members], model.rule, settings),
-            all(member.verified for member in members),
-            tuple(note for member in members for note in member.notes),
-        )
-    from aita_obs.research.forecasting import resolve_predictor
-
-    return resolve_predictor(
-        model, features, bars, settings, other if kind == "predictor" else None
-    )
-
-
-def settings_behind(model: Any) -> tuple[str, ...]:
-    """Name the trading settings that change this built model's scores."""
-    if kind_of(model) != "ensemble":
-        return ()
-    weighted = model.rule == "weighted" or any(
-        map(settings_behind, model.members.values())
-    )
-    return WEIGHT_SETTINGS if weighted else ()
-
-
-def feature_source(
-    features: Any, bars: Bars, settings: Settings
-) -> tuple[Features, tuple[str, ...]]:
-    """Return the named or supplied features, and notes on what they lack."""
-    if isinstance(features, pd.DataFrame | pd.Series):
-        supplied = Supplied(
-            pd.DataFrame(features), bars, settings.score_stamps, "features"
-        )
-        notes = supplied.check(bars)
-        if unusable := int(
-            np.isnan(supplied.rows(bars, 0, len(bars))).any(axis=1).sum()
-        ):
-            notes.append(f"{unusable:,} bars have a missing or infinite feature.")
-        return supplied, (*notes,)
-    if isinstance(features, str):
-        features = [features]
-    if not isinstance(features, list | tuple | pd.Index | None):
+    Parameters
+    ----------
+    weights : Series, DataFrame or function
+        The signed share of equity wanted, known at that bar's close. A change is traded
+        at the next open, and a missing value keeps the weight before it. A DataFrame
+        has a column for each instrument. A function takes an instrument's bar table,
+        and is refused if it looks ahead.
+    veto : optional
+        Any model that `backtest` takes. Each bar that it flags makes the wanted
+        position zero, at that close and the `veto_bars` - 1 closes after it.
+    """
+    source: Model
+    if isinstance(weights, pd.Series | pd.DataFrame):
+        source = SuppliedModel(detached(weights), "weights")
+    elif callable(weights) and not isinstance(weights, type):
+        source = FunctionModel(weights, "weight")
+    else:
         raise InputError(
-            "features must be a list of feature names or a DataFrame indexed by time, "
-            f"got a {type(features).__name__}."
+            f"weights must be a Series indexed by time, a DataFrame with a column for "
+            f"each instrument, or a function of the bars, got a "
+            f"{type(weights).__name__}. For a file, pass load_scores(FILE)."
         )
-    return OrderBookFeatures.of(bars, features), ()
+    return Positions(source, None if veto is None else _scoring(as_model(veto)))
+
+
+def build_model(model: Any, features: Any, other: Any, settings: Settings) -> Model:
+    """Build the one model of a run, and refuse whatever it would ignore."""
+    if isinstance(model, list | tuple | Mapping) or _is_all(model):
+        raise InputError("backtest takes one model. For several, use compare.")
+    (built,) = build_models(model, features, other).values()
+    refuse_unused_settings([built], settings)
+    return built
+
+
+def build_models(
+    models: Any, features: Any = None, other: Any = None
+) -> dict[str, Model]:
+    """Build "all", a list, a mapping or one model, each under a name of its own.
+
+    Each model is given those of `features` and `other` that it has a use for. If none
+    has a use for one of them, that is an `InputError`.
+    """
+    named = _named(models)
+    if not named:
+        raise InputError("There is no model. Pass at least one, such as 'EC'.")
+    features, other = detached(features), _loaded(other)
+    named = {name: model.with_inputs(features, other) for name, model in named.items()}
+    if features is not None and all(m.features is None for m in named.values()):
+        raise InputError(_UNUSED_FEATURES)
+    if other is not None and all(m.other is None for m in named.values()):
+        raise InputError(_UNUSED_OTHER)
+    return named
+
+
+def as_model(given: Any, **params: Any) -> Model:
+    """Turn one thing into a model. `params` are those of a model given by name."""
+    if isinstance(given, Model):
+        return given
+    if isinstance(given, str):
+        return _from_name(given, params)
+    if isinstance(given, pd.Series | pd.DataFrame):
+        return SuppliedModel(detached(given))
+    if found := as_detector(given):
+        return DetectorModel(found)
+    if callable(given) and not isinstance(given, type):
+        return FunctionModel(given)
+    # Predictors import their classifiers, which other runs should not wait for.
+    from aita_obs.predictors import Predictor
+    from aita_obs.research.forecasting import Forecast, ForecastModel
+    from aita_obs.signals.predicting import PredictorModel
+
+    if isinstance(given, Predictor):
+        return PredictorModel(replace(given, other=_loaded(given.other)))
+    if isinstance(given, Forecast):
+        return ForecastModel(given)
+    raise _not_a_model(given)
+
+
+def refuse_unused_settings(models: Iterable[Model], settings: Settings) -> None:
+    """Raise `InputError` for a setting that was given and that no model honours."""
+    if unused := _unused_settings(models, settings):
+        raise InputError(_UNUSED_SETTINGS[next(iter(unused))])
+
+
+def settings_for(model: Model, settings: Settings) -> Settings:
+    """Return `settings` without those that were given for other models' sake."""
+    return replace(settings, **_unused_settings([model], settings))
+
+
+def detached(given: Any) -> Any:
+    """Return a table, Series or list that no edit of the given one can reach."""
+    return copy(given) if isinstance(given, pd.DataFrame | pd.Series | list) else given
+
+
+def split_ensemble(name: str) -> tuple[list[str], str] | None:
+    """Return the members and the rule of a name such as "vote:EC+KNN+LOF"."""
+    rule, colon, members = name.partition(":")
+    if colon and rule.strip().lower() in ENSEMBLE_RULES:
+        return expand_all(members.split("+")), rule
+    return None
+
+
+def expand_all(models: Iterable[Any]) -> list[Any]:
+    """Replace "all" with the names of the thirteen detectors."""
+    return [one for m in models for one in (DETECTORS if _is_all(m) else [m])]
+
+
+def _from_name(name: str, params: Mapping[str, Any]) -> Model:
+    if parts := split_ensemble(name):
+        return ensemble(*parts)
+    if ":" in name and "." not in name:
+        from aita_obs.predictors import predictor
+
+        return as_model(predictor(name, **params))
+    return DetectorModel(detector(name, **params))
+
+
+def _named(models: Any) -> dict[str, Model]:
+    if isinstance(models, Mapping):
+        return {str(name): as_model(model) for name, model in models.items()}
+    named: dict[str, Model] = {}
+    listed = models if isinstance(models, list | tuple) else [models]
+    for model in map(as_model, expand_all(listed)):
+        name, number = model.name, 1
+        while name in named:
+            number += 1
+            name = f"{model.name} ({number})"
+        named[name] = model
+    return named
+
+
+def _is_all(model: Any) -> bool:
+    return isinstance(model, str) and model.lower() == "all"
+
+
+def _loaded(other: Any) -> Any:
+    """Read a second listing's file once. A table is checked when a model is bound."""
+    return detached(other) if isinstance(other, pd.DataFrame | None) else load(other)
+
+
+def _scoring(model: Model) -> Model:
+    if isinstance(model, Positions):
+        raise InputError(
+            "Positions are no score, so they cannot be a veto or a member of an "
+            "ensemble. Combine the weights yourself, and pass them to positions."
+        )
+    return model
+
+
+def _unused_settings(models: Iterable[Model], settings: Settings) -> dict[str, Any]:
+    """Map each setting that was given and that no model honours to its default."""
+    honoured = {name for model in models for name in model.optional_settings}
+    return {
+        name: getattr(Settings, name)
+        for name in _UNUSED_SETTINGS
+        if name not in honoured and getattr(settings, name) != getattr(Settings, name)
+    }
+
+
+def _not_a_model(given: Any) -> InputError:
+    if isinstance(given, type):
+        name = given.__name__
+        return InputError(f"The class {name} is not a model. Pass {name}().")
+    if hasattr(given, "fit"):
+        return InputError(
+            f"{type(given).__name__} is not a model that can score new rows. Pass an "
+            "outlier estimator with decision_function or score_samples, or a built-in "
+            "detector by name: 'DBSCAN' and 'OPTICS' are among them. A classifier or a "
+            "regressor goes through predictor(estimator, target=function)."
+        )
+    return InputError(
+        f"A {type(given).__name__} is not a model. Pass a name such as 'EC', an "
+        "outlier estimator, a Series of scores by time, or a function of the bars."
+    )

@@ -4,25 +4,19 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from aita_obs.core import InputError, choose
-from aita_obs.research._kinds import (
-    build,
-    ensemble,
-    expand_all,
-    kind_of,
-    name_of,
-    split_ensemble,
-)
+from aita_obs.research._models import as_model, ensemble, expand_all, split_ensemble
+from aita_obs.signals import DetectorModel, Model
 
 
-def build_all(names: Iterable[str], params: Mapping[str, Any]) -> list[Any]:
+def build_all(names: Iterable[str], params: Mapping[str, Any]) -> list[Model]:
     """Build each named model, members of ensembles included.
 
     A plain entry of `params` goes to every model that has that parameter. An entry
     whose value is a mapping goes to the model that its key names.
     """
     names = expand_all(names)
-    plain = {leaf: build(leaf) for name in names for leaf in _leaves(name)}
-    titles = {leaf: name_of(model) for leaf, model in plain.items()}
+    plain = {leaf: as_model(leaf) for name in names for leaf in _leaves(name)}
+    titles = {leaf: model.name for leaf, model in plain.items()}
     chosen: dict[str, dict[str, Any]] = {leaf: {} for leaf in plain}
     for key, value in params.items():
         if isinstance(value, Mapping):
@@ -41,20 +35,18 @@ def build_all(names: Iterable[str], params: Mapping[str, Any]) -> list[Any]:
             for leaf in (leaf for leaf in plain if titles[leaf] == named):
                 chosen[leaf] |= value
 
-    def made(name: str) -> Any:
+    def made(name: str) -> Model:
         if parts := split_ensemble(name):
-            return ensemble([made(member) for member in expand_all(parts[0])], parts[1])
-        return build(name, **chosen[name])
+            return ensemble([made(member) for member in parts[0]], parts[1])
+        return as_model(name, **chosen[name])
 
     return [made(name) for name in names]
 
 
 def _leaves(name: str) -> list[str]:
     parts = split_ensemble(name)
-    return (
-        [leaf for n in expand_all(parts[0]) for leaf in _leaves(n)] if parts else [name]
-    )
+    return [leaf for n in parts[0] for leaf in _leaves(n)] if parts else [name]
 
 
-def _has(model: Any, key: str) -> bool:
-    return kind_of(model) == "detector" and key in model.params
+def _has(model: Model, key: str) -> bool:
+    return isinstance(model, DetectorModel) and key in model.detector.params

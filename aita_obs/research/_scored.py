@@ -1,51 +1,61 @@
 """A model's scores on a window, ready to be traded under any trading settings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from aita_obs.core import Progress, Settings, TooLittleData
-from aita_obs.research._models import Model
 from aita_obs.research._window import Window
-from aita_obs.signals import Flags, Stretch, flag
+from aita_obs.signals import BoundModel, Flags, FoldScores, flag
 
 
 @dataclass(frozen=True)
 class Scored:
-    """The stretches that `model` gave for the traded bars of `window`.
+    """The folds of scores that `model` gave for the traded bars of `window`.
 
     Where `score_models` was told to reduce them, they hold no scores, and `reduced` has
     what was kept of each part, oldest first.
     """
 
-    model: Model
+    model: BoundModel
     window: Window
-    stretches: list[Stretch]
+    folds: list[FoldScores]
     reduced: Sequence[Any] = ()
 
+    def __post_init__(self) -> None:
+        # Only running a function shows whether cutting the bars short can verify it.
+        if not all(fold.verified for fold in self.folds):
+            object.__setattr__(self, "model", replace(self.model, verified=False))
+
     @classmethod
-    def of(cls, model: Model, window: Window, progress: Progress) -> "Scored":
-        return cls(
-            model, window, model.scorer.score(window.bars, window.first, progress)
-        )
+    def of(cls, model: BoundModel, window: Window, progress: Progress) -> "Scored":
+        folds = model.scorer.score(window.bars, window.first, progress)
+        return cls(model, window, folds)
 
     @property
     def features(self) -> list[str]:
         """Every feature that some fit used."""
-        return list(dict.fromkeys(n for part in self.stretches for n in part.features))
+        return list(dict.fromkeys(n for fold in self.folds for n in fold.features))
 
     @property
     def notes(self) -> list[str]:
-        later = (note for stretch in self.stretches for note in stretch.notes)
+        later = (note for fold in self.folds for note in fold.notes)
         return list(dict.fromkeys([*self.model.notes, *later]))
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        """For `positions`, the share wanted at each traded close, before any veto."""
+        scorer, window = self.model.scorer, self.window
+        # A sweep's rows are traded without their scorer.
+        return scorer.weights(window.bars, window.first) if scorer else None
 
     def flags(self, settings: Settings) -> Flags:
         """Set the threshold or, after `flags_under`, return the one that was set."""
-        if parts := [vars(part.whole()).values() for part in self.reduced]:
-            return Flags(*map(np.concatenate, zip(*parts, strict=True)))
-        return flag(self.stretches, self.window.first, len(self.window.bars), settings)
+        if self.reduced:
+            return Flags.joined([part.whole() for part in self.reduced])
+        return flag(self.folds, self.window.first, len(self.window.bars), settings)
 
     def first_fill(self, level: np.ndarray, settings: Settings, ready: int = 0) -> int:
         """Return the first traded bar on which an order could fill.
@@ -58,36 +68,58 @@ class Scored:
             No signal is taken before this traded bar.
         """
         known = ~np.isnan(level[ready:])
+        # Positions do not wait for their veto, but one that never warms up is an error.
+        if self.weights is not None and (known.any() or not self.model.has_veto):
+            known[:] = True
         if known.any() and len(level) > 1:
             if not settings.causal:
                 return 0
             bar = ready + int(known.argmax()) + 1 + settings.delay_bars
             if bar < len(level):
                 return bar
-        if self.stretches and all(stretch.failure for stretch in self.stretches):
+        if self.folds and all(fold.failure for fold in self.folds):
             raise TooLittleData(
-                f"{self.stretches[-1].failure} Every fit failed, so no bar has a score."
+                f"{self.folds[-1].failure} Every fit failed, so no bar has a score."
             )
-        if settings.causal and self.window.first and known[:1].any():
-            cause = (
-                f"Only {len(level):,} lie between start and end, and a signal needs "
-                f"{1 + settings.delay_bars:,} more to fill in. Widen that range."
+        first_known = ready + int(known.argmax()) if known.any() else None
+        sentences = [
+            f"Too few bars for {self.model.name} to trade: the data has "
+            f"{len(self.window.bars):,}.",
+            self._shortage(first_known, settings),
+            *self.notes[-1:],
+        ]
+        raise TooLittleData(" ".join(sentences))
+
+    def _shortage(self, first_known: int | None, settings: Settings) -> str:
+        """Say how many bars are needed, given the first traded one with a threshold."""
+        if not settings.causal:
+            return "It needs at least 2: a scored bar and the next. Give more bars."
+        n_bars, to_fill = len(self.window.bars), 1 + settings.delay_bars
+        if self.window.first and first_known == 0:
+            return (
+                f"Only {len(self.window):,} lie between start and end, and a signal "
+                f"needs {to_fill:,} more to fill in. Widen that range."
             )
-        elif settings.causal:
-            cause = (
-                f"It first needs a fit, if it has one, and {settings.min_scores:,} "
-                f"earlier scores, then {1 + settings.delay_bars:,} more to fill in. "
-                "Give more bars, or lower min_scores (--min-scores) and first_fit_bars "
-                "(--first-fit-bars; for a predictor, --predictor-refit-bars)."
+        warm_up, setting = self.model.warm_up or (settings.min_scores, "min_scores")
+        if first_known is not None:
+            warm_up = self.window.first + first_known
+        elif warm_up < n_bars or self.folds:
+            # Some bars had no score, so the threshold waits for that many more.
+            latest = self.folds[-1] if self.folds else None
+            have = (
+                len(latest.earlier) + np.isfinite(latest.scores).sum() if latest else 0
             )
-        else:
-            cause = "It needs a scored bar and the one after it. Give more bars."
-        raise TooLittleData(
-            " ".join(
-                [
-                    f"Too few bars for {self.model.name} to trade: the data has "
-                    f"{len(self.window.bars):,}. {cause}",
-                    *self.notes[-1:],
-                ]
-            )
+            short = max(settings.scores_before_threshold - int(have), 0)
+            if self.reduced:
+                short = 0
+            if n_bars + short > warm_up:
+                warm_up, setting = n_bars + short, "min_scores"
+        needs = f"It needs at least {warm_up + 1 + to_fill:,}: "
+        fill = f"one to signal on, and {to_fill:,} to fill in"
+        if not warm_up:
+            return f"{needs}{fill}. Give more bars."
+        return (
+            f"{needs}{warm_up:,} to warm up with {setting}="
+            f"{getattr(settings, setting):,}, {fill}. Give more bars, or lower "
+            f"{setting} (--{setting.replace('_', '-')})."
         )

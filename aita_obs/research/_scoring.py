@@ -7,36 +7,39 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from aita_obs.core import InputError, Progress, Settings, no_progress
 from aita_obs.market import Bars
 from aita_obs.research._curves import PackedFlags
-from aita_obs.research._inputs import refuse_unused
-from aita_obs.research._models import Model, bind
+from aita_obs.research._models import refuse_unused_settings
 from aita_obs.research._scored import Scored
 from aita_obs.research._window import Window
-from aita_obs.signals import DetectorScorer, Scorer, Stretch, flag, score_each
+from aita_obs.signals import (
+    BoundModel,
+    DetectorScorer,
+    FoldScores,
+    Model,
+    Scorer,
+    ScorerSet,
+    flag,
+)
 
 _FITS_A_PART_ON_WORKERS = 4
 _FITS_A_PART_HERE = 64
 
-Reduce = Callable[[str, list[Stretch], int, int], Any]
-"""Called with a model's name, and its stretches from one bar up to another."""
+Reduce = Callable[[str, list[FoldScores], int, int], Any]
+"""Called with a model's name, and its folds from one bar up to another."""
 
 
 def score_models(
-    models: Mapping[str, Any],
-    features: Any,
+    models: Mapping[str, Model],
     window: Window,
     settings: Settings,
     progress: Progress,
-    other: Any = None,
     *,
     reduce: Reduce | None = None,
     **workers: Any,
 ) -> dict[str, Scored | Exception]:
-    """Score what `named_models` returns. A failure stops only its model.
+    """Score what `build_models` returns. A failure stops only its model.
 
     Parameters
     ----------
@@ -46,15 +49,15 @@ def score_models(
     **workers
         The `jobs` and `scheduler` of `run_parts`.
     """
-    refuse_unused(models.values(), features, settings, other)
+    refuse_unused_settings(models.values(), settings)
     found: dict[str, Scored | Exception] = {}
-    bound: dict[str, Model] = {}
+    bound: dict[str, BoundModel] = {}
     for name, model in models.items():
         try:
-            bound[name] = bind(model, features, window.bars, settings, other)
+            bound[name] = model.bind(window.bars, settings)
         except InputError as error:
             found[name] = error
-    scorers = {name: model.scorer for name, model in bound.items()}
+    scorers = {name: each.scorer for name, each in bound.items()}
     work = _Work(scorers, window.bars, reduce)
     if any(value is not None for value in workers.values()):
         from aita_obs.research.parallel import run_parts
@@ -66,9 +69,9 @@ def score_models(
     else:
         parts = _parts(scorers, window, settings, _FITS_A_PART_HERE)
         done = _here(work, parts, window, progress)
-    for name, model in bound.items():
+    for name, each in bound.items():
         pieces = [part.pop(name) for part in done if name in part]
-        found[name] = _joined(replace(model, name=name), window, pieces)
+        found[name] = _joined(replace(each, name=name), window, pieces)
     return {name: found[name] for name in models}
 
 
@@ -80,11 +83,11 @@ def flags_under(own: Mapping[str, Settings]) -> Reduce:
 def _packed_flags(
     own: Mapping[str, Settings],
     name: str,
-    stretches: list[Stretch],
+    folds: list[FoldScores],
     first: int,
     last: int,
 ) -> PackedFlags:
-    return PackedFlags(flag(stretches, first, last, own[name]))
+    return PackedFlags(flag(folds, first, last, own[name]))
 
 
 class _Part(NamedTuple):
@@ -98,7 +101,7 @@ class _Part(NamedTuple):
 class _Piece(NamedTuple):
     """What one model made of one part."""
 
-    stretches: list[Stretch]
+    folds: list[FoldScores]
     reduced: list[Any]
 
 
@@ -112,30 +115,28 @@ class _Work:
     reduce: Reduce | None
 
     def do(self, part: _Part, progress: Progress) -> _Pieces:
-        scorers = [self.scorers[name] for name in part.names]
-        scored = score_each(scorers, self.bars[: part.last], part.first, progress)
+        scorers = ScorerSet([self.scorers[name] for name in part.names])
+        scored = scorers.score(self.bars[: part.last], part.first, progress)
         return {
             name: self._kept(name, found, part)
             for name, found in zip(part.names, scored, strict=True)
         }
 
     def _kept(
-        self, name: str, stretches: list[Stretch] | Exception, part: _Part
+        self, name: str, folds: list[FoldScores] | Exception, part: _Part
     ) -> _Piece | Exception:
-        if isinstance(stretches, InputError):
+        if isinstance(folds, InputError):
             # Its frames hold the training rows, and its message says all.
-            return stretches.with_traceback(None)
-        if isinstance(stretches, Exception):
-            return stretches
+            return folds.with_traceback(None)
+        if isinstance(folds, Exception):
+            return folds
         if self.reduce is None:
-            return _Piece(stretches, [])
+            return _Piece(folds, [])
         try:
-            reduced = self.reduce(name, stretches, part.first, part.last)
+            reduced = self.reduce(name, folds, part.first, part.last)
         except InputError as error:
             return error
-        none = np.empty(0)
-        bare = [replace(stretch, scores=none, earlier=none) for stretch in stretches]
-        return _Piece(bare, [reduced])
+        return _Piece([fold.without_scores() for fold in folds], [reduced])
 
 
 def _parts(
@@ -177,12 +178,12 @@ def _on_worker(work: _Work, part: _Part) -> _Pieces:
 
 
 def _joined(
-    model: Model, window: Window, pieces: Sequence[_Piece | Exception]
+    model: BoundModel, window: Window, pieces: Sequence[_Piece | Exception]
 ) -> Scored | Exception:
-    stretches, reduced = [], []
+    folds, reduced = [], []
     for piece in pieces:
         if isinstance(piece, Exception):
             return piece
-        stretches += piece.stretches
+        folds += piece.folds
         reduced += piece.reduced
-    return Scored(model, window, stretches, reduced)
+    return Scored(model, window, folds, reduced)

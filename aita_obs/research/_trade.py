@@ -36,7 +36,7 @@ def trade(scored: Scored, settings: Settings, ready: int = 0) -> Result:
     period = Period.of(window.bars, window.first, first_fill)
     flagged = flags.flagged
     flagged[:ready] = False
-    signals = sides(window.bars, window.first, settings) * flagged
+    signals = sides(window.bars, window.first, settings, flags.scores) * flagged
 
     planned, terms = plan_trades(tape, signals, settings), Terms.of(settings)
     gross, net = account(tape, planned, terms.gross()), account(tape, planned, terms)

@@ -1,32 +1,39 @@
-"""From bars to scores, from scores to flags, and from flags to sides."""
+"""What a model is, and the way from its scores to flags, sides and weights."""
 
+from aita_obs.signals._detector import DetectorModel, DetectorScorer
 from aita_obs.signals._direction import momentum, sides
-from aita_obs.signals._ensemble import ENSEMBLE_RULES, WEIGHT_SETTINGS, EnsembleScorer
-from aita_obs.signals._function import FunctionScorer
-from aita_obs.signals._matching import Supplied, match_to_bars
-from aita_obs.signals._scorer import Scorer, Stretch, join_scores, stretch_from
-from aita_obs.signals._supplied import SuppliedScorer
-from aita_obs.signals._thresholds import Flags, flag, grade
-from aita_obs.signals._together import score_each
-from aita_obs.signals._walk_forward import DetectorScorer
+from aita_obs.signals._ensemble import ENSEMBLE_RULES, Ensemble
+from aita_obs.signals._function import FunctionModel
+from aita_obs.signals._matching import match_to_bars
+from aita_obs.signals._model import BoundModel, Model, WarmUp, recipe_of
+from aita_obs.signals._positions import Positions, vetoed
+from aita_obs.signals._scorer import FoldScores, ScoreHistory, Scorer, join_scores
+from aita_obs.signals._supplied import SuppliedModel
+from aita_obs.signals._thresholds import Flags, flag, percentile_buckets
+from aita_obs.signals._together import ScorerSet
 
 __all__ = [
     "ENSEMBLE_RULES",
-    "WEIGHT_SETTINGS",
+    "BoundModel",
+    "DetectorModel",
     "DetectorScorer",
-    "EnsembleScorer",
+    "Ensemble",
     "Flags",
-    "FunctionScorer",
+    "FoldScores",
+    "FunctionModel",
+    "Model",
+    "Positions",
+    "ScoreHistory",
     "Scorer",
-    "Stretch",
-    "Supplied",
-    "SuppliedScorer",
+    "ScorerSet",
+    "SuppliedModel",
+    "WarmUp",
     "flag",
-    "grade",
     "join_scores",
     "match_to_bars",
     "momentum",
-    "score_each",
+    "percentile_buckets",
+    "recipe_of",
     "sides",
-    "stretch_from",
+    "vetoed",
 ]

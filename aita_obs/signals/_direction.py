@@ -10,8 +10,16 @@ from aita_obs.market import Bars
 _NO_MOVE = 1e-13
 
 
-def sides(bars: Bars, first: int, settings: Settings) -> np.ndarray:
-    """Return -1, 0 or +1 for each bar from position `first`, known at its close."""
+def sides(
+    bars: Bars, first: int, settings: Settings, scores: np.ndarray | None = None
+) -> np.ndarray:
+    """Return -1, 0 or +1 for each bar from position `first`, known at its close.
+
+    Only `direction="sign"` needs those bars' `scores`.
+    """
+    if settings.direction == "sign":
+        assert scores is not None
+        return np.asarray((scores > 0).astype(np.int8) - (scores < 0))
     if settings.protocol == "paper-printed" or settings.direction in ("long", "short"):
         side = 1 if settings.direction == "long" else -1
         return np.full(len(bars) - first, side, dtype=np.int8)

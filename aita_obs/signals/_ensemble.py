@@ -1,20 +1,24 @@
 """Several models' scores, combined through their ranks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from aita_obs._jit import kernel
 from aita_obs.core import Progress, Settings
+from aita_obs.detectors import DETECTORS
 from aita_obs.features import trailing_sum
 from aita_obs.market import Bars
 from aita_obs.signals._direction import sides
-from aita_obs.signals._scorer import Scorer, Stretch, stretch_from
-from aita_obs.signals._together import score_each
+from aita_obs.signals._model import Model, WarmUp
+from aita_obs.signals._scorer import FoldScores, Scorer
+from aita_obs.signals._together import ScorerSet
 
 ENSEMBLE_RULES = ("mean", "vote", "weighted")
 # The settings that say what a member's signals would have earned.
-WEIGHT_SETTINGS = (
+_WEIGHT_SETTINGS = (
     "percentile",
     "direction",
     "momentum_bars",
@@ -27,7 +31,81 @@ _VOTE_RANK = 0.95
 _BARS_AT_ONCE = 2**16
 
 
-class EnsembleScorer:
+@dataclass(frozen=True, eq=False)
+class Ensemble(Model):
+    """Models to combine, by name, and the rule that combines them."""
+
+    members: Mapping[str, Model]
+    rule: str
+
+    @property
+    def name(self) -> str:
+        whole = list(self.members) == list(DETECTORS)
+        return f"{self.rule}:{'all' if whole else '+'.join(self.members)}"
+
+    def scorer(self, bars: Bars, settings: Settings) -> Scorer:
+        plain = _for_members(settings)
+        members = [member.scorer(bars, plain) for member in self.members.values()]
+        return EnsembleScorer(members, self.rule, settings)
+
+    def with_inputs(self, features: Any, other: Any) -> Self:
+        changed = self._with_each(lambda member: member.with_inputs(features, other))
+        for member in changed.members.values():
+            if member.features is not None:
+                changed = replace(changed, features=member.features)
+            if member.other is not None:
+                changed = replace(changed, other=member.other)
+        return changed
+
+    def for_instrument(self, name: str) -> Self:
+        return self._with_each(lambda member: member.for_instrument(name))
+
+    def for_pair(self, first: Bars, second: Bars) -> Self:
+        return self._with_each(lambda member: member.for_pair(first, second))
+
+    @property
+    def verified(self) -> bool:
+        return all(member.verified for member in self.members.values())
+
+    @property
+    def supplied(self) -> bool:
+        return any(member.supplied for member in self.members.values())
+
+    @property
+    def optional_settings(self) -> frozenset[str]:
+        return frozenset().union(*(m.optional_settings for m in self.members.values()))
+
+    @property
+    def scoring_settings(self) -> tuple[str, ...]:
+        nested = any(member.scoring_settings for member in self.members.values())
+        return _WEIGHT_SETTINGS if nested or self.rule == "weighted" else ()
+
+    def warm_up(self, settings: Settings) -> WarmUp:
+        # A member ranks a bar once it could have set a threshold for it.
+        plain = _for_members(settings)
+        bars, setting = max(member.warm_up(plain) for member in self.members.values())
+        return WarmUp(bars + settings.scores_before_threshold, setting)
+
+    def spell(self, params: dict[str, Any]) -> str | None:
+        names = [
+            name
+            for member in self.members.values()
+            if not isinstance(member, Ensemble) and (name := member.spell(params))
+        ]
+        whole = len(names) == len(self.members)
+        return f"{self.rule}:{'+'.join(names)}" if whole else None
+
+    def _with_each(self, change: Callable[[Model], Model]) -> Self:
+        members = {name: change(member) for name, member in self.members.items()}
+        return replace(self, members=members)
+
+
+def _for_members(settings: Settings) -> Settings:
+    """Only the members' scores count, so they need no outlier rule of their own."""
+    return settings.updated(threshold="percentile")
+
+
+class EnsembleScorer(Scorer):
     """Scores each bar from its rank among each member's earlier scores.
 
     `mean` averages the ranks. `vote` takes the highest rank that most members reach.
@@ -39,18 +117,21 @@ class EnsembleScorer:
         self, members: Sequence[Scorer], rule: str, settings: Settings
     ) -> None:
         self.members, self.rule, self.settings = members, rule, settings
-        # Ranks and scores of the bars just before `_scored_to`.
+        self.notes = tuple(note for member in members for note in member.notes)
+        self._together = ScorerSet(members)
+        self._verified = True
+        # These are the ranks and the scores of the bars just before `_scored_to`.
         self._ranks, self._scores = np.empty((len(members), 0)), np.empty(0)
         self._oldest = self._scored_to = 0
         self._facts: dict[str, tuple[str, ...]] = {"features": (), "notes": ()}
-        # By member: why its latest fit failed, or "" once any has succeeded.
+        # Each member has the reason why its latest fit failed, or "" once any worked.
         self._failures: dict[int, str] = {}
 
-    def score(self, bars: Bars, first: int, progress: Progress) -> list[Stretch]:
+    def score(self, bars: Bars, first: int, progress: Progress) -> list[FoldScores]:
         window, step = self.settings.threshold_scores, self.settings.refit_bars
         if not self.settings.causal:
             step = len(bars)
-        # Stretches start on a fixed grid, each from one window before its grid point,
+        # Folds start on a fixed grid, each from one window before its grid point,
         # so that a threshold does not depend on where a call begins.
         oldest = max(0, first // step * step - window - self._weight_bars)
         if not self._oldest <= oldest <= self._scored_to <= len(bars):
@@ -65,19 +146,27 @@ class EnsembleScorer:
         if self._scored_to < len(bars):
             self._extend(bars, progress)
 
-        native = _VOTE_RANK if self.rule == "vote" else np.nan
-        facts = {"failure": next(filter(None, self._failures.values()), "")}
-        stretches = []
+        facts: dict[str, Any] = {
+            "native": _VOTE_RANK if self.rule == "vote" else np.nan,
+            "failure": next(filter(None, self._failures.values()), ""),
+            "verified": self._verified,
+            **self._facts,
+        }
+        folds = []
         for grid in range(first // step * step, len(bars), step):
             start = max(first, grid)
             before = self._scores[max(0, grid - window) - oldest : start - oldest]
             scores = self._scores[start - oldest : grid + step - oldest]
-            stretches.append(
-                stretch_from(
-                    start, scores, before, native=native, **facts, **self._facts
-                )
-            )
-        return stretches
+            folds.append(FoldScores.of(start, scores, before, **facts))
+        return folds
+
+    def supplied_features(self, bars: Bars) -> dict[str, np.ndarray]:
+        each = (member.supplied_features(bars) for member in self.members)
+        return {name: values for found in each for name, values in found.items()}
+
+    def update_other(self, other: Bars) -> None:
+        for member in self.members:
+            member.update_other(other)
 
     @property
     def _weight_bars(self) -> int:
@@ -98,26 +187,27 @@ class EnsembleScorer:
 
     def _new_ranks(self, bars: Bars, progress: Progress) -> np.ndarray:
         first = self._scored_to
-        scored = score_each(self.members, bars, first, progress)
+        scored = self._together.score(bars, first, progress)
         ranks = np.full((len(self.members), len(bars) - first), np.nan)
         for member, (row, found) in enumerate(zip(ranks, scored, strict=True)):
             if isinstance(found, Exception):
                 raise found
-            for stretch in found:
-                place = stretch.first - first
-                row[place : place + len(stretch.scores)] = self._rank(stretch)
+            for fold in found:
+                place = fold.first - first
+                row[place : place + len(fold.scores)] = self._rank(fold)
+                self._verified &= fold.verified
                 if self._failures.get(member) != "":
-                    self._failures[member] = stretch.failure
+                    self._failures[member] = fold.failure
                 for name, known in self._facts.items():
-                    added = getattr(stretch, name)
+                    added = getattr(fold, name)
                     self._facts[name] = tuple(dict.fromkeys(known + added))
         return ranks
 
-    def _rank(self, stretch: Stretch) -> np.ndarray:
-        ranks, known = stretch.scores.copy(), ~np.isnan(stretch.scores)
+    def _rank(self, fold: FoldScores) -> np.ndarray:
+        ranks, known = fold.scores.copy(), ~np.isnan(fold.scores)
         scores, window = ranks[known], self.settings.threshold_scores
         if self.settings.causal:
-            values = np.concatenate([stretch.earlier[-window:], scores])
+            values = np.concatenate([fold.earlier[-window:], scores])
             ranks[known] = _share_below(
                 values, len(scores), window, self.settings.min_scores
             )
@@ -145,7 +235,8 @@ class EnsembleScorer:
         first, fill = len(bars) - ranks.shape[1], 1 + settings.delay_bars
         lag = fill + settings.hold_bars
         prices = bars.columns.get("open", bars.close)[first:]
-        side = sides(bars, first, settings)[:-lag]
+        # Ranks are never negative, so under `direction="sign"` every signal is long.
+        side = sides(bars, first, settings, np.ones(ranks.shape[1]))[:-lag]
         move = side * (prices[lag:] / prices[fill : -settings.hold_bars] - 1)
         # Each signal is booked on the bar of its exit, when its return becomes known.
         signals, returns = np.zeros((2, *ranks.T.shape))

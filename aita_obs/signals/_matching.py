@@ -22,7 +22,7 @@ class Supplied:
     stamps : {"known", "open", "bar"} or None
         The `score_stamps` setting. None means "bar", but only where that is plain.
     what : str
-        "scores" or "features", for messages.
+        "scores", "weights", "labels" or "features".
     """
 
     def __init__(
@@ -49,12 +49,22 @@ class Supplied:
         )
 
     def rows(self, bars: Bars, first: int, last: int) -> np.ndarray:
-        """Return each bar's row; NaN where it has none, or follows a break."""
+        """Return each bar's row; NaN where it has none.
+
+        A score or a feature that follows a break is NaN too, as it may rest on a
+        return across the gap. A wanted position holds whenever it is stated.
+        """
         row, found = self._find(bars, first, last)
         values = self._values.take(row, axis=0)
-        values[~found | bars.after_break[first:last]] = np.nan
+        values[~found] = np.nan
+        if self._what != "weights":
+            values[bars.after_break[first:last]] = np.nan
         values[np.isinf(values)] = np.nan
         return np.asarray(values)
+
+    def columns(self, bars: Bars) -> dict[str, np.ndarray]:
+        """Return each column by name, with a value for each bar."""
+        return dict(zip(self.names, self.rows(bars, 0, len(bars)).T, strict=True))
 
     def check(self, bars: Bars) -> list[str]:
         """Refuse stamps that are ambiguous or miss the bars, and note unused rows."""

@@ -1,111 +1,89 @@
 """Scores that a user supplies as data."""
 
 import warnings
+from dataclasses import dataclass, replace
+from typing import Self
 
-import numpy as np
 import pandas as pd
 
-from aita_obs._jit import kernel
-from aita_obs.core import Progress, Settings
+from aita_obs.core import InputError, Progress, Settings
 from aita_obs.market import Bars
+from aita_obs.signals._foresight import implausible_foresight
 from aita_obs.signals._matching import Supplied
-from aita_obs.signals._scorer import Stretch, stretch_from
-
-# Rank correlations above these, and above what chance allows, are implausible. On real
-# minute bars, honest scores reach 0.06 with the next return and 0.5 with its size; the
-# size of a five-minute move, copied onto its own minutes, has 0.10 to 0.13.
-_DIRECTION_LIMIT = 0.08
-_SIZE_LIMIT = 0.7
-_STANDARD_ERRORS = 4
+from aita_obs.signals._model import Model
+from aita_obs.signals._scorer import FoldScores, ScoreHistory, Scorer
 
 
-class SuppliedScorer:
-    """Serves a Series of scores, matched to the bars by time."""
+@dataclass(frozen=True, eq=False)
+class SuppliedModel(Model):
+    """A Series by time, or a DataFrame with a column for each instrument.
 
-    def __init__(self, scores: pd.Series, settings: Settings) -> None:
-        self.scores = scores
-        self.settings = settings
-        self._supplied: Supplied | None = None
-        self._notes: tuple[str, ...] = ()
+    Attributes
+    ----------
+    what : str
+        "scores" or "weights", for messages.
+    """
+
+    values: pd.Series | pd.DataFrame
+    what: str = "scores"
+
+    @property
+    def name(self) -> str:
+        if isinstance(self.values, pd.Series):
+            return self.what if self.values.name is None else str(self.values.name)
+        return str(self.values.columns[0]) if self.values.shape[1] == 1 else self.what
+
+    def scorer(self, bars: Bars, settings: Settings) -> Scorer:
+        table = pd.DataFrame(self.values)
+        if table.shape[1] != 1:
+            raise InputError(
+                f"A DataFrame of {table.shape[1]} columns is not a model for one "
+                f"market. Pass the column that holds the {self.what}, or a universe "
+                "with an instrument for each column."
+            )
+        supplied = Supplied(table, bars, settings.score_stamps, self.what)
+        return SuppliedScorer(supplied, tuple(self.values.attrs.get("notes", ())))
+
+    def for_instrument(self, name: str) -> Self:
+        if isinstance(self.values, pd.Series):
+            return self
+        columns = [str(column) for column in self.values.columns]
+        if columns.count(name) != 1:
+            raise InputError(
+                f"The {self.what} need one column for each instrument, and have "
+                f"{columns.count(name)} for {name}. Theirs are: {', '.join(columns)}."
+            )
+        column = self.values.iloc[:, columns.index(name)]
+        return replace(self, values=column.rename(self.name))
+
+    @property
+    def verified(self) -> bool:
+        return False
+
+    @property
+    def optional_settings(self) -> frozenset[str]:
+        return frozenset({"score_stamps"})
+
+
+class SuppliedScorer(Scorer):
+    """Serves a column of the user's numbers, matched to the bars by time."""
+
+    def __init__(self, supplied: Supplied, notes: tuple[str, ...]) -> None:
+        self.notes = notes
+        self._supplied = supplied
+        self._history = ScoreHistory()
+        self._findings: tuple[str, ...] = ()
         self._checked_bars = 0
 
-    def score(self, bars: Bars, first: int, progress: Progress) -> list[Stretch]:
-        if self._supplied is None:
-            stamps = self.settings.score_stamps
-            self._supplied = Supplied(self.scores.to_frame(), bars, stamps, "scores")
-        scores = self._supplied.rows(bars, 0, len(bars))[:, 0]
+    def score(self, bars: Bars, first: int, progress: Progress) -> list[FoldScores]:
+        history, last = self._history, len(bars)
+        if len(history) < last:
+            history.extend(self._supplied.rows(bars, len(history), last)[:, 0])
         # Growing bars are checked again each time they double.
-        if len(bars) >= 2 * self._checked_bars:
-            self._notes = (*self._supplied.check(bars),)
-            self._checked_bars = len(bars)
-            if suspicion := implausible_foresight(scores, bars):
+        if last >= 2 * self._checked_bars:
+            self._findings = (*self._supplied.check(bars),)
+            self._checked_bars = last
+            if suspicion := implausible_foresight(history.fold(0, last).scores, bars):
                 warnings.warn(suspicion, stacklevel=2)
-                self._notes += (suspicion,)
-        return [stretch_from(first, scores[first:], scores[:first], notes=self._notes)]
-
-
-def implausible_foresight(scores: np.ndarray, bars: Bars) -> str | None:
-    """Describe how the scores track the next return too well, if they do."""
-    last, coming = bars.returns[:-1], bars.returns[1:]
-    known = ~np.isnan(scores[:-1] + last + coming)
-    scores, last, coming = scores[:-1][known], last[known], coming[known]
-    if len(scores) < 30:
-        return None
-    ranks = _standard_ranks(_by_size(scores), np.sign(scores))
-    sizes, signs = _by_size(coming), np.sign(coming)
-    chance = _STANDARD_ERRORS / np.sqrt(len(scores))
-    for what, target, limit in [
-        ("the next return", signs, _DIRECTION_LIMIT),
-        ("whether the last move continues", np.sign(last) * signs, _DIRECTION_LIMIT),
-        ("the size of the next return", np.abs(signs), _SIZE_LIMIT),
-    ]:
-        correlation = np.mean(ranks * _standard_ranks(sizes, target))
-        if abs(correlation) > max(limit, chance):
-            return (
-                f"The score tracks {what} implausibly well (rank correlation "
-                f"{correlation:+.2f}), so it probably uses the future. Check that each "
-                "value is known at its bar's close, and is not a longer period's value "
-                "copied onto that period's own bars."
-            )
-    return None
-
-
-def _by_size(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the order of the values' sizes, and those sizes as rising integers."""
-    # Sorting with each place in its number's last bits is four times quicker than
-    # `argsort`, and one order serves every target. Sizes that differ in those bits
-    # alone, by under 1e-9 for a year of minutes, count as tied.
-    bits = len(values).bit_length()
-    keys = np.abs(values).view(np.int64) >> bits << bits | np.arange(len(values))
-    keys.sort()
-    return keys & (2**bits - 1), keys >> bits
-
-
-@kernel()
-def _standard_ranks(
-    by_size: tuple[np.ndarray, np.ndarray], signs: np.ndarray
-) -> np.ndarray:
-    """Rank the sizes times `signs`, with mean 0, deviation 1 and ties alike."""
-    order, sizes = by_size
-    ranks, negative, zeros = np.empty(signs.size), 0, 0
-    for sign in signs:
-        negative += sign < 0
-        zeros += sign == 0
-    # Ranks run outwards from that of zero, downwards and upwards.
-    middle, squares = negative + (zeros - signs.size) / 2, 0.0
-    first = down = up = falls = rises = 0
-    for place in range(order.size):
-        falls += signs[np.uint64(order[place])] < 0
-        rises += signs[np.uint64(order[place])] > 0
-        if place + 1 == order.size or sizes[place + 1] != sizes[place]:
-            while first <= place:
-                bar = np.uint64(order[np.uint64(first)])
-                # Signs are as good as random, so nothing branches on them.
-                outwards = max(signs[bar], 0.0) * (zeros + up + rises)
-                outwards += min(signs[bar], 0.0) * (zeros + down + falls)
-                ranks[bar] = rank = middle + outwards / 2
-                squares += rank * rank
-                first += 1
-            down, up = falls, rises
-    ranks *= 1 / (float(np.sqrt(squares / signs.size)) or 1.0)
-    return ranks
+                self._findings += (suspicion,)
+        return [history.fold(first, last, notes=self._findings)]

@@ -4,43 +4,49 @@ from collections.abc import Sequence
 
 from aita_obs.core import Progress
 from aita_obs.market import Bars
-from aita_obs.signals._scorer import Scorer, Stretch
-from aita_obs.signals._walk_forward import DetectorScorer, score_alike
+from aita_obs.signals._detector import DetectorGroup, DetectorScorer, Outcome
+from aita_obs.signals._scorer import Scorer
 
 
-def score_each(
-    scorers: Sequence[Scorer], bars: Bars, first: int, progress: Progress
-) -> list[list[Stretch] | Exception]:
-    """Return each scorer's stretches, or the error that stopped it alone.
+class ScorerSet:
+    """Scorers, of which the detectors with equal features and settings share work."""
 
-    Detectors with the same features and settings share the feature rows, their
-    scaling, the neighbour search and the clustering.
-    """
-    outcomes: dict[int, list[Stretch] | Exception] = {}
-    for at, scorer in enumerate(scorers):
-        if at in outcomes:
-            continue
-        alike = _alike(scorer, scorers)
-        try:
-            if alike:
-                found = score_alike(list(alike.values()), bars, first, progress)
-                outcomes.update(zip(alike, found, strict=True))
+    def __init__(self, scorers: Sequence[Scorer]) -> None:
+        self._others: dict[int, Scorer] = {}
+        self._groups: list[tuple[list[int], DetectorGroup]] = []
+        detectors: dict[int, DetectorScorer] = {}
+        for number, scorer in enumerate(scorers):
+            if isinstance(scorer, DetectorScorer):
+                detectors[number] = scorer
             else:
-                outcomes[at] = scorer.score(bars, first, progress)
-        except Exception as error:
-            outcomes.update(dict.fromkeys([at, *alike], error))
-    return [outcomes[at] for at in range(len(scorers))]
+                self._others[number] = scorer
+        while detectors:
+            leader = next(iter(detectors.values()))
+            numbers = [n for n, other in detectors.items() if _alike(leader, other)]
+            members = [detectors.pop(number).detector for number in numbers]
+            group = DetectorGroup(members, leader.features, leader.settings)
+            self._groups.append((numbers, group))
+
+    def score(self, bars: Bars, first: int, progress: Progress) -> list[Outcome]:
+        """Return each scorer's folds, or the error that stopped it alone."""
+        outcomes: dict[int, Outcome] = {}
+        for numbers, group in self._groups:
+            try:
+                found = group.score(bars, first, progress)
+            except Exception as error:
+                found = [error] * len(numbers)
+            outcomes.update(zip(numbers, found, strict=True))
+        for number, scorer in self._others.items():
+            try:
+                outcomes[number] = scorer.score(bars, first, progress)
+            except Exception as error:
+                outcomes[number] = error
+        return [outcomes[number] for number in sorted(outcomes)]
 
 
-def _alike(scorer: Scorer, scorers: Sequence[Scorer]) -> dict[int, DetectorScorer]:
-    """Return by position the detectors that can share a job with `scorer`."""
-    if not isinstance(scorer, DetectorScorer):
-        return {}
-    return {
-        at: other
-        for at, other in enumerate(scorers)
-        if isinstance(other, DetectorScorer)
-        and other.settings == scorer.settings
-        and other.detector.thread_safe == scorer.detector.thread_safe
-        and other.features == scorer.features
-    }
+def _alike(one: DetectorScorer, other: DetectorScorer) -> bool:
+    return one is other or (
+        one.settings == other.settings
+        and one.detector.thread_safe == other.detector.thread_safe
+        and one.features == other.features
+    )

@@ -7,8 +7,10 @@ from aita_obs.research import build_all
 def test_a_parameter_goes_to_the_models_that_have_it_unless_one_is_named():
     params = {"n_neighbors": 7, "lof": {"n_neighbors": 9}}
     _, knn, vote = build_all(["EC", "KNN", "vote:KNN+LOF"], params)
-    assert knn.params["n_neighbors"] == 7
-    assert [member.params["n_neighbors"] for member in vote.members.values()] == [7, 9]
+    assert knn.detector.params["n_neighbors"] == 7
+    assert [
+        member.detector.params["n_neighbors"] for member in vote.members.values()
+    ] == [7, 9]
 
 
 @pytest.mark.parametrize(

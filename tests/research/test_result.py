@@ -36,7 +36,7 @@ def test_no_edit_of_an_input_or_an_earlier_result_changes_a_sweeps_rows():
     scores, features = market["volume"].copy(), market[["volume"]].copy()
     sweep = ao.sweep(market, [scores, "EC"], features=features, hold_bars=[1, 2])
     given = sweep.arguments(0) | {"features": sweep.arguments(2)["features"]}
-    handed = [given[name] for name in ("market", "model", "features")]
+    handed = [given[name] for name in ("market", "features")]
     for table in [market, scores, features, *handed, sweep.result(0).benchmark]:
         table.iloc[:] = table.to_numpy()[::-1].copy()
 

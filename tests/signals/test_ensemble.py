@@ -6,7 +6,7 @@ import pytest
 
 import aita_obs as ao
 from aita_obs.core import no_progress
-from aita_obs.research._models import resolve
+from aita_obs.research._models import as_model
 from aita_obs.signals import flag
 from tests.markets import as_bars, random_walk
 
@@ -66,9 +66,9 @@ def test_an_ensemble_scores_the_same_in_pieces_and_from_any_start(rule):
     settings, bars = ao.Settings(**SHORT), as_bars(MARKET)
 
     def levels(edges):
-        scorer = resolve(
-            ao.ensemble(["EC", *MEMBERS], rule), None, bars, settings
-        ).scorer
+        scorer = (
+            as_model(ao.ensemble(["EC", *MEMBERS], rule)).bind(bars, settings).scorer
+        )
         spans = [
             flag(scorer.score(bars[:last], first, no_progress), first, last, settings)
             for first, last in pairwise(edges)

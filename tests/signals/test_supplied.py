@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import rankdata
 
 import aita_obs as ao
-from aita_obs.signals._supplied import _by_size, _standard_ranks, implausible_foresight
+from aita_obs.signals._foresight import _by_size, _standard_ranks, implausible_foresight
 from tests.markets import as_bars
 
 MARKET = ao.simulate(10_000)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import aita_obs as ao
-from aita_obs.signals import flag, grade, stretch_from
+from aita_obs.signals import FoldScores, flag, percentile_buckets
 from tests.markets import random_walk
 
 SCORES = np.random.default_rng(0).pareto(4, 3000)
@@ -15,8 +15,8 @@ SCORES = np.random.default_rng(0).pareto(4, 3000)
 def levels(first=0, last=3000, native=np.nan, **changes):
     if changes.get("threshold") != "native":
         changes.setdefault("percentile", 99)
-    stretch = stretch_from(first, SCORES[first:last], SCORES[:first], native=native)
-    return flag([stretch], first, last, ao.Settings(**changes)).level
+    fold = FoldScores.of(first, SCORES[first:last], SCORES[:first], native=native)
+    return flag([fold], first, last, ao.Settings(**changes)).level
 
 
 def pareto_level(scores, share):
@@ -79,9 +79,9 @@ def test_grades_count_the_thresholds_that_a_score_exceeds(seed, decimals, causal
     percentiles = np.unique(
         rng.choice([least, 100, 95, *rng.uniform(least, 100, 9)], 6)
     )
-    arguments = [stretch_from(first, scores[first:], scores[:first])], first, count
+    arguments = [FoldScores.of(first, scores[first:], scores[:first])], first, count
 
-    grades = grade(*arguments, percentiles, chosen)
+    grades = percentile_buckets(*arguments, percentiles, chosen)
 
     levels = [flag(*arguments, chosen.updated(percentile=p)).level for p in percentiles]
     expected = np.where(np.isnan(levels[0]), -1, (scores[first:] > levels).sum(axis=0))

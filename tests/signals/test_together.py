@@ -8,7 +8,7 @@ import aita_obs as ao
 from aita_obs.core import no_progress
 from aita_obs.detectors import DETECTORS, Detector
 from aita_obs.features import OrderBookFeatures
-from aita_obs.signals import DetectorScorer, join_scores, score_each
+from aita_obs.signals import DetectorScorer, ScorerSet, join_scores
 from tests.markets import as_bars, random_walk
 
 SHORT = ao.Settings(refit_bars=250, train_bars=400, threshold_scores=500)
@@ -42,7 +42,7 @@ def test_together_equals_each_alone_and_a_failure_stops_no_other(bars, settings)
             scorer("K-Means", bars, settings.updated(seed=1)),
         ]
 
-    error, *together = score_each(scorers(), bars, 0, no_progress)
+    error, *together = ScorerSet(scorers()).score(bars, 0, no_progress)
     assert str(error) == "broken"
     for found, alone in zip(together, scorers()[1:], strict=True):
         expected = alone.score(bars, 0, no_progress)

@@ -9,7 +9,7 @@ import aita_obs as ao
 from aita_obs.core import no_progress
 from aita_obs.features import OrderBookFeatures
 from aita_obs.signals import DetectorScorer, flag
-from aita_obs.signals._walk_forward import fit_span
+from aita_obs.signals._detector import fit_span
 from tests.markets import as_bars, random_walk
 
 

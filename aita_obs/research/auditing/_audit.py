@@ -9,8 +9,7 @@ import pandas as pd
 from aita_obs.core import InputError, Progress, Settings, TooLittleData, no_progress
 from aita_obs.market import Bars, load
 from aita_obs.reporting import ENOUGH_TRADES, show
-from aita_obs.research._kinds import named_models
-from aita_obs.research._models import bind
+from aita_obs.research._models import build_models
 from aita_obs.research._record import fingerprint
 from aita_obs.research._scored import Scored
 from aita_obs.research._scoring import flags_under, score_models
@@ -20,6 +19,7 @@ from aita_obs.research.auditing._result import Audit
 from aita_obs.research.auditing._search import TRIALS, cost_of, search_cost
 from aita_obs.research.auditing._subject import Subject
 from aita_obs.research.sweeping import Sweep
+from aita_obs.signals import Model
 
 _CAUSAL_ONLY = (
     "The verdict is on the causal protocol, since nobody can trade the paper's. "
@@ -54,8 +54,8 @@ def audit(
     trials = TRIALS.check("trials", trials)
     if not isinstance(market, Sweep) and not isinstance(model, Sweep):
         settings = (settings or Settings()).updated(**changes)
-        models = named_models("EC" if model is None else model)
-        return _of_models(market, models, features, other, settings, trials, progress)
+        models = build_models("EC" if model is None else model, features, other)
+        return _of_models(market, models, settings, trials, progress)
 
     given = {"features": features, "other": other, "settings": settings, **changes}
     if isinstance(market, Sweep):
@@ -73,9 +73,7 @@ def audit(
 
 def _of_models(
     market: Any,
-    models: Mapping[str, Any],
-    features: Any,
-    other: Any,
+    models: Mapping[str, Model],
     asked: Settings,
     trials: int,
     progress: Progress,
@@ -84,9 +82,7 @@ def _of_models(
     market = load(market)
     window = Window.over(Bars.of(market, settings), settings)
     flags = flags_under(dict.fromkeys(models, settings))
-    scores = score_models(
-        models, features, window, settings, progress, other, reduce=flags
-    )
+    scores = score_models(models, window, settings, progress, reduce=flags)
     candidates, failures = [], {}
     for name in models:
         if isinstance(scored := scores.pop(name), Exception):
@@ -120,7 +116,7 @@ def _of_models(
     notes = [] if asked.causal else [_CAUSAL_ONLY]
     notes += [f"{name} could not be run: {error}" for name, error in failures.items()]
     name = chosen.label
-    score = _scorer(market, name, models[name], features, other, progress)
+    score = _scorer(market, name, models[name], progress)
     return examine(leader, candidates, search, score, notes)
 
 
@@ -136,9 +132,7 @@ def _of_sweep(sweep: Sweep, trials: int, progress: Progress) -> Audit:
     for row in rows:
         given = sweep.arguments(row)
         name, model = str(table.loc[row, "model"]), given["model"]
-        score = _scorer(
-            given["market"], name, model, given["features"], given["other"], progress
-        )
+        score = _scorer(given["market"], name, model, progress)
         settings = given["settings"].updated(protocol="causal")
         as_swept = given["settings"].causal
         scored = sweep.scored(row, progress) if as_swept else score(settings)
@@ -161,11 +155,11 @@ def _of_sweep(sweep: Sweep, trials: int, progress: Progress) -> Audit:
 
 
 def _scorer(
-    market: Any, name: str, model: Any, features: Any, other: Any, progress: Progress
+    market: Any, name: str, model: Model, progress: Progress
 ) -> Callable[[Settings], Scored]:
     def score(settings: Settings) -> Scored:
         window = Window.over(Bars.of(market, settings), settings)
-        bound = bind(model, features, window.bars, settings, other)
+        bound = model.bind(window.bars, settings)
         return Scored.of(replace(bound, name=name), window, progress)
 
     return score

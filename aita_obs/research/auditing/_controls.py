@@ -26,7 +26,8 @@ def controls(subject: Subject) -> pd.DataFrame:
     held = np.maximum(bars_held(model), 1)
     lag = 1 + subject.settings.delay_bars
     # Both are moved on to the bar at which a signal would fill.
-    side = np.roll(sides(window.bars, window.first, subject.settings), lag)
+    scores = subject.result.scores.to_numpy()
+    side = np.roll(sides(window.bars, window.first, subject.settings, scores), lag)
     moved = momentum(window.bars, window.first, subject.settings.momentum_bars)
     size = np.where(side != 0, np.abs(np.nan_to_num(np.roll(moved, lag))), 0)
     size[subject.tape.breaks != np.roll(subject.tape.breaks, lag)] = 0

@@ -56,7 +56,7 @@ def _paper_steps(subject: Subject, whole_sample: Scored) -> dict[str, dict[str, 
     whole_sample.first_fill(flags.level, paper)  # It raises if no bar has a score.
     for protocol, step in _PAPER_STEPS.items():
         rules = subject.settings.under(protocol)
-        signals = sides(bars, 0, rules) * flags.flagged
+        signals = sides(bars, 0, rules, flags.scores) * flags.flagged
         rows[step] = _row(subject, _gross(subject, signals, rules))
     return rows
 

@@ -23,13 +23,13 @@ from aita_obs.predictors import (
     predictor,
 )
 from aita_obs.research.forecasting._forecast import Forecast
-from aita_obs.research.forecasting._inputs import (
+from aita_obs.research.forecasting._origin import Origin
+from aita_obs.signals.predicting import (
     THREE_LABELS,
     bars_of,
     second_listing,
     source_of,
 )
-from aita_obs.research.forecasting._origin import Origin
 
 TRAINING_SHARE = 0.8
 # The 5% tail of fewer returns has under five values to fit.

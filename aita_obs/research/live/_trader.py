@@ -8,18 +8,16 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Progress, Settings, TooLittleData, no_progress
-from aita_obs.market import Bars, load
+from aita_obs.market import Bars
 from aita_obs.reporting import show
 from aita_obs.research._backtest import backtest
-from aita_obs.research._inputs import refuse_unused
-from aita_obs.research._kinds import build, kind_of, leaves_of, name_of
-from aita_obs.research._models import Model, resolve
+from aita_obs.research._models import build_model
 from aita_obs.research._result import Result
 from aita_obs.research._window import Window
 from aita_obs.research.live._account import Account
 from aita_obs.research.live._events import Event, events_of
 from aita_obs.research.live._history import History
-from aita_obs.signals import Stretch, flag, sides
+from aita_obs.signals import BoundModel, FoldScores, Model, flag, sides
 
 
 class PaperTrader:
@@ -50,15 +48,13 @@ class PaperTrader:
                 f"protocol={self.settings.protocol!r} uses the future, which a live "
                 "run does not have. Leave protocol out, or use backtest."
             )
-        model = build(model)
-        refuse_unused([model], features, self.settings, other)
-        self.name = name_of(model)
-        self._given = {"model": model, "features": features}
+        self._model = build_model(model, features, other, self.settings)
+        self.name = self._model.name
         self._history = History(interval, self.settings)
         self._other = None if other is None else History(interval, self.settings)
         if self._other is not None:
-            self._other.add(other if isinstance(other, pd.DataFrame) else load(other))
-        self._model: Model | None = None
+            self._other.add(self._model.other)
+        self._bound: BoundModel | None = None
         self._account = Account(self.settings)
         self._done = 0
         self._unreported: list[Event] = []
@@ -88,9 +84,9 @@ class PaperTrader:
     @property
     def warm_up_bars(self) -> int:
         """How many bars fill the model's training window and the threshold's."""
-        settings, kinds = self.settings, map(kind_of, leaves_of(self._given["model"]))
-        refit_bars = settings.predictor_refit_bars if "predictor" in kinds else 0
-        return max(settings.train_bars, settings.threshold_scores, refit_bars)
+        settings = self.settings
+        first_threshold = self._model.warm_up(settings).bars
+        return max(settings.train_bars, settings.threshold_scores, first_threshold)
 
     def update(
         self, finished_bars: Any, *, other: Any = None, progress: Progress = no_progress
@@ -122,7 +118,7 @@ class PaperTrader:
         timing = self._history.timing
         self._history.add(finished_bars)
         if timing != self._history.timing:
-            self._model = None
+            self._bound = None
         if not self._history:
             return []
         with_next = self._history.bars()
@@ -145,7 +141,12 @@ class PaperTrader:
 
     def result(self, progress: Progress = no_progress) -> Result:
         """Return the backtest of all bars so far; it closes an open position."""
-        return backtest(self._history.table(), **self._inputs(), progress=progress)
+        return backtest(
+            self._history.table(),
+            self._with_other(),
+            settings=self.settings,
+            progress=progress,
+        )
 
     def __repr__(self) -> str:
         side = ("short", "flat", "long")[self.position + 1]
@@ -154,9 +155,10 @@ class PaperTrader:
             f"equity {show(self.equity)}>"
         )
 
-    def _inputs(self) -> dict[str, Any]:
+    def _with_other(self) -> Model:
+        """Return the model with the second listing's bars so far."""
         other = None if self._other is None else self._other.table()
-        return {**self._given, "other": other, "settings": self.settings}
+        return self._model.with_inputs(None, other)
 
     def _advance(self, ahead: Bars, progress: Progress) -> list[Event]:
         """Score and trade the new bars of `ahead`, all but its last."""
@@ -166,30 +168,21 @@ class PaperTrader:
         )
         signals = np.zeros(len(bars) - first, np.int8)
         if flags.flagged.any():
-            signals = sides(bars, first, self.settings) * flags.flagged
+            signals = sides(bars, first, self.settings, flags.scores) * flags.flagged
         events = events_of(bars, flags, signals, self._account.advance(ahead, signals))
         self._done, self._mark = len(bars), dict(events[-1])
         return events
 
-    def _score(self, bars: Bars, first: int, progress: Progress) -> list[Stretch]:
-        # No threshold comes sooner, and a user's function may need some bars to run.
-        if len(bars) <= self.settings.min_scores:
+    def _score(self, bars: Bars, first: int, progress: Progress) -> list[FoldScores]:
+        # No threshold comes sooner.
+        if len(bars) <= self.settings.scores_before_threshold:
             return []
         try:
-            if self._model is None:
-                self._model = resolve(bars=bars, **self._inputs())
+            if self._bound is None:
+                self._bound = self._with_other().bind(bars, self.settings)
             if self._other:
-                _show_other(self._model.scorer, self._other.bars()[:-1])
-            return self._model.scorer.score(bars, first, progress)
+                self._bound.scorer.update_other(self._other.bars()[:-1])
+            return self._bound.scorer.score(bars, first, progress)
         except TooLittleData:
             # Supplied scores or features may start later than the bars.
             return []
-
-
-def _show_other(scorer: Any, other: Bars) -> None:
-    """Bring the second listing up to date, for each predictor that was given it."""
-    for member in getattr(scorer, "members", ()):
-        _show_other(member, other)
-    predictor = getattr(scorer, "predictor", None)
-    if predictor and predictor.compares_listings and predictor.other is None:
-        scorer.other = other

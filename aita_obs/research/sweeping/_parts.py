@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any, Literal, cast
 
@@ -19,7 +19,6 @@ from aita_obs.engine import (
     measure,
 )
 from aita_obs.features import NO_LEVEL
-from aita_obs.research._models import Model
 from aita_obs.research._notes import input_notes
 from aita_obs.research._scored import Scored
 from aita_obs.research._scoring import score_models
@@ -27,9 +26,19 @@ from aita_obs.research._trade import summarise
 from aita_obs.research._window import Window
 from aita_obs.research.parallel import Incidental
 from aita_obs.research.sweeping._grid import Block
-from aita_obs.signals import Stretch, grade, sides
+from aita_obs.signals import (
+    BoundModel,
+    FoldScores,
+    Model,
+    WarmUp,
+    join_scores,
+    percentile_buckets,
+    sides,
+)
 
 Wanted = Literal["summary", "net", "gross"]
+Threshold = tuple[str | float, tuple[float, ...], bool]
+"""A rule or a level, its percentiles, and whether scores count by absolute value."""
 _SIDES_KEPT = 16
 # Past this, over the models, scores are graded and let go as they come.
 _MOST_BARS_TO_HOLD = 1_000_000
@@ -44,21 +53,19 @@ class Inputs:
     """
 
     windows: list[Window]
-    features: Any
-    other: Any
     how: Incidental
     keep: Incidental
 
 
 @dataclass(frozen=True)
 class Scoring:
-    """Models to score once, and the thresholds (a rule and percentiles) to apply."""
+    """Models to score once, and the thresholds to apply."""
 
     market: int
     window: int
-    models: Mapping[str, Any]
+    models: Mapping[str, Model]
     settings: Settings
-    thresholds: list[tuple[str, tuple[float, ...]]]
+    thresholds: list[Threshold]
 
 
 @dataclass(frozen=True)
@@ -69,8 +76,10 @@ class Graded:
     name: str
     verified: bool
     notes: tuple[str, ...]
+    warm_up: WarmUp | None
     percentiles: np.ndarray
     grades: np.ndarray
+    signs: np.ndarray | None
 
     @property
     def level(self) -> np.ndarray:
@@ -91,10 +100,8 @@ def grade_models(inputs: Inputs, scoring: Scoring) -> list[list[Graded | InputEr
     many = (len(scoring.models) - 1) * len(window) > _MOST_BARS_TO_HOLD
     scores = score_models(
         scoring.models,
-        inputs.features,
         window,
         settings,
-        other=inputs.other,
         reduce=grading if many else None,
         **inputs.how.value,
     )
@@ -109,29 +116,41 @@ def grade_models(inputs: Inputs, scoring: Scoring) -> list[list[Graded | InputEr
         if scored.reduced:
             each = np.hstack(scored.reduced)
         else:
-            each = grading(name, scored.stretches, window.first, len(window.bars))
+            each = grading(name, scored.folds, window.first, len(window.bars))
             if inputs.keep.value:
                 inputs.keep.value(scoring.market, settings, scored)
-        facts = name, scored.model.verified, tuple(input_notes(scored))
-        for row, (_, wanted), grades in zip(
-            found, scoring.thresholds, each, strict=True
+        model, signs = scored.model, each[-1].astype(np.int8)
+        facts = name, model.verified, tuple(input_notes(scored)), model.warm_up
+        for row, (_, wanted, by_size), grades in zip(
+            found, scoring.thresholds, each, strict=False
         ):
-            row.append(Graded(scoring.window, *facts, np.sort(wanted), grades))
+            signed = signs if by_size else None
+            row.append(Graded(scoring.window, *facts, np.sort(wanted), grades, signed))
     return found
 
 
 def _grade_each(
-    thresholds: list[tuple[str, tuple[float, ...]]],
+    thresholds: list[Threshold],
     settings: Settings,
     name: str,
-    stretches: list[Stretch],
+    folds: list[FoldScores],
     first: int,
     last: int,
 ) -> np.ndarray:
-    rules = (
-        (np.sort(wanted), settings.updated(threshold=r)) for r, wanted in thresholds
-    )
-    return np.array([grade(stretches, first, last, *rule) for rule in rules])
+    """Return a row of grades for each threshold and, if any needs it, one of signs."""
+    rows = []
+    for rule, wanted, by_size in thresholds:
+        direction = "sign" if by_size else Settings.direction
+        own = replace(
+            settings,
+            threshold=rule,
+            percentile=Settings.percentile,
+            direction=direction,
+        )
+        rows.append(percentile_buckets(folds, first, last, np.sort(wanted), own))
+    if any(by_size for _, _, by_size in thresholds):
+        rows.append(np.sign(np.nan_to_num(join_scores(folds, first, last))))
+    return np.array(rows, np.int32)
 
 
 @dataclass(frozen=True)
@@ -176,7 +195,13 @@ def trade_rows(tables: Tables, part: Trading) -> dict[str, Any] | InputError:
     if isinstance(graded, InputError):
         return graded
     window = tables.windows[graded.window]
-    model = Model(graded.name, cast(Any, None), graded.verified, graded.notes)
+    model = BoundModel(
+        graded.name,
+        cast(Any, None),
+        graded.verified,
+        graded.notes,
+        warm_up=graded.warm_up,
+    )
     scored = Scored(model, window, [])
     try:
         first_fill = scored.first_fill(graded.level, settings)
@@ -194,7 +219,9 @@ def trade_rows(tables: Tables, part: Trading) -> dict[str, Any] | InputError:
     gross, net, day_equity = account_many(
         window.tape,
         period.day_ends,
-        tables.sides(
+        graded.signs
+        if graded.signs is not None
+        else tables.sides(
             graded.window, settings.protocol, settings.direction, settings.momentum_bars
         ),
         graded.grades,

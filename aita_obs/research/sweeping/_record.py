@@ -5,15 +5,16 @@ from typing import Any
 
 from aita_obs.core import Settings
 from aita_obs.market import Bars
-from aita_obs.research._recipe import recipe_of, with_given
+from aita_obs.research._recipe import with_given
 from aita_obs.research._record import run_record
 from aita_obs.research.sweeping._search import Search
+from aita_obs.signals import recipe_of
 
 
 def sweep_record(search: Search, recipe: Mapping[str, Any] | None) -> dict[str, Any]:
     """Describe a sweep as `run_record` does a run, with lists for what was swept."""
     plain, grid = Settings(), search.grid
-    own = recipe_of(search.models, search.features, search.other)
+    own = recipe_of(search.models)
     if len(search.markets) > 1 and "markets" not in (recipe or {}):
         own["python_only"] = [*own.get("python_only", ()), "several markets"]
     records = {

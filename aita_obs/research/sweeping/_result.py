@@ -19,8 +19,7 @@ from aita_obs.core import (
     no_progress,
 )
 from aita_obs.research._backtest import result_of
-from aita_obs.research._inputs import inputs_for
-from aita_obs.research._kinds import detached
+from aita_obs.research._models import detached, settings_for
 from aita_obs.research._notes import charged
 from aita_obs.research._result import Result
 from aita_obs.research._scored import Scored
@@ -81,14 +80,16 @@ class Sweep(Shown):
         given = {
             "market": [*search.markets.values()][cell.market],
             "model": model,
-            **inputs_for(model, search.features, settings, search.other),
+            "features": model.features,
+            "other": model.other,
+            "settings": settings_for(model, settings),
         }
         return {key: detached(value) for key, value in given.items()}
 
     def result(self, row: int) -> Result:
         """Backtest one row in full, with its trades and curves."""
         given = self.arguments(row)
-        return result_of(given["model"], self.scored(row), given["settings"])
+        return result_of(self.scored(row), given["settings"])
 
     def scored(self, row: int, progress: Progress = no_progress) -> Scored:
         """Return the scores behind a row, for trading them in other ways."""

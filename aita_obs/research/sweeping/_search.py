@@ -11,7 +11,6 @@ import pandas as pd
 
 from aita_obs.core import InputError, Progress, Settings, TooLittleData, no_progress
 from aita_obs.market import Bars
-from aita_obs.research._models import bind, settings_behind
 from aita_obs.research._scored import Scored
 from aita_obs.research._window import Window
 from aita_obs.research.parallel import Incidental, run_parts
@@ -20,11 +19,13 @@ from aita_obs.research.sweeping._parts import (
     Inputs,
     Scoring,
     Tables,
+    Threshold,
     Trading,
     Wanted,
     grade_models,
     trade_rows,
 )
+from aita_obs.signals import Model
 
 # Swept settings that change neither scores nor the bars that are scored.
 _AFTER_SCORING = ("percentile", "direction", "momentum_bars", "delay_bars", "exit")
@@ -60,9 +61,7 @@ class Search:
     """
 
     markets: Mapping[str, pd.DataFrame]
-    models: Mapping[str, Any]
-    features: Any
-    other: Any
+    models: Mapping[str, Model]
     grid: Grid
     cells: list[Cell] = field(init=False)
     notes: list[str] = field(init=False)
@@ -71,7 +70,7 @@ class Search:
     _scores: dict[tuple[int, Settings, str], Scored] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        behind = {name for m in self.models.values() for name in settings_behind(m)}
+        behind = {name for m in self.models.values() for name in m.scoring_settings}
         blocks, self.notes = self.grid.blocks(behind)
         free = [n for n in _AFTER_SCORING if n in self.grid.swept and n not in behind]
         reset = {name: getattr(_DEFAULTS, name) for name in free}
@@ -137,7 +136,7 @@ class Search:
         name = [*self.models][cell.model]
         if (scored := self._scores.get((cell.market, cell.scoring, name))) is None:
             window, model = self.window(cell), self.models[name]
-            bound = bind(model, self.features, window.bars, cell.scoring, self.other)
+            bound = model.bind(window.bars, cell.scoring)
             scored = Scored.of(replace(bound, name=name), window, progress)
             # A row that was asked for is the likeliest to be asked for again.
             while not self._keep(cell.market, cell.scoring, scored):
@@ -146,10 +145,8 @@ class Search:
 
     def _keep(self, market: int, settings: Settings, scored: Scored) -> bool:
         """Keep the scores if they fit, or are the only ones; say whether it did."""
-        stretches = (
-            s for each in [scored, *self._scores.values()] for s in each.stretches
-        )
-        size = sum(len(stretch.scores) + len(stretch.earlier) for stretch in stretches)
+        folds = (s for each in [scored, *self._scores.values()] for s in each.folds)
+        size = sum(len(fold.scores) + len(fold.earlier) for fold in folds)
         fits = size <= _MOST_SCORES_KEPT and len(self._scores) < _MOST_SCORINGS_KEPT
         if fits := fits or not self._scores:
             self._scores[market, settings, scored.model.name] = scored
@@ -218,10 +215,10 @@ class Search:
         values = {a: np.array(self.grid.values[a], np.float64) for a in sorted(axes)}
         return Tables(windows, graded, values, Incidental(1)), homes
 
-    def _threshold(self, block: Block) -> tuple[str, tuple[float, ...]]:
+    def _threshold(self, block: Block) -> Threshold:
         swept, settings = "percentile" in block.axes, block.settings
         wanted = self.grid.values["percentile"] if swept else [settings.percentile]
-        return settings.threshold, tuple(wanted)
+        return settings.threshold, tuple(wanted), settings.direction == "sign"
 
     def _score(
         self,
@@ -239,7 +236,7 @@ class Search:
         keep = Incidental(self._keep if here else None)
         return run_parts(
             grade_models,
-            Inputs(windows, self.features, self.other, Incidental(how), keep),
+            Inputs(windows, Incidental(how), keep),
             scorings,
             checkpoint=where.get("checkpoint"),
             progress=progress,
@@ -250,6 +247,6 @@ class Search:
 
 def _scoring_settings(settings: Settings, reset: dict[str, Any]) -> Settings:
     # Only the native rule asks anything of the model itself.
-    if settings.threshold == "evt":
+    if settings.threshold != "native":
         reset = reset | {"threshold": "percentile"}
     return replace(settings, **reset)

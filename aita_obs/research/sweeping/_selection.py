@@ -177,13 +177,11 @@ def _trade(
 def _within(scored: Scored, settings: Settings) -> Scored:
     """Cut causal scores to `start` and `end`, as scoring again would give them."""
     window = Window.over(scored.window.bars, settings)
-    first, last, stretches = window.first, len(window.bars), []
-    for stretch in scored.stretches:
-        before, scores = np.split(stretch.scores, [max(0, first - stretch.first)])
-        if len(scores) and (start := stretch.first + len(before)) < last:
-            earlier = np.concatenate([stretch.earlier, before[~np.isnan(before)]])
+    first, last, folds = window.first, len(window.bars), []
+    for fold in scored.folds:
+        before, scores = np.split(fold.scores, [max(0, first - fold.first)])
+        if len(scores) and (start := fold.first + len(before)) < last:
+            earlier = np.concatenate([fold.earlier, before[~np.isnan(before)]])
             scores = scores[: last - start]
-            stretches.append(
-                replace(stretch, first=start, scores=scores, earlier=earlier)
-            )
-    return Scored(scored.model, window, stretches)
+            folds.append(replace(fold, first=start, scores=scores, earlier=earlier))
+    return Scored(scored.model, window, folds)

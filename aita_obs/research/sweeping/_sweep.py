@@ -8,7 +8,7 @@ from typing import Any
 
 from aita_obs.core import InputError, Progress, Settings, no_progress
 from aita_obs.market import load
-from aita_obs.research._kinds import detached, named_models
+from aita_obs.research._models import build_models
 from aita_obs.research.parallel import check_workers
 from aita_obs.research.sweeping._grid import Grid
 from aita_obs.research.sweeping._result import Sweep
@@ -48,12 +48,10 @@ def sweep(
         value is fixed. More than 5,000,000 combinations are refused.
     """
     check_workers(jobs, scheduler)
-    models, markets = named_models(model), _named_markets(market)
+    models, markets = build_models(model, features, other), _named_markets(market)
     checked = Grid.of(settings or Settings(), grid, len(models) * len(markets))
     tables = {name: load(source) for name, source in markets.items()}
-    # A checkpoint must know the second listing by its bars, not by its file's name.
-    second = None if other is None else load(other)
-    search = Search(tables, models, detached(features), second, checked)
+    search = Search(tables, models, checked)
     where = {"jobs": jobs, "scheduler": scheduler, "checkpoint": checkpoint}
     found = search.run("summary", None, progress, **where)
     tabulated = tabulate(search, found, isinstance(market, Mapping | list | tuple))

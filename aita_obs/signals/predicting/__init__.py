@@ -1,6 +1,19 @@
 """Predictions as scores. They stand apart, so that detectors load none of this."""
 
 from aita_obs.signals.predicting._forecast import ForecastScorer
-from aita_obs.signals.predicting._walk_forward import PredictorScorer
+from aita_obs.signals.predicting._inputs import (
+    THREE_LABELS,
+    bars_of,
+    second_listing,
+    source_of,
+)
+from aita_obs.signals.predicting._model import PredictorModel
 
-__all__ = ["ForecastScorer", "PredictorScorer"]
+__all__ = [
+    "THREE_LABELS",
+    "ForecastScorer",
+    "PredictorModel",
+    "bars_of",
+    "second_listing",
+    "source_of",
+]

@@ -6,10 +6,10 @@ import pandas as pd
 from aita_obs.core import Progress, Settings
 from aita_obs.features import matches
 from aita_obs.market import Bars
-from aita_obs.signals import Stretch, stretch_from
+from aita_obs.signals._scorer import FoldScores, Scorer
 
 
-class ForecastScorer:
+class ForecastScorer(Scorer):
     """Serves each probability on the bar before the one that it predicts.
 
     A signal at that bar's close is filled at the predicted bar's open.
@@ -33,16 +33,22 @@ class ForecastScorer:
         earlier: np.ndarray,
         native: float,
         settings: Settings,
+        notes: tuple[str, ...],
     ) -> None:
         predicted, place = matches(probabilities.index.as_unit("ns").asi8, bar_times)
         self._time = bar_times[place[place > 0] - 1]
-        self._values = probabilities.to_numpy()[predicted[place > 0]]
-        self._earlier, self._native, self._causal = earlier, native, settings.causal
+        values = probabilities.to_numpy()[predicted[place > 0]]
+        self._all = np.append(earlier, values)
+        self._n_earlier = len(earlier)
+        self._native, self._causal, self.notes = native, settings.causal, notes
 
-    def score(self, bars: Bars, first: int, progress: Progress) -> list[Stretch]:
+    def score(self, bars: Bars, first: int, progress: Progress) -> list[FoldScores]:
+        low, high = np.searchsorted(self._time, [bars.time[first], bars.time[-1] + 1])
+        ours, theirs = matches(bars.time[first:], self._time[low:high])
+        before, later = np.split(self._all, [self._n_earlier + low])
         scores = np.full(len(bars) - first, np.nan)
-        ours, theirs = matches(bars.time[first:], self._time)
-        scores[ours] = self._values[theirs]
-        passed = self._values[: np.searchsorted(self._time, bars.time[first])]
-        before = np.append(self._earlier, passed) if self._causal else np.empty(0)
-        return [stretch_from(first, scores, before, native=self._native)]
+        scores[ours] = later[theirs]
+        earlier = before if self._causal else np.empty(0)
+        return [
+            FoldScores(first=first, scores=scores, earlier=earlier, native=self._native)
+        ]

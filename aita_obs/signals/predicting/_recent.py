@@ -14,7 +14,7 @@ from aita_obs.features import (
     Moves,
 )
 from aita_obs.market import Bars
-from aita_obs.predictors import FeatureTable, Predictor, Ranker
+from aita_obs.predictors import FeatureTable, LabelRules, Ranker
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ class Recent:
         cls,
         bars: Bars,
         first: int,
-        predictor: Predictor,
+        rules: LabelRules,
+        horizon: int,
         source: str | Features,
         other: Bars | None,
         settings: Settings,
@@ -40,7 +41,6 @@ class Recent:
         labelling: bool,
     ) -> "Recent":
         """Reach back as far as any row, or also any label, from position `first`."""
-        rules, horizon = predictor.rules, predictor.horizon
         extended = source == "extended"
         needed = horizon + max(
             EXTENDED_MEMORY_BARS if extended else LONGEST_BARS,

@@ -12,11 +12,11 @@ from aita_obs.predictors import auc
 from aita_obs.research._scored import Scored
 from aita_obs.research._scoring import score_models
 from aita_obs.research._window import Window
-from aita_obs.signals import join_scores
+from aita_obs.signals import Model, join_scores
 
 
 def detection_aucs(
-    models: Mapping[str, Any], seed: int, progress: Progress, **workers: Any
+    models: Mapping[str, Model], seed: int, progress: Progress, **workers: Any
 ) -> pd.DataFrame:
     """Return each model's ROC AUC on each kind, against bars with nothing planted.
 
@@ -27,11 +27,11 @@ def detection_aucs(
     truth = simulated.anomalies[list(simulated.families)]
     ordinary = ~truth.any(axis=1).to_numpy()
     window = Window.of(simulated.bars, settings)
-    found = score_models(models, None, window, settings, progress, **workers)
+    found = score_models(models, window, settings, progress, **workers)
     aucs = pd.DataFrame(np.nan, list(models), truth.columns)
     for name, scored in found.items():
         if isinstance(scored, Scored):
-            scores = join_scores(scored.stretches, 0, len(window))
+            scores = join_scores(scored.folds, 0, len(window))
             for kind, planted in truth.items():
                 judged = (ordinary | planted.to_numpy()) & ~np.isnan(scores)
                 aucs.loc[name, kind] = auc(planted.to_numpy()[judged], scores[judged])

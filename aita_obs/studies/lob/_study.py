@@ -13,7 +13,7 @@ from aita_obs.core import Progress, Settings, no_progress
 from aita_obs.features import BOOK_FEATURES, OrderBookFeatures
 from aita_obs.market import load, simulate
 from aita_obs.research._compare import Comparison, compare
-from aita_obs.research._kinds import named_models
+from aita_obs.research._models import build_models
 from aita_obs.research._recipe import with_given
 from aita_obs.research._record import run_record
 from aita_obs.research._shown import Shown
@@ -107,7 +107,7 @@ def study_lob(
     """
     settings = (settings or Settings()).updated(**changes)
     table = simulate(seed=settings.seed) if market is None else load(market)
-    named, workers = named_models(models), {"jobs": jobs, "scheduler": scheduler}
+    named, workers = build_models(models), {"jobs": jobs, "scheduler": scheduler}
     names = OrderBookFeatures.of(Window.of(table, settings).bars).names
     plain = [name for name in names if name not in BOOK_FEATURES]
     sets = (

@@ -5,7 +5,7 @@ import pytest
 
 import aita_obs as ao
 from aita_obs.core import no_progress
-from aita_obs.research._models import resolve
+from aita_obs.research._models import as_model
 from aita_obs.research._scored import Scored
 from aita_obs.research._window import Window
 from aita_obs.research.auditing._evidence import weigh
@@ -23,7 +23,7 @@ def markets():
 def evidence(market, **changes):
     settings = ao.Settings(**changes)
     window = Window.of(market, settings)
-    model = resolve("EC", None, window.bars, settings)
+    model = as_model("EC").bind(window.bars, settings)
     return weigh(Subject.of(Scored.of(model, window, no_progress), settings))
 
 

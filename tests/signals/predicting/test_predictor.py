@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import aita_obs as ao
 from aita_obs.core import no_progress
-from aita_obs.research._models import resolve
+from aita_obs.research._models import as_model
 from aita_obs.signals import join_scores
 from tests.markets import as_bars, random_walk
 
@@ -16,12 +16,12 @@ QUICK = {"predictor_refit_bars": 1000}
 
 
 def scorer(model, bars, **changes):
-    return resolve(model, None, bars, ao.Settings(**QUICK | changes)).scorer
+    return as_model(model).bind(bars, ao.Settings(**QUICK | changes)).scorer
 
 
 def scores_of(model, bars, first=0, **changes):
-    stretches = scorer(model, bars, **changes).score(bars, first, no_progress)
-    return join_scores(stretches, first, len(bars))
+    folds = scorer(model, bars, **changes).score(bars, first, no_progress)
+    return join_scores(folds, first, len(bars))
 
 
 class Spy:

@@ -7,7 +7,7 @@ import pandas as pd
 from aita_obs.core import InputError, Settings
 from aita_obs.features import Features, matches
 from aita_obs.market import Bars, load, show_interval
-from aita_obs.research._models import feature_source
+from aita_obs.signals._features import feature_source
 
 THREE_LABELS = (
     "Without a second listing there is no CV: ANY is the union of POT, NR and MR."
