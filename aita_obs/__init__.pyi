@@ -4,10 +4,15 @@ from .core import Settings as Settings
 from .detectors import detector as detector
 from .exchange import fetch as fetch
 from .exchange import record as record
+from .market import Pair as Pair
+from .market import Universe as Universe
 from .market import load as load
 from .market import load_scores as load_scores
+from .market import pair as pair
 from .market import simulate as simulate
+from .market import simulate_universe as simulate_universe
 from .market import simulation as simulation
+from .market import universe as universe
 from .market.ticks import Ticks as Ticks
 from .market.ticks import load_ticks as load_ticks
 from .research import Comparison as Comparison

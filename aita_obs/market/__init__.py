@@ -2,6 +2,7 @@
 
 from aita_obs.market._about import About, BarMetadata
 from aita_obs.market._bars import BAR_COLUMNS, Bars, is_users_column
+from aita_obs.market._funding import FUNDING_RATE
 from aita_obs.market._growing import Growing
 from aita_obs.market._interval import DAY_NS, MINUTE_NS, parse_interval, show_interval
 from aita_obs.market._trading_day import TradingDays, trading_days
@@ -14,30 +15,43 @@ from aita_obs.market.loading import (
     load_scores,
     symbols,
 )
-from aita_obs.market.simulator import ANOMALY_FAMILIES, Simulation, simulate, simulation
+from aita_obs.market.simulator import (
+    ANOMALY_FAMILIES,
+    Simulation,
+    simulate,
+    simulate_universe,
+    simulation,
+)
+from aita_obs.market.universes import Pair, Universe, pair, universe
 
 __all__ = [
     "ANOMALY_FAMILIES",
     "BAR_COLUMNS",
     "DAY_NS",
     "FRESH_INTERVALS",
+    "FUNDING_RATE",
     "MINUTE_NS",
     "About",
     "BarMetadata",
     "Bars",
     "Growing",
+    "Pair",
     "Simulation",
     "StreamValidator",
     "TradingDays",
+    "Universe",
     "describe",
     "is_users_column",
     "load",
     "load_scores",
+    "pair",
     "parse_interval",
     "show_interval",
     "show_stamp",
     "simulate",
+    "simulate_universe",
     "simulation",
     "symbols",
     "trading_days",
+    "universe",
 ]

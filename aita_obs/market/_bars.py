@@ -11,6 +11,7 @@ import pandas as pd
 from aita_obs.core import InputError, Settings, TooLittleData
 from aita_obs.market._about import BarMetadata
 from aita_obs.market._calendar import Hours
+from aita_obs.market._funding import FUNDING_RATE, carried_forward
 from aita_obs.market._interval import DAY_NS
 from aita_obs.market._trading_day import TradingDays, trading_days
 
@@ -163,9 +164,12 @@ class Bars:
         reopened = np.diff(reopenings, prepend=reopenings[0]) > 0
         after_break = self.after_break[kept] | reopened
         after_break[0] = False
+        columns = {name: values[kept] for name, values in self.columns.items()}
+        if FUNDING_RATE in columns:
+            columns[FUNDING_RATE] = carried_forward(self.columns[FUNDING_RATE], kept)
         return Bars(
             time=time,
-            columns={name: values[kept] for name, values in self.columns.items()},
+            columns=columns,
             after_break=after_break,
             # More bars of the last session may yet come, unless its time is up.
             session_end=np.append(

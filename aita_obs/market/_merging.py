@@ -6,6 +6,7 @@ import numpy as np
 
 from aita_obs.core import InputError
 from aita_obs.market._bars import TOTALS, TRADE_MEANS
+from aita_obs.market._funding import FUNDING_RATE, carried_forward
 from aita_obs.market._interval import DAY_NS, HOUR_NS, WEEK_NS, show_interval
 from aita_obs.market._rows import Rows, bar_opens, runs
 from aita_obs.market._trading_day import Schedule
@@ -46,6 +47,8 @@ def resampled(
             merged[name] = extreme.reduceat(values, first)
         elif name in (*TOTALS, "tick_volume"):
             merged[name] = np.add.reduceat(values, first)
+        elif name == FUNDING_RATE:
+            merged[name] = carried_forward(values, first)
         elif name in TRADE_MEANS:
             merged[name] = _mean_of_runs(values, first, weights)
         else:

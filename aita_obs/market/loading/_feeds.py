@@ -26,7 +26,13 @@ from aita_obs.market.reading import (
     parts_of,
     refuse_several,
 )
-from aita_obs.market.stored import Stored, read_stored, spans_joined, wholly_covered
+from aita_obs.market.stored import (
+    Stored,
+    read_parts,
+    read_stored,
+    spans_joined,
+    wholly_covered,
+)
 
 _KINDS: tuple[Kind, ...] = ("bars", "book", "trades")
 
@@ -68,6 +74,11 @@ class Feeds:
     def recorded(self) -> bool:
         """Whether any of the data is a folder that `fetch` or `record` wrote."""
         return bool(self._recorded)
+
+    def funding(self) -> pd.DataFrame | None:
+        """Return the funding rates that were stored with the data, if there are any."""
+        parts = {part for _, stored in self._recorded for part in stored.funding}
+        return rates if parts and len(rates := read_parts(sorted(parts))) else None
 
     def tables(self, kind: Kind) -> Iterator[Table]:
         """Yield every batch of one kind. All must be of one instrument."""

@@ -22,6 +22,7 @@ from aita_obs.market._rows import Rows
 from aita_obs.market.loading._book import checked_book, read_book, with_book
 from aita_obs.market.loading._clean import good_bars, without_padding
 from aita_obs.market.loading._feeds import Feeds
+from aita_obs.market.loading._funding import FundingSources, with_funding
 from aita_obs.market.loading._trades import repriced, trade_bars
 from aita_obs.market.reading import Columns, Hints, Sources
 
@@ -36,6 +37,7 @@ def load(
     columns: Columns | None = None,
     symbol: str | None = None,
     dates: str | None = None,
+    funding: FundingSources | None = None,
 ) -> pd.DataFrame:
     """Read bars, book snapshots and trades into one checked bar table.
 
@@ -63,6 +65,9 @@ def load(
         The instrument to keep, where a table holds several.
     dates : {"day-first", "month-first"}
         How to read dates such as 01/02/2024.
+    funding : path, table or a list of them
+        A perpetual's funding rates, for the column `funding_rate`. By default those
+        that `fetch` stored with the bars.
 
     Returns
     -------
@@ -73,7 +78,8 @@ def load(
     """
     hints = Hints(columns, timezone, symbol, dates)
     feeds = feeds_of(paths, book, trades, interval, hints)
-    return bar_table(feeds, interval, stamps)
+    table = bar_table(feeds, interval, stamps)
+    return with_funding(table, feeds.funding() if funding is None else funding, hints)
 
 
 def feeds_of(

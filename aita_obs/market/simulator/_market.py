@@ -1,9 +1,10 @@
 """The simulator's arguments, and its parts put together as bar tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -107,7 +108,7 @@ def simulate(
         A bar table, marked as simulated.
     """
     clock = Clock.of(start, interval, hours, timezone)
-    return _Market.of(bars, seed, edge_bps, inactive, clock).first_listing()
+    return SimulatedMarket.of(bars, seed, edge_bps, inactive, clock).first_listing()
 
 
 def simulation(
@@ -123,7 +124,7 @@ def simulation(
 ) -> Simulation:
     """Return `simulate`'s bars with a second listing and the ground truth."""
     clock = Clock.of(start, interval, hours, timezone)
-    market = _Market.of(bars, seed, edge_bps, inactive, clock)
+    market = SimulatedMarket.of(bars, seed, edge_bps, inactive, clock)
     first = market.first_listing()
     other, divergences = market.second_listing()
     truth = {kind: mask[market.steps] for kind, mask in market.planted.items()}
@@ -135,7 +136,7 @@ def simulation(
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Market:
+class SimulatedMarket:
     """The asset at every step of the clock; the first listing trades at `steps`."""
 
     draws: Draws
@@ -150,8 +151,16 @@ class _Market:
 
     @classmethod
     def of(
-        cls, bars: int, seed: int, edge_bps: float, inactive: float, clock: Clock
-    ) -> "_Market":
+        cls,
+        bars: int,
+        seed: int,
+        edge_bps: float,
+        inactive: float,
+        clock: Clock,
+        member: int = 0,
+        correlation: float = 0,
+    ) -> "SimulatedMarket":
+        """Simulate a market alone or, from 1, as a `member` of a universe."""
         bars = _BARS.check("bars", bars)
         seed = Settings.rules()["seed"].check("seed", seed)
         edge_bps = _EDGE.check("edge_bps", edge_bps)
@@ -162,14 +171,15 @@ class _Market:
                 f"{MAX_BARS:,}, inactive bars included. Lower one of the two."
             )
 
-        listing = Draws(seed, "first", bars, clock.interval_ns)
+        listing = Draws(seed, "first", bars, clock.interval_ns, member)
         steps = _active_steps(listing, inactive)
         listing = replace(listing, size=int(steps[-1]) + 1)
-        asset = replace(listing, owner="asset")
+        asset = replace(listing, owner="asset", common_share=correlation)
         opens_ns, closes_ns = clock.steps(asset.size)
         planted = plant(asset, listing)
         path = fair_path(asset, opens_ns, closes_ns, planted)
         source, edge = f"simulated market, seed {seed}", np.zeros(bars, dtype=bool)
+        source += f", instrument {member}" if member else ""
         if edge_bps:
             source += f", planted edge of {edge_bps:g} bps"
             odd = np.any([planted[kind] for kind in planted if kind != "calm"], axis=0)
@@ -189,8 +199,15 @@ class _Market:
             timezone=str(clock.zone),
         )
 
-    def first_listing(self) -> pd.DataFrame:
-        return self._table(self.draws, self.path, self.planted, self.steps, self.source)
+    def first_listing(self, names: Sequence[str] | None = None) -> pd.DataFrame:
+        return self._table(
+            self.draws,
+            self.path,
+            self.planted,
+            self.steps,
+            self.source,
+            names or _COLUMNS,
+        )
 
     def second_listing(self) -> tuple[pd.DataFrame, pd.Series]:
         draws = replace(self.draws, owner="second")
@@ -199,7 +216,7 @@ class _Market:
         path, diverges = tracking(draws, self.path)
         planted = plant(replace(draws, owner="asset"), draws)
         source = f"{self.source}, second listing"
-        table = self._table(draws, path, planted, steps, source)
+        table = self._table(draws, path, planted, steps, source, _COLUMNS)
         return table, pd.Series(diverges[steps], table.index, name="divergence")
 
     def _table(
@@ -209,12 +226,13 @@ class _Market:
         planted: Mapping[str, np.ndarray],
         steps: np.ndarray,
         source: str,
+        names: Sequence[str],
     ) -> pd.DataFrame:
         # Filling one block, which the table then adopts, holds each column only once.
-        block = np.empty((len(_COLUMNS), len(steps)))
+        block = np.empty((len(names), len(steps)))
         rows = slice(None) if len(steps) == draws.size else steps
-        for name, values in columns(draws, path, planted):
-            block[_COLUMNS.index(name)] = values[rows]
+        for name, values in islice(columns(draws, path, planted), len(names)):
+            block[names.index(name)] = values[rows]
         time = self.time_ns[steps]
         index = pd.DatetimeIndex(time.view("M8[ns]"), tz="UTC", name="time")
         about = BarMetadata(
@@ -224,7 +242,7 @@ class _Market:
             notes=tuple(describe_gaps(time, draws.interval_ns)),
             timezone=self.timezone,
         )
-        return about.attach(pd.DataFrame(block.T, index, list(_COLUMNS), copy=False))
+        return about.attach(pd.DataFrame(block.T, index, list(names), copy=False))
 
 
 def _active_steps(draws: Draws, inactive: float) -> np.ndarray:

@@ -1,0 +1,248 @@
+"""Funding rates from the files that users have, matched to instruments by symbol."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.core import InputError
+from aita_obs.market._about import BarMetadata
+from aita_obs.market._funding import (
+    FUNDING_RATE,
+    funding_of_bars,
+    repeats_a_quoted_rate,
+)
+from aita_obs.market._interval import DAY_NS
+from aita_obs.market._rows import NO_STAMP, Rows, in_order
+from aita_obs.market._symbols import matching_symbols, symbol_key, symbol_of_file
+from aita_obs.market._wording import listed, show_stamp
+from aita_obs.market.reading import (
+    File,
+    Hints,
+    Part,
+    Sources,
+    Table,
+    flattened,
+    key,
+    parts_of,
+)
+from aita_obs.market.reading._formats import parsed
+from aita_obs.market.reading._raw import Raw
+from aita_obs.market.stored import read_parts, read_stored
+
+FundingSources: TypeAlias = (
+    Sources | Mapping[str, Sources] | Sequence[Mapping[str, Any]]
+)
+
+# Each in order of preference. freqtrade saves rates as candles, in their `open`.
+_RATE_HEADERS = (
+    "realizedrate",
+    "fundingrate",
+    "lastfundingrate",
+    "rate",
+    "funding",
+    "open",
+)
+_TIME_HEADERS = ("fundingtime", "calctime", "fundingratetimestamp", "settletime")
+_SYMBOL_HEADERS = ("symbol", "instid", "instrument", "coin", "contracts", "ticker")
+# Exchanges cap a settlement at a few percent.
+_LARGEST_RATE = 0.1
+
+
+class FundingRates:
+    """The settlements of one or more instruments.
+
+    Attributes
+    ----------
+    symbols : list of str
+        Each instrument's name, as its key, its symbol column or its file spells it.
+    """
+
+    def __init__(self, sources: FundingSources, hints: Hints) -> None:
+        self._parts: dict[str, list[Rows]] = defaultdict(list)
+        spellings: dict[str, str] = {}
+        named = sources.items() if isinstance(sources, Mapping) else [("", sources)]
+        for name, source in named:
+            for symbol, rows in _read(source, hints):
+                symbol = str(name) or symbol
+                self._parts[spellings.setdefault(symbol_key(symbol), symbol)] += [rows]
+        self.symbols = list(self._parts)
+        if not self.symbols:
+            raise InputError("The funding data has no rates. Pass some that has rows.")
+
+    def match(self, instrument: str) -> str | None:
+        """Return the symbol under which an instrument's rates are held, if any."""
+        found = matching_symbols(instrument, self.symbols)
+        if len(found) > 1:
+            raise InputError(
+                f"The funding of {instrument} could be that of {listed(found)}. "
+                "Pass only the right one, or a dict from instruments to files."
+            )
+        return found[0] if found else None
+
+    def no_match(self, instruments: Sequence[str]) -> InputError:
+        """Return the error for funding that belongs to none of `instruments`."""
+        symbols = listed([symbol or "no named symbol" for symbol in self.symbols])
+        return InputError(
+            f"The funding data is for {symbols}, which matches no instrument among "
+            f"{listed(instruments)}. Name each funding file after its instrument, give "
+            "it a symbol column or, in Python, pass a dict from instruments to files."
+        )
+
+    def added_to(self, table: pd.DataFrame, symbol: str) -> pd.DataFrame:
+        """Return a bar table with the rates of `symbol` as its `funding_rate`."""
+        metadata, opens = BarMetadata.of(table), pd.DatetimeIndex(table.index).asi8
+        assert metadata is not None
+        label = f"The funding of {symbol}" if symbol else "The funding"
+        settled, rates = _settlements(in_order(self._parts[symbol], []), label)
+        column = funding_of_bars(settled, rates, opens, metadata.interval_ns)
+        span = f"{show_stamp(settled[0])} to {show_stamp(settled[-1])} UTC"
+        notes = _holes(settled, opens, label)
+        if unknown := np.count_nonzero(np.isnan(column)):
+            notes.append(
+                f"{label} runs from {span}, so it is unknown on {unknown:,} of "
+                f"{len(column):,} bars."
+            )
+        metadata = replace(metadata, notes=(*metadata.notes, *notes))
+        return metadata.attach(table.assign(**{FUNDING_RATE: column}))
+
+
+def with_funding(
+    table: pd.DataFrame, sources: FundingSources | None, hints: Hints
+) -> pd.DataFrame:
+    """Add one instrument's funding to its bars, or check the column that they have.
+
+    The rates of a single symbol are taken as they are. Of several, the bars' `symbol`
+    or the name of their file picks one.
+    """
+    if sources is None:
+        if FUNDING_RATE in table and repeats_a_quoted_rate(
+            pd.DatetimeIndex(table.index).asi8, table[FUNDING_RATE].to_numpy()
+        ):
+            raise InputError(
+                "The column funding_rate repeats one rate bar after bar, and would be "
+                "paid on every one. Rename it to keep it as a feature, and pass "
+                "the settlements with --funding FILE (in Python, funding=)."
+            )
+        return table
+    rates, metadata = FundingRates(sources, hints), BarMetadata.of(table)
+    assert metadata is not None
+    name = hints.symbol or symbol_of_file(metadata.source)
+    symbol = rates.symbols[0] if len(rates.symbols) == 1 else rates.match(name)
+    if symbol is None:
+        raise rates.no_match([name])
+    return rates.added_to(table, symbol)
+
+
+def is_funding(path: Path) -> bool:
+    """Tell by its name whether a file or a folder holds funding rates."""
+    return "funding" in path.name.casefold()
+
+
+def _read(source: Any, hints: Hints) -> Iterator[tuple[str, Rows]]:
+    if isinstance(source, pd.Series):
+        source = source.to_frame(FUNDING_RATE)
+    elif isinstance(source, list) and source and isinstance(source[0], Mapping):
+        source = pd.DataFrame(source)  # As ccxt returns it.
+    for one in flattened(source):
+        if isinstance(one, Path) and (stored := read_stored(one)):
+            yield from _rates(read_parts(stored.funding), one.name, hints)
+            continue
+        if isinstance(one, pd.DataFrame):
+            yield from _rates(one, "", hints)
+            continue
+        files = [part for part in parts_of(one, []) if isinstance(part, File)]
+        # freqtrade keeps candles and funding in one folder.
+        for file in [file for file in files if is_funding(Path(file.name))] or files:
+            yield from _rates(file, _symbol_of(file), hints)
+
+
+def _symbol_of(file: File) -> str:
+    """Return the symbol in a file's name or, if there is none, in its folder's."""
+    symbol = symbol_of_file(file.name)
+    if key(symbol) in ("", "funding", "fundingrate", "fundingrates"):
+        return symbol_of_file(file.path.absolute().parent.name)
+    return symbol
+
+
+def _rates(part: Part, symbol: str, hints: Hints) -> Iterator[tuple[str, Rows]]:
+    """Yield the rows of each symbol in a table; `symbol` stands in for a column."""
+    for raw in parsed(part, "whole"):
+        if not len(raw.frame):
+            continue
+        keys = [key(header) for header in raw.headers]
+        time, rate, symbols = (
+            next((keys.index(name) for name in names if name in keys), None)
+            for names in (_TIME_HEADERS, _RATE_HEADERS, _SYMBOL_HEADERS)
+        )
+        time = 0 if raw.headerless and raw.frame.index.dtype.kind != "M" else time
+        columns = {} if time is None else {"time": raw.headers[time]}
+        table = Table(raw, Hints(columns, hints.timezone, None, hints.dates))
+        raw, (stamps, used) = table.raw, table.stamps
+        others = [at for at in range(len(keys)) if at not in (*used, symbols)]
+        if rate is None and not (len(others) == 1 or (raw.headerless and others)):
+            raise raw.lacks("no funding rate", "Head its column funding_rate.")
+        values = _as_rates(raw, others[0] if rate is None else rate)
+        rows = Rows(stamps, {FUNDING_RATE: values})
+        known = (rows.time != NO_STAMP) & ~np.isnan(rows.columns[FUNDING_RATE])
+        codes, names = np.zeros(len(rows), np.int64), [symbol]
+        if symbols is not None:
+            codes, names = pd.factorize(raw.column(symbols))
+        for code, name in enumerate(names):
+            if (own := known & (codes == code)).any():
+                yield str(name).strip(), rows.take(own)
+
+
+def _as_rates(raw: Raw, position: int) -> np.ndarray:
+    column = raw.column(position)
+    if (
+        column.dtype.kind == "O"
+        and (text := column.astype(str)).str.endswith("%").any()
+    ):
+        rates = Raw(text.str.removesuffix("%").to_frame(), raw.file).numbers(0) / 100
+    else:
+        rates = raw.numbers(position)
+    if (large := np.abs(rates) > _LARGEST_RATE).any():
+        raise InputError(
+            f"In {raw.name}, {raw.place(large.argmax())} has {rates[large][0]:g} under "
+            f"{raw.headers[position]!r}, which is no funding rate. Pass a table of the "
+            "rates as fractions, such as 0.0001 for 0.01%."
+        )
+    return rates
+
+
+def _settlements(rows: Rows, label: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return each settlement's time and rate once, from sorted rows."""
+    # Real stamps are some milliseconds late.
+    time, rates = (rows.time + 5 * 10**8) // 10**9 * 10**9, rows.columns[FUNDING_RATE]
+    again = np.append(False, time[1:] == time[:-1])
+    if (differs := again & ~np.isclose(rates, np.roll(rates, 1), 0, 1e-8)).any():
+        raise InputError(
+            f"{label} has two rates for {show_stamp(time[differs][0])}. Pass the rates "
+            "of one contract on one exchange."
+        )
+    if repeats_a_quoted_rate(time, rates):
+        raise InputError(
+            f"{label} repeats one rate row after row, as a ticker does. Pass a row for "
+            "each settlement, such as `aita-obs fetch` stores."
+        )
+    return time[~again], rates[~again]
+
+
+def _holes(settled: np.ndarray, opens: np.ndarray, label: str) -> list[str]:
+    """Return a sentence on a long time among the bars with no settlement, if any."""
+    steps = np.diff(settled)
+    if not len(steps):
+        return []
+    among_bars = (settled[1:] > opens[0]) & (settled[:-1] < opens[-1])
+    longest = int(np.argmax(steps * among_bars))
+    if not among_bars.any() or steps[longest] <= max(DAY_NS, 4 * np.median(steps)):
+        return []
+    return [
+        f"{label} has no settlement between {show_stamp(settled[longest])} and "
+        f"{show_stamp(settled[longest + 1])}, so none is charged then."
+    ]
