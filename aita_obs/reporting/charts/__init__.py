@@ -22,19 +22,9 @@ from aita_obs.reporting.charts._lines import (
     time_axis,
     utc_times,
 )
-from aita_obs.reporting.charts._style import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    ORANGE,
-    PALETTE,
-    RED,
-    SILVER,
-    SKY,
-    SLATE,
-    chart_style,
-)
+from aita_obs.reporting.charts._document import plot_chart
+from aita_obs.reporting.charts._style import PALETTE, chart_style
+from aita_obs.reporting.document import BLUE, GREEN, GREY, INK, ORANGE, RED, SILVER, SKY, SLATE
 from aita_obs.reporting.charts._svg import chart, figure_html, svg
 
 __all__ = [
@@ -63,6 +53,7 @@ __all__ = [
     "name_rows",
     "new_figure",
     "percent_axis",
+    "plot_chart",
     "plot_text",
     "stacked",
     "svg",

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from aita_obs.reporting.charts._style import WARNING, chart_style
-from aita_obs.reporting.text import printable
+from aita_obs.reporting.document import compact, printable
 
 # Inches that give lettering of 11 to 13 pixels on a page, and on a phone.
 WIDE, NARROW = 8.6, 3.6
@@ -49,10 +49,7 @@ def _round_ticks(about: float) -> MaxNLocator:
 
 def tick_text(value: float, _: int | None = None, digits: int = 7) -> str:
     """Return "1,500" or "1.25M"."""
-    for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
-        if size <= abs(value) < 1000 * size:
-            return f"{value / size:.{digits}g}{suffix}"
-    return f"{float(f'{value:.{digits}g}') + 0:,.7g}"
+    return compact(value, digits)
 
 
 def percent_axis(axes: Axes) -> None:

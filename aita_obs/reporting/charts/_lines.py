@@ -12,6 +12,7 @@ from matplotlib.transforms import offset_copy
 
 from aita_obs.reporting.charts._figures import WIDE, plain_text, plot_text, width_of
 from aita_obs.reporting.charts._style import PALETTE
+from aita_obs.reporting.document._thinning import broken_at_gaps, extremes
 
 BUCKETS = 600
 _NAME_INCHES = 0.165
@@ -87,16 +88,14 @@ def name_ends(axes: Axes) -> None:
     width = width_of(axes)
     edge = 1 + 0.4 / width
     beside = offset_copy(axes.transAxes, axes.get_figure(root=True), x=0.09)
-    for number, (curve, end, place) in enumerate(zip(drawn, ends, places, strict=True)):
+    for curve, end, place in zip(drawn, ends, places, strict=True):
         leader = Line2D([0.99, edge], [end, place])
         leader.update_from(curve)
         leader.set(transform=axes.transAxes, clip_on=False, markevery=[1], label="_")
         leader.set(linewidth=0.5, linestyle="-")
         axes.add_artist(leader)
         name = plot_text(plain_text(str(curve.get_label())), 13 if width < WIDE else 22)
-        text = axes.text(edge, place, name, transform=beside, va="center")
-        for artist in (curve, leader, text):
-            artist.set_gid(f"curve-{number}")
+        axes.text(edge, place, name, transform=beside, va="center")
 
 
 def height_for(names: int, least: float) -> float:
@@ -109,25 +108,4 @@ def decimate(series: pd.Series, buckets: int = BUCKETS) -> pd.Series:
 
     A gap in time wide enough to see gets a NaN, so that no line is drawn across it.
     """
-    values = series.to_numpy(dtype=float)
-    if len(values) < 2:
-        return series
-    size = -(-len(values) // buckets)
-    padded = np.full(-(-len(values) // size) * size, np.nan)
-    padded[: len(values)] = values
-    rows = padded.reshape(-1, size)
-    missing = ~np.isfinite(rows)
-    starts = np.arange(0, len(padded), size)
-    lows = starts + np.where(missing, np.inf, rows).argmin(axis=1)
-    highs = starts + np.where(missing, -np.inf, rows).argmax(axis=1)
-
-    steps = np.diff(series.index.asi8)
-    gaps = np.flatnonzero(steps > max(30 * np.median(steps), steps.sum() / 50))
-    kept = np.unique(
-        np.concatenate([[0, len(values) - 1], lows, highs, gaps, gaps + 1])
-    )
-    after = np.searchsorted(kept, gaps) + 1
-    return pd.Series(
-        np.insert(values[kept], after, np.nan),
-        series.index[np.insert(kept, after, gaps)],
-    )
+    return broken_at_gaps(series, extremes(series.to_numpy(dtype=float), buckets))

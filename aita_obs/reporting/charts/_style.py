@@ -1,30 +1,41 @@
-"""Colours and marks that colour-blind readers can tell apart."""
+"""The reports' style, in matplotlib's terms."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.font_manager import fontManager
 
-# Okabe and Ito's colours, less the yellow, which is faint on white.
-BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
-PINK, SKY = "#cc79a7", "#56b4e9"
-INK, SLATE, GREY, SILVER = "#1c2430", "#566173", "#8792a2", "#b4bcc8"
+from aita_obs.reporting.document._palette import INK, SHAPES, SLATE, STYLES
+
 WARNING = "#7a4b00"
+_MARKERS = dict(zip(SHAPES, "os^DvPX", strict=True))
+# Matplotlib's own font has no Chinese, Japanese or Korean. Systems come with these.
+_FALLBACK_FONTS = (
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "WenQuanYi Micro Hei",
+    "PingFang SC",
+    "Hiragino Sans",
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+    "Malgun Gothic",
+)
 
-_HUES = (BLUE, ORANGE, GREEN, RED, PINK, SKY, INK)
-_SHAPES = "os^DvPX"
-# Nobody tells thirteen hues apart, so each of the first fourteen has its own marker:
-# seven filled, then seven hollow, shifted so that a hue gets another shape.
-PALETTE: tuple[dict[str, Any], ...] = tuple(
-    {
-        "color": hue,
-        "linestyle": "--" if turn > 1 else "-",
-        "marker": _SHAPES[(place + 2 * turn) % len(_SHAPES)],
-        "markerfacecolor": "white" if turn % 2 else hue,
+
+def marker_style(colour: str, shape: str) -> dict[str, Any]:
+    """Return the keywords of `Axes.plot` for a document's colour and shape."""
+    return {
+        "color": colour,
+        "marker": _MARKERS.get(shape.removesuffix("-open"), ""),
+        "markerfacecolor": "white" if shape.endswith("-open") else colour,
     }
-    for turn in range(4)
-    for place, hue in enumerate(_HUES)
+
+
+PALETTE = tuple(
+    marker_style(colour, shape) | {"linestyle": "--" if dashed else "-"}
+    for colour, shape, dashed in STYLES
 )
 
 _STYLE: dict[Any, Any] = {
@@ -62,4 +73,7 @@ def chart_style() -> Iterator[None]:
     with mpl.rc_context():
         mpl.rcdefaults()
         mpl.rcParams.update(_STYLE)
+        installed = set(fontManager.get_font_names())
+        fallbacks = [name for name in _FALLBACK_FONTS if name in installed]
+        mpl.rcParams["font.family"] = ["DejaVu Sans", *fallbacks]
         yield

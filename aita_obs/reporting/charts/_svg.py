@@ -65,7 +65,6 @@ def svg(figure: Figure) -> Markup:
     canvas.print_svg(text, metadata=blank)  # type: ignore[no-untyped-call]
     drawing = "<svg" + text.getvalue().split("<svg", 1)[1]
     # Ids that nothing refers to would repeat from chart to chart.
-    drawing = drawing.replace('<g id="curve-', '<g class="curve curve-')
     drawing = re.sub(r'<g id="[^"]*"', "<g", drawing)
     drawing = re.sub(
         r'(?<=<path) d="[^"]*"|(?<=") x="[^"]*" y="[^"]*"', _shorter, drawing
@@ -84,7 +83,6 @@ def _key(drawn: Line2D) -> dict[str, Any]:
     dashes = {"-": "none", "--": "6 3", ":": "2 3", "-.": "7 2 2 2"}
     return {
         "label": plain_text(str(drawn.get_label())),
-        "curve": drawn.get_gid(),
         "colour": to_hex(drawn.get_color()),
         "fill": to_hex(drawn.get_markerfacecolor()),
         "dashes": dashes.get(str(drawn.get_linestyle())),

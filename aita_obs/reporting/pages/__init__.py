@@ -1,19 +1,20 @@
-"""The parts of a self-contained HTML page."""
+"""Self-contained HTML pages: a whole document, or the parts to build one from."""
 
+from aita_obs.reporting.pages._document import fragment, render_page
 from aita_obs.reporting.pages._parts import (
     bullets,
     columns,
     facts,
     folded,
-    fragment,
     glossary,
     lead,
+    links,
     page,
     paragraph,
     part,
     section,
-    table,
 )
+from aita_obs.reporting.pages._tables import table
 
 __all__ = [
     "bullets",
@@ -23,9 +24,11 @@ __all__ = [
     "fragment",
     "glossary",
     "lead",
+    "links",
     "page",
     "paragraph",
     "part",
+    "render_page",
     "section",
     "table",
 ]

@@ -3,30 +3,16 @@
 Each returns `Markup`. Each escapes a plain string, and keeps `Markup` as it is.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
+from urllib.parse import quote
 
-import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from aita_obs.reporting.text import (
-    LONGEST_WORD,
-    Block,
-    Facts,
-    Formats,
-    Heading,
-    Remarks,
-    Table,
-    cells,
-    is_figure,
-    printable,
-    split_columns,
-)
-
-# The characters that page.css fits across a table, and between its columns.
-_WIDE, _NARROW = (104, 2), (49, 1)
+from aita_obs.reporting.document import printable
 
 
 @cache
@@ -39,15 +25,7 @@ def _macros() -> Any:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else printable(value),
     )
-    templates.globals["wrapping"] = _wrapping
     return templates.get_template("parts.html").module
-
-
-def _wrapping(cell: str) -> str:
-    if is_figure(cell):
-        return ""
-    longest = max(map(len, cell.split(" ")))
-    return Markup(f' class="words{" long" * (longest > LONGEST_WORD)}"')
 
 
 def part(name: str, *arguments: Any) -> Markup:
@@ -61,17 +39,33 @@ def page(
     *,
     subtitle: str = "",
     badges: Iterable[str] = (),
+    scripts: str = "",
 ) -> Markup:
-    """Return a whole page, which makes no request and runs no script.
+    """Return a whole page, which makes no request.
 
     `badges` are short warnings beside the title, such as "simulated".
     """
-    return part("page", title, sections, subtitle, badges)
+    return part("page", title, sections, subtitle, badges, scripts)
 
 
 def section(title: str, *parts: str) -> Markup:
     """Return `parts` on one card, under `title` unless it is empty."""
-    return part("section", title, parts)
+    return part("section", title, anchor(title), parts)
+
+
+def anchor(title: str) -> str:
+    """Return what follows "#" in a link to the section with this title."""
+    return re.sub(r"\W+", "-", title.lower()).strip("-")
+
+
+def links(title: str, targets: Mapping[str, str]) -> Markup:
+    """Return links, by their labels, to "#anchors" or to files beside the page."""
+    return part("links", title, {x: address(to) for x, to in targets.items()})
+
+
+def address(target: str) -> str:
+    """Quote a file's name, so that none can name a scheme or another host."""
+    return quote(target, safe="#")
 
 
 def lead(*sentences: str, key: str = "") -> Markup:
@@ -104,35 +98,3 @@ def folded(label: str, *parts: str) -> Markup:
 def facts(*groups: Mapping[str, str]) -> Markup:
     """Return a table of labels and values for each group, side by side."""
     return columns(*(part("facts", group) for group in groups))
-
-
-def table(frame: pd.DataFrame, formats: Formats | None = None) -> Markup:
-    """Return `frame` as a table, its index first, with "n/a" where undefined.
-
-    `formats` gives a column a format specification or a function of the value.
-    Columns that do not fit the screen go on in a table underneath.
-    """
-    rows = cells(frame, formats)
-    wide, narrow = (
-        Markup().join(part("table", each) for each in split_columns(rows, *room))
-        for room in (_WIDE, _NARROW)
-    )
-    return wide if wide == narrow else part("by_screen", wide, narrow)
-
-
-def fragment(blocks: Iterable[Block]) -> Markup:
-    """Return `blocks` for a notebook, which brings its own style."""
-    parts = []
-    for block in blocks:
-        if not isinstance(block, Heading) and block.title:
-            parts.append(part("heading", block.title, ()))
-        match block:
-            case Heading():
-                parts.append(part("heading", block.text, block.lines))
-            case Table():
-                parts.append(part("table", cells(block.frame, block.formats)))
-            case Facts():
-                parts.append(part("beside", [part("facts", x) for x in block.groups]))
-            case Remarks():
-                parts.append(bullets(block.sentences))
-    return part("notebook", parts)

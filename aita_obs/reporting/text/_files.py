@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from aita_obs.reporting.text._cells import printable
+from aita_obs.reporting.document import printable
 
 # The text of a long table would take several times the table's memory.
 _ROWS_AT_ONCE = 32_768

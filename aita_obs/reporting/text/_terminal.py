@@ -10,22 +10,25 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from aita_obs.reporting.text._blocks import Block, Facts, Heading, Remarks, Table
-from aita_obs.reporting.text._cells import Formats, cells, printable
-from aita_obs.reporting.text._layout import Rows, least_widths, split_columns
+from aita_obs.reporting.document import Block, Facts, Formats, Heading, Paragraph, Remarks, Table, cells, printable
+from aita_obs.reporting.document._brief import brief
+from aita_obs.reporting.document._layout import Rows, least_widths, split_columns
 
 _GAP = 2
 
 
 def print_blocks(blocks: Iterable[Block], console: Console) -> None:
     """Print `blocks`, with an empty line between them."""
-    for place, block in enumerate(blocks):
+    for place, block in enumerate(brief(blocks)):
         if place:
             console.print()
-        if title := block.text if isinstance(block, Heading) else block.title:
-            print_text(title, console, "bold")
+        if isinstance(block, Table | Facts | Remarks) and block.title:
+            print_text(block.title, console, "bold")
         match block:
+            case Paragraph():
+                print_text(block.text, console)
             case Heading():
+                print_text(block.text, console, "bold")
                 for line in block.lines:
                     print_text(line, console)
             case Table():

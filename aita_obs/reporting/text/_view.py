@@ -1,4 +1,4 @@
-"""A result, as reporting sees it."""
+"""Blocks that show themselves in a terminal and in a notebook."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -6,16 +6,12 @@ from io import StringIO
 
 from rich.console import Console
 
-from aita_obs.reporting.text._blocks import Block
+from aita_obs.reporting.document import Block
 from aita_obs.reporting.text._terminal import print_blocks
 
 
 class View(ABC):
-    """Shows its blocks in a terminal and in a notebook.
-
-    A subclass imports its charts and its page in the methods that need them, so that
-    printing a table never waits for matplotlib.
-    """
+    """Shows its blocks in a terminal and in a notebook."""
 
     @abstractmethod
     def blocks(self) -> Iterable[Block]:

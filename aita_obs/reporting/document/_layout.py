@@ -1,8 +1,10 @@
-"""Fitting a table of text into a width, counted in characters."""
+"""Fitting a table of text into a width, counted in letters; a Chinese one is two."""
 
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+
+from rich.cells import cell_len
 
 Rows = Sequence[Sequence[str]]
 
@@ -14,8 +16,8 @@ _LEAST_PROSE = 10
 def is_figure(cell: str) -> bool:
     """Tell whether `cell` never wraps: a number, a time, a short range or name."""
     if re.search(r"[^\W\d]{3}", cell):
-        return len(cell) <= 8
-    return len(cell) <= 12 or " " not in cell or ":" in cell
+        return cell_len(cell) <= 8
+    return cell_len(cell) <= 12 or " " not in cell or ":" in cell
 
 
 def least_widths(rows: Rows) -> list[int]:
@@ -23,12 +25,12 @@ def least_widths(rows: Rows) -> list[int]:
 
     def longest_word(text: str) -> int:
         words = re.split(r" |(?<=[^\W\d]-)", text)
-        return min(max(map(len, words)), LONGEST_WORD)
+        return min(max(map(cell_len, words)), LONGEST_WORD)
 
     def least(cell: str) -> int:
         if is_figure(cell):
-            return len(cell)
-        return max(longest_word(cell), min(len(cell), _LEAST_PROSE))
+            return cell_len(cell)
+        return max(longest_word(cell), min(cell_len(cell), _LEAST_PROSE))
 
     return [
         max([longest_word(header), *map(least, cells)])

@@ -13,6 +13,8 @@ import pandas as pd
 from aita_obs.core import counted
 
 UNDEFINED = "n/a"
+_NONZERO = re.compile("[1-9]")
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 Formats = Mapping[str, str | Callable[[Any], str]]
 
@@ -22,6 +24,9 @@ def show(value: Any, spec: str = "") -> str:
 
     `spec` is a format specification for numbers, such as "+,.2f".
     """
+    # Long tables are mostly floats, for which the checks below are slow.
+    if isinstance(value, float):
+        return _number(value, spec or ",.2f")
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if value is None or value is pd.NaT or value is pd.NA:
@@ -40,17 +45,32 @@ def _number(value: Any, spec: str) -> str:
         return f"{value:.2e}"
     text = format(value, spec or (",d" if isinstance(value, Integral) else ",.2f"))
     # What rounds to zero is neither a gain nor a loss.
-    return text if re.search("[1-9]", text) else text.lstrip("+-")
+    return text if _NONZERO.search(text) else text.lstrip("+-")
 
 
 def printable(text: object) -> str:
     """Replace what would steer a terminal, or has no UTF-8 form, with a space."""
-    return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", str(text))
+    return _UNPRINTABLE.sub(" ", str(text))
 
 
 def p_text(value: float) -> str:
     """Return a p-value to three places."""
     return "< 0.001" if value < 0.001 else show(value, ".3f")
+
+
+def interval_text(low: float, high: float) -> str:
+    """Return "-0.12 to +3.40"."""
+    if math.isnan(low):
+        return UNDEFINED
+    return f"{show(low, '+,.2f')} to {show(high, '+,.2f')}"
+
+
+def compact(value: float, digits: int = 7) -> str:
+    """Return "1,500" or "1.25M"."""
+    for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
+        if size <= abs(value) < 1000 * size:
+            return f"{value / size:.{digits}g}{suffix}"
+    return f"{float(f'{value:.{digits}g}') + 0:,.7g}"
 
 
 def span_text(summary: Mapping[str, Any]) -> str:
