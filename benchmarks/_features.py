@@ -165,6 +165,6 @@ def tearsheet(result, folder: Path) -> None:
     with warnings.catch_warnings(action="ignore"):
         quantstats.reports.html(
             result.returns,
-            result.run.benchmark_returns.rename("hold"),
+            result.benchmark_returns.rename("hold"),
             output=str(folder / "tearsheet.html"),
         )

@@ -54,9 +54,7 @@ def audit(**options: Any) -> None:
                 settings=plain_settings(job),
                 progress=progress,
             )
-    found.findings.print(output.console)
+    found.print(output.console)
     # The record's settings are the best row's. To be repeated, it needs the grid too.
     grid = {key: job.given[key] for key in job.given if key not in job.recipe}
-    output.finish(
-        job, found.findings.record, lambda out, recipe: found.save(out, recipe | grid)
-    )
+    output.finish(job, found.record, lambda out, recipe: found.save(out, recipe | grid))

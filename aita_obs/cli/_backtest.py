@@ -46,12 +46,12 @@ def backtest(**options: Any) -> None:
     else:
         with progress_shown() as progress:
             result = research.backtest(market, models[0], progress=progress, **inputs)
-        result.run.print(output.console)
+        result.print(output.console)
         output.finish(job, [result.summary], result.save)
 
 
 def _show_comparison(comparison: "Comparison", job: Job, output: Output) -> None:
-    comparison.view.print(output.console)
+    comparison.print(output.console)
     output.finish(job, comparison.table, comparison.save)
     if comparison.failed:
         raise typer.Exit(1)

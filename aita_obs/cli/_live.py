@@ -125,7 +125,7 @@ def live(
             screen.say("Stopped before an order could fill, so there is no summary.")
             return
     console.print()
-    result.run.print(console)
+    result.print(console)
     if trader.position:
         note = "The run keeps its position; this summary closes it at the last price."
         reporting.print_text(note, console)

@@ -90,7 +90,7 @@ def etp(**options: Any) -> None:
         study = study_etp(
             instruments, pairs=pairs or None, progress=progress, **keywords
         )
-    study.view.print(output.console)
+    study.print(output.console)
     output.finish(
         job,
         {"simulated": study.simulated, "notes": study.notes, **study.tables},

@@ -37,7 +37,7 @@ def lob(**options: Any) -> None:
             progress=progress,
             **job.parallel,
         )
-    study.view.print(output.console)
+    study.print(output.console)
     output.finish(job, study.table, study.save)
     if study.table["error"].notna().any():
         raise typer.Exit(1)

@@ -44,7 +44,7 @@ def sweep(**options: Any) -> None:
     parts = output.out / reporting.PARTS if output.out else None
     with progress_shown() as progress:
         found = run_sweep(job, progress, parts)
-    found.view.print(output.console)
+    found.print(output.console)
 
     def save(out: Path | None, recipe: Any) -> Path:
         with progress_shown() as progress:

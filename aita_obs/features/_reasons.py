@@ -26,16 +26,18 @@ class Reading(NamedTuple):
 Phrase = Callable[[Reading], str]
 
 
-def reason(readings: Iterable[Reading]) -> str:
+def reason(readings: Iterable[Reading], *, built_in: bool = True) -> str:
     """Say what was unusual, such as "fell 1.6%, 20 times the usual move".
 
     Give the most unusual reading first. It is always named, and the others only if
     they are out of line too. A feature with no entry in `PHRASES` is given by its
-    name, its value and its usual value.
+    name, its value and its usual value. So are the user's own, which may share a name
+    with a `built_in` one and have another unit.
     """
     known = [each for each in readings if math.isfinite(each.value)]
     named = known[:1] + [each for each in known[1:] if abs(each.z) >= _NOTABLE_Z]
-    return "; ".join(PHRASES.get(each.feature, _by_name)(each) for each in named)
+    phrases = PHRASES if built_in else {}
+    return "; ".join(phrases.get(each.feature, _by_name)(each) for each in named)
 
 
 def rounded(value: float) -> str:

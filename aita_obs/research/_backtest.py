@@ -60,5 +60,5 @@ def result_of(scored: Scored, settings: Settings) -> Result:
         and settings.protocol != "paper-printed"
     ):
         short = trade(scored, settings.updated(direction="short")).summary
-        return replace(result, run=replace(result.run, always_short=short))
+        return replace(result, always_short=short)
     return result

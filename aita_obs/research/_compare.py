@@ -1,99 +1,50 @@
 """Several models on the same bars."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 
-from aita_obs import reporting
 from aita_obs.core import InputError, Progress, Settings, choose, no_progress
-from aita_obs.research._baseline import BASELINE, largest_moves
+from aita_obs.reporting import Files, Reportable
+from aita_obs.reporting.document import Chart, Document
+from aita_obs.research._baseline import largest_moves
 from aita_obs.research._models import build_models
-from aita_obs.research._ranking import overlap, ranked
 from aita_obs.research._recipe import with_given
 from aita_obs.research._record import run_record
-from aita_obs.research._result import Result, explained
+from aita_obs.research._result import Result
 from aita_obs.research._scored import Scored
 from aita_obs.research._scoring import flags_under, score_models
-from aita_obs.research._shown import Shown
 from aita_obs.research._trade import trade
 from aita_obs.research._window import Window
+from aita_obs.research.backtesting import run_tables, summary_rows, tearsheet
+from aita_obs.research.comparing import ComparisonData, describe, equity_chart
 from aita_obs.signals import recipe_of
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
+class Comparison(ComparisonData, Reportable):
+    """Models traded over the same bars. `ComparisonData` lists what it holds.
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Comparison(Shown):
-    """Models traded over the same bars, from the latest warm-up.
-
-    Attributes
-    ----------
-    results : mapping of str to Result
-    failed : mapping of str to str
-        Why each of the other models failed.
-    baseline : Result
-        No detector: the score is the size of the bar's own return.
-    recipe : mapping
-        What `run.json` says of the models.
+    `plot` draws the gross and the net equity curves together.
     """
 
-    results: Mapping[str, Result]
-    failed: Mapping[str, str]
-    baseline: Result
-    recipe: Mapping[str, Any]
+    def document(self) -> Document:
+        return describe(self)
 
-    @property
-    def table(self) -> pd.DataFrame:
-        """A row per model, highest edge first.
+    def _chart(self) -> Chart:
+        return equity_chart(self)
 
-        Beside the summary keys are the edge's 95% interval, `behind_best` (whether the
-        edge can be told from the highest) and, for a model that failed, `error`.
-        """
-        return self._table.copy(deep=False)
-
-    @property
-    def overlap(self) -> pd.DataFrame:
-        """Bars flagged by both of two models, over those flagged by either."""
-        return self._overlap.copy(deep=False)
-
-    @cached_property
-    def view(self) -> reporting.Runs:
-        """What the reports are made from."""
-        order = [name for name in self.table.index if name in self.results]
-        runs = [self.results[name].run for name in order]
-        return reporting.Runs(runs, self.baseline.run, self.table, self.overlap)
-
-    def plot(self) -> "Figure":
-        """Draw the gross and the net equity curves together."""
-        return self.view.plot()
-
-    def save(
-        self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
-    ) -> Path:
-        """Write the report, tearsheets and tables, as `Result.save` does."""
+    def _files(self, recipe: Mapping[str, Any] | None) -> Files:
+        baseline, runs = self.baseline, list(self.ranked.values())
         recipe = with_given(self.recipe, recipe)
-        record = run_record(self.baseline.bars, self.baseline.settings, recipe)
-        with reporting.output_folder(Path(out) if out else None, "compare") as output:
-            names = (run.summary["model"] for run in self.view.runs)
-            runs = explained([self.results[name] for name in names])
-            replace(self.view, runs=runs).write(output.staging, record)
-        return output.path
-
-    @cached_property
-    def _table(self) -> pd.DataFrame:
-        runs = {name: result.run for name, result in self.results.items()}
-        return ranked(runs, self.failed)
-
-    @cached_property
-    def _overlap(self) -> pd.DataFrame:
-        everyone = {**self.results, BASELINE: self.baseline}
-        return overlap({name: result.run for name, result in everyone.items()})
+        caveats = summary_rows(runs).set_index("model")[["uses_future", "charged"]]
+        summary = self.table.assign(**caveats)
+        return Files(
+            label="compare",
+            record=run_record(baseline.bars, baseline.settings, recipe),
+            tables={"summary": summary, **run_tables(runs, named=True)},
+            tearsheets=list(map(tearsheet, runs)),
+        )
 
 
 def compare(

@@ -9,7 +9,7 @@ from aita_obs.signals import Flags
 
 
 class Curves(Mapping[str, pd.Series]):
-    """The curves that `reporting.Run` names, each made when it is asked for.
+    """The curves that `BacktestData` names, each made when it is asked for.
 
     Parameters
     ----------

@@ -6,14 +6,14 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from aita_obs.reporting import ENOUGH_TRADES, Run
+from aita_obs.research.backtesting import ENOUGH_TRADES, BacktestData
 
 CONFIDENCE = 0.95
 # Trades in one block may move together, within a model or across models.
 _BLOCK_BARS = 60
 
 
-def ranked(runs: Mapping[str, Run], failed: Mapping[str, str]) -> pd.DataFrame:
+def ranked(runs: Mapping[str, BacktestData], failed: Mapping[str, str]) -> pd.DataFrame:
     """Return a row per model, highest edge first and failures last."""
     table = pd.DataFrame([dict(run.summary) for run in runs.values()], list(runs))
     table = table.sort_values("edge_bps", ascending=False, kind="stable")
@@ -25,7 +25,7 @@ def ranked(runs: Mapping[str, Run], failed: Mapping[str, str]) -> pd.DataFrame:
     return table.assign(model=table.index, error=pd.Series(failed, dtype="str"))
 
 
-def _behind_best(runs: list[Run]) -> list[bool]:
+def _behind_best(runs: list[BacktestData]) -> list[bool]:
     """Test each edge against the first, allowing for the number of pairs."""
     pairs = max(1, len(runs) * (len(runs) - 1) // 2)
     needed = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / 2 / pairs)
@@ -40,7 +40,7 @@ def _behind_best(runs: list[Run]) -> list[bool]:
     ]
 
 
-def _block_errors(run: Run) -> np.ndarray:
+def _block_errors(run: BacktestData) -> np.ndarray:
     """Return each block's share of the error in the run's edge."""
     returns = run.trades["return_bps"].to_numpy()
     bars = run.curves["close"].index
@@ -49,7 +49,7 @@ def _block_errors(run: Run) -> np.ndarray:
     return np.bincount(blocks, shares, len(bars) // _BLOCK_BARS + 1)
 
 
-def overlap(runs: Mapping[str, Run]) -> pd.DataFrame:
+def overlap(runs: Mapping[str, BacktestData]) -> pd.DataFrame:
     """Return the Jaccard index of each pair's flagged bars; NaN if neither has any."""
     flagged = np.array([run.curves["flagged"] for run in runs.values()])
     flagged = flagged[:, flagged.any(axis=0)].astype(np.float64)

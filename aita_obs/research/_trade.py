@@ -1,7 +1,6 @@
 """From scores to a result."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,6 @@ from aita_obs.engine import (
     measure,
     plan_trades,
 )
-from aita_obs.reporting import Run
 from aita_obs.research._curves import Curves
 from aita_obs.research._notes import charged, run_notes
 from aita_obs.research._result import Result
@@ -66,24 +64,24 @@ def trade(scored: Scored, settings: Settings, ready: int = 0) -> Result:
         "gross_equity": gross.equity,
     }
     dates = pd.DatetimeIndex(period.dates.astype("M8[ns]"), name="date")
-    run = Run(
+    recipe = dict(scored.model.recipe)
+    if np.isfinite(flags.level[:ready]).any():
+        later = "the longer warm-up of a comparison"
+        recipe["python_only"] = [*recipe.get("python_only", ()), later]
+    return Result(
         summary=summary,
         curves=Curves(window.traded.index, flags, shared, own),
         trades=_trade_list(net, window.traded.index),
         returns=pd.Series(daily_returns(net.equity[day_ends], cash), dates),
         benchmark_returns=pd.Series(daily_returns(benchmark[day_ends], cash), dates),
-        settings=asdict(settings),
-        source=window.bars.about.source,
-        simulated=window.bars.about.simulated,
+        settings=settings,
+        bars=window.bars,
+        recipe=recipe,
+        feature_source=scored.model.features,
         features=scored.features,
         charged=charged(tape, settings),
         notes=run_notes(scored, flags, net),
     )
-    recipe = dict(scored.model.recipe)
-    if np.isfinite(flags.level[:ready]).any():
-        later = "the longer warm-up of a comparison"
-        recipe["python_only"] = [*recipe.get("python_only", ()), later]
-    return Result(run, settings, window.bars, scored.model.features, recipe)
 
 
 def summarise(

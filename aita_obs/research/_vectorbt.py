@@ -1,17 +1,15 @@
 """A result as a vectorbt Portfolio."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError
-
-if TYPE_CHECKING:
-    from aita_obs.research._result import Result
+from aita_obs.research.backtesting import BacktestData
 
 
-def to_portfolio(result: "Result") -> Any:
+def to_portfolio(result: BacktestData) -> Any:
     """Return a Portfolio with the result's fills, whose `value()` is its equity.
 
     All costs appear as fees. vectorbt charges nothing between orders, so carry is paid
@@ -25,7 +23,7 @@ def to_portfolio(result: "Result") -> Any:
             "to_vectorbt needs vectorbt. Install it with: "
             "pip install 'aita-obs[vectorbt]'"
         ) from None
-    trades, close = result.trades, result.run.curves["close"]
+    trades, close = result.trades, result.curves["close"]
     bars = np.column_stack(
         [close.index.get_indexer(trades[end]) for end in ("entry_time", "exit_time")]
     )
@@ -51,11 +49,11 @@ def to_portfolio(result: "Result") -> Any:
 
 
 def _entry_fees_and_marks(
-    result: "Result", bars: np.ndarray
+    result: BacktestData, bars: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Read, from the equity while each trade is open, what it has paid so far."""
     trades, equity = result.trades, result.equity.to_numpy()
-    marks = result.run.curves["close"].to_numpy(copy=True)
+    marks = result.curves["close"].to_numpy(copy=True)
     position = (trades["side"] * trades["units"]).to_numpy()
     # A trade that no close sees has no say in the equity: it pays half at each end.
     fees = trades["costs_paid"].to_numpy() / 2

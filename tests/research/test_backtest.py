@@ -176,7 +176,7 @@ def test_a_predictor_of_falls_shows_the_short_side_beside_the_default():
     market, early = ao.simulate(5000), {"predictor_refit_bars": 3000}
     result = ao.backtest(market, "LR:POT", **early)
     short = ao.backtest(market, "LR:POT", direction="short", **early)
-    assert result.run.always_short["net_profit"] == short.summary["net_profit"]
+    assert result.always_short["net_profit"] == short.summary["net_profit"]
     assert "Direction" in repr(result)
     assert "Direction" not in repr(short)
 

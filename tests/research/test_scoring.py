@@ -17,8 +17,8 @@ def test_a_comparison_scored_in_parts_equals_each_backtest(threshold):
     results = ao.compare(market, ["EC", "KNN"], **settings).results
     for name, result in results.items():
         alone = ao.backtest(market, name, **settings)
-        for curve, values in alone.run.curves.items():
-            pd.testing.assert_series_equal(result.run.curves[curve], values)
+        for curve, values in alone.curves.items():
+            pd.testing.assert_series_equal(result.curves[curve], values)
         assert result.notes == alone.notes
 
 
@@ -34,7 +34,7 @@ def test_progress_rises_across_the_parts_to_the_last_bar():
 def test_results_share_buy_and_hold_but_not_a_users_changes_to_it():
     one, other = ao.compare(ao.simulate(1000), ["EC", "HBOS"]).results.values()
     held = one.benchmark
-    assert np.shares_memory(*(r.run.curves["benchmark"] for r in (one, other)))
+    assert np.shares_memory(*(r.curves["benchmark"] for r in (one, other)))
     held[:] = 0
     assert one.benchmark.all()
     assert other.benchmark.all()

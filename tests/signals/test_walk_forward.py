@@ -80,4 +80,4 @@ def test_a_book_that_starts_late_leaves_earlier_scores_alone():
     whole, early = ao.backtest(market, "EC"), ao.backtest(market[:1000], "EC")
     pd.testing.assert_series_equal(whole.scores[:1000], early.scores, check_exact=True)
     assert early.scores.notna().sum() > 650
-    assert "spread" in whole.run.features
+    assert "spread" in whole.features

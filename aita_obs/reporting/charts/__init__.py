@@ -1,5 +1,6 @@
 """Matplotlib figures in the reports' style, alone or as parts of a page."""
 
+from aita_obs.reporting.charts._document import plot_chart
 from aita_obs.reporting.charts._figures import (
     NARROW,
     WIDE,
@@ -22,10 +23,19 @@ from aita_obs.reporting.charts._lines import (
     time_axis,
     utc_times,
 )
-from aita_obs.reporting.charts._document import plot_chart
 from aita_obs.reporting.charts._style import PALETTE, chart_style
-from aita_obs.reporting.document import BLUE, GREEN, GREY, INK, ORANGE, RED, SILVER, SKY, SLATE
 from aita_obs.reporting.charts._svg import chart, figure_html, svg
+from aita_obs.reporting.document import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    RED,
+    SILVER,
+    SKY,
+    SLATE,
+)
 
 __all__ = [
     "BLUE",

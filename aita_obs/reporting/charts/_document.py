@@ -91,7 +91,7 @@ def _draw_panel(axes: Axes, panel: Panel, legend: bool) -> None:
         name_rows(axes, panel.names)
         axes.margins(x=0.12)
     if panel.over_time:
-        time_axis(axes)
+        time_axis(axes, panel.zone)
     if panel.log_index:
         axes.set_xscale("log")
     if panel.log_values:
@@ -178,7 +178,7 @@ def _draw_bars(axes: Axes, panel: Panel, mark: Bars) -> None:
 
 def _draw_heat_map(axes: Axes, panel: Panel, mark: HeatMap) -> None:
     grid = mark.values.to_numpy(dtype=float)
-    reach = np.abs(grid[np.isfinite(grid)]).max(initial=0) or 1
+    reach = mark.reach or np.abs(grid[np.isfinite(grid)]).max(initial=0) or 1
     colours = colormaps["RdBu"].with_extremes(bad="#d5d9e0")
     image = axes.imshow(
         grid, colours, vmin=-reach, vmax=reach, aspect="auto", interpolation="none"

@@ -1,6 +1,7 @@
 """Time series that stay small however long they are."""
 
 from collections.abc import Mapping
+from datetime import UTC, tzinfo
 from typing import Any
 
 import numpy as np
@@ -34,16 +35,16 @@ def utc_times(times: pd.Index | pd.Series) -> np.ndarray:
     return np.asarray(times.to_numpy(dtype="datetime64[us]"))
 
 
-def time_axis(axes: Axes) -> None:
-    """Label the x axis with a few short UTC dates."""
+def time_axis(axes: Axes, zone: tzinfo = UTC) -> None:
+    """Label the x axis with a few short dates."""
     few = axes.bbox.width / axes.figure.dpi < WIDE / 2
-    locator = _SpacedDates("UTC", minticks=2 if few else 3, maxticks=5 if few else 9)  # type: ignore[no-untyped-call]
+    locator = _SpacedDates(zone, minticks=2 if few else 3, maxticks=5 if few else 9)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)
     days = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S.%f"]
     firsts = ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
     axes.xaxis.set_major_formatter(
         ConciseDateFormatter(  # type: ignore[no-untyped-call]
-            locator, "UTC", days, zero_formats=firsts, show_offset=False
+            locator, zone, days, zero_formats=firsts, show_offset=False
         )
     )
 

@@ -75,8 +75,9 @@ def compact(value: float, digits: int = 7) -> str:
 
 def span_text(summary: Mapping[str, Any]) -> str:
     """Return how many bars a summary covers, and when."""
-    start, end = (show(pd.Timestamp(summary[key])) for key in ("start", "end"))
-    return f"{counted(summary['bars'], 'bar')}, {start} to {end} UTC"
+    start, end = pd.Timestamp(summary["start"]), pd.Timestamp(summary["end"])
+    bars = counted(summary["bars"], "bar")
+    return f"{bars}, {show(start)} to {show(end)} {start.tzinfo or 'UTC'}"
 
 
 def cells(frame: pd.DataFrame, formats: Formats | None = None) -> list[list[str]]:

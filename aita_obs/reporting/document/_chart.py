@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from datetime import UTC, tzinfo
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +37,8 @@ class Panel:
         What runs along the bottom and, in a heat map, down the side.
     lowest : float, optional
         The value axis goes no lower than this, whatever the marks do.
+    order : sequence of str
+        Names from the top down, if not in the order in which the marks give them.
     """
 
     title: str
@@ -47,6 +50,7 @@ class Panel:
     log_index: bool = False
     log_values: bool = False
     lowest: float | None = None
+    order: Sequence[str] = ()
 
     @cached_property
     def plotted(self) -> list[Plotted]:
@@ -57,11 +61,17 @@ class Panel:
         return any(isinstance(x.values.index, pd.DatetimeIndex) for x in self.plotted)
 
     @cached_property
+    def zone(self) -> tzinfo:
+        """The zone in which times are shown: that of the first mark's index."""
+        return getattr(self.plotted[0].values.index, "tz", None) or UTC
+
+    @cached_property
     def names(self) -> list[str]:
         """The names down the side; none if the index holds times or numbers."""
         indexes = [mark.values.index for mark in self.plotted]
         named = (index for index in indexes if index.dtype.kind not in "iufM")
-        return list(dict.fromkeys(str(name) for index in named for name in index))
+        given = (str(name) for index in named for name in index)
+        return list(dict.fromkeys([*self.order, *given]))
 
     @property
     def inches(self) -> float:

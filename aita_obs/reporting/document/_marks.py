@@ -84,11 +84,13 @@ class HeatMap:
     """A grid of numbers, blue above zero and red below, the first row on top.
 
     It is the only mark of its panel. `framed` is the row and column, counted from
-    zero, of a cell to draw a frame around.
+    zero, of a cell to draw a frame around. Colours are darkest at `reach` from zero,
+    by default at the furthest value.
     """
 
     values: pd.DataFrame
     framed: tuple[int, int] | None = None
+    reach: float | None = None
     name = ""
 
 

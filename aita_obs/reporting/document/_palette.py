@@ -20,7 +20,15 @@ class Style(NamedTuple):
 # Nobody tells thirteen hues apart, so each of the first fourteen has its own shape:
 # seven filled, then seven hollow, shifted so that a hue gets another shape.
 STYLES = tuple(
-    Style(hue, SHAPES[(place + 2 * turn) % len(SHAPES)] + "-open" * (turn % 2), turn > 1)
+    Style(
+        hue, SHAPES[(place + 2 * turn) % len(SHAPES)] + "-open" * (turn % 2), turn > 1
+    )
     for turn in range(4)
     for place, hue in enumerate(_HUES)
 )
+
+
+def shade(share: float) -> str:
+    """Return a background for a number from -1 to 1: red below zero, blue above."""
+    hue = "213 94 0" if share < 0 else "0 114 178"
+    return f"rgb({hue} / {0.04 + 0.5 * abs(share):.2f})"

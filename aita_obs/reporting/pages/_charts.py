@@ -95,7 +95,9 @@ class PageCharts:
         """Return how long a series may be, for all to fit in `MOST_VALUES`."""
         marks = (x for chart in self._charts for p in chart.panels for x in p.plotted)
         columns = {id(x.values): (len(x.values), x.values.size) for x in marks}
-        lengths = np.array([n for n, size in columns.values() for _ in range(size // max(n, 1))])
+        lengths = np.array(
+            [n for n, size in columns.values() for _ in range(size // max(n, 1))]
+        )
         most = int(lengths.max(initial=0))
         while most > _LEAST_POINTS and np.minimum(lengths, most).sum() > MOST_VALUES:
             most = int(0.9 * most)
@@ -105,6 +107,7 @@ class PageCharts:
         return _settings(panel) | {
             "inches": panel.inches,
             "over_time": panel.over_time,
+            "zone": _zone(panel) if panel.over_time else None,
             "names": list(map(printable, panel.names)),
             "bar_width": panel.bar_width,
             "marks": [self._mark(panel, mark, most) for mark in panel.marks],
@@ -133,7 +136,10 @@ class PageCharts:
         size = 4 if panel.over_time and not isinstance(mark, Points) else 8
         arrays = {str(name): self._array(x, size) for name, x in rows.items()}
         labels = list(map(printable, getattr(mark, "labels", ())))
-        return found | {"labels": labels, "arrays": {"x": self._array(places, 8), **arrays}}
+        return found | {
+            "labels": labels,
+            "arrays": {"x": self._array(places, 8), **arrays},
+        }
 
     def _thinned(self, mark: Plotted, most: int) -> pd.DataFrame:
         """Keep about `most` rows: the extremes, and all that a close-up shows."""
@@ -165,6 +171,20 @@ def _columns(mark: Plotted) -> pd.DataFrame:
     beside = {name: getattr(mark, name, None) for name in ("low", "high", "base")}
     given = {name: np.asarray(x) for name, x in beside.items() if x is not None}
     return pd.DataFrame({"y": mark.values.to_numpy(), **given}, mark.values.index)
+
+
+def _zone(panel: Panel) -> dict[str, Any]:
+    """Return the zone's name, and its offsets from UTC with the times they begin."""
+    longest = max((mark.values.index for mark in panel.plotted), key=len)
+    utc = longest.as_unit("ms").asi8
+    local = pd.to_datetime(utc, unit="ms", utc=True).tz_convert(panel.zone)
+    offsets = local.tz_localize(None).as_unit("ms").asi8 - utc
+    changes = np.flatnonzero(np.diff(offsets, prepend=offsets[:1] + 1))
+    return {
+        "name": str(panel.zone),
+        "from": utc[changes].tolist(),
+        "offsets": offsets[changes].tolist(),
+    }
 
 
 def _settings(item: Panel | Mark) -> dict[str, Any]:

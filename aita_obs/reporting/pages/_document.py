@@ -34,11 +34,14 @@ def render_page(document: Document, files: Sequence[str] = ()) -> Markup:
     opening = [x for x in document.blocks if not isinstance(x, Section)]
     sections = [x for x in document.blocks if isinstance(x, Section)]
     sections += document.details()
-    if files:
-        sections.append(Section("Files", [Links("", {name: name for name in files})]))
+    ways = []
     if len(sections) >= _LEAST_CONTENTS:
         anchors = {x.title: f"#{parts.anchor(x.title)}" for x in sections}
-        sections.insert(0, Section("", [Links("Contents", anchors)]))
+        ways.append(Links("Contents", anchors))
+    if files:
+        ways.append(Links("Files", {name: name for name in files}))
+    if ways:
+        sections.insert(0, Section("", ways))
     charts = PageCharts()
     cards = [_html(each, charts) for each in (Section("", opening), *sections)]
     return parts.page(

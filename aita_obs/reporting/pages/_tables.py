@@ -15,6 +15,7 @@ from aita_obs.reporting.document import (
     is_figure,
     split_columns,
 )
+from aita_obs.reporting.document._palette import shade
 from aita_obs.reporting.pages._parts import address, part
 
 # The characters that page.css fits across a table, and between its columns.
@@ -50,12 +51,6 @@ def page_table(block: Table) -> Markup:
 def notebook_table(block: Table) -> Markup:
     """Return a table without links, since a notebook has no files beside it."""
     return _html(cells(block.frame, block.formats), Table(block.frame))
-
-
-def shade(share: float) -> str:
-    """Return a background for a number from -1 to 1: red below zero, blue above."""
-    hue = "213 94 0" if share < 0 else "0 114 178"
-    return f"rgb({hue} / {0.04 + 0.5 * abs(share):.2f})"
 
 
 def _html(rows: Sequence[Sequence[str]], block: Table, kind: str = "") -> Markup:

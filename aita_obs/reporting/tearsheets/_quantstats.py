@@ -52,6 +52,11 @@ def prepare() -> None:
     stats.drawdown_details = drawdown_details
     # It prints this fraction with a per cent sign, so that certain ruin reads "1.0%".
     stats.risk_of_ruin = lambda *given, **named: 100 * risk_of_ruin(*given, **named)
+    # It drops the sign, so that the more an account loses, the better it "recovers".
+    # Its summed returns may also differ in sign from what the account made.
+    stats.recovery_factor = lambda returns, *_, **__: (
+        stats.comp(returns) / abs(stats.max_drawdown(returns)).replace(0, math.nan)
+    )
     # It takes returns that are never negative and once above 100% for prices. No
     # argument stops that: `prepare_returns=False` does not reach every statistic.
     utils._prepare_returns = lambda data, *_, **__: data.copy()

@@ -13,7 +13,7 @@ from aita_obs.reporting.document import (
     show,
     span_text,
 )
-from aita_obs.reporting.text._files import json_pieces, to_json, write_csv, write_page
+from aita_obs.reporting.text._files import json_pieces, to_json, write_csv
 from aita_obs.reporting.text._terminal import print_table, print_text
 from aita_obs.reporting.text._view import View
 
@@ -35,5 +35,4 @@ __all__ = [
     "span_text",
     "to_json",
     "write_csv",
-    "write_page",
 ]

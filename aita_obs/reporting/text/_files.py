@@ -19,12 +19,6 @@ from aita_obs.reporting.document import printable
 _ROWS_AT_ONCE = 32_768
 
 
-def write_page(folder: Path, html: str, record: Mapping[str, Any]) -> None:
-    """Write report.html, and `record` as run.json."""
-    (folder / "report.html").write_text(html, encoding="utf-8")
-    (folder / "run.json").write_text(to_json(record) + "\n", encoding="utf-8")
-
-
 def write_csv(frames: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
     """Write the columns of a frame, or of several one after another, as UTF-8.
 

@@ -10,7 +10,17 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from aita_obs.reporting.document import Block, Facts, Formats, Heading, Paragraph, Remarks, Table, cells, printable
+from aita_obs.reporting.document import (
+    Block,
+    Facts,
+    Formats,
+    Heading,
+    Paragraph,
+    Remarks,
+    Table,
+    cells,
+    printable,
+)
 from aita_obs.reporting.document._brief import brief
 from aita_obs.reporting.document._layout import Rows, least_widths, split_columns
 

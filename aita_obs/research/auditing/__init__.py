@@ -2,6 +2,6 @@
 
 from aita_obs.research.auditing._audit import audit
 from aita_obs.research.auditing._result import Audit
-from aita_obs.research.auditing._search import SearchCost, search_cost
+from aita_obs.research.sweeping._search_cost import SearchCost, search_cost
 
 __all__ = ["Audit", "SearchCost", "audit", "search_cost"]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from aita_obs.core import InputError, Progress, Settings, TooLittleData, no_progress
 from aita_obs.market import Bars, load
-from aita_obs.reporting import ENOUGH_TRADES, show
+from aita_obs.reporting import show
 from aita_obs.research._models import build_models
 from aita_obs.research._record import fingerprint
 from aita_obs.research._scored import Scored
@@ -16,9 +16,10 @@ from aita_obs.research._scoring import flags_under, score_models
 from aita_obs.research._window import Window
 from aita_obs.research.auditing._findings import Candidate, examine, strongest, untried
 from aita_obs.research.auditing._result import Audit
-from aita_obs.research.auditing._search import TRIALS, cost_of, search_cost
 from aita_obs.research.auditing._subject import Subject
+from aita_obs.research.backtesting import ENOUGH_TRADES
 from aita_obs.research.sweeping import Sweep
+from aita_obs.research.sweeping._search_cost import TRIALS, cost_of, search_cost
 from aita_obs.signals import Model
 
 _CAUSAL_ONLY = (

@@ -7,18 +7,19 @@ from typing import Any
 
 import pandas as pd
 
-from aita_obs import reporting
 from aita_obs.core import Settings
 from aita_obs.research._scored import Scored
 from aita_obs.research._window import Window
 from aita_obs.research.auditing._controls import controls
 from aita_obs.research.auditing._curves import cost_curve, moves_after
+from aita_obs.research.auditing._data import TABLES
 from aita_obs.research.auditing._evidence import Evidence, weigh
 from aita_obs.research.auditing._result import Audit
-from aita_obs.research.auditing._search import SearchCost
 from aita_obs.research.auditing._subject import Subject
 from aita_obs.research.auditing._verdict import TOO_LITTLE, VERDICTS, Judgement
 from aita_obs.research.auditing._waterfall import waterfall
+from aita_obs.research.backtesting import caveats
+from aita_obs.research.sweeping._search_cost import SearchCost
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +68,14 @@ def examine(
         "row": chosen.row,
         "uses_future": result.summary["uses_future"],
     }
-    findings = reporting.Findings(
+    return Audit(
         summary=summary,
-        source=result.run.source,
-        caveats=reporting.caveats(result.run),
-        notes=[result.run.charged, *notes, *remarks, *result.notes],
-        search=search.summary,
+        result=result,
+        settings=subject.settings,
+        bars=window.bars,
+        caveats=caveats(result),
+        notes=[result.charged, *notes, *remarks, *result.notes],
+        search=search,
         waterfall=steps,
         cost_curve=cost_curve(subject, evidence) if evidence.trades else pd.DataFrame(),
         moves=moves_after(subject),
@@ -82,7 +85,6 @@ def examine(
             pd.Index([each.label for each in candidates], name="candidate"),
         ),
     )
-    return Audit(findings, search, result, subject.settings, window.bars)
 
 
 def untried(
@@ -94,14 +96,16 @@ def untried(
     sentence = f"{TOO_LITTLE.capitalize()}: no trade could be made in these bars."
     summary = _summary(", ".join(failures), judgement, window, search)
     simulated = {"simulated": "The bars are simulated."}
-    findings = reporting.Findings(
+    return Audit(
         summary=summary | {"sentence": sentence},
-        source=about.source,
+        result=None,
+        settings=settings,
+        bars=window.bars,
         caveats=simulated if about.simulated else {},
         notes=list(dict.fromkeys(map(str, failures.values()))),
-        search=search.summary,
+        search=search,
+        **dict.fromkeys(TABLES, pd.DataFrame()),
     )
-    return Audit(findings, search, None, settings, window.bars)
 
 
 def _summary(

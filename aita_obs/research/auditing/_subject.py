@@ -36,7 +36,7 @@ class Subject:
     @classmethod
     def of(cls, scored: Scored, settings: Settings) -> "Subject":
         result, tape = trade(scored, settings), scored.window.tape
-        signals = result.run.curves["signal"].to_numpy()
+        signals = result.curves["signal"].to_numpy()
         planned, terms = plan_trades(tape, signals, settings), Terms.of(settings)
         return cls(
             scored,

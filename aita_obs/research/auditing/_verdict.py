@@ -5,8 +5,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from aita_obs.reporting import ENOUGH_TRADES, show
+from aita_obs.reporting import show
 from aita_obs.research.auditing._evidence import Evidence
+from aita_obs.research.backtesting import ENOUGH_TRADES
 
 VERDICTS = ("too little data", "no edge found", "edge below costs", "edge after costs")
 TOO_LITTLE, NO_EDGE, BELOW_COSTS, AFTER_COSTS = VERDICTS

@@ -3,22 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aita_obs import reporting
 from aita_obs.core import InputError, Rule
 from aita_obs.predictors import auc, auc_interval, best_threshold, precision_recall
+from aita_obs.reporting import Files, Reportable
+from aita_obs.reporting.document import Chart, Document
 from aita_obs.research._record import run_record
-from aita_obs.research._shown import Shown
+from aita_obs.research.forecasting._document import describe, probability_chart
 from aita_obs.research.forecasting._origin import Origin
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 
 RELIABLE_POSITIVES = 30
 # A backtest repeats the notes of a Series. It cannot shift this one itself: the note
@@ -31,7 +27,7 @@ _ONE_BAR_LATE = (
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Forecast(Shown):
+class Forecast(Reportable):
     """A classifier's record on the last 20% of bars. `backtest` can trade it.
 
     Every figure is computed from `probabilities`, so it follows them through
@@ -182,14 +178,14 @@ class Forecast(Shown):
             ascending=False, kind="stable"
         )
 
-    def plot(self) -> "Figure":
-        """Draw the probabilities, and the anomalies that came."""
-        return self.view.plot()
+    def document(self) -> Document:
+        source = self.origin.moves.bars.about.source
+        return describe(self.summary, self.alarms, self._bars, source, self.notes)
 
-    def save(
-        self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
-    ) -> Path:
-        """Write a report and the tables to a new or empty folder, and return it."""
+    def _chart(self) -> Chart:
+        return probability_chart(self._bars, self.threshold)
+
+    def _files(self, recipe: Mapping[str, Any] | None) -> Files:
         model = self.origin.predictor
         made = {"model": self.name, "horizon": model.horizon, "mode": self.mode}
         made |= {
@@ -199,9 +195,12 @@ class Forecast(Shown):
         }
         moves = self.origin.moves
         record = run_record(moves.bars, moves.settings.updated(seed=self._seed), made)
-        with reporting.output_folder(Path(out) if out else None, self.name) as output:
-            self.view.write(output.staging, record)
-        return output.path
+        marks = {"simulated": True} if self.simulated else {}
+        tables = {
+            "summary": pd.DataFrame([self.summary]),
+            "probabilities": self._bars.reset_index().assign(**marks),
+        }
+        return Files(label=self.name, record=record, tables=tables)
 
     @property
     def _seed(self) -> int:
@@ -216,15 +215,8 @@ class Forecast(Shown):
         return _known(self.outcomes, self._aligned)
 
     @property
-    def view(self) -> reporting.ForecastView:
-        bars = pd.DataFrame({"probability": self._aligned, "anomaly": self.outcomes})
-        return reporting.ForecastView(
-            self.summary,
-            self.alarms,
-            bars,
-            self.origin.moves.bars.about.source,
-            self.notes,
-        )
+    def _bars(self) -> pd.DataFrame:
+        return pd.DataFrame({"probability": self._aligned, "anomaly": self.outcomes})
 
 
 def _known(labels: pd.Series, scores: pd.Series) -> tuple[np.ndarray, np.ndarray]:

@@ -1,69 +1,33 @@
 """Walk-forward selection: what choosing the best setting would really have made."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aita_obs import reporting
 from aita_obs.core import InputError, Settings, TooLittleData, choose
 from aita_obs.engine import sharpe
 from aita_obs.research._backtest import backtest
 from aita_obs.research._scored import Scored
-from aita_obs.research._shown import Shown
 from aita_obs.research._trade import trade
 from aita_obs.research._window import Window
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from aita_obs.research.sweeping._result import Sweep
+from aita_obs.research.sweeping._data import SweepData
+from aita_obs.research.sweeping._record import sweep_record
+from aita_obs.research.sweeping._selection_result import Selection
+from aita_obs.research.sweeping._wording import sweep_caveats
 
 _STRETCHES = 5
 _LEAST_DATES = 2  # One date gives no deviation.
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Selection(Shown):
-    """The setting chosen for each stretch, beside the best in hindsight.
-
-    Attributes
-    ----------
-    table : DataFrame
-        A row per traded stretch: its dates, the sweep's `row` and settings, the figure
-        it was `chosen_on`, and the `net_return_pct` it then made. Where no row had a
-        figure, nothing is traded.
-    returns : DataFrame
-        Daily net returns, `walk_forward` and `hindsight`, from the second stretch on.
-    summary : mapping
-        The return and Sharpe of both on those dates, and how the choice was made.
-    """
-
-    table: pd.DataFrame
-    returns: pd.DataFrame
-    summary: Mapping[str, Any]
-
-    @property
-    def equity(self) -> pd.DataFrame:
-        """Both curves at the end of each date, starting from 1."""
-        return (1 + self.returns).cumprod()
-
-    @property
-    def view(self) -> reporting.Walked:
-        return reporting.Walked(self.table, self.equity, self.summary)
-
-    def plot(self) -> "Figure":
-        """Draw both curves."""
-        return self.view.plot()
-
-
 def select(
-    sweep: "Sweep",
+    sweep: SweepData,
     dates: np.ndarray,
     returns: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]],
     stretches: int | None,
@@ -118,10 +82,10 @@ def select(
             summary[f"{name}_{key}"] = float(
                 _figure(key, values.to_numpy(), periods[best])
             )
-    summary |= {"stretches": len(edges) - 1, "caveats": reporting.sweep_caveats(table)}
+    summary |= {"stretches": len(edges) - 1, "caveats": sweep_caveats(table)}
     names = ["from", "to", "row", *sweep.swept, "chosen_on", "net_return_pct"]
     chosen = pd.DataFrame(turns, columns=names).astype({"row": "Int64"})
-    return Selection(chosen, both, summary)
+    return Selection(chosen, both, summary, partial(sweep_record, sweep._search))
 
 
 def _edges(dates: int, stretches: Any) -> list[int]:
@@ -150,7 +114,7 @@ def _figure(by: str, returns: np.ndarray, periods_per_year: Any) -> np.ndarray:
 
 
 def _trade(
-    sweep: "Sweep", row: int, dates: pd.DatetimeIndex, growth: float
+    sweep: SweepData, row: int, dates: pd.DatetimeIndex, growth: float
 ) -> pd.Series:
     """Return the daily returns of a backtest of `row` on `dates` alone.
 

@@ -11,7 +11,7 @@ from aita_obs.market import load
 from aita_obs.research._models import build_models
 from aita_obs.research.parallel import check_workers
 from aita_obs.research.sweeping._grid import Grid
-from aita_obs.research.sweeping._result import Sweep
+from aita_obs.research.sweeping._report import Sweep
 from aita_obs.research.sweeping._search import Search
 from aita_obs.research.sweeping._table import tabulate
 

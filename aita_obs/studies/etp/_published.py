@@ -32,7 +32,7 @@ def beside_the_paper(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         for finding, paper, here in findings(tables[name])
         if here
     ]
-    return pd.DataFrame(rows, columns=["table", "finding", "paper", "here"])
+    return pd.DataFrame(rows, columns=["table", "finding", "published", "here"])
 
 
 def _span(table: pd.DataFrame, column: str, spec: str, **where: str) -> str:

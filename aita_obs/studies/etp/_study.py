@@ -1,71 +1,34 @@
 """What the ETP study returns."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import pandas as pd
-
-from aita_obs import reporting
 from aita_obs.core import InputError
-from aita_obs.predictors import LabelRules
-from aita_obs.research._shown import Shown
+from aita_obs.reporting import Files, Reportable
+from aita_obs.reporting.document import Chart, Document
+from aita_obs.studies.etp._data import EtpData
+from aita_obs.studies.etp.report import aucs, describe
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
+class EtpStudy(EtpData, Reportable):
+    """The ETP paper, rerun. `EtpData` lists what it holds.
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class EtpStudy(Shown):
-    """The ETP paper, rerun.
-
-    Attributes
-    ----------
-    tables : mapping of str to DataFrame
-        Each is saved as a CSV file. One that would have no rows is absent, and
-        `unsupported` says why.
-    notes : tuple of str
-        What was assumed or dropped.
+    `plot` draws each AUC with its interval, beside that of volatility alone.
     """
 
-    tables: Mapping[str, pd.DataFrame]
-    notes: tuple[str, ...]
-    rules: LabelRules
-    simulated: bool
-    record: Mapping[str, Any]
+    def document(self) -> Document:
+        return describe(self)
 
-    @property
-    def unsupported(self) -> pd.DataFrame:
-        """Each analysis that the data cannot support, the instrument and the reason."""
-        none = pd.DataFrame(columns=["analysis", "instrument", "reason"])
-        return self.tables.get("unsupported", none)
-
-    @cached_property
-    def view(self) -> reporting.EtpView:
-        return reporting.EtpView(
-            self.tables, self.notes, asdict(self.rules), self.simulated
-        )
-
-    def plot(self) -> "Figure":
-        """Draw each AUC with its interval, beside that of volatility alone."""
+    def _chart(self) -> Chart:
         if "forecasts" not in self.tables:
             raise InputError(
                 "No forecast could be scored, so there is no AUC to draw. "
                 "study.unsupported says why."
             )
-        return self.view.plot()
+        return aucs(self)
 
-    def save(
-        self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
-    ) -> Path:
-        """Write the report and its tables, as `Result.save` does."""
+    def _files(self, recipe: Mapping[str, Any] | None) -> Files:
         record = {**self.record, "recipe": {**self.record["recipe"], **(recipe or {})}}
         marks = {"simulated": True} if self.simulated else {}
-        with reporting.output_folder(Path(out) if out else None, "study-etp") as output:
-            reporting.write_page(output.staging, self.view.page(), record)
-            for name, table in self.tables.items():
-                path = output.staging / f"{name}.csv"
-                reporting.write_csv(table.assign(**marks), path)
-        return output.path
+        tables = {name: table.assign(**marks) for name, table in self.tables.items()}
+        return Files(label="study-etp", record=record, tables=tables)

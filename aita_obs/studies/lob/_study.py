@@ -1,74 +1,38 @@
 """The thirteen detectors under the paper's protocol and without look-ahead."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import pandas as pd
-
-from aita_obs import reporting
 from aita_obs.core import Progress, Settings, no_progress
 from aita_obs.features import BOOK_FEATURES, OrderBookFeatures
 from aita_obs.market import load, simulate
-from aita_obs.research._compare import Comparison, compare
+from aita_obs.reporting import Files, Reportable
+from aita_obs.reporting.document import Chart, Document
+from aita_obs.research._compare import compare
 from aita_obs.research._models import build_models
 from aita_obs.research._recipe import with_given
 from aita_obs.research._record import run_record
-from aita_obs.research._shown import Shown
 from aita_obs.research._window import Window
+from aita_obs.studies.lob._charts import profit_per_trade
+from aita_obs.studies.lob._data import LobData
 from aita_obs.studies.lob._detection import detection_aucs
-from aita_obs.studies.lob._published import BUY_AND_HOLD_PROFIT, published
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from aita_obs.studies.lob._document import describe
+from aita_obs.studies.lob._published import published
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class LobStudy(Shown):
-    """The order-book paper, rerun.
+class LobStudy(LobData, Reportable):
+    """The order-book paper, rerun. `LobData` lists what it holds.
 
-    Attributes
-    ----------
-    comparisons : mapping
-        A `Comparison` for each protocol and each of "with book" and "without book".
-    detection : DataFrame
-        Each detector's ROC AUC on each kind of planted anomaly.
+    `plot` draws profit per trade: published, under the paper's protocol, and causal.
     """
 
-    comparisons: Mapping[tuple[str, str], Comparison]
-    detection: pd.DataFrame
-    settings: Settings
+    def document(self) -> Document:
+        return describe(self)
 
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """The summary of each model, under each protocol and set of features."""
-        tables = [
-            comparison.table.assign(protocol=protocol, features=features)
-            for (protocol, features), comparison in self.comparisons.items()
-        ]
-        return pd.concat(tables, ignore_index=True)
+    def _chart(self) -> Chart:
+        return profit_per_trade(self)
 
-    @cached_property
-    def view(self) -> reporting.LobView:
-        bars = next(iter(self.comparisons.values())).baseline.bars
-        return reporting.LobView(
-            {key: comparison.view for key, comparison in self.comparisons.items()},
-            published(),
-            BUY_AND_HOLD_PROFIT,
-            self.detection,
-            pd.DataFrame(dict(bars.columns), bars.index, copy=False),
-        )
-
-    def plot(self) -> "Figure":
-        """Draw profit per trade: published, under the paper's protocol, and causal."""
-        return self.view.plot()
-
-    def save(
-        self, out: str | Path | None = None, recipe: Mapping[str, Any] | None = None
-    ) -> Path:
-        """Write the report and its tables, as `Result.save` does."""
+    def _files(self, recipe: Mapping[str, Any] | None) -> Files:
         # The causal run saw the most bars.
         bars = list(self.comparisons.values())[-1].baseline.bars
         # The first run was given no features, as the study was.
@@ -81,11 +45,7 @@ class LobStudy(Shown):
             .reset_index()
             .assign(simulated=True),
         }
-        with reporting.output_folder(Path(out) if out else None, "study-lob") as output:
-            reporting.write_page(output.staging, self.view.page(), record)
-            for name, table in tables.items():
-                reporting.write_csv(table, output.staging / f"{name}.csv")
-        return output.path
+        return Files(label="study-lob", record=record, tables=tables)
 
 
 def study_lob(

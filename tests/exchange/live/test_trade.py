@@ -109,8 +109,8 @@ def test_backtesting_the_recording_matches_the_run(tmp_path):
     pd.testing.assert_frame_equal(recorded, traded[recorded.columns], check_exact=True)
     result = ao.backtest(recorded, settings=settings, start=START)
     assert_agree(logged(tmp_path), result)
-    assert "imbalance" in result.run.features
-    assert "walk through the book" in result.run.charged
+    assert "imbalance" in result.features
+    assert "walk through the book" in result.charged
     # Bars that were recorded in part keep their candle.
     np.testing.assert_allclose(traded["volume"], MARKET["volume"].iloc[176:196])
     assert traded["trade_gap"].notna().sum() == 11

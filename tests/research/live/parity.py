@@ -52,7 +52,7 @@ def assert_agree(events, result, rtol=0.0, late_ends=()):
     judged = result.threshold.notna().to_numpy()
     assert (marks["score"].notna().to_numpy() == judged).all()
     assert_allclose(marks["score"][judged].astype(float), result.scores[judged], rtol)
-    flagged = result.run.curves["flagged"]
+    flagged = result.curves["flagged"]
     assert column(events, "anomaly", "time") == flagged.index[flagged].tolist()
     raised = {event["time"]: event["side"] for event in of_kind(events, "signal")}
     assert raised == result.signals[result.signals != 0].to_dict()

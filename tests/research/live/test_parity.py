@@ -59,7 +59,7 @@ def test_book_costs_and_carry_agree():
     book = [name for name in market if name.startswith(("bid", "ask", "imbalance"))]
     market.loc[market.index[150:175], book] = np.nan
     _, result, _ = check(market, cash=1e7, hold_bars=3)
-    assert "walk through the book" in result.run.charged
+    assert "walk through the book" in result.charged
     # Carry counts days from the first bar that the engine is shown.
     check(market, carry_bps_per_day=500, hold_bars=9, warm=150, rtol=1e-12)
 
@@ -163,8 +163,8 @@ def test_real_bars_agree_across_restarts(shared):
     assert_agree(events, result)
     live = trader.result()
     pd.testing.assert_frame_equal(
-        pd.DataFrame(dict(live.run.curves)),
-        pd.DataFrame(dict(result.run.curves)),
+        pd.DataFrame(dict(live.curves)),
+        pd.DataFrame(dict(result.curves)),
         check_exact=True,
     )
     pd.testing.assert_frame_equal(live.trades, result.trades, check_exact=True)

@@ -65,8 +65,9 @@ class ChartView {
                      ["−", "Zoom out", move(0, 2.5)], ["Reset", "Reset", () => this.zoom(this.home)]];
     for (const [textContent, ariaLabel, onclick] of buttons)
       element("button", tools, { textContent, ariaLabel, title: ariaLabel, onclick });
-    if (!matchMedia("(pointer: coarse)").matches)
-      element("span", tools, { textContent: "Drag across a chart to zoom, or along its dates to pan. Times are UTC." });
+    const drag = matchMedia("(pointer: coarse)").matches ? "" : "Drag across a chart to zoom, or along its dates to pan. ";
+    const { zone } = this.panels.find(panel => panel.over_time);
+    element("span", tools, { textContent: `${drag}Times: ${zone.name}.` });
   }
 
   addPanels(beside) {
@@ -127,17 +128,17 @@ class ChartView {
       crowded ||= figure.crowded;
       const isNew = !plot.data;
       Plotly.react(plot, figure.traces, figure.layout, { displayModeBar: false, doubleClick: false, showTips: false });
-      if (isNew && panel.over_time) this.follow(plot);
+      if (isNew && panel.over_time) this.follow(plot, panel.zone);
     });
     this.status.textContent =
       (crowded ? " Thinned to fit: of points too close to tell apart, the highest and lowest are drawn. Zoom in for more." : "") +
       (this.thinned ? " To stay small, this page holds only the highest and lowest of each short stretch, and every bar around a table's rows. The CSV files are complete." : "");
   }
 
-  follow(plot) {
+  follow(plot, zone) {
     plot.on("plotly_relayout", change => {
       if (Object.keys(change).some(key => key.startsWith("xaxis.range")))
-        setTimeout(() => this.zoom(plot.layout.xaxis.range.map(dateValue)));
+        setTimeout(() => this.zoom(plot.layout.xaxis.range.map(text => dateValue(text, zone))));
     });
     plot.on("plotly_doubleclick", () => this.zoom(this.home));
   }

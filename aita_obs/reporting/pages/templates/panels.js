@@ -7,9 +7,14 @@ const LETTER_PIXELS = 6.5;
 // Plotly reads some HTML in its strings, and users' names must stay text.
 const plain = text => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 const faint = (colour, opacity) => colour + Math.round(255 * opacity).toString(16).padStart(2, "0");
-// Plotly would take a number for a local time, and takes a string as it stands.
-const dateText = time => new Date(time).toISOString().slice(0, -1);
-const dateValue = text => Date.parse(`${text.length > 10 ? text.replace(" ", "T") : `${text}T00:00`}Z`);
+// Plotly would show a number in the reader's zone, and shows a string as it stands.
+const offsetAt = (time, zone) => zone.offsets[Math.max(search(zone.from, time + 1) - 1, 0)] ?? 0;
+const dateText = (time, zone) => new Date(time + offsetAt(time, zone)).toISOString().slice(0, -1);
+
+function dateValue(text, zone) {
+  const local = Date.parse(`${text.length > 10 ? text.replace(" ", "T") : `${text}T00:00`}Z`);
+  return local - offsetAt(local - offsetAt(local, zone), zone);
+}
 
 // Long names differ at their ends, so it is the middle that goes.
 function shortened(name, most) {
@@ -82,7 +87,7 @@ const TRACES = {
 
 function tracesOf(mark, view) {
   const column = name => view.rows.map(n => (Number.isFinite(mark.data[name][n]) ? mark.data[name][n] : null));
-  const x = view.panel.over_time ? column("x").map(dateText) : column("x");
+  const x = view.panel.over_time ? column("x").map(time => dateText(time, view.panel.zone)) : column("x");
   const format = mark.kind == "Points" && view.panel.over_time && !mark.data.low ? ",.12~r" : ",.7~r";
   return TRACES[mark.kind](mark, column, view).map(own => {
     const trace = { x, name: plain(mark.name), yhoverformat: format, ...own };
@@ -96,7 +101,7 @@ function tracesOf(mark, view) {
 }
 
 function shapeOf(mark, panel) {
-  const place = value => (panel.over_time ? dateText(value) : value);
+  const place = value => (panel.over_time ? dateText(value, panel.zone) : value);
   const upright = { yref: "paper", y0: 0, y1: 1, layer: "below" };
   if (mark.kind == "Span")
     return { type: "rect", x0: place(mark.start), x1: place(mark.end), ...upright,
@@ -144,7 +149,7 @@ function heatMap(mark, panel, width) {
   const layout = baseLayout(panel, width);
   const values = [...mark.data.y].map(value => (Number.isFinite(value) ? value : null));
   const z = mark.rows.map((_, row) => values.slice(row * mark.columns.length, (row + 1) * mark.columns.length));
-  const reach = Math.max(...values.map(Math.abs)) || 1;
+  const reach = mark.reach ?? (Math.max(...values.map(Math.abs)) || 1);
   const [across, down] = [(width - 150) / mark.columns.length, (layout.height - 70) / mark.rows.length];
   const ticks = (labels, step) => {
     const tickvals = positions(0, labels.length).filter(n => n % Math.ceil(step) == 0);
@@ -195,8 +200,8 @@ function figureOf(panel, shown, range, width) {
   if (panel.names.length) nameRows(layout, panel, width);
   if (panel.over_time) {
     Object.assign(layout.xaxis, {
-      type: "date", range: range.map(dateText), fixedrange: false, rangeslider: { visible: false },
-      nticks: Math.round(pixels / 90) + 1, tickangle: 0, hoverformat: "%Y-%m-%d %H:%M:%S UTC",
+      type: "date", range: range.map(time => dateText(time, panel.zone)), fixedrange: false, rangeslider: { visible: false },
+      nticks: Math.round(pixels / 90) + 1, tickangle: 0, hoverformat: "%Y-%m-%d %H:%M:%S",
     });
     // On a touch screen a drag must scroll the page, so the buttons do the zooming.
     layout.dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom";

@@ -1,5 +1,0 @@
-"""The order-book study: its tables, charts and page."""
-
-from aita_obs.reporting.lob._view import LobView
-
-__all__ = ["LobView"]

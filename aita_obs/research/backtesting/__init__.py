@@ -1,0 +1,45 @@
+"""One run's data, and how it is described: its sentence, tables, charts and files."""
+
+from aita_obs.research.backtesting._charts import run_chart, signal_panels
+from aita_obs.research.backtesting._data import BacktestData, explain_together
+from aita_obs.research.backtesting._document import (
+    TERMS,
+    describe,
+    figures,
+    inputs_section,
+)
+from aita_obs.research.backtesting._events import anomaly_blocks
+from aita_obs.research.backtesting._files import run_tables, summary_rows, tearsheet
+from aita_obs.research.backtesting._tables import EDGE_COLUMNS, edge_row, money
+from aita_obs.research.backtesting._takeaway import (
+    EDGE_KEY,
+    ENOUGH_TRADES,
+    NOTABLE_BPS,
+    caveats,
+    firm_edge_bps,
+    takeaway,
+)
+
+__all__ = [
+    "EDGE_COLUMNS",
+    "EDGE_KEY",
+    "ENOUGH_TRADES",
+    "NOTABLE_BPS",
+    "TERMS",
+    "BacktestData",
+    "anomaly_blocks",
+    "caveats",
+    "describe",
+    "edge_row",
+    "explain_together",
+    "figures",
+    "firm_edge_bps",
+    "inputs_section",
+    "money",
+    "run_chart",
+    "run_tables",
+    "signal_panels",
+    "summary_rows",
+    "takeaway",
+    "tearsheet",
+]

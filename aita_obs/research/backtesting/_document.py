@@ -1,0 +1,133 @@
+"""The document that describes one run."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from functools import partial
+
+import pandas as pd
+
+from aita_obs import __version__
+from aita_obs.reporting.document import (
+    Block,
+    Chart,
+    Document,
+    Facts,
+    Finding,
+    Folded,
+    Formats,
+    Glossary,
+    Paragraph,
+    Section,
+    Table,
+    show,
+    span_text,
+)
+from aita_obs.research.backtesting._charts import edge_chart, run_chart, volume_panels
+from aita_obs.research.backtesting._data import BacktestData
+from aita_obs.research.backtesting._events import anomaly_blocks, trade_blocks
+from aita_obs.research.backtesting._tables import (
+    account_facts,
+    directions,
+    edge_by_period,
+    edge_by_side,
+    money,
+    outcomes,
+    trade_facts,
+)
+from aita_obs.research.backtesting._takeaway import (
+    EDGE_KEY,
+    caveats,
+    look_ahead,
+    outcome,
+    remarks,
+    takeaway,
+    title,
+)
+
+_TERMS = {
+    "Gross and net": "Gross is the same run with no costs. Net pays them.",
+    "Profit": "In the currency in which the prices are quoted.",
+    "bps": "Basis points: hundredths of one per cent.",
+    "Edge": "The mean gross return of a trade, every trade weighted equally.",
+    "Standard error": (
+        "How far luck alone would move the edge, were the trades independent. "
+        "An edge within two of them cannot be told from zero."
+    ),
+    "Break-even cost": (
+        "Half the edge: the most that fee, spread and slippage may take on each "
+        "fill. Below zero, the trades lose even when trading is free."
+    ),
+    "Buy-and-hold": (
+        "Bought when the strategy could first trade, held to the end, and charged "
+        "the same costs."
+    ),
+    "Sharpe": "From daily net returns, with no risk-free rate.",
+}
+TERMS = Folded("What these terms mean", [Glossary(_TERMS)])
+
+
+def describe(run: BacktestData) -> Document:
+    protocol = f"Protocol: {run.summary['protocol']}."
+    return Document(
+        title=title(run),
+        subtitle=[
+            span_text(run.summary),
+            f"{protocol} Uses the future: {look_ahead(run)}.",
+        ],
+        caveats=caveats(run),
+        blocks=[
+            Finding([f"{takeaway(run)} {outcome(run)}"], EDGE_KEY),
+            *figures(run),
+            *map(Table, directions(run)),
+            remarks(run),
+            TERMS,
+        ],
+        details=partial(_details, run),
+    )
+
+
+def figures(run: BacktestData) -> list[Block]:
+    """Return the tables of the run's results."""
+    return [Table(outcomes(run)), Facts([trade_facts(run), account_facts(run)])]
+
+
+def _details(run: BacktestData) -> Iterator[Section]:
+    whole = run_chart(run)
+    # Sharing the panels lets a page hold their data once.
+    close_up = Chart([*whole.panels[2:], *volume_panels(run)])
+    yield Section("Equity, price and score", [whole])
+    yield Section("Anomalies", anomaly_blocks(run, close_up))
+    yield Section("Trades", trade_blocks(run, close_up))
+    yield from _edge_sections(run)
+    yield inputs_section(run, run.features)
+
+
+def _edge_sections(run: BacktestData) -> Iterator[Section]:
+    if run.trades.empty:
+        nothing = Paragraph("There were no trades, so there is no edge to measure.")
+        yield Section("Edge by week and by side", [nothing])
+        return
+    formats: Formats = {"Edge, bps": "+,.2f", "Net profit": partial(money, run)}
+    period, edges = edge_by_period(run.trades, run.zone)
+    dates = pd.Index(edges.index.strftime("%Y-%m-%d"), name=f"{period.title()} from")
+    numbers = Folded("The numbers", [Table(edges.set_axis(dates), formats)])
+    chart = edge_chart(edges, period, run.cost_bps)
+    yield Section(f"Edge by {period}", [chart, numbers])
+    yield Section("Edge by side", [Table(edge_by_side(run.trades), formats)])
+
+
+def inputs_section(run: BacktestData, used: Iterable[str]) -> Section:
+    """Return the section on the data, the `used` features and the settings."""
+    settings = [
+        (name, "not set" if value is None else show(value, ".12g"))
+        for name, value in asdict(run.settings).items()
+    ]
+    half = -(-len(settings) // 2)
+    features = ", ".join(used) or "none; the score was supplied"
+    blocks: list[Block] = [
+        Paragraph(f"Data: {run.source}; {span_text(run.summary)}."),
+        Paragraph(f"Features: {features}."),
+        Folded("Settings", [Facts([dict(settings[:half]), dict(settings[half:])])]),
+        Paragraph(f"Made by aita_obs {__version__}. run.json records its inputs."),
+    ]
+    return Section("Data, features and settings", blocks)

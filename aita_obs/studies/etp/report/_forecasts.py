@@ -1,0 +1,142 @@
+"""The ETP study's sections on prediction."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from aita_obs.reporting.document import (
+    UNDEFINED,
+    Block,
+    Folded,
+    Formats,
+    Paragraph,
+    Remarks,
+    Table,
+    show,
+)
+from aita_obs.studies.etp._data import EtpData
+from aita_obs.studies.etp.report._charts import aucs
+from aita_obs.studies.etp.report._summary import where_it_applies
+
+_KEYS = ["instrument", "target"]
+_FORECAST = [*_KEYS, "classifier", "mode"]
+_TOP = 5
+
+
+def spread(rows: pd.DataFrame, down: list[str], across: str) -> pd.DataFrame:
+    """Lay out the column `cell`, indexed by `down`, in the rows' order."""
+    wide = rows.pivot(index=down, columns=across, values="cell")
+    order = rows.set_index(down).index.unique()
+    return wide.reindex(index=order, columns=rows[across].unique()).fillna(UNDEFINED)
+
+
+def auc_tables(study: EtpData) -> Iterator[Block]:
+    every = study.tables["forecasts"]
+    yield Paragraph(
+        "Each classifier is fitted once, on the first 80% of bars, and scored on the "
+        "rest. Cumulative features reach back across sessions, and session features do "
+        "not; both are scored on the same bars. * marks under 30 anomalies among them, "
+        "which is unreliable."
+    )
+    yield aucs(study)
+    for mode, rows in every[every["horizon"] == 1].groupby("mode"):
+        cells = [_with_interval(row) for _, row in rows.iterrows()]
+        wide = spread(rows.assign(cell=cells), [*_KEYS, "positives"], "classifier")
+        yield Paragraph(f"With {mode} features:")
+        yield Table(wide.reset_index("positives"))
+    yield from _baselines(study)
+    yield from _horizons(study)
+
+
+def _with_interval(row: pd.Series) -> str:
+    low, high = show(row["auc_low"]), show(row["auc_high"])
+    return f"{show(row['auc'], '.3f')}{'*' * (not row['reliable'])} ({low}–{high})"
+
+
+def _baselines(study: EtpData) -> Iterator[Block]:
+    rows = study.tables["forecasts"].query("horizon == 1")
+    shown = rows[_FORECAST].assign(
+        **{
+            "AUC": rows["auc"],
+            "volatility alone": rows["volatility_auc"],
+            "mirrored label": rows["mirrored_auc"],
+            "MR's condition": rows["condition_auc"],
+            "average precision": rows["average_precision"],
+            "by chance": rows["positives"] / rows["bars"],
+        }
+    )
+    formats: Formats = dict.fromkeys(shown.columns[4:], where_it_applies)
+    yield Paragraph(
+        "Three baselines show what an AUC is worth. Volatility alone ranks bars by the "
+        "deviation of the last 30 returns. The mirrored label scores the same "
+        "probabilities against rises: an AUC as high there means that the model "
+        "foresees a move's size, not its direction. MR's condition, the sign of "
+        "momentum, is known in advance."
+    )
+    yield Folded(
+        "Baselines and average precision of every forecast",
+        [Table(shown.dropna(axis=1, how="all").set_index(_FORECAST), formats)],
+    )
+
+
+def _horizons(study: EtpData) -> Iterator[Block]:
+    rows = study.tables["forecasts"].query(
+        "classifier == 'LR' and mode == 'cumulative'"
+    )
+    if not (rows["horizon"] == 2).any():
+        return
+    yield Paragraph(
+        "Read literally, the paper's features end two bars before the label, though it "
+        "calls that one bar ahead. LR under both readings:"
+    )
+    rows = rows.assign(
+        cell=[_with_interval(row) for _, row in rows.iterrows()],
+        horizon="horizon=" + rows["horizon"].astype(str),
+    )
+    yield Table(spread(rows, _KEYS, "horizon"))
+
+
+def alarms(study: EtpData) -> Iterator[Block]:
+    rows = study.tables["forecasts"].query("horizon == 1")
+    figures = {
+        "threshold": "threshold",
+        "precision": "precision",
+        "recall": "recall",
+        "f1": "F1",
+    }
+    names = figures | {f"paper_{key}": f"{name} ‡" for key, name in figures.items()}
+    formats: Formats = dict.fromkeys(names.values(), ".3f")
+    yield Paragraph(
+        "An alarm is a calibrated probability above the threshold with the best F1 on "
+        "the end of the training bars. ‡ marks the paper's rule, the best on the "
+        "test bars themselves, which uses the future. Precision is n/a where there was "
+        "no alarm. The published thresholds, 0.436 to 0.950, are on class-weighted "
+        "scores, and are not comparable with these."
+    )
+    middle = rows.groupby("target", sort=False)[list(names)].median()
+    yield Table(middle.rename(columns=names).rename_axis("median"), formats)
+    shown = rows[[*_FORECAST, *names]].rename(columns=names)
+    yield Folded("Every forecast", [Table(shown.set_index(_FORECAST), formats)])
+
+
+def importance(study: EtpData) -> Iterator[Block]:
+    yield Paragraph(
+        "The AUC that RF loses on the test bars when one cumulative feature is "
+        "shuffled. Features that say the same thing hide each other's worth."
+    )
+    if (top := study.tables.get("top_features")) is not None:
+        cells = top["feature"] + " (" + top["instruments"].astype(str) + ")"
+        yield Paragraph(
+            "In brackets, the instruments on which it is among the first five."
+        )
+        yield Remarks(
+            notes=[
+                f"{target}: {', '.join(own)}"
+                for target, own in cells.groupby(top["target"], sort=False)
+            ]
+        )
+    rows = study.tables["importance"].query(f"rank <= {_TOP}")
+    shown = rows.rename(columns={"auc_lost": "AUC lost"}).set_index(_KEYS)
+    yield Folded(
+        "The first five of each instrument", [Table(shown, {"AUC lost": ".4f"})]
+    )
