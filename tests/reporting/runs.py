@@ -3,12 +3,24 @@
 import numpy as np
 import pandas as pd
 
-from aita_obs.reporting import Run
+from aita_obs.core import Settings
+from aita_obs.market import BarMetadata, Bars
+from aita_obs.research import Result
 
 CASH = 1500.0
 
 
-def make_run(bars=3000, freq="min", every=20, index=None, summary=None, **fields):
+def make_run(
+    bars=3000,
+    freq="min",
+    every=20,
+    index=None,
+    summary=None,
+    source="bars.csv",
+    simulated=False,
+    cash=CASH,
+    **fields,
+):
     """A random walk, with a one-bar trade after one bar in `every` (0: never)."""
     if index is None:
         index = pd.date_range("2024-01-01", periods=bars, freq=freq, tz="UTC")
@@ -48,6 +60,7 @@ def make_run(bars=3000, freq="min", every=20, index=None, summary=None, **fields
             "normalised": score / np.nanmax(score),
             "threshold": np.nanquantile(score, 0.95) / np.nanmax(score),
             "signal": 0,
+            "flagged": False,
             "equity": account(trades["net_profit"]),
             "gross_equity": account(500 * gain),
             "benchmark": CASH * close / close.iloc[0],
@@ -63,6 +76,7 @@ def make_run(bars=3000, freq="min", every=20, index=None, summary=None, **fields
         "end": index[-1],
         "bars": bars,
         "ruined": False,
+        "simulated": simulated,
         "uses_future": False,
         "long_trades": int((side > 0).sum()),
         "short_trades": int((side < 0).sum()),
@@ -85,20 +99,25 @@ def make_run(bars=3000, freq="min", every=20, index=None, summary=None, **fields
         "annual_figures_reliable": (index[-1] - index[0]).days >= 90,
         "stop_overshoot_bps": 0.0,
     }
+    times = index.as_unit("ns").asi8
+    about = BarMetadata(
+        interval_ns=int(times[1] - times[0]), source=source, simulated=simulated
+    )
     given = {
         "summary": figures | (summary or {}),
         "curves": curves,
         "trades": trades,
         "returns": returns,
         "benchmark_returns": daily(curves["benchmark"]),
-        "settings": {"cash": CASH, "size": 0.3333, "fee_bps": 8.0, "start": None},
-        "source": "bars.csv",
-        "simulated": False,
+        "settings": Settings(cash=cash),
+        "bars": Bars.from_arrays(times, {"close": close.to_numpy()}, about, Settings()),
+        "feature_source": None,
+        "recipe": {},
         "features": ["return", "volume"],
         "charged": "Charged 8 bps a fill; no quotes: spread not included.",
         "notes": ["2 bad bars were dropped."],
     }
-    return Run(**given | fields)
+    return Result(**given | fields)
 
 
 def daily(equity):

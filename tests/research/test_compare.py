@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import aita_obs as ao
+from aita_obs.research.comparing import merged_notes, takeaway
 from tests.markets import random_walk
 
 MARKET = ao.simulate(3000, seed=2)
@@ -75,7 +76,7 @@ def test_noise_is_seldom_told_apart_and_a_real_edge_is():
     planted = ao.simulate(edge_bps=30)
     comparison = ao.compare(planted, {"noise": noise(planted, 0), "EC": "EC"})
     assert comparison.table["behind_best"].to_dict() == {"EC": False, "noise": True}
-    assert "clearly ahead" in comparison.view.takeaway
+    assert "clearly ahead" in takeaway(comparison)
 
 
 def test_overlap_is_the_jaccard_index_and_the_baseline_is_the_largest_moves():
@@ -119,5 +120,17 @@ def test_the_report_holds_every_model_and_its_name_stays_text(tmp_path):
 
 def test_a_note_that_differs_only_in_its_figures_is_said_once():
     comparison = ao.compare(MARKET, ["EC", "HBOS", surge], cash=1e9)
-    [note] = [note for note in comparison.view.notes if "visible book" in note]
+    [note] = [note for note in merged_notes(comparison) if "visible book" in note]
     assert note.endswith("Likewise for 2 others.")
+
+
+@pytest.mark.filterwarnings("ignore:The score tracks")
+def test_the_takeaway_says_when_the_largest_moves_beat_every_model():
+    made = ao.simulation(3000, edge_bps=30)
+    marked = made.anomalies["edge"].astype(float)
+    clock = (made.bars.index.minute.to_series(made.bars.index) == 0).astype(float)
+    beaten = ao.compare(made.bars, {"clock": clock}, percentile=50)
+    plain = beaten.baseline.summary["edge_bps"]
+    assert f"The largest moves, with no model, had {plain:+.2f}" in takeaway(beaten)
+    ahead = ao.compare(made.bars, {"oracle": marked}, percentile=50)
+    assert "largest moves" not in takeaway(ahead)

@@ -88,7 +88,7 @@ class Panel:
         return _SLOT / max(len(self._side_by_side), 1)
 
     def places(self, mark: Plotted) -> np.ndarray:
-        """Return where each value goes: at its UTC time, its number or its name's row."""
+        """Return where each value goes: its UTC time, its number or its name's row."""
         index = mark.values.index
         if self.over_time:
             return np.asarray(index.to_numpy(dtype="datetime64[us]"))

@@ -126,7 +126,8 @@ def _results(study: LobData, number: int) -> Section:
         ]
         columns[f"Gain %, {source}"] = [show(g, "+,.2f") for g in figures["gain_pct"]]
     held = [f"{show(BUY_AND_HOLD_PROFIT, '+,.2f')} {PUBLISHED}"] + [
-        f"{show(runs.baseline.summary['buy_hold_profit'], '+,.2f')} under the {protocol} protocol"
+        f"{show(runs.baseline.summary['buy_hold_profit'], '+,.2f')} under the "
+        f"{protocol} protocol"
         for protocol, runs in study.main.items()
     ]
     return _section(

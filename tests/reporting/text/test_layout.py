@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
-from aita_obs.reporting.text import print_table, show, split_columns
+from aita_obs.reporting.document import split_columns
+from aita_obs.reporting.text import print_table, show
 
 
 def test_columns_are_shared_evenly_under_the_first():

@@ -8,7 +8,8 @@ import pytest
 from rich.console import Console
 
 from aita_obs import reporting
-from aita_obs.reporting import Run, print_table, show
+from aita_obs.reporting import print_table, show
+from aita_obs.research import Result
 from tests.reporting.runs import make_run
 
 
@@ -31,11 +32,11 @@ def test_gross_stands_beside_net_and_both_benchmarks():
 
 
 def test_small_cash_keeps_its_digits():
-    run = make_run(settings={"cash": 0.05}, summary={"net_profit": -0.00123})
+    run = make_run(cash=0.05, summary={"net_profit": -0.00123})
     assert row(run.text(), "Profit")[1] == "-0.0012300"
 
 
-@pytest.mark.parametrize("render", [Run.text, Run.html])
+@pytest.mark.parametrize("render", [Result.text, Result.html])
 def test_caveats_appear_when_they_apply_and_only_then(render):
     words = ["simulated", "uses the future", "unreliable"]
     flagged = make_run(simulated=True, summary={"uses_future": True})
@@ -105,7 +106,7 @@ def test_libraries_load_only_when_used():
 import sys
 from aita_obs.reporting import check_output, output_folder, prepare_tearsheets
 assert "pandas" not in sys.modules
-from aita_obs.reporting import Run, Findings, Runs, Swept, to_json
-assert not {"matplotlib", "jinja2", "quantstats"} & set(sys.modules)
+from aita_obs.reporting import Reportable, to_json
+assert not {"matplotlib", "jinja2", "plotly", "quantstats"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

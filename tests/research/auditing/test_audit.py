@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import aita_obs as ao
-from aita_obs.research.auditing import _search, search_cost
+from aita_obs.research.auditing import search_cost
+from aita_obs.research.sweeping import _search_cost
 from tests.markets import random_walk
 from tests.research.auditing.nulls import drifting
 
@@ -222,7 +223,7 @@ def test_a_sweep_is_judged_on_its_best_row(planted, monkeypatch):
     assert audit.search.sharpe == pytest.approx(best["sharpe"])
     assert ao.audit(planted, sweep, trials=6).summary == audit.summary
 
-    monkeypatch.setattr(_search, "MOST_SETTINGS", 3)
+    monkeypatch.setattr(_search_cost, "MOST_SETTINGS", 3)
     capped = search_cost(sweep, trials=6)
     assert capped.deflated_sharpe == audit.search.deflated_sharpe
     assert math.isnan(capped.overfitting_probability)

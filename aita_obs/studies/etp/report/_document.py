@@ -174,8 +174,8 @@ def _distributions(study: EtpData) -> Iterator[Block]:
     yield _table(shown.rename(columns=names), formats, keys=2)
     yield Remarks(
         notes=[
-            f"{row.instrument}, {row.distribution}: the likelihood still rose at the edge "
-            "of the range searched, so the fit is the best within it."
+            f"{row.instrument}, {row.distribution}: the likelihood still rose at the "
+            "edge of the range searched, so the fit is the best within it."
             for row in rows[rows["at_limit"]].itertuples()
         ]
     )
@@ -228,7 +228,7 @@ def _counts(study: EtpData) -> Iterator[Block]:
             **{f"{name}_pct": 100 * fits[name] for name in ("start", "scale", "level")}
         )
         yield Folded(
-            "POT's generalised Pareto fit, to the losses of the first 80% of bars",
+            "POT's generalised Pareto fit, to the first 80% of bars",
             [_table(shown, dict.fromkeys(shown.columns, ".4f"))],
         )
 

@@ -1,9 +1,8 @@
 import math
 
-import pandas as pd
 import pytest
 
-from aita_obs.reporting import ForecastView
+from aita_obs.research.forecasting._document import takeaway
 
 
 @pytest.mark.parametrize(
@@ -20,5 +19,4 @@ from aita_obs.reporting import ForecastView
 def test_the_takeaway_goes_by_the_interval(low, high, simple, reliable, words):
     summary = {"auc": (low + high) / 2, "auc_low": low, "auc_high": high}
     summary |= {"volatility_auc": simple, "reliable": reliable}
-    view = ForecastView(summary, pd.DataFrame(), pd.DataFrame(), "bars.csv", ())
-    assert words in view.takeaway
+    assert words in takeaway(summary)

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 import aita_obs as ao
-from aita_obs.reporting import sweep_caveats
-from aita_obs.reporting.charts import WIDE
-from aita_obs.reporting.sweep._charts import beside_the_best, heat_map
+from aita_obs.research.sweeping import _heat_maps
+from aita_obs.research.sweeping._wording import sweep_caveats
 from tests.research.sweeping.test_sweep import QUICK, spread_out
 
 NAME = "<b>$x_$ [red]"
@@ -24,21 +23,35 @@ def test_a_heat_map_holds_the_median_over_the_other_settings(sweep):
     assert "not verified" in figure.get_supxlabel()
 
 
-def test_a_page_takes_no_median_over_models_or_directions(sweep):
-    model = sweep.table["model"][sweep.best]
-    rows = sweep.table[sweep.table["model"] == model]
-    beside, held = beside_the_best(sweep.view, ["hold_bars", "percentile"])
-    assert held == ["model"]
-    figure = heat_map(beside, "hold_bars", "percentile", "edge_bps", WIDE)
-    own = rows.pivot(index="percentile", columns="hold_bars", values="edge_bps")
-    np.testing.assert_allclose(figure.axes[0].images[0].get_array(), own)
+@pytest.mark.parametrize("most_cells", [50, 2])
+def test_a_pages_frame_holds_the_best_rows_own_figure(sweep, most_cells, monkeypatch):
+    monkeypatch.setattr(_heat_maps, "MOST_CELLS", most_cells)
+    best = sweep.table.loc[sweep.best]
+    sections = list(_heat_maps.heat_map_sections(sweep))
+    assert len(sections) == 3
+    for section in sections:
+        panels = section.blocks[0].panels
+        for panel, key in zip(panels, (sweep.ranked_by, "edge_bps"), strict=True):
+            (grid,) = panel.marks
+            assert grid.values.iloc[grid.framed] == best[key]
+            assert grid.values.stack().isin(sweep.table[key]).all()
+
+
+def test_a_median_is_called_one_and_has_no_frame(sweep):
+    axes = sweep.plot("hold_bars", "percentile").axes[0]
+    assert "median of up to 2 rows" in axes.get_title("left")
+    assert not axes.patches
+
+
+def test_the_costs_come_before_the_figures(sweep):
+    assert "Charged a fee of" in repr(sweep).split("\n\n")[0]
 
 
 def test_every_output_keeps_names_as_text_and_carries_the_caveats(sweep, tmp_path):
     folder = sweep.save(tmp_path / "out")
     page, selection = (folder / "report.html").read_text("utf-8"), sweep.walk_forward()
     for html in (page, sweep._repr_html_(), selection._repr_html_()):
-        assert "<b>$" not in html
+        assert NAME not in html
         assert "not verified" in html
     for title in (
         "The best row",

@@ -3,7 +3,8 @@ import re
 import numpy as np
 import pytest
 
-from aita_obs.reporting.backtest import writing_tearsheets
+from aita_obs.reporting.tearsheets import _page
+from aita_obs.research.backtesting import tearsheet
 from tests.reporting.runs import with_returns
 
 NOISE = np.random.default_rng(0).normal(size=200)
@@ -22,6 +23,10 @@ RUNS = {
     "one-day": ([-0.01], [0.02], 365),
     "no-day": ([], [], 365),
 }
+
+
+def writing_tearsheets(runs, folder):
+    return _page.writing_tearsheets(list(map(tearsheet, runs)), folder)
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +64,19 @@ def test_sharpe_uses_and_shows_the_markets_year(sheets):
 
 def test_days_before_the_first_trade_count_for_the_benchmark(sheets):
     assert metric(sheets["late-start"], "Cumulative Return") == [0.98, 1.0]
+
+
+def test_the_recovery_factor_has_the_sign_of_the_return(sheets):
+    assert metric(sheets["sinking"], "Recovery Factor")[-1] == -1  # -64% over 64%
+    assert metric(sheets["weekends"], "Recovery Factor")[-1] > 0
+
+
+def test_no_return_is_given_for_longer_than_the_run(sheets):
+    def periods(name):
+        return re.findall(r"<td>(\d+[MY])(?: \(ann.\))?</td>", sheets[name])
+
+    assert periods("weekends") == []
+    assert periods("long") == ["3M", "6M"]  # 140 weekdays are six and a half months.
 
 
 def test_a_huge_figure_is_shortened(sheets):

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aita_obs.reporting.backtest import write_tables
-from aita_obs.reporting.backtest._tables import edge_by_period, edge_by_side
-from aita_obs.reporting.pages import page, paragraph, section, table
+from aita_obs.reporting import write_csv
+from aita_obs.reporting.pages import page, paragraph, render_page, section, table
+from aita_obs.research.backtesting import run_tables
+from aita_obs.research.backtesting._tables import edge_by_period, edge_by_side
 from tests.reporting.runs import make_run
 
 NAME = "<script>€ − {{x}} ../$a$"
@@ -23,7 +24,6 @@ def written(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     script = f"""
 import sys
-from pathlib import Path
 import matplotlib as mpl
 from aita_obs.reporting import prepare_tearsheets
 from tests.reporting.runs import make_run
@@ -31,7 +31,7 @@ from tests.reporting.runs import make_run
 prepare_tearsheets()
 before = mpl.rcParams.copy()
 run = make_run(simulated=True, summary={{"model": {NAME!a}, "uses_future": True}})
-run.write(Path(sys.argv[1]), {{"undefined": float("nan")}})
+run.save(sys.argv[1], {{"undefined": float("nan")}})
 assert dict.__eq__(mpl.rcParams, before)
 prepare_tearsheets()
 """
@@ -46,8 +46,9 @@ prepare_tearsheets()
     return folder
 
 
-def test_a_run_writes_seven_files(written):
+def test_a_run_writes_eight_files(written):
     assert sorted(path.name for path in written.iterdir()) == [
+        "anomalies.csv",
         "equity.csv",
         "report.html",
         "run.json",
@@ -56,15 +57,19 @@ def test_a_run_writes_seven_files(written):
         "tearsheet-script-x-a.html",
         "trades.csv",
     ]
-    assert json.loads((written / "run.json").read_text()) == {"undefined": None}
+    assert json.loads((written / "run.json").read_text())["recipe"] == {
+        "undefined": None
+    }
 
 
 @pytest.mark.parametrize("pattern", ["report.html", "tearsheet-*"])
 def test_pages_are_utf8_self_contained_and_carry_the_caveats(written, pattern):
     html = next(written.glob(pattern)).read_text(encoding="utf-8")
     assert f"<h1>{NAME.replace('<', '&lt;').replace('>', '&gt;')} on bars.csv" in html
-    assert not re.search(r"<script|onload=|@import|src=|url\((?!#)", html)
-    assert re.findall(r'<link[^>]*href="([^"]*)"', html) == ["data:,"]
+    assert NAME not in html
+    markup = re.sub(r"<script.*?</script>", "", html, flags=re.S)
+    assert not re.search(r"onload=|@import|src=|url\((?!#)", markup)
+    assert re.findall(r'<link[^>]*href="([^"]*)"', markup) == ["data:,"]
     for words in ("simulated", "uses the future", "unreliable", "spread not included"):
         assert words in html
 
@@ -84,7 +89,9 @@ def test_tables_hold_the_runs_numbers_and_caveats(written):
 
 def test_long_runs_of_several_models_share_one_header(tmp_path):
     runs = [make_run(70_000, every=n, summary={"model": f"m{n}"}) for n in (0, 20)]
-    write_tables(runs, tmp_path, named=True)
+    tables = run_tables(runs, named=True)
+    for name in ("equity", "trades"):
+        write_csv(tables[name], tmp_path / f"{name}.csv")
     equity = pd.read_csv(tmp_path / "equity.csv", parse_dates=["time"])
     for run, (name, rows) in zip(runs, equity.groupby("model"), strict=True):
         assert name == run.summary["model"]
@@ -113,15 +120,14 @@ def ruined():
         (lambda: make_run(30, every=40), "1 trade is too few"),
         (ruined, "ruined"),
         (lambda: make_run(2000, "B"), "Edge by quarter"),
-        (lambda: make_run(300_000, every=200), "One trade in 4 is marked"),
+        (lambda: make_run(40_000), "the best 150 and the worst 150"),
     ],
 )
-def test_unusual_runs_make_a_small_page_without_warnings(build, words):
-    html = build().page()
+def test_unusual_runs_make_a_page_without_warnings(build, words):
+    html = render_page(build().document()).split("<script")[0]
     assert words in html
-    assert html.count("<figure>") >= 3
+    assert "<figure" in html
     assert not re.search(r"\bnan\b", html)
-    assert len(html) < 400_000
 
 
 def test_edge_by_week_and_side():

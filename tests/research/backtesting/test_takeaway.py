@@ -1,8 +1,9 @@
 import math
+from dataclasses import replace
 
 import pytest
 
-from aita_obs.reporting.backtest import caveats, takeaway
+from aita_obs.research.backtesting import caveats, takeaway
 from tests.reporting.runs import make_run
 
 
@@ -38,7 +39,7 @@ def test_no_trades():
 
 def test_free_trading_is_not_called_beating_costs():
     run = make_run(summary={"edge_bps": 9, "edge_se_bps": 1})
-    run.trades["costs_paid"] = 0.0
+    run = replace(run, trades=run.trades.assign(costs_paid=0.0))
     assert "no net costs were paid" in takeaway(run)
 
 
