@@ -20,6 +20,10 @@ from .research import Result as Result
 from .research import backtest as backtest
 from .research import compare as compare
 from .research import ensemble as ensemble
+from .research.alerts import Watcher as Watcher
+from .research.alerts import alerts as alerts
+from .research.alerts import evaluate as evaluate
+from .research.alerts import learn as learn
 from .research.auditing import Audit as Audit
 from .research.auditing import audit as audit
 from .research.forecasting import Forecast as Forecast
@@ -30,6 +34,8 @@ from .research.forecasting import predictor as predictor
 from .research.live import PaperTrader as PaperTrader
 from .research.sweeping import Sweep as Sweep
 from .research.sweeping import sweep as sweep
+from .signals import Learnt as Learnt
+from .signals import load_model as load_model
 from .studies.etp import study_etp as study_etp
 from .studies.lob import study_lob as study_lob
 

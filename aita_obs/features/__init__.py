@@ -26,12 +26,22 @@ from aita_obs.features._percentiles import (
     earlier_range,
     percentiles_exceeded,
 )
-from aita_obs.features._reasons import Reading, reason
+from aita_obs.features._reasons import Reading, reason, rounded
 from aita_obs.features._rolling import trailing_mean, trailing_sum
 from aita_obs.features._source import Features
+from aita_obs.features._time_of_day import CLOCK_FEATURES, clock_features
+from aita_obs.features._trade_flow import (
+    BUYING,
+    SELLING,
+    TRADE_FLOW_FEATURES,
+    WARM_UP_BARS,
+    TradeFlow,
+)
 
 __all__ = [
     "BOOK_FEATURES",
+    "BUYING",
+    "CLOCK_FEATURES",
     "EXTENDED_MEMORY_BARS",
     "FAMILIES",
     "LONGEST_BARS",
@@ -43,13 +53,18 @@ __all__ = [
     "PAPER_COLUMNS",
     "PAPER_FEATURES",
     "RESIDUAL_MEMORY_BARS",
+    "SELLING",
     "SESSION_WARM_UP_BARS",
+    "TRADE_FLOW_FEATURES",
+    "WARM_UP_BARS",
     "Divergence",
     "Features",
     "Moves",
     "OrderBookFeatures",
     "ParetoTail",
     "Reading",
+    "TradeFlow",
+    "clock_features",
     "common_returns",
     "earlier_level",
     "earlier_percentiles",
@@ -61,6 +76,7 @@ __all__ = [
     "pareto_quantile",
     "percentiles_exceeded",
     "reason",
+    "rounded",
     "trailing_mean",
     "trailing_sum",
 ]

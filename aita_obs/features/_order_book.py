@@ -12,6 +12,7 @@ import numpy as np
 from aita_obs.core import InputError, choose
 from aita_obs.features._order_flow import ORDER_FLOW
 from aita_obs.features._rolling import price_z_score, trailing_mean
+from aita_obs.features._trade_flow import BUYING, SELLING
 from aita_obs.market import Bars
 
 SHORT_BARS = 5
@@ -113,6 +114,9 @@ FAMILIES = dict.fromkeys(_FROM_BARS, "volatility") | {
     "inter_arrival": "temporal",
     **dict.fromkeys(["amihud", *_FROM_BOOK], "liquidity"),
     **dict.fromkeys(_FROM_TICKS, "order flow"),
+    **dict.fromkeys(BUYING, "buying"),
+    **dict.fromkeys(SELLING, "selling"),
+    "trade_burst": "volume",
 }
 
 

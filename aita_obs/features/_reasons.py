@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from aita_obs.core import counted
 from aita_obs.features._order_book import FLOOR, MEDIUM_BARS, SHORT_BARS
 
 # A feature nearer to its mean than this many deviations is no further reason.
@@ -64,6 +65,16 @@ def amount(what: str, unit: str = "", scale: float = 1) -> Phrase:
 
     def phrase(bar: Reading) -> str:
         stated = f"{what} {rounded(scale * bar.value)}{unit}"
+        if not bar.mean > 0:
+            return stated
+        return f"{stated}, {times_usual(bar.value / bar.mean)}"
+
+    return phrase
+
+
+def _count(noun: str, manner: str = "") -> Phrase:
+    def phrase(bar: Reading) -> str:
+        stated = counted(round(bar.value), noun) + manner
         if not bar.mean > 0:
             return stated
         return f"{stated}, {times_usual(bar.value / bar.mean)}"
@@ -134,6 +145,23 @@ PHRASES: dict[str, Phrase] = {
     "volume_deviation": log_ratio("volume"),
     "amihud": _price_impact,
     "inter_arrival": log_ratio("time between trades or bars"),
+    "buy_orders": _count("buy order"),
+    "sell_orders": _count("sell order"),
+    "buy_sweeps": _count("buy", " through several prices"),
+    "sell_sweeps": _count("sell", " through several prices"),
+    "trade_count": _count("trade"),
+    "volume": amount("volume"),
+    "buy_volume": amount("takers bought", " units"),
+    "sell_volume": amount("takers sold", " units"),
+    "buy_order_burst": log_ratio("buy orders"),
+    "sell_order_burst": log_ratio("sell orders"),
+    "buy_sweep_burst": log_ratio("buys through several prices"),
+    "sell_sweep_burst": log_ratio("sells through several prices"),
+    "buy_volume_burst": log_ratio("volume bought"),
+    "sell_volume_burst": log_ratio("volume sold"),
+    "rise_burst": log_ratio("rise"),
+    "fall_burst": log_ratio("fall"),
+    "trade_burst": log_ratio("trades"),
     "spread": amount("spread", " bps", 1e4),
     "spread_widening": log_ratio("spread"),
     "bid_volume": log_ratio("size bid"),

@@ -12,6 +12,7 @@ from aita_obs.market.loading import (
     StreamValidator,
     describe,
     load,
+    load_events,
     load_scores,
     symbols,
 )
@@ -43,6 +44,7 @@ __all__ = [
     "describe",
     "is_users_column",
     "load",
+    "load_events",
     "load_scores",
     "pair",
     "parse_interval",

@@ -1,8 +1,10 @@
 """The door: whatever a user passes as a model becomes a `Model` here, once."""
 
+import os
 from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -12,12 +14,14 @@ from aita_obs.detectors import DETECTORS, as_detector, detector
 from aita_obs.market import load
 from aita_obs.signals import (
     ENSEMBLE_RULES,
+    Bursts,
     DetectorModel,
     Ensemble,
     FunctionModel,
     Model,
     Positions,
     SuppliedModel,
+    load_model,
 )
 
 _UNUSED_FEATURES = (
@@ -117,6 +121,8 @@ def as_model(given: Any, **params: Any) -> Model:
         return given
     if isinstance(given, str):
         return _from_name(given, params)
+    if isinstance(given, os.PathLike):
+        return load_model(given)
     if isinstance(given, pd.Series | pd.DataFrame):
         return SuppliedModel(detached(given))
     if found := as_detector(given):
@@ -167,11 +173,22 @@ def expand_all(models: Iterable[Any]) -> list[Any]:
 def _from_name(name: str, params: Mapping[str, Any]) -> Model:
     if parts := split_ensemble(name):
         return ensemble(*parts)
+    if name.lower() == "bursts" or _is_model_file(name):
+        if params:
+            raise InputError(f"The model {name} has no parameters. Leave them out.")
+        return Bursts() if name.lower() == "bursts" else load_model(name)
     if ":" in name and "." not in name:
         from aita_obs.predictors import predictor
 
         return as_model(predictor(name, **params))
     return DetectorModel(detector(name, **params))
+
+
+def _is_model_file(name: str) -> bool:
+    """Tell a path from a name. A file called like a detector does not displace it."""
+    if name.upper() in map(str.upper, DETECTORS):
+        return False
+    return name.lower().endswith(".json") or os.sep in name or Path(name).is_file()
 
 
 def _named(models: Any) -> dict[str, Model]:

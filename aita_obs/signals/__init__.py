@@ -1,9 +1,11 @@
 """What a model is, and the way from its scores to flags, sides and weights."""
 
+from aita_obs.signals._bursts import Bursts, burst_scores, side_bursts
 from aita_obs.signals._detector import DetectorModel, DetectorScorer
 from aita_obs.signals._direction import momentum, sides
 from aita_obs.signals._ensemble import ENSEMBLE_RULES, Ensemble
 from aita_obs.signals._function import FunctionModel
+from aita_obs.signals._learnt import Learnt, load_model
 from aita_obs.signals._matching import match_to_bars
 from aita_obs.signals._model import BoundModel, Model, WarmUp, recipe_of
 from aita_obs.signals._positions import Positions, vetoed
@@ -15,12 +17,14 @@ from aita_obs.signals._together import ScorerSet
 __all__ = [
     "ENSEMBLE_RULES",
     "BoundModel",
+    "Bursts",
     "DetectorModel",
     "DetectorScorer",
     "Ensemble",
     "Flags",
     "FoldScores",
     "FunctionModel",
+    "Learnt",
     "Model",
     "Positions",
     "ScoreHistory",
@@ -28,12 +32,15 @@ __all__ = [
     "ScorerSet",
     "SuppliedModel",
     "WarmUp",
+    "burst_scores",
     "flag",
     "join_scores",
+    "load_model",
     "match_to_bars",
     "momentum",
     "percentile_buckets",
     "recipe_of",
+    "side_bursts",
     "sides",
     "vetoed",
 ]

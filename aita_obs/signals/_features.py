@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Settings
-from aita_obs.features import Features, OrderBookFeatures
+from aita_obs.features import Features, OrderBookFeatures, TradeFlow
 from aita_obs.market import Bars
 from aita_obs.signals._matching import Supplied
 from aita_obs.signals._model import is_table
@@ -30,6 +30,8 @@ def feature_source(
             notes.append(f"{missing.sum():,} bars have a missing or infinite feature.")
         return supplied, (*notes,)
     if isinstance(features, str):
+        if features.lower().replace("-", "_") == "trade_flow":
+            return TradeFlow.of(bars), ()
         features = [features]
     if not isinstance(features, list | tuple | pd.Index | None):
         raise InputError(
