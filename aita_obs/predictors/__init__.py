@@ -1,4 +1,4 @@
-"""The ETP paper's anomaly labels, and classifiers that predict them."""
+"""The ETP paper's anomaly labels, and estimators of those or of a user's own."""
 
 from aita_obs.predictors._classifiers import CLASSIFIERS
 from aita_obs.predictors._examples import Examples
@@ -8,7 +8,7 @@ from aita_obs.predictors._features import (
     FeatureTable,
     feature_notes,
 )
-from aita_obs.predictors._fit import Fit, Ranker
+from aita_obs.predictors._fit import Fit, Ranker, Standardiser
 from aita_obs.predictors._labels import (
     FALLS,
     TARGETS,
@@ -22,6 +22,7 @@ from aita_obs.predictors._metrics import (
     best_threshold,
     precision_recall,
 )
+from aita_obs.predictors._own_labels import FittedEstimator, LabelPredictor
 from aita_obs.predictors._predictor import Predictor, checked_features, predictor
 
 __all__ = [
@@ -33,10 +34,13 @@ __all__ = [
     "Examples",
     "FeatureTable",
     "Fit",
+    "FittedEstimator",
+    "LabelPredictor",
     "LabelRules",
     "Labels",
     "Predictor",
     "Ranker",
+    "Standardiser",
     "auc",
     "auc_interval",
     "best_threshold",

@@ -85,21 +85,18 @@ class Classifier:
         cls, given: Any, parameters: Mapping[str, Any] | None = None
     ) -> "Classifier":
         """Take a name or an estimator, and set `parameters` on a copy."""
-        from sklearn.base import clone
-
         if isinstance(given, str):
             name = choose("classifier", given, CLASSIFIERS)
             estimator = _estimator_type(name)(**_HYPERPARAMETERS[name])
-        elif _is_classifier(given):
-            name, estimator = type(given).__name__, clone(given, safe=False)
+        elif is_classifier(given):
+            name, estimator = type(given).__name__, given
         else:
             raise InputError(
                 f"{given!r} is not a classifier. Pass one of {', '.join(CLASSIFIERS)}, "
-                "or an object with fit and either predict_proba or decision_function."
+                "or an object with fit and either predict_proba or decision_function. "
+                "A regressor needs labels of your own, as target=function."
             )
-        for key, value in (parameters or {}).items():
-            known = choose(f"parameter of {name}", key, _parameters(estimator))
-            estimator.set_params(**{known: value})
+        estimator = with_parameters(estimator, name, parameters or {})
         limits = _MANY_ORDINARY if name == "LR" else _FEW_ORDINARY
         return cls(name, estimator, limits if isinstance(given, str) else None)
 
@@ -130,18 +127,34 @@ class Classifier:
 
         Returns the margin, and whether the classes were weighted.
         """
-        from sklearn.base import clone
-
-        estimator = clone(self.estimator, safe=False)
-        for key, value in _parameters(estimator).items():
-            if key.endswith("random_state") and value is None:
-                estimator.set_params(**{key: seed % 2**31})
+        estimator = seeded(self.estimator, seed)
         weights = _class_weights(estimator, outcomes)
-        with _explained(self.name):
+        with explaining_errors(self.name):
             estimator.fit(rows, outcomes.astype(np.int64), **weights)
         weighted = bool(weights) or _weighs_classes(estimator)
         margin = _MARGINS[self.name] if self.built_in else _outside_margin
         return partial(margin, estimator), weighted
+
+
+def with_parameters(estimator: Any, name: str, parameters: Mapping[str, Any]) -> Any:
+    """Return an unfitted copy of `estimator`, with `parameters` set."""
+    from sklearn.base import clone
+
+    estimator = clone(estimator, safe=False)
+    for key, value in parameters.items():
+        known = choose(f"parameter of {name}", key, _parameters(estimator))
+        estimator.set_params(**{known: value})
+    return estimator
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """Return an unfitted copy of `estimator`, with `seed` wherever it has none."""
+    unseeded = {
+        key: seed % 2**31
+        for key, value in _parameters(estimator).items()
+        if key.endswith("random_state") and value is None
+    }
+    return with_parameters(estimator, type(estimator).__name__, unseeded)
 
 
 def _estimator_type(name: str) -> Any:
@@ -158,7 +171,7 @@ def _estimator_type(name: str) -> Any:
     return LGBMClassifier
 
 
-def _is_classifier(given: Any) -> bool:
+def is_classifier(given: Any) -> bool:
     scores = hasattr(given, "predict_proba") or hasattr(given, "decision_function")
     return scores and hasattr(given, "fit") and not isinstance(given, type)
 
@@ -187,7 +200,7 @@ def _class_weights(estimator: Any, outcomes: np.ndarray) -> dict[str, np.ndarray
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def explaining_errors(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:

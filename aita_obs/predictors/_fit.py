@@ -17,14 +17,14 @@ _ROWS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True)
-class _Inputs:
+class Standardiser:
     """Standardises the columns that training rows mostly have. A gap gets the mean."""
 
     columns: np.ndarray
     scaling: Scaling
 
     @classmethod
-    def of(cls, rows: np.ndarray) -> "_Inputs":
+    def of(cls, rows: np.ndarray) -> "Standardiser":
         known = np.isfinite(rows)
         columns = np.flatnonzero(2 * np.count_nonzero(known, axis=0) >= len(rows))
         means, deviations = np.empty((2, len(columns)))
@@ -55,7 +55,7 @@ class Ranker:
     """
 
     outlook: Outlook | None
-    inputs: _Inputs
+    inputs: Standardiser
     margin: Margin
     shift: float
     features: tuple[str, ...]
@@ -69,7 +69,7 @@ class Ranker:
         outlook = Outlook.of(examples) if table.kind == "extended" else None
         sample = examples[classifier.sample(examples.outcomes, seed)]
         rows = outlook.features(sample.rows()) if outlook else sample.rows()
-        inputs = _Inputs.of(rows)
+        inputs = Standardiser.of(rows)
         rows = inputs.apply(rows)
         margin, weighted = classifier.fit(rows, sample.outcomes, seed)
         odds = examples.rate / (1 - examples.rate)

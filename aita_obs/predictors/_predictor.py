@@ -10,6 +10,7 @@ from aita_obs.core import InputError, Rule, Settings, choose
 from aita_obs.predictors._classifiers import Classifier
 from aita_obs.predictors._features import FEATURE_SETS
 from aita_obs.predictors._labels import TARGETS, LabelRules
+from aita_obs.predictors._own_labels import Estimator, LabelPredictor
 
 TRAIN_BARS = 60_480
 
@@ -72,8 +73,9 @@ class Predictor:
 
 
 def predictor(
-    model: str | tuple[Any, str],
+    model: Any,
     *,
+    target: Any = None,
     features: Any = None,
     other: Any = None,
     horizon: int = 1,
@@ -84,20 +86,27 @@ def predictor(
     train_bars: int = TRAIN_BARS,
     seed: int | None = None,
     **parameters: Any,
-) -> Predictor:
-    """Return a model whose score is the probability that the next bar is an anomaly.
+) -> Predictor | LabelPredictor:
+    """Return a model that is refitted walk-forward, and whose prediction is its score.
 
     Parameters
     ----------
-    model : str or (classifier, str)
-        "CLASSIFIER:TARGET", such as "LightGBM:POT"; or any scikit-learn classifier
-        with its target.
+    model : str, estimator or (classifier, str)
+        "CLASSIFIER:TARGET", such as "LightGBM:POT", or any scikit-learn classifier
+        with its target. With `target`, a classifier's name, a classifier or a
+        regressor.
+    target : str or function, optional
+        For one of the ETP paper's anomalies, the score is the probability that the
+        next bar is one. A function takes the bar table and returns each bar's label,
+        and the score is the label that is expected for the bar.
     features : {"paper", "extended"} or DataFrame, optional
-        By default those given to `backtest`, or else the paper's.
+        By default those given to `backtest`, or else the paper's. With labels of your
+        own it may also be a function of the bars, which is refused if it looks ahead.
     other : DataFrame or path, optional
         The second listing, for CV and ANY. By default that given to `backtest`.
     horizon : int
-        Features end this many bars before the bar predicted.
+        Features end this many bars before the bar predicted. A label of your own is
+        known this many bars after its bar, and no fit sees it sooner.
     p, n, K, c
         The labels' parameters, as in `labels`.
     train_bars : int
@@ -105,24 +114,47 @@ def predictor(
     seed : int, optional
         By default the run's.
     **parameters
-        Set on the classifier, such as `n_estimators=200`.
+        Set on the estimator, such as `n_estimators=200`.
     """
+    shared: dict[str, Any] = {
+        "horizon": Rule(int, "", least=1).check("horizon", horizon),
+        "train_bars": Rule(int, "", least=2).check("train_bars", train_bars),
+        "seed": None if seed is None else Settings.rules()["seed"].check("seed", seed),
+    }
+    rules = LabelRules(p=p, n=n, K=K, c=c)
+    if callable(target):
+        if other is not None or rules != LabelRules():
+            raise InputError(
+                "other, p, n, K and c would be ignored: they define the built-in "
+                "targets, and a target function makes its own labels. Leave them out."
+            )
+        return LabelPredictor(
+            estimator=Estimator.of(model, parameters),
+            target=target,
+            features=features if callable(features) else checked_features(features),
+            **shared,
+        )
+    if not isinstance(target, str | None):
+        raise InputError(
+            f"target must be one of {', '.join(TARGETS)} or a function of the bars, "
+            f"got a {type(target).__name__}. Only a function can be checked for how "
+            "far ahead its labels look."
+        )
     parts = model.split(":") if isinstance(model, str) else model
+    parts = parts if target is None else (model, target)
     if not isinstance(parts, list | tuple) or len(parts) != 2:
         raise InputError(
-            f"A predictor is a classifier and a target, got {model!r}. Write it as "
-            "'LightGBM:POT', or as (classifier, 'POT')."
+            f"A predictor is an estimator and a target, got {model!r}. Write it as "
+            "'LightGBM:POT', or as predictor(estimator, target='POT' or a function)."
         )
     return Predictor(
         target=choose("target", parts[1], TARGETS),
-        rules=LabelRules(p=p, n=n, K=K, c=c),
+        rules=rules,
         features=checked_features(features),
         other=other,
-        horizon=Rule(int, "", least=1).check("horizon", horizon),
-        train_bars=Rule(int, "", least=2).check("train_bars", train_bars),
-        seed=None if seed is None else Settings.rules()["seed"].check("seed", seed),
         classifier=Classifier.of(parts[0], parameters),
         parameters=parameters,
+        **shared,
     )
 
 

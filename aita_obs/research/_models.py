@@ -130,12 +130,14 @@ def as_model(given: Any, **params: Any) -> Model:
     if callable(given) and not isinstance(given, type):
         return FunctionModel(given)
     # Predictors import their classifiers, which other runs should not wait for.
-    from aita_obs.predictors import Predictor
+    from aita_obs.predictors import LabelPredictor, Predictor
     from aita_obs.research.forecasting import Forecast, ForecastModel
-    from aita_obs.signals.predicting import PredictorModel
+    from aita_obs.signals.predicting import LabelModel, PredictorModel
 
     if isinstance(given, Predictor):
         return PredictorModel(replace(given, other=_loaded(given.other)))
+    if isinstance(given, LabelPredictor):
+        return LabelModel(given)
     if isinstance(given, Forecast):
         return ForecastModel(given)
     raise _not_a_model(given)

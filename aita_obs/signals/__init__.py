@@ -4,6 +4,7 @@ from aita_obs.signals._bursts import Bursts, burst_scores, side_bursts
 from aita_obs.signals._detector import DetectorModel, DetectorScorer
 from aita_obs.signals._direction import momentum, sides
 from aita_obs.signals._ensemble import ENSEMBLE_RULES, Ensemble
+from aita_obs.signals._flag_notes import flag_notes
 from aita_obs.signals._function import FunctionModel
 from aita_obs.signals._learnt import Learnt, load_model
 from aita_obs.signals._matching import match_to_bars
@@ -34,6 +35,7 @@ __all__ = [
     "WarmUp",
     "burst_scores",
     "flag",
+    "flag_notes",
     "join_scores",
     "load_model",
     "match_to_bars",

@@ -160,14 +160,6 @@ class EnsembleScorer(Scorer):
             folds.append(FoldScores.of(start, scores, before, **facts))
         return folds
 
-    def supplied_features(self, bars: Bars) -> dict[str, np.ndarray]:
-        each = (member.supplied_features(bars) for member in self.members)
-        return {name: values for found in each for name, values in found.items()}
-
-    def update_other(self, other: Bars) -> None:
-        for member in self.members:
-            member.update_other(other)
-
     @property
     def _weight_bars(self) -> int:
         """How far back the weights look."""

@@ -89,15 +89,19 @@ class BarFunction:
 
     def checked(self, bars: Bars, progress: Progress) -> np.ndarray:
         """Return shape (n_bars, n_columns), or refuse a function that looks ahead."""
-        values = self._call(bars)
-        # Growing bars are checked again each time they double.
-        if self._settings.causal and len(bars) >= 2 * self._checked_bars:
+        values = self.call(bars)
+        if self.is_due(bars):
             self._refuse_look_ahead(bars, values, progress)
             self.doubts = self._find_doubts(bars, values)
             self._checked_bars = len(bars)
         return values
 
-    def _call(self, bars: Bars) -> np.ndarray:
+    def is_due(self, bars: Bars) -> bool:
+        """Say if a check is due. Growing bars are checked each time they double."""
+        return self._settings.causal and len(bars) >= 2 * self._checked_bars
+
+    def call(self, bars: Bars) -> np.ndarray:
+        """Return shape (n_bars, n_columns), unchecked. Infinite values become NaN."""
         try:
             returned = self._function(bars.table())
         except Exception as error:
@@ -133,11 +137,11 @@ class BarFunction:
     def _refuse_look_ahead(
         self, bars: Bars, values: np.ndarray, progress: Progress
     ) -> None:
-        cuts = _cuts(values[: len(bars) - self._horizon, 0], self._settings)
+        cuts = _cuts(values[: max(len(bars) - self._horizon, 0), 0], self._settings)
         for done, known in enumerate(cuts, 1):
             cut = known + self._horizon
-            changed = _differences(self._call(bars[:cut])[:known], values[:known])
-            if len(changed) and len(_differences(self._call(bars), values)):
+            changed = _differences(self.call(bars[:cut])[:known], values[:known])
+            if len(changed) and len(_differences(self.call(bars), values)):
                 raise InputError(
                     f"{self._subject} gives different {self._what}s for the same "
                     "bars, so it cannot be checked for look-ahead. Seed it."
@@ -191,7 +195,7 @@ class BarFunction:
         shift = int(len(bars) * 0.381966) or 1
         moved = {name: np.roll(bars.columns[name], shift) for name in names}
         try:
-            found = self._call(replace(bars, columns={**bars.columns, **moved}))
+            found = self.call(replace(bars, columns={**bars.columns, **moved}))
         except InputError:
             return True
         if not count_missing:

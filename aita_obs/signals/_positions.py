@@ -89,6 +89,7 @@ class PositionsScorer(Scorer):
 
     def __init__(self, weights: Scorer, veto: Scorer | None) -> None:
         self._source, self._veto = weights, veto
+        self.members = [veto] if veto else []
         self._carried = Growing(np.float64)
         self.notes = weights.notes + (veto.notes if veto else ())
         self.features = veto.features if veto else None
@@ -111,13 +112,6 @@ class PositionsScorer(Scorer):
         latest_known = np.where(np.isnan(wanted), 0, np.arange(len(wanted)))
         self._carried.extend(wanted[np.maximum.accumulate(latest_known)][1:])
         return folds
-
-    def supplied_features(self, bars: Bars) -> dict[str, np.ndarray]:
-        return self._veto.supplied_features(bars) if self._veto else {}
-
-    def update_other(self, other: Bars) -> None:
-        if self._veto:
-            self._veto.update_other(other)
 
 
 def vetoed(weights: np.ndarray, flagged: np.ndarray, veto_bars: int) -> np.ndarray:

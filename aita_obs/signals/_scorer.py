@@ -68,10 +68,13 @@ class Scorer(ABC):
         What was dropped or assumed in setting it up.
     features : Features or None
         What a detector scores, by which its flags are explained.
+    members : sequence of Scorer
+        The scorers that this one is made of, if any.
     """
 
     notes: tuple[str, ...] = ()
     features: Features | None = None
+    members: Sequence["Scorer"] = ()
 
     @abstractmethod
     def score(self, bars: Bars, first: int, progress: Progress) -> list[FoldScores]:
@@ -87,11 +90,18 @@ class Scorer(ABC):
 
     def supplied_features(self, bars: Bars) -> dict[str, np.ndarray]:
         """Return each feature of the user's own by name, with a value for each bar."""
-        return {}
+        each = (member.supplied_features(bars) for member in self.members)
+        return {name: values for found in each for name, values in found.items()}
 
     def update_other(self, other: Bars) -> None:
         """Take the second listing's bars so far, as a live run receives them."""
-        return
+        for member in self.members:
+            member.update_other(other)
+
+    def update_legs(self, first: Bars, second: Bars) -> None:
+        """Take the bars so far of a pair's legs, as a live run receives them."""
+        for member in self.members:
+            member.update_legs(first, second)
 
 
 class ScoreHistory:

@@ -58,3 +58,27 @@ def test_a_function_cannot_change_the_prices_that_are_traded():
     assert ao.backtest(MARKET, vandal).equity.equals(
         ao.backtest(MARKET, volume_surge).equity
     )
+
+
+NEXT_FIVE = MARKET.close.pct_change(5).shift(-5)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda bars: bars["mine"], "a column of your own"),
+        (lambda bars: bars["mine"] * bars.volume, "a column of your own"),
+        (lambda bars: NEXT_FIVE.reindex(bars.index), "whatever the bars' values"),
+        (lambda bars: NEXT_FIVE[: len(bars)] + 0 * bars.close.diff(), "whatever"),
+    ],
+)
+@pytest.mark.parametrize("wrap", [lambda f: f, lambda f: ao.ensemble([f, "EC"])])
+def test_a_function_of_data_that_no_cut_shortens_is_not_verified(function, cause, wrap):
+    result = ao.backtest(MARKET.assign(mine=NEXT_FIVE), wrap(function))
+    assert result.summary["uses_future"] is None
+    assert any(cause in note for note in result.notes)
+
+
+def test_a_column_of_the_users_that_a_function_leaves_alone_does_not_count():
+    result = ao.backtest(MARKET.assign(mine=NEXT_FIVE), volume_surge)
+    assert result.summary["uses_future"] is False

@@ -18,6 +18,7 @@ from aita_obs.predictors import (
     FeatureTable,
     LabelRules,
     Labels,
+    Predictor,
     feature_notes,
     no_second_listing,
     predictor,
@@ -187,6 +188,7 @@ class Listing:
             **asdict(self.rules),
             **parameters,
         )
+        assert isinstance(model, Predictor)
         self.require(model.target)
         source, notes = source_of(model.features, self.bars, self.moves.settings)
         paired = self.labels.divergence is not None

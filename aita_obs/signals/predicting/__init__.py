@@ -8,10 +8,12 @@ from aita_obs.signals.predicting._inputs import (
     source_of,
 )
 from aita_obs.signals.predicting._model import PredictorModel
+from aita_obs.signals.predicting._own_labels import LabelModel
 
 __all__ = [
     "THREE_LABELS",
     "ForecastScorer",
+    "LabelModel",
     "PredictorModel",
     "bars_of",
     "second_listing",

@@ -7,6 +7,7 @@ import pandas as pd
 from aita_obs.core import InputError, Settings
 from aita_obs.features import Features, matches
 from aita_obs.market import Bars, load, show_interval
+from aita_obs.predictors import Predictor
 from aita_obs.signals._features import feature_source
 
 THREE_LABELS = (
@@ -44,3 +45,15 @@ def source_of(
     if isinstance(features, pd.DataFrame):
         return feature_source(features, bars, settings)
     return features or "paper", ()
+
+
+def schedule_notes(train_bars: int, settings: Settings) -> tuple[str, ...]:
+    """Say when a predictor fits, or that its `train_bars` do not apply."""
+    if settings.causal:
+        return (
+            f"A predictor fits at each multiple of {settings.predictor_refit_bars:,} "
+            "bars (predictor_refit_bars), and has no score before the first.",
+        )
+    if train_bars != Predictor.train_bars:
+        return ("train_bars has no effect: this protocol fits on the whole sample.",)
+    return ()

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from aita_obs.core import Settings
+import numpy as np
+
+from aita_obs.core import Progress, Settings
 from aita_obs.market import Bars
 from aita_obs.predictors import (
     FALLS,
@@ -14,22 +16,38 @@ from aita_obs.predictors import (
 )
 from aita_obs.signals._features import is_predictor_set
 from aita_obs.signals._model import Model, WarmUp, is_table
-from aita_obs.signals._scorer import Scorer
+from aita_obs.signals._scorer import FoldScores, Scorer
 from aita_obs.signals.predicting._anomalies import PredictorScorer
-from aita_obs.signals.predicting._inputs import THREE_LABELS, second_listing, source_of
+from aita_obs.signals.predicting._inputs import (
+    THREE_LABELS,
+    schedule_notes,
+    second_listing,
+    source_of,
+)
 
 
 @dataclass(frozen=True, eq=False)
 class PredictorModel(Model):
-    """A `Predictor`. Its own features and second listing come before the run's."""
+    """A `Predictor`. Its own features and second listing come before the run's.
+
+    Attributes
+    ----------
+    legs : pair of Bars, optional
+        A pair's legs, which are then the two listings that it compares.
+    """
 
     predictor: Predictor
+    legs: tuple[Bars, Bars] | None = None
 
     @property
     def name(self) -> str:
         return self.predictor.name
 
     def scorer(self, bars: Bars, settings: Settings) -> Scorer:
+        if self.legs:
+            leg, second_leg = self.legs
+            on_leg = replace(self, legs=None, other=second_leg)
+            return _LegScorer(on_leg.scorer(_same_span(leg, bars), settings), leg)
         predictor = self.predictor
         source, notes = source_of(self._features, bars, settings)
         notes += feature_notes(source, bars.columns)
@@ -55,6 +73,12 @@ class PredictorModel(Model):
         if other is not None and self.predictor.other is None:
             model = replace(model, other=other)
         return model
+
+    def for_pair(self, first: Bars, second: Bars) -> Self:
+        has_other = self.other is not None or self.predictor.other is not None
+        if has_other or not self.predictor.compares_listings:
+            return self
+        return replace(self, legs=(first, second))
 
     @property
     def verified(self) -> bool:
@@ -89,13 +113,21 @@ class PredictorModel(Model):
         return checked_features(self.features) if own is None else own
 
 
-def schedule_notes(train_bars: int, settings: Settings) -> tuple[str, ...]:
-    """Say when a predictor fits, or that its `train_bars` do not apply."""
-    if settings.causal:
-        return (
-            f"A predictor fits at each multiple of {settings.predictor_refit_bars:,} "
-            "bars (predictor_refit_bars), and has no score before the first.",
-        )
-    if train_bars != Predictor.train_bars:
-        return ("train_bars has no effect: this protocol fits on the whole sample.",)
-    return ()
+class _LegScorer(Scorer):
+    """Scores a pair's ratio with what a scorer makes of the pair's first leg."""
+
+    def __init__(self, scorer: Scorer, leg: Bars) -> None:
+        self.members, self.notes, self._leg = [scorer], scorer.notes, leg
+
+    def score(self, bars: Bars, first: int, progress: Progress) -> list[FoldScores]:
+        return self.members[0].score(_same_span(self._leg, bars), first, progress)
+
+    def update_legs(self, first: Bars, second: Bars) -> None:
+        self._leg = first
+        self.update_other(second)
+
+
+def _same_span(leg: Bars, ratio: Bars) -> Bars:
+    """Cut a leg to the ratio's bars. Both have a bar at the same times."""
+    start = int(np.searchsorted(leg.time, ratio.time[0]))
+    return leg[start : start + len(ratio)]

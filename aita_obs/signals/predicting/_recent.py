@@ -80,6 +80,13 @@ class Recent:
     def position(self, moves: np.ndarray) -> np.ndarray:
         return np.asarray(self.moves.at[moves] + self.offset)
 
+    def rows(self, first: int, last: int) -> np.ndarray:
+        """Return the features of each bar from `first` up to `last`, NaN if none."""
+        ready = self.table.ready(self.moves, 0, self.before(first), self.before(last))
+        rows = np.full((last - first, len(self.table.names)), np.nan, np.float32)
+        rows[self.position(ready) - first] = self.table.take(ready)
+        return rows
+
     def margins(self, ranker: Ranker | None, first: int, last: int) -> np.ndarray:
         """Return what each bar from `first` up to `last` says of the next move.
 
