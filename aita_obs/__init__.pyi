@@ -15,6 +15,7 @@ from .market import simulation as simulation
 from .market import universe as universe
 from .market.ticks import Ticks as Ticks
 from .market.ticks import load_ticks as load_ticks
+from .market.ticks import simulate_ticks as simulate_ticks
 from .research import Comparison as Comparison
 from .research import Result as Result
 from .research import backtest as backtest

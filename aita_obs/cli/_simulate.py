@@ -41,6 +41,10 @@ def simulate(
     inactive: Annotated[
         float, Option(help="Share of bars without a trade, which are gaps.")
     ] = 0,
+    ticks: Annotated[
+        int | None,
+        Option(help="Write this many seconds of book updates and trades, not bars."),
+    ] = None,
 ) -> None:
     """Write a simulated market: bars, trades and a book, with planted anomalies.
 
@@ -48,6 +52,13 @@ def simulate(
     """
     out = out or _unused_path()
     _check_targets([path for path in (out, other, truth) if path])
+
+    if ticks is not None:
+        given = (bars, edge_bps, other, start, interval, hours, timezone, inactive)
+        if given != (26_204, 0, None, "2024-01-01", "1min", None, "UTC", 0):
+            raise InputError("--ticks takes only --out, --seed and --truth.")
+        _write_ticks(ticks, seed, out, truth)
+        return
 
     from aita_obs import market
 
@@ -81,6 +92,20 @@ def simulate(
     edge = f"a planted edge of {edge_bps:g} bps" if edge_bps else "no trading edge"
     where = " in the first listing" if other else ""
     typer.echo(f"Seed {seed}, {first} to {last} UTC, with {edge}{where}.")
+
+
+def _write_ticks(seconds: int, seed: int, out: Path, truth: Path | None) -> None:
+    from aita_obs.market.ticks import simulate_ticks
+
+    if out.suffix.lower() != ".parquet":
+        raise InputError(f"Ticks are written as Parquet. End {out} in .parquet.")
+    made = simulate_ticks(seconds, seed)
+    made.ticks.save(out)
+    typer.echo(f"Wrote {len(made.ticks):,} simulated events to {out}")
+    if truth:
+        with replacing(truth) as draft:
+            _write(made.anomalies, draft, truth.suffix)
+        typer.echo(f"Wrote the ground truth of {seconds:,} seconds to {truth}")
 
 
 def _unused_path() -> Path:

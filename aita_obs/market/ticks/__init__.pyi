@@ -21,4 +21,6 @@ from ._events import Events as Events
 from ._formats import has_feed as has_feed
 from ._load import load_ticks as load_ticks
 from ._load import read_ticks as read_ticks
+from ._simulator import TickSimulation as TickSimulation
+from ._simulator import simulate_ticks as simulate_ticks
 from ._ticks import Ticks as Ticks

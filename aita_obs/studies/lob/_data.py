@@ -23,10 +23,14 @@ class LobData:
         A `Comparison` for each protocol and each of "with book" and "without book".
     detection : DataFrame
         Each detector's ROC AUC on each kind of planted anomaly.
+    manipulation : DataFrame
+        The same on each kind of manipulation planted in ticks, with and without the
+        order-flow features.
     """
 
     comparisons: Mapping[tuple[str, str], Comparison]
     detection: pd.DataFrame
+    manipulation: pd.DataFrame
     settings: Settings
 
     @cached_property

@@ -111,7 +111,23 @@ def _detection(study: LobData) -> Section:
             "chance. It shows what each can find, not what real markets hold."
         ),
         Table(aucs.assign(**{"Published claim": claims})),
+        Paragraph(
+            "The same on one-second bars of simulated ticks, in which four kinds of "
+            "manipulation are planted. Without order flow, a detector sees only each "
+            "bar's trades and its closing book, as in the paper."
+        ),
+        Table(_manipulation(study)),
     )
+
+
+def _manipulation(study: LobData) -> pd.DataFrame:
+    sets = dict(list(study.manipulation.groupby("features")))
+    columns = {
+        f"{kind.replace('_', ' ')}, {label}": aucs[kind]
+        for kind in study.manipulation.columns.drop("features")
+        for label, aucs in sets.items()
+    }
+    return pd.DataFrame(columns).loc[study.models]
 
 
 def _results(study: LobData, number: int) -> Section:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from aita_obs.core import Progress, Settings, no_progress
-from aita_obs.features import BOOK_FEATURES, OrderBookFeatures
+from aita_obs.features import BOOK_FEATURES, ORDER_FLOW_FEATURES, OrderBookFeatures
 from aita_obs.market import load, simulate
 from aita_obs.reporting import Files, Reportable
 from aita_obs.reporting.document import Chart, Document
@@ -15,7 +15,7 @@ from aita_obs.research._record import run_record
 from aita_obs.research._window import Window
 from aita_obs.studies.lob._charts import profit_per_trade
 from aita_obs.studies.lob._data import LobData
-from aita_obs.studies.lob._detection import detection_aucs
+from aita_obs.studies.lob._detection import detection_aucs, manipulation_aucs
 from aita_obs.studies.lob._document import describe
 from aita_obs.studies.lob._published import published
 
@@ -41,10 +41,10 @@ class LobStudy(LobData, Reportable):
         tables = {
             "summary": self.table,
             "published": published().rename_axis("model").reset_index(),
-            "detection": self.detection.rename_axis("model")
-            .reset_index()
-            .assign(simulated=True),
         }
+        for name in ("detection", "manipulation"):
+            aucs = getattr(self, name).rename_axis("model").reset_index()
+            tables[name] = aucs.assign(simulated=True)
         return Files(label="study-lob", record=record, tables=tables)
 
 
@@ -69,7 +69,7 @@ def study_lob(
     table = simulate(seed=settings.seed) if market is None else load(market)
     named, workers = build_models(models), {"jobs": jobs, "scheduler": scheduler}
     names = OrderBookFeatures.of(Window.of(table, settings).bars).names
-    plain = [name for name in names if name not in BOOK_FEATURES]
+    plain = [name for name in names if name not in BOOK_FEATURES + ORDER_FLOW_FEATURES]
     sets = (
         {"with book": None, "without book": plain}
         if len(plain) < len(names)
@@ -89,7 +89,10 @@ def study_lob(
             )
     planted = _titled(progress, "planted anomalies")
     return LobStudy(
-        comparisons, detection_aucs(named, settings.seed, planted, **workers), settings
+        comparisons,
+        detection_aucs(named, settings.seed, planted, **workers),
+        manipulation_aucs(named, settings.seed, planted, **workers),
+        settings,
     )
 
 

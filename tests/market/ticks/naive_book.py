@@ -21,7 +21,7 @@ class NaiveBook:
                 del self.sides[side][price]
 
     def levels(self, side):
-        return sorted(self.sides[side].items(), reverse=side == 1)
+        return sorted(self.sides[side].items(), reverse=bool(side == 1))
 
     @property
     def whole(self):

@@ -38,6 +38,12 @@ def test_detection_is_the_chance_that_a_planted_bar_outscores_an_ordinary_one(st
     assert study.detection.loc["EC", "calm"] == pytest.approx(expected)
 
 
+def test_order_flow_shows_manipulation_that_snapshots_hide(study):
+    stuffing = study.manipulation.loc["EC"].set_index("features")["quote_stuffing"]
+    assert stuffing["with order flow"] > 0.7
+    assert stuffing["without order flow"] == pytest.approx(0.5, abs=0.12)
+
+
 def test_the_report_has_every_table_and_figure_and_the_published_numbers(
     study, tmp_path
 ):
