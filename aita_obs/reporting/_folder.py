@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -26,9 +27,13 @@ class Output:
     path: Path
 
 
-def safe_name(text: str) -> str:
-    """Return `text` as part of a file name: letters, digits, "_", "-" and inner "."."""
-    name = re.sub(r"([^A-Za-z0-9_.]|\.{2,})+", "-", text)
+def safe_name(text: str, *, any_script: bool = False) -> str:
+    """Return `text` as part of a file name: letters, digits, "_", "-" and inner ".".
+
+    The letters are Latin, unless `any_script` is set and file names can hold others.
+    """
+    others = any_script and sys.getfilesystemencoding() == "utf-8"
+    name = re.sub(r"([^\w.]|\.{2,})+", "-", text, flags=0 if others else re.ASCII)
     return name.strip("-.")[:60].rstrip("-.") or "model"
 
 

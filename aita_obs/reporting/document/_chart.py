@@ -115,7 +115,7 @@ class Panel:
 class Chart:
     """Panels above one another. On a page, those over time zoom and pan together.
 
-    With `beside`, they stand two to a row where there is room, and zoom apart.
+    With `beside`, they stand two to a row where there is room.
     """
 
     panels: Sequence[Panel]

@@ -21,7 +21,7 @@ from aita_obs.reporting.pages._parts import address, part
 # The characters that page.css fits across a table, and between its columns.
 _WIDE, _NARROW = (104, 2), (47, 1)
 # A table with more rows scrolls in a frame of its own.
-_MOST_ROWS = 30
+_MOST_ROWS = 60
 # A column with a cell longer than this holds sentences.
 _LONGEST_PHRASE = 40
 

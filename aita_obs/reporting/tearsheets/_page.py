@@ -76,7 +76,7 @@ def tearsheet_names(models: Iterable[str]) -> list[str]:
     # Keyed without case, which some file systems ignore.
     names: dict[str, str] = {}
     for model in models:
-        stem = name = safe_name(str(model))
+        stem = name = safe_name(str(model), any_script=True)
         copy = 1
         while name.lower() in names:
             copy += 1

@@ -41,9 +41,12 @@ class ChartView {
 
     const timed = this.panels.filter(panel => panel.over_time).flatMap(panel => panel.marks).filter(mark => mark.data?.x.length);
     this.thinned = timed.some(mark => mark.thinned);
-    this.step = Math.min(...timed.map(mark => mark.step || Infinity), 864e5);
-    const margin = timed.some(mark => mark.data.x.length > 200) ? this.step / 2 : Math.max(...timed.map(mark => mark.step), this.step) / 2;
-    this.whole = [Math.min(...timed.map(mark => mark.data.x[0])) - margin, Math.max(...timed.map(mark => mark.data.x.at(-1))) + margin];
+    const steps = timed.map(mark => mark.step).filter(step => step > 0);
+    this.step = steps.length ? Math.min(...steps) : DAY;
+    this.whole = [
+      Math.min(...timed.map(mark => mark.data.x[0])) - this.step / 2,
+      Math.max(...timed.map(mark => mark.data.x.at(-1))) + this.step / 2,
+    ];
     this.lookAt(closeUp);
     if (timed.length) this.addTools();
     this.addPanels(chart.beside);

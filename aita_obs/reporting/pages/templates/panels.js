@@ -1,7 +1,8 @@
 // One panel of a chart, in Plotly's terms. The marks are those of document/_marks.py.
 
 const COLOURS = { ink: "#1c2430", soft: "#566173", grid: "#e9ecf1" };
-const LEFT_MARGIN = 58;
+const LEFT_MARGIN = 62;
+const DAY = 86_400_000;
 const LETTER_PIXELS = 6.5;
 
 // Plotly reads some HTML in its strings, and users' names must stay text.
@@ -24,7 +25,8 @@ function shortened(name, most) {
 }
 
 function onTwoLines(name, most) {
-  const cut = name.length > most ? name.lastIndexOf(" ", most) : -1;
+  // A remark in brackets gets the second line to itself.
+  const cut = name.length <= most ? -1 : name.includes(" (") ? name.indexOf(" (") : name.lastIndexOf(" ", most);
   const lines = cut > 0 ? [name.slice(0, cut), name.slice(cut + 1)] : [name];
   return lines.map(line => plain(shortened(line, most))).join("<br>");
 }
@@ -36,7 +38,7 @@ const TRACES = {
     y: column("y"),
     mode: mark.shape ? "lines+markers" : "lines",
     line: { color: mark.colour, width: mark.width, dash: mark.dashed ? "dash" : "solid" },
-    marker: { symbol: mark.shape || "circle", size: 7, maxdisplayed: 5 + (view.place % 4) },
+    marker: { symbol: mark.shape || "circle", size: 7, maxdisplayed: view.rows.length <= 24 ? 0 : 5 + (view.place % 4) },
     ...(mark.filled ? { fill: "tozeroy", fillcolor: faint(mark.colour, 0.12) } : {}),
   }],
 
@@ -48,18 +50,21 @@ const TRACES = {
       color: faint(mark.colour, 0.55), thickness: 2, width: 0,
     };
     const few = view.rows.length < view.pixels / 12;
-    const line = { color: "white", width: few && !mark.shape.endsWith("open") ? 1 : 0 };
-    const size = few ? 10 : view.pixels < 500 ? 3.5 : 5;
+    const hollow = mark.shape.endsWith("open");
+    // Among many, small and faint markers leave the curve under them visible.
+    const look = few
+      ? { size: 10, ...(hollow ? {} : { line: { color: "white", width: 1 } }) }
+      : { size: hollow ? 3 : view.pixels < 500 ? 4 : 6, opacity: hollow ? 0.4 : 0.8 };
     return [{
       y, mode: "markers", error_y: whiskers, cliponaxis: false,
-      marker: { color: mark.colour, symbol: mark.shape, size, ...(line.width ? { line } : {}) },
+      marker: { color: mark.colour, symbol: mark.shape, ...look },
     }];
   },
 
   Bars: (mark, column, view) => [{
     type: "bar", y: column("y"), base: mark.data.base && column("base"),
     marker: { color: mark.colour, line: { color: mark.colour, width: view.crowded ? 1 : 0 } },
-    width: view.panel.names.length ? view.panel.bar_width : mark.step ? 0.8 * mark.step : undefined,
+    width: view.panel.names.length ? view.panel.bar_width : view.panel.over_time ? 0.8 * (mark.step || DAY) : undefined,
     text: mark.labels.length ? view.rows.map(n => plain(mark.labels[n])) : undefined,
     textposition: "outside", cliponaxis: false, constraintext: "none",
   }],
@@ -102,14 +107,14 @@ function tracesOf(mark, view) {
 
 function shapeOf(mark, panel) {
   const place = value => (panel.over_time ? dateText(value, panel.zone) : value);
-  const upright = { yref: "paper", y0: 0, y1: 1, layer: "below" };
+  const upright = { yref: "paper", y0: 0, y1: 1, layer: "between" };
   if (mark.kind == "Span")
     return { type: "rect", x0: place(mark.start), x1: place(mark.end), ...upright,
              fillcolor: faint(mark.colour, 0.16), line: { width: 0 } };
   const line = { color: mark.colour, width: 1.2, dash: mark.dashed ? "dash" : "solid" };
   if (mark.on_index || panel.names.length)
     return { type: "line", x0: place(mark.at), x1: place(mark.at), ...upright, line };
-  return { type: "line", xref: "paper", x0: 0, x1: 1, y0: mark.at, y1: mark.at, layer: "below", line };
+  return { type: "line", xref: "paper", x0: 0, x1: 1, y0: mark.at, y1: mark.at, layer: "between", line };
 }
 
 function baseLayout(panel, width) {
@@ -128,7 +133,7 @@ function baseLayout(panel, width) {
 
 function nameRows(layout, panel, width) {
   const tickvals = positions(0, panel.names.length);
-  const ticktext = panel.names.map(name => onTwoLines(name, width < 500 ? 17 : 34));
+  const ticktext = panel.names.map(name => onTwoLines(name, width < 500 ? 19 : 34));
   Object.assign(layout.yaxis, { tickvals, ticktext, range: [tickvals.length - 0.5, -0.5], showgrid: false });
   Object.assign(layout.xaxis, { showgrid: true, nticks: width < 500 ? 4 : 9, tickangle: 0 });
   layout.yaxis.ticklabelstandoff = 6;
@@ -166,7 +171,7 @@ function heatMap(mark, panel, width) {
     layout.shapes = [{ type: "rect", x0: column - 0.5, x1: column + 0.5, y0: row - 0.5, y1: row + 0.5,
                        line: { color: "black", width: 2.5 } }];
   }
-  const digits = reach >= 100 ? 0 : reach >= 10 ? 1 : 2;
+  const digits = across > 70 ? 2 : reach >= 100 ? 0 : reach >= 10 ? 1 : 2;
   const fits = across >= LETTER_PIXELS * (2 + reach.toFixed(digits).length) && down >= 16;
   const trace = {
     type: "heatmap", z, zmin: -reach, zmax: reach, xgap: 1, ygap: 1, hoverongaps: false, hoverinfo: "text",
