@@ -21,7 +21,9 @@ def test_no_files_import_each_other_in_a_circle():
     assert not found, " imports ".join(found)
 
 
-def test_a_circle_hidden_in_a_function_and_an_annotation_is_found(tmp_path, monkeypatch):
+def test_a_circle_hidden_in_a_function_and_an_annotation_is_found(
+    tmp_path, monkeypatch
+):
     files = {
         "__init__": "",
         "a": "def f():\n    from circling import b",

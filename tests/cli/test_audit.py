@@ -46,7 +46,7 @@ def test_a_grid_is_written_and_its_record_repeats_the_search(printed):
     tables = {"summary", "waterfall", "cost_curve", "moves", "controls", "candidates"}
     assert {path.stem for path in Path("first").glob("*.csv")} == tables
     assert pd.read_csv("first/summary.csv").loc[0, "verdict"] == found["verdict"]
-    assert Path("first/report.html").read_text("utf-8").count("<figure>") == 4
+    assert Path("first/report.html").read_text("utf-8").count("<figure data-chart") == 4
     assert json.loads(printed("--strategy first/run.json --json --no-report")) == found
 
 

@@ -1,12 +1,12 @@
 """What an audit returns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from aita_obs.reporting import Files, Reportable
-from aita_obs.reporting.document import Chart, Document
+from aita_obs.reporting.document import Block, Chart, Document
 from aita_obs.research._recipe import with_given
 from aita_obs.research._record import run_record
 from aita_obs.research.auditing._charts import panels
@@ -26,6 +26,11 @@ class Audit(AuditData, Reportable):
 
     def document(self) -> Document:
         return describe(self)
+
+    def blocks(self) -> Iterator[Block]:
+        # The verdict is the first line that the command prints.
+        heading, verdict, *rest = super().blocks()
+        yield from (verdict, heading, *rest)
 
     def _chart(self) -> Chart:
         return Chart(list(panels(self).values()))

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import aita_obs
-from aita_obs.research.parallel._run import Incidental
+from aita_obs.research.parallel._incidental import Incidental
 
 # Their code is pinned by `code_version`, so their objects are what their state says.
 _LIBRARIES = {

@@ -15,13 +15,6 @@ _Part = TypeVar("_Part")
 _Value = TypeVar("_Value")
 
 
-class Incidental:
-    """Wraps an input that changes how work is done, never its value or its key."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-
 def run_parts(
     function: Callable[[_Shared, _Part], _Value],
     shared: _Shared,

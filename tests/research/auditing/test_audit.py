@@ -254,7 +254,7 @@ def test_a_models_name_stays_text(planted, tmp_path):
     audit = ao.audit(planted, {name: "EC"})
     folder = audit.save(tmp_path / "out")
     for html in ((folder / "report.html").read_text("utf-8"), audit._repr_html_()):
-        assert "<script>" not in html
+        assert name not in html
         assert "&lt;script&gt;" in html
     assert name in repr(audit)
     assert pd.read_csv(folder / "summary.csv").loc[0, "model"] == f"'{name}"

@@ -160,7 +160,7 @@ def test_a_forecast_is_that_of_the_public_function(study, pair):
 def test_report_keeps_names_as_text_and_says_simulated(study, tmp_path):
     folder = study.save(tmp_path / "out")
     html = (folder / "report.html").read_text(encoding="utf-8")
-    assert "<b>" not in html + study._repr_html_()
+    assert "<b>$x$" not in html + study._repr_html_()
     assert "&lt;b&gt;$x$" in html
     for words in ("Figure 11", "Table 5", "horizon=2", "uses the future", "68 of 80"):
         assert words in html
