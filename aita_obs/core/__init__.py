@@ -1,6 +1,12 @@
-"""Settings, errors, progress and wording. Standard library only."""
+"""Settings, errors, cores, progress and wording. Standard library only."""
 
-from aita_obs.core._cores import CORES, in_threads
+from aita_obs.core._cores import (
+    CORES,
+    FITS_AT_ONCE,
+    each_in_threads,
+    in_parts,
+    in_threads,
+)
 from aita_obs.core._errors import InputError, TooLittleData, choose
 from aita_obs.core._files import replacing
 from aita_obs.core._progress import Progress, no_progress
@@ -9,6 +15,7 @@ from aita_obs.core._wording import counted
 
 __all__ = [
     "CORES",
+    "FITS_AT_ONCE",
     "InputError",
     "Progress",
     "Rule",
@@ -16,6 +23,8 @@ __all__ = [
     "TooLittleData",
     "choose",
     "counted",
+    "each_in_threads",
+    "in_parts",
     "in_threads",
     "no_progress",
     "replacing",

@@ -4,7 +4,6 @@ from aita_obs.detectors._base import LARGEST_VALUE, Detector, Parameter
 from aita_obs.detectors._registry import DETECTORS, as_detector, detector
 from aita_obs.detectors._scaling import Scaling
 from aita_obs.detectors._shared import forget_shared_work
-from aita_obs.detectors._threads import in_threads
 
 __all__ = [
     "DETECTORS",
@@ -15,5 +14,4 @@ __all__ = [
     "as_detector",
     "detector",
     "forget_shared_work",
-    "in_threads",
 ]

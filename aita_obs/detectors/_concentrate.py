@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from aita_obs._jit import kernel
+from aita_obs.core import in_threads
 from aita_obs.detectors._gaussian import squared_lengths
 from aita_obs.detectors._scaling import Scaling
 from aita_obs.detectors._select import select
-from aita_obs.detectors._threads import in_threads
 
 _GROUP_ROWS = 300
 _MERGED_ROWS = 1500

@@ -6,9 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from aita_obs._jit import kernel
-from aita_obs.core import InputError, Rule
+from aita_obs.core import InputError, Rule, in_parts
 from aita_obs.detectors._base import Detector, Parameter
-from aita_obs.detectors._threads import in_parts
 
 _N_ESTIMATORS = Rule(int, "Trees.", least=1, most=100_000)
 _MAX_SAMPLES = Rule(float, "Rows for each tree; up to 1, their share.", positive=True)

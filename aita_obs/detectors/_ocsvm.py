@@ -10,10 +10,9 @@ from typing import ClassVar
 import numpy as np
 
 from aita_obs._jit import kernel
-from aita_obs.core import Rule
+from aita_obs.core import Rule, in_parts
 from aita_obs.detectors._base import Detector, Parameter, quadratic_limit
 from aita_obs.detectors._blocks import LANES, as_blocks, first_lane, to_row, within_each
-from aita_obs.detectors._threads import in_parts
 from aita_obs.detectors._tree import Tree
 
 _NU = Rule(float, "Most of the rows, as a share, left outside.", positive=True, most=1)

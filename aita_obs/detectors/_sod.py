@@ -5,10 +5,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from aita_obs._jit import kernel
-from aita_obs.core import InputError, Rule
+from aita_obs.core import InputError, Rule, in_parts
 from aita_obs.detectors._base import Parameter
 from aita_obs.detectors._neighbours import N_NEIGHBORS, NeighbourDetector
-from aita_obs.detectors._threads import in_parts
 from aita_obs.detectors._tree import Neighbours
 
 _REF_SET = Rule(int, "Rows in the reference set.", least=1)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from aita_obs._jit import kernel
+from aita_obs.core import in_parts
 from aita_obs.detectors._blocks import LANES, as_blocks
 from aita_obs.detectors._search import FARTHEST, NEAREST, Coarse, Exact, search
 from aita_obs.detectors._select import select
-from aita_obs.detectors._threads import in_parts
 
 _BLOCKS_PER_TASK = 48
 _SAMPLE_ROWS = 256

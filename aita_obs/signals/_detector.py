@@ -7,8 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from aita_obs.core import InputError, Progress, Settings, TooLittleData
-from aita_obs.detectors import DETECTORS, Detector, forget_shared_work, in_threads
+from aita_obs.core import (
+    FITS_AT_ONCE,
+    InputError,
+    Progress,
+    Settings,
+    TooLittleData,
+    each_in_threads,
+)
+from aita_obs.detectors import DETECTORS, Detector, forget_shared_work
 from aita_obs.features import Features
 from aita_obs.market import Bars
 from aita_obs.signals._features import feature_source, is_predictor_set
@@ -186,7 +193,9 @@ class DetectorGroup(WalkForward[dict[int, _State]]):
         safe = all(detector.thread_safe for detector in self.detectors)
         quick = all(detector.quick for detector in self.detectors)
         # Folds are of one size, but the families of a whole-sample fit are not.
-        threaded = partial(in_threads, even=self.settings.causal)
+        threaded = partial(
+            each_in_threads, threads=FITS_AT_ONCE, uneven=not self.settings.causal
+        )
         return threaded if safe and not quick else map
 
     def _fit_fold(self, rows: np.ndarray, fold: Fold) -> dict[int, _State]:

@@ -1,14 +1,13 @@
 """Compute the parts of a job, wherever the user asks."""
 
 from collections.abc import Callable, Generator, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeVar
 
-from aita_obs.core import InputError, Progress, no_progress
+from aita_obs.core import InputError, Progress, each_in_threads, no_progress
 
 _Shared = TypeVar("_Shared")
 _Part = TypeVar("_Part")
@@ -99,11 +98,5 @@ def check_workers(jobs: Any, scheduler: Any) -> None:
 def _here(
     compute: Callable[[_Part], _Value], parts: Mapping[int, _Part], threads: int
 ) -> Generator[tuple[int, _Value], None, None]:
-    if min(threads, len(parts)) < 2:
-        yield from zip(parts, map(compute, parts.values()), strict=True)
-        return
-    pool = ThreadPoolExecutor(threads)
-    try:
-        yield from zip(parts, pool.map(compute, parts.values()), strict=True)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with closing(each_in_threads(compute, list(parts.values()), threads)) as values:
+        yield from zip(parts, values, strict=True)

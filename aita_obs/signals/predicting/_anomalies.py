@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from aita_obs.core import Progress, Settings
-from aita_obs.detectors import in_threads
+from aita_obs.core import FITS_AT_ONCE, Progress, Settings, each_in_threads
 from aita_obs.features import Features
 from aita_obs.market import Bars
 from aita_obs.predictors import Examples, Fit, Labels, Predictor, Ranker
@@ -149,7 +148,8 @@ class PredictorScorer(Scorer, WalkForward[_State]):
             return examples, ranker, margins
 
         # Nothing says that a user's classifier may run in several threads.
-        learnt = (in_threads if predictor.classifier.built_in else map)(learn, folds)
+        threads = FITS_AT_ONCE if predictor.classifier.built_in else 1
+        learnt = each_in_threads(learn, folds, threads)
         for fold, (examples, ranker, margins) in zip(folds, learnt, strict=True):
             fit: Fit | _NoFit
             if ranker is None:

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-import joblib
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from aita_obs.core import Progress, Rule, Settings, choose, no_progress
+from aita_obs.core import CORES, Progress, Rule, Settings, choose, no_progress
 from aita_obs.predictors import CLASSIFIERS, LabelRules, predictor
 from aita_obs.research._record import run_record
 from aita_obs.research.forecasting import Listing
@@ -129,7 +128,7 @@ def study_etp(
         # Or each thread would make a copy of its own.
         listing.features(mode="session")
     longest = max(len(each.moves.bars) for each in selected.values())
-    threads = min(joblib.cpu_count(), _MOST_THREADS, _MOST_BARS_AT_ONCE // longest)
+    threads = min(CORES, _MOST_THREADS, _MOST_BARS_AT_ONCE // longest)
     with threadpool_limits(1, "blas"):
         for part in run_parts(
             _fit,
