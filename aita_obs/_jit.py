@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {
@@ -33,10 +34,28 @@ def kernel(**options: Any) -> Callable[[_Function], _Function]:
             function.__qualname__ += f"_{_digest_of_imports(function)}"
             # With no writable cache folder, the kernel compiles in every process.
             with suppress(RuntimeError):
-                compiled.enable_caching()
+                compiled._cache = _ForgivingCache(function)  # type: ignore[no-untyped-call]
         return cast(_Function, compiled)
 
     return decorate
+
+
+class _ForgivingCache(FunctionCache):
+    """numba's cache on disk, where trouble with a file costs only a compilation."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+        except Exception:
+            # Unpickling a damaged file can raise anything. An empty index replaces it.
+            with suppress(OSError):
+                self.flush()  # type: ignore[no-untyped-call]
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        # The disk may be full, or a damaged index may be one that cannot be replaced.
+        with suppress(Exception):
+            super().save_overload(sig, data)  # type: ignore[no-untyped-call]
 
 
 def _digest_of_imports(function: Callable[..., Any]) -> str:

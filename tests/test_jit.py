@@ -1,6 +1,11 @@
 import os
 import subprocess
 import sys
+from itertools import product
+
+import numba
+
+from aita_obs._jit import kernel
 
 KERNEL = """
 from aita_obs._jit import kernel
@@ -41,3 +46,21 @@ def test_a_cached_kernel_follows_changes_in_the_files_it_imports_from(tmp_path):
     assert value_and_cache_hits() == ["12", "0"]
     (tmp_path / "step.py").write_text("STEP = 20")
     assert value_and_cache_hits() == ["22", "0"]
+
+
+def test_a_damaged_cache_is_compiled_again_and_mended(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+
+    def value_and_cache_hits():
+        @kernel()
+        def seven():
+            return 7
+
+        return seven(), seven.stats.cache_hits.total()
+
+    assert value_and_cache_hits() == (7, 0)
+    for pattern, share in product(("*.nbi", "*.nbc"), (0, 0.5)):
+        (path,) = tmp_path.rglob(pattern)
+        path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+        assert value_and_cache_hits() == (7, 0)
+        assert value_and_cache_hits() == (7, 1)

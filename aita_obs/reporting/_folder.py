@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import count
@@ -15,6 +15,9 @@ from aita_obs.core import InputError
 
 _REPORTS = Path("reports")
 _CLAIM = ".unfinished-run"
+# In a claim on an existing folder: the lock that its run holds for as long as it lives,
+# and the names of the files that it has begun to move into place.
+_LOCK, _MOVING = ".lock", ".moving"
 # Where an interrupted job keeps what it can resume from.
 PARTS = ".finished-parts"
 
@@ -61,12 +64,14 @@ def output_folder(out: Path | None, label: str) -> Iterator[Output]:
     ./reports, named after the UTC time and `label`.
     """
     check_output(out)
-    with _explained(out or _REPORTS):
-        output = _claim(out) if out else _claim_new(label)
+    with _explained(out or _REPORTS), ExitStack() as held:
+        if out and out.is_dir():
+            # An existing folder is filled, not replaced: it may be a mount point, a
+            # link or somebody's working directory.
+            output = held.enter_context(_filling(out))
+        else:
+            output = _claim(out) if out else _claim_new(label)
         try:
-            if output.staging.parent == output.path:
-                # Another run may have finished between the check and the claim.
-                _refuse_if_used(output.path, but=_CLAIM)
             yield output
             _publish(output)
         except BaseException:
@@ -75,15 +80,36 @@ def output_folder(out: Path | None, label: str) -> Iterator[Output]:
             raise
 
 
-def _claim(out: Path) -> Output:
-    # An existing folder is filled, not replaced: it may be a mount point, a link or
-    # somebody's working directory.
-    hidden = _CLAIM if out.is_dir() else f"{_CLAIM}-{os.urandom(4).hex()}"
-    staging = (out if hidden == _CLAIM else out.parent) / hidden
+@contextmanager
+def _filling(out: Path) -> Iterator[Output]:
+    """Claim an existing folder, and clear away what a killed run left in it."""
+    from filelock import FileLock, Timeout
+
+    claim = out / _CLAIM
+    claim.mkdir(exist_ok=True)
     try:
-        staging.mkdir(parents=True)
-    except FileExistsError:
+        lock = FileLock(claim / _LOCK).acquire(timeout=0)
+    except Timeout:
         raise _used(out, _CLAIM) from None
+    try:
+        with lock:
+            # Another run may have finished between the check and the claim.
+            _refuse_if_used(out)
+            staging = claim / "files"
+            staging.mkdir(exist_ok=True)
+            for entry in _half_published(out):
+                entry.rename(staging / entry.name)
+            (claim / _MOVING).unlink(missing_ok=True)
+            shutil.rmtree(staging)
+            staging.mkdir()
+            yield Output(staging, out)
+    finally:
+        shutil.rmtree(claim, ignore_errors=True)
+
+
+def _claim(out: Path) -> Output:
+    staging = out.parent / f"{_CLAIM}-{os.urandom(4).hex()}"
+    staging.mkdir(parents=True)
     return Output(staging, out)
 
 
@@ -106,7 +132,7 @@ def _claim_new(label: str) -> Output:
 
 
 def _publish(output: Output) -> None:
-    if output.staging.parent != output.path:
+    if output.staging.parent.name != _CLAIM:
         try:
             # Renaming a folder is atomic, and fails on one that holds files.
             output.staging.rename(output.path)
@@ -114,8 +140,9 @@ def _publish(output: Output) -> None:
             check_output(output.path)
             raise
         return
-    _refuse_if_used(output.path, but=_CLAIM)
+    _refuse_if_used(output.path)
     names = [entry.name for entry in output.staging.iterdir()]
+    output.staging.with_name(_MOVING).write_text("\n".join(names), encoding="utf-8")
     try:
         for name in names:
             (output.staging / name).rename(output.path / name)
@@ -124,12 +151,21 @@ def _publish(output: Output) -> None:
             if not (output.staging / name).exists():
                 (output.path / name).rename(output.staging / name)
         raise
-    output.staging.rmdir()
+    output.staging.with_name(_MOVING).unlink()
 
 
-def _refuse_if_used(folder: Path, but: str = "") -> None:
+def _half_published(folder: Path) -> list[Path]:
+    """Return the files that a run has moved into `folder`, if it has not moved all."""
+    with suppress(FileNotFoundError):
+        names = (folder / _CLAIM / _MOVING).read_text(encoding="utf-8").splitlines()
+        return [entry for entry in folder.iterdir() if entry.name in names]
+    return []
+
+
+def _refuse_if_used(folder: Path) -> None:
+    unfinished = {folder / _CLAIM, folder / PARTS, *_half_published(folder)}
     for entry in folder.iterdir():
-        if entry.name not in (but, PARTS):
+        if entry not in unfinished:
             raise _used(folder, entry.name)
 
 

@@ -1,4 +1,6 @@
 import errno
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -113,3 +115,21 @@ def test_a_place_that_is_taken_is_refused_untouched(target, cause):
 )
 def test_safe_name(text, name):
     assert safe_name(text) == name
+
+
+@pytest.mark.parametrize("renames", [0, 1])
+def test_a_run_that_was_killed_does_not_stop_the_next(renames):
+    Path("a").mkdir()
+    code = f"""
+import os
+from pathlib import Path
+from aita_obs.reporting._folder import output_folder
+rename, left = Path.rename, iter(range({renames}))
+Path.rename = lambda *paths: os._exit(9) if next(left, None) is None else rename(*paths)
+with output_folder(Path("a"), "") as output:
+    for name in ("x", "y"):
+        (output.staging / name).touch()
+"""
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 9
+    write(Path("a"), "second")
+    assert [path.read_text() for path in leftovers()] == ["second", "second"]

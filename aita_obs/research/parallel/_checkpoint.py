@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
@@ -17,8 +16,6 @@ import pandas as pd
 
 from aita_obs.core import InputError, replacing
 from aita_obs.research.parallel._digest import digest
-
-_DAMAGED = (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile)
 
 
 class Checkpoint:
@@ -41,12 +38,16 @@ class Checkpoint:
         """Return the saved values by place. A damaged one counts as missing."""
         values = {}
         for place, path in self._paths.items():
+            # A changed byte can surface as nearly any error of zipfile's or numpy's.
             with (
-                suppress(*_DAMAGED),
+                suppress(Exception),
                 path.open("rb") as file,
                 np.load(file, allow_pickle=False) as arrays,
             ):
-                values[place] = _decode(json.loads(arrays["tree"].tobytes()), arrays)
+                # numpy may stop short of a member's end, where its checksum is tested.
+                if arrays.zip.testzip() is None:
+                    tree = json.loads(arrays["tree"].tobytes())
+                    values[place] = _decode(tree, arrays)
         return values
 
     def save(self, place: int, value: Any) -> None:

@@ -3,6 +3,8 @@
 import os
 import pickle
 import tempfile
+import threading
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +18,7 @@ from aita_obs import __version__
 from aita_obs.core import InputError
 
 PATIENCE_SECONDS = 10
+_WATCH_SECONDS = 0.5
 _Arriving = Generator[tuple[int, Any], None, None]
 
 
@@ -26,8 +29,11 @@ def on_cores(
     parallel = joblib.Parallel(
         min(joblib.effective_n_jobs(jobs), len(parts)),
         return_as="generator_unordered",
+        backend="loky",
         batch_size=1,
         max_nbytes=None,
+        initializer=_end_with_parent,
+        initargs=(os.getpid(),),
     )
     # joblib sends every argument with every call, so the shared one goes by file.
     with tempfile.TemporaryDirectory(prefix="aita-obs-") as folder:
@@ -40,6 +46,19 @@ def on_cores(
                 yield from parallel(call(path, *each) for each in parts.items())
         finally:
             _read.cache_clear()
+
+
+def _end_with_parent(parent: int) -> None:
+    """Make this worker stop once its parent is gone: a killed one cannot tell it to."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    # Only POSIX gives an orphan a new parent.
+    if os.name == "posix" and os.getpid() != parent:
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _compute_from_file(path: Path, place: int, part: Any) -> tuple[int, Any]:

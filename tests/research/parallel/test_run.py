@@ -1,6 +1,7 @@
 import operator
 import os
 import socket
+import subprocess
 import sys
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from sklearn.ensemble import IsolationForest
 
 import aita_obs as ao
-from aita_obs.research.parallel import _digest, _workers, run_parts
+from aita_obs.research.parallel import _checkpoint, _digest, _workers, run_parts
 
 
 def run(function, shared, parts, folder):
@@ -112,3 +113,30 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(ao.InputError, match=r"aita-obs\[dask\]"):
         run_parts(operator.add, 1, [1], scheduler="unused")
+
+
+def test_no_flipped_bit_in_a_part_crashes_or_changes_its_value(tmp_path):
+    checkpoint = _checkpoint.Checkpoint(tmp_path, "job", {0: "part"})
+    checkpoint.save(0, {"values": np.arange(12.0)})
+    (path,) = tmp_path.glob("*.npz")
+    whole = path.read_bytes()
+    for at in range(len(whole)):
+        flipped = whole[at] ^ 1 << at % 8
+        path.write_bytes(whole[:at] + bytes([flipped]) + whole[at + 1 :])
+        for found in checkpoint.finished().values():
+            assert found["values"].tolist() == list(range(12))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX's orphans")
+def test_workers_end_when_their_parent_is_killed():
+    code = """
+import time
+from aita_obs.research.parallel import run_parts
+run_parts(lambda *_: print(flush=True) or time.sleep(60), 0, range(2), jobs=2)
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as parent:
+        assert parent.stdout.readline() == parent.stdout.readline() == b"\n"
+        parent.kill()
+        # The pipe ends only once every worker, which holds it too, has ended.
+        parent.communicate(timeout=20)
