@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated, NoReturn
 
 import typer
@@ -46,6 +47,9 @@ _MANY_FILES = (
     "--other",
     "--replay",
     "--markets",
+    "--universe",
+    "--pair",
+    "--funding",
 )
 
 
@@ -72,6 +76,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         typer.echo(f"Error: {error}", err=True)
         return 2
+    except OSError as error:
+        # Reading and writing files have messages of their own; this is what is left.
+        with suppress(OSError):
+            typer.echo(
+                f"Error: Cannot use {error.filename or 'the output'}: "
+                f"{error.strerror or error}. See that it is open and has room.",
+                err=True,
+            )
+        return 2
     except SystemExit as stop:
         return int(stop.code or 0)
     return 0
@@ -88,6 +101,12 @@ def run(argv: Sequence[str] | None = None) -> NoReturn:
     # collector would walk them again and again, and once more at exit.
     gc.set_threshold(500_000)
     code = main(argv)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            # Python would try again as it exits, and print a traceback.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     gc.freeze()
     sys.exit(code)
 

@@ -5,6 +5,7 @@ from typing import Any
 from aita_obs.cli._job import Job
 from aita_obs.cli._options import (
     FILES,
+    INSTRUMENTS,
     MODELS,
     OUTPUT,
     PARALLEL,
@@ -26,7 +27,7 @@ _SEARCH: Group = {
 }
 
 
-@takes(MODELS, _SEARCH, FILES, MARKETS, READING, OUTPUT, PARALLEL, GRID)
+@takes(MODELS, _SEARCH, FILES, INSTRUMENTS, MARKETS, READING, OUTPUT, PARALLEL, GRID)
 def audit(**options: Any) -> None:
     """Say whether an edge is real, for one model, several or a grid of settings.
 

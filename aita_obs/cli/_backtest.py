@@ -7,6 +7,7 @@ import typer
 from aita_obs.cli._job import Job
 from aita_obs.cli._options import (
     FILES,
+    INSTRUMENTS,
     MODELS,
     OUTPUT,
     PARALLEL,
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from aita_obs.research import Comparison
 
 
-@takes(MODELS, PERCENTILES, FILES, READING, OUTPUT, PARALLEL, SETTINGS)
+@takes(MODELS, PERCENTILES, FILES, INSTRUMENTS, READING, OUTPUT, PARALLEL, SETTINGS)
 def backtest(**options: Any) -> None:
     """Trade anomaly scores, charge their costs, and compare with buy-and-hold."""
     job = Job.of(options)

@@ -1,22 +1,24 @@
 """What a command was asked to do: its flags laid over its recipe."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from aita_obs.cli._options import FILES, OUTPUT, PARALLEL, READING
 from aita_obs.cli._recipe import DIGESTS, PATH_KEYS, RECORD, listed, read_recipe
+from aita_obs.cli._repeat import Recorded, file_digests, refuse_changed
+from aita_obs.cli._trust import refuse_code
 from aita_obs.core import InputError, Settings
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_DATA = (*FILES, "markets")
+    from aita_obs.market import Pair, Universe
+
+_DATA = (*FILES, "markets", "universe", "pair")
 # A flag from one of these replaces all of that kind in a recipe: `--data` must not be
 # joined to the book of some other market.
 _KINDS = (_DATA, ("model", "scores"), ("percentile", "percentiles"))
@@ -29,7 +31,7 @@ class Job:
     """The values that were given, by keyword, and the record of a run to repeat."""
 
     given: Mapping[str, Any]
-    recorded: Mapping[str, Any] | None = None
+    recorded: Recorded | None = None
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Job":
@@ -40,18 +42,26 @@ class Job:
         recorded, digests = recipe.pop(RECORD, None), recipe.pop(DIGESTS, {})
         # These flags ask for other bars than the recorded ones.
         reseeds = recorded and recorded["data"].get("simulated") and "seed" in flags
-        if reseeds or flags.keys() & {*_DATA, *READING}:
+        if reseeds or flags.keys() & {*_DATA, *READING, "funding", "hedge"}:
             recorded = None
         replaced = {key for kind in _KINDS if flags.keys() & kind for key in kind}
+        if flags.keys() & _DATA:
+            replaced |= {"funding", "hedge"}
         kept = {key: recipe[key] for key in recipe if key not in replaced}
+        if path:
+            refuse_code(_not_overridden(kept, flags), path)
         for key in flags.keys() & _TABLES:
             flags[key] = _table(key, flags[key], kept.get(key, {}))
         for key in kept.keys() & _TABLES:
             if not isinstance(kept[key], Mapping):
                 raise InputError(f"In a recipe, {key} is a table. Head it [{key}].")
         if digests:
-            _refuse_changed({k: kept[k] for k in kept if k not in flags}, digests)
-        return cls(kept | flags, recorded)
+            refuse_changed({k: kept[k] for k in kept if k not in flags}, digests)
+        exactly = flags.keys() <= PARALLEL.keys()
+        return cls(
+            kept | flags,
+            Recorded(recorded, path, exactly) if recorded and path else None,
+        )
 
     @property
     def settings(self) -> Settings:
@@ -91,36 +101,46 @@ class Job:
             for key, value in self.given.items()
             if key not in Settings.rules()
         }
-        return keys | ({DIGESTS: digests} if (digests := _digests(keys)) else {})
+        return keys | ({DIGESTS: digests} if (digests := file_digests(keys)) else {})
 
-    def market(self) -> "pd.DataFrame":
+    def market(self) -> "pd.DataFrame | Universe | Pair":
         """Load the data or, if there is none, simulate it."""
+        if "hedge" in self.given and "pair" not in self.given:
+            raise InputError("--hedge is for a pair. Leave it out, or pass --pair A B.")
+        if self.given.keys() & {"universe", "pair"}:
+            # The hashes of their files stand in for a fingerprint.
+            return self._instruments()
         table = self._loaded()
         if self.recorded:
-            from aita_obs.research import is_recorded
-
-            if not is_recorded(table, self.recorded):
-                raise InputError(
-                    "The data has changed since the recorded run, which cannot be "
-                    "repeated. To run its settings on the data as it is now, name the "
-                    "files again with --data (or --book and --trades)."
-                    if self.has_data
-                    else "The recorded run names no file, and was not on the market "
-                    "that is simulated by default. Pass its bars with --data FILE."
-                )
+            self.recorded.check_bars(table, self.has_data)
         return table
+
+    def _instruments(self) -> "Universe | Pair":
+        from aita_obs.market import pair, universe
+
+        if len(kinds := self._only(_DATA)) > 1:
+            raise InputError(
+                f"--{' and --'.join(kinds)} each give the market. Keep one of them."
+            )
+        keywords = self._only((*READING, "funding", "hedge"))
+        if "universe" in self.given:
+            return universe(self.given["universe"], **keywords)
+        if len(legs := self.given["pair"]) != 2:
+            raise InputError(f"A pair is two files, not {len(legs)}. Pass --pair A B.")
+        return pair(legs[0], legs[1], **keywords)
 
     def _loaded(self) -> "pd.DataFrame":
         from aita_obs.market import load, simulate
 
+        keywords = self._only((*READING, "funding"))
         if self.has_data:
             ticks = self._only(("book", "trades"))
-            return load(*self.given.get("data", ()), **ticks, **self._only(READING))
+            return load(*self.given.get("data", ()), **ticks, **keywords)
         if "scores" in self.given:
             raise InputError(
                 "Your scores need the bars that they were made for. Pass --data FILE."
             )
-        return load(simulate(seed=self.settings.seed), **self._only(READING))
+        return load(simulate(seed=self.settings.seed), **keywords)
 
     def other(self) -> "pd.DataFrame | None":
         """Load the second listing, or simulate it where a predictor needs one."""
@@ -158,23 +178,23 @@ class Job:
         return {key: self.given[key] for key in keys if key in self.given}
 
 
-def _digests(given: Mapping[str, Any]) -> dict[str, str]:
-    """Hash the files that the fingerprint of the bars leaves out."""
-    digests = {}
-    for key in ("scores", "other", "markets"):
-        for path in filter(Path.is_file, given.get(key, ())):
-            with path.open("rb") as file:
-                digests[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
-    return digests
+def _not_overridden(
+    recipe: Mapping[str, Any], flags: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Return the recipe's values that take effect, less those that flags give."""
+    own = {word.partition("=")[0].strip() for word in flags.get("params", ())}
 
+    def without_own(table: Any, model: str = "") -> Any:
+        if not isinstance(table, Mapping):
+            return table
+        return {
+            key: value if model else without_own(value, key)
+            for key, value in table.items()
+            if key not in own and f"{model}.{key}" not in own
+        }
 
-def _refuse_changed(given: Mapping[str, Any], recorded: Mapping[str, str]) -> None:
-    for path, digest in _digests(given).items():
-        if recorded.get(path, digest) != digest:
-            raise InputError(
-                f"{path} has changed since the recorded run, which cannot be repeated. "
-                "To run its settings on the file as it is now, name it again by a flag."
-            )
+    left = {key: value for key, value in recipe.items() if key not in flags}
+    return left | {"params": without_own(recipe.get("params", {}))}
 
 
 def _table(key: str, words: list[str], recipe: Any) -> dict[str, Any]:

@@ -9,7 +9,16 @@ from typer import Argument
 
 from aita_obs import reporting
 from aita_obs.cli._job import Job
-from aita_obs.cli._options import FILES, MODELS, READING, SETTINGS, Group, option, takes
+from aita_obs.cli._options import (
+    FILES,
+    INSTRUMENTS,
+    MODELS,
+    READING,
+    SETTINGS,
+    Group,
+    option,
+    takes,
+)
 from aita_obs.cli._record import stopping_on_terminate
 from aita_obs.core import InputError, TooLittleData
 
@@ -90,7 +99,9 @@ def live(
     """Paper-trade each bar as it finishes. Run it again to catch up and continue."""
     own = {key: options.pop(key) for key in (*_EXCHANGE, *_REPLAY)}
     # A backtest's recipe can go live, its data giving way to the exchange or replay.
-    job = Job.of(options | dict.fromkeys(FILES) | {"data": own["replay"]})
+    job = Job.of(
+        options | dict.fromkeys([*FILES, *INSTRUMENTS]) | {"data": own["replay"]}
+    )
     _refuse_misfits(exchange, market, {**job.given, **own})
     console = Console(stderr=bool(options["json"]))
 

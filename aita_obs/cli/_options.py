@@ -108,13 +108,32 @@ FILES: Group = {
     "book": option(list[Path], "Data", "Order-book snapshots."),
     "trades": option(list[Path], "Data", "Trades."),
 }
+INSTRUMENTS: Group = {
+    "universe": option(
+        list[Path],
+        "Data",
+        "Many instruments in one account: a folder, files, or a file with a symbol "
+        "column.",
+    ),
+    "pair": option(list[Path], "Data", "Two files, to trade one against the other."),
+    "hedge": option(
+        float,
+        "Data",
+        "A pair's stake in its second leg, for each unit in its first.",
+        show_default="1",
+    ),
+    "funding": option(list[Path], "Data", "Funding rates, matched by symbol."),
+}
 READING: Group = {
     "interval": option(str, "Data", "The length of a bar, such as 1m or 4h."),
     "columns": option(
         list[str], "Data", "Headers that are not recognised, as close=PX_LAST."
     ),
     "timezone": option(
-        str, "Data", "The zone of stamps that name none.", show_default="UTC"
+        str,
+        "Data",
+        "The market's zone: that of its days, and of stamps and dates that name none.",
+        show_default="the stamps', or UTC",
     ),
     "stamps": option(
         str,

@@ -34,6 +34,8 @@ class Output:
         self.json = bool(options["json"])
         self.writes = not options["no_report"]
         self.console = _Console(stderr=self.json)
+        if self.json and sys.stdout is None:
+            raise InputError("--json prints to standard output, which is closed.")
         if self.out and not self.writes:
             raise InputError("--no-report writes nothing to --out. Leave one out.")
         if self.writes:
@@ -51,6 +53,8 @@ class Output:
                 print(flush=True)
             except BrokenPipeError:
                 _Console().on_broken_pipe()
+        if job.recorded:
+            job.recorded.compare_profit(_net_profits(summaries))
         if not job.has_data:
             self.say(
                 "For real data, pass --data bars.csv, or --book FILE --trades FILE."
@@ -60,6 +64,14 @@ class Output:
 
     def say(self, text: str) -> None:
         self.console.print(text, markup=False, highlight=False, soft_wrap=True)
+
+
+def _net_profits(summaries: Any) -> list[float]:
+    """Return each run's net profit, from one summary, a list of them or a table."""
+    if isinstance(summaries, list):
+        return [row["net_profit"] for row in summaries if "net_profit" in row]
+    profits = summaries.get("net_profit", [])
+    return [profits] if isinstance(profits, float) else list(profits)
 
 
 @contextmanager

@@ -8,9 +8,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from aita_obs.cli._repeat import moved_with
 from aita_obs.core import InputError, Settings, choose
 
-PATH_KEYS = ("data", "book", "trades", "scores", "other", "markets")
+PATH_KEYS = (
+    "data",
+    "book",
+    "trades",
+    "scores",
+    "other",
+    "markets",
+    "universe",
+    "pair",
+    "funding",
+)
 RECORD, DIGESTS = "run.json", "sha256"
 _MAX_CHARACTERS = 16 * 2**20
 
@@ -33,6 +44,8 @@ def read_recipe(path: Path, keys: Iterable[str]) -> dict[str, Any]:
             record = json.loads(text)
             given = {**record["settings"], **record["recipe"]}
             recipe[DIGESTS] = dict(given.pop(DIGESTS, {}))
+            # Where the work was done has no bearing on its result.
+            given.pop("scheduler", None)
             if isinstance(record.get("data", {}).get("fingerprint"), str):
                 recipe[RECORD] = record
         else:
@@ -60,7 +73,27 @@ def read_recipe(path: Path, keys: Iterable[str]) -> dict[str, Any]:
     for key in PATH_KEYS:
         if key in recipe:
             recipe[key] = [_located(name, key, path) for name in listed(recipe[key])]
+    if DIGESTS in recipe:
+        _follow_moves(recipe, path)
+    if ".json" in str(recipe.get("model")):
+        # A learnt model's file is a path like any other.
+        recipe["model"] = [
+            str(moved_with(path, _located(name, "model", path).absolute()))
+            if str(name).endswith(".json")
+            else name
+            for name in listed(recipe["model"])
+        ]
     return recipe
+
+
+def _follow_moves(recipe: dict[str, Any], record: Path) -> None:
+    """Point a record's paths at its files, if they have moved together with it."""
+    digests = recipe[DIGESTS]
+    for key in recipe.keys() & PATH_KEYS:
+        for place, before in enumerate(recipe[key]):
+            recipe[key][place] = now = moved_with(record, before)
+            if str(before) in digests:
+                digests[str(now)] = digests[str(before)]
 
 
 def _unquoted(key: str, value: Any) -> Any:

@@ -10,6 +10,7 @@ from aita_obs.cli._grid_flags import grid_of, holds_grid, plain_settings
 from aita_obs.cli._job import Job
 from aita_obs.cli._options import (
     FILES,
+    INSTRUMENTS,
     MODELS,
     OUTPUT,
     PARALLEL,
@@ -33,7 +34,7 @@ MARKETS: Group = {
 }
 
 
-@takes(MODELS, FILES, MARKETS, READING, OUTPUT, PARALLEL, GRID)
+@takes(MODELS, FILES, INSTRUMENTS, MARKETS, READING, OUTPUT, PARALLEL, GRID)
 def sweep(**options: Any) -> None:
     """Backtest every combination of settings, models and markets.
 
@@ -78,10 +79,10 @@ def run_sweep(job: Job, progress: Progress, checkpoint: Path | None = None) -> "
 
 
 def _markets(job: Job) -> dict[str, Any]:
-    if job.given.keys() & FILES:
+    if job.given.keys() & {*FILES, "universe", "pair"}:
         raise InputError(
-            "--data, --book and --trades describe one market, and --markets several. "
-            "Leave one kind out."
+            "--data, --book, --trades, --universe and --pair describe one market, and "
+            "--markets several. Leave one kind out."
         )
     paths = [*dict.fromkeys(map(Path, job.given["markets"]))]
     distinct = len({path.stem for path in paths}) == len(paths)

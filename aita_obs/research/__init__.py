@@ -3,11 +3,12 @@
 from aita_obs.research._backtest import backtest
 from aita_obs.research._compare import Comparison, compare
 from aita_obs.research._models import ensemble, positions
-from aita_obs.research._params import build_all
-from aita_obs.research._record import is_recorded, run_record
+from aita_obs.research._params import build_all, member_names
+from aita_obs.research._record import RULES_VERSION, is_recorded, run_record
 from aita_obs.research._result import Result
 
 __all__ = [
+    "RULES_VERSION",
     "Comparison",
     "Result",
     "backtest",
@@ -15,6 +16,7 @@ __all__ = [
     "compare",
     "ensemble",
     "is_recorded",
+    "member_names",
     "positions",
     "run_record",
 ]

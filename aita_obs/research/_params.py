@@ -15,7 +15,7 @@ def build_all(names: Iterable[str], params: Mapping[str, Any]) -> list[Model]:
     whose value is a mapping goes to the model that its key names.
     """
     names = expand_all(names)
-    plain = {leaf: as_model(leaf) for name in names for leaf in _leaves(name)}
+    plain = {leaf: as_model(leaf) for name in names for leaf in member_names(name)}
     titles = {leaf: model.name for leaf, model in plain.items()}
     chosen: dict[str, dict[str, Any]] = {leaf: {} for leaf in plain}
     for key, value in params.items():
@@ -43,9 +43,10 @@ def build_all(names: Iterable[str], params: Mapping[str, Any]) -> list[Model]:
     return [made(name) for name in names]
 
 
-def _leaves(name: str) -> list[str]:
+def member_names(name: str) -> list[str]:
+    """Return the names of the single models behind a name, which may be one itself."""
     parts = split_ensemble(name)
-    return [leaf for n in parts[0] for leaf in _leaves(n)] if parts else [name]
+    return [leaf for n in parts[0] for leaf in member_names(n)] if parts else [name]
 
 
 def _has(model: Model, key: str) -> bool:

@@ -11,9 +11,12 @@ from typing import Any
 from aita_obs import __version__
 from aita_obs.core import InputError, Settings
 from aita_obs.market import Bars
+from aita_obs.market._bars import TRADE_FLOW
 from aita_obs.research._window import Window
 
 FORMAT_VERSION = 1
+# Raised when a corrected rule changes results. A record without one is of the first.
+RULES_VERSION = 2
 _LIBRARIES = ("numpy", "pandas", "numba", "pyarrow", "duckdb", "quantstats")
 
 
@@ -23,6 +26,7 @@ def run_record(
     """Describe a run: its settings, other recipe keys, data and library versions."""
     return {
         "format_version": FORMAT_VERSION,
+        "rules_version": RULES_VERSION,
         "recipe": dict(recipe),
         "settings": asdict(settings),
         "data": {
@@ -43,6 +47,9 @@ def is_recorded(table: Any, record: Mapping[str, Any]) -> bool:
     """Tell whether a loaded bar table holds the bars that `record` was made on."""
     cutting = ("start", "end", "break_intervals", "calendar")
     cut = {key: value for key, value in record["settings"].items() if key in cutting}
+    if "rules_version" not in record:
+        # Bars that are made from trades have gained these since.
+        table = table.drop(columns=list(TRADE_FLOW), errors="ignore")
     # A sweep records all the bars, and other runs those that their protocol saw.
     for changes in (cut, cut | {"protocol": "paper"}, {}):
         with suppress(InputError):
