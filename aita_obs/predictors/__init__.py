@@ -18,12 +18,14 @@ from aita_obs.predictors._labels import (
 )
 from aita_obs.predictors._metrics import (
     auc,
+    auc_gain_interval,
     auc_interval,
     best_threshold,
     precision_recall,
 )
 from aita_obs.predictors._own_labels import FittedEstimator, LabelPredictor
 from aita_obs.predictors._predictor import Predictor, checked_features, predictor
+from aita_obs.predictors._rules import simple_rules
 
 __all__ = [
     "CLASSIFIERS",
@@ -42,6 +44,7 @@ __all__ = [
     "Ranker",
     "Standardiser",
     "auc",
+    "auc_gain_interval",
     "auc_interval",
     "best_threshold",
     "checked_features",
@@ -49,4 +52,5 @@ __all__ = [
     "no_second_listing",
     "precision_recall",
     "predictor",
+    "simple_rules",
 ]

@@ -15,7 +15,27 @@ def auc(outcomes: np.ndarray, scores: np.ndarray) -> float:
 def auc_interval(
     outcomes: np.ndarray, scores: np.ndarray, seed: int
 ) -> tuple[float, float]:
-    """Return a 95% interval, by resampling whole blocks of consecutive bars.
+    """Return the AUC's 95% block-bootstrap interval."""
+    return _middle_95(_resampled_aucs(outcomes, scores, seed))
+
+
+def auc_gain_interval(
+    outcomes: np.ndarray, scores: np.ndarray, baseline: np.ndarray, seed: int
+) -> tuple[float, float]:
+    """Return the 95% interval of the AUC less that of `baseline`, on the same draws."""
+    ours, theirs = (_resampled_aucs(outcomes, x, seed) for x in (scores, baseline))
+    return _middle_95(ours - theirs)
+
+
+def _middle_95(draws: np.ndarray) -> tuple[float, float]:
+    if not len(draws):
+        return np.nan, np.nan
+    low, high = np.percentile(draws, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def _resampled_aucs(outcomes: np.ndarray, scores: np.ndarray, seed: int) -> np.ndarray:
+    """Return the AUCs of resamples of whole blocks of consecutive bars.
 
     Anomalies come in bursts, so single bars would give far too narrow an interval.
     There are as many blocks as the cube root of the number of bars.
@@ -40,11 +60,9 @@ def auc_interval(
         count, [1 / count] * count, _RESAMPLES
     )
     pairs = (draws @ hits) * (draws @ misses)
-    if not pairs.any():
-        return np.nan, np.nan
-    areas = ((draws @ wins) * draws).sum(axis=1)[pairs > 0] / pairs[pairs > 0]
-    low, high = np.percentile(areas, [2.5, 97.5])
-    return float(low), float(high)
+    return np.asarray(
+        ((draws @ wins) * draws).sum(axis=1)[pairs > 0] / pairs[pairs > 0]
+    )
 
 
 def best_threshold(outcomes: np.ndarray, scores: np.ndarray) -> float:

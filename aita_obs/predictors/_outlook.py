@@ -1,7 +1,7 @@
 """The fitted step of the extended features: how large a move to expect.
 
-One bar in a hundred is an anomaly, but every bar has a size. So the many clues are
-weighed by regressions on sizes, and the classifier gets a few strong features: each
+One bar in a hundred is an anomaly, but every bar has a size. So the many features are
+weighed by regressions on sizes, and the classifier gets a few strong ones: each
 expected size, set against the threshold of the label itself.
 """
 
@@ -13,12 +13,10 @@ from aita_obs.features import matches
 from aita_obs.predictors._algebra import products, weighted_sums
 from aita_obs.predictors._examples import Examples
 
-# The clues share a scale, so one ridge penalty is one prior: a weight of about 0.2.
+# The features share a scale, so one ridge penalty is one prior: a weight of about 0.2.
 _PENALTY = 100.0
 _STEPS = 8
 _ROWS_AT_ONCE = 4096
-# Ample for some seventy weights, and a bound on the copy that a regression needs.
-_MOST_ROWS = 120_000
 # A square over this many times its expectation counts as no more: one crash must not
 # set the weights.
 _CAP = 8.0
@@ -29,39 +27,44 @@ _OUT_OF_REACH = -3.0
 
 @dataclass(frozen=True)
 class _Regression:
-    """A gamma regression, with a log link, of squared sizes on the clues."""
+    """A gamma regression, with a log link, of squared sizes on the features."""
 
     weights: np.ndarray
     intercepts: np.ndarray
 
     @classmethod
-    def of(cls, clues: np.ndarray, sizes: np.ndarray) -> "_Regression":
-        """Fit each row of `sizes`, in units of the recent range, on rows of clues."""
-        if not (count := clues.shape[1]):
-            return cls(np.zeros((len(sizes), len(clues))), np.zeros((len(sizes), 1)))
-        centre, squares = clues.mean(axis=1, dtype=np.float64), sizes * sizes
+    def of(cls, features: np.ndarray, sizes: np.ndarray) -> "_Regression":
+        """Fit each row of `sizes`, in units of the recent range, on the features."""
+        if not (count := features.shape[1]):
+            return cls(np.zeros((len(sizes), len(features))), np.zeros((len(sizes), 1)))
+        centre, squares = features.mean(axis=1, dtype=np.float64), sizes * sizes
         # With this link, Fisher scoring has the same matrix at every step.
-        curvature = _PENALTY * np.eye(len(clues))
+        curvature = _PENALTY * np.eye(len(features))
         for first in range(0, count, _ROWS_AT_ONCE):
-            centred = clues[:, first : first + _ROWS_AT_ONCE] - centre[:, None]
+            centred = features[:, first : first + _ROWS_AT_ONCE] - centre[:, None]
             curvature += centred @ centred.T
-        inverse, weights = np.linalg.inv(curvature), np.zeros((len(sizes), len(clues)))
+        inverse, weights = (
+            np.linalg.inv(curvature),
+            np.zeros((len(sizes), len(features))),
+        )
         levels = np.log(np.minimum(squares, _CAP).mean(axis=1) + 1e-12)
         for _ in range(_STEPS):
-            logs = weighted_sums(weights, clues) + (levels - weights @ centre)[:, None]
+            logs = (
+                weighted_sums(weights, features) + (levels - weights @ centre)[:, None]
+            )
             errors = np.minimum(squares / np.exp(np.clip(logs, -50, 50)), _CAP) - 1
-            slope = products(errors, clues) - np.outer(errors.sum(axis=1), centre)
+            slope = products(errors, features) - np.outer(errors.sum(axis=1), centre)
             levels += 0.8 * errors.mean(axis=1)
             weights += 0.8 * (slope - _PENALTY * weights) @ inverse
         return cls(weights / 2, (levels - weights @ centre)[:, None] / 2)
 
-    def log_sizes(self, clues: np.ndarray) -> np.ndarray:
-        return np.asarray(weighted_sums(self.weights, clues) + self.intercepts)
+    def log_sizes(self, features: np.ndarray) -> np.ndarray:
+        return np.asarray(weighted_sums(self.weights, features) + self.intercepts)
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """Turns rows of extended clues into the features for one target."""
+    """Turns rows of extended features into the few that one target needs."""
 
     names: tuple[str, ...]
     target: str
@@ -72,36 +75,36 @@ class Outlook:
     @classmethod
     def of(cls, examples: Examples) -> "Outlook":
         """Learn from the rows of `examples` the sizes of the moves they predict."""
-        examples = examples.at_most(_MOST_ROWS)
+        examples = examples.at_most(examples.predictor.size_rows)
         names, predicted = examples.table.names, examples.predicted
         moves, pair = examples.labels.moves, examples.labels.divergence
-        clues = examples.rows().T
-        unit = np.exp(clues[names.index("range_level")], dtype=np.float64)
+        features = examples.rows().T
+        unit = np.exp(features[names.index("range_level")], dtype=np.float64)
         returns = moves.returns[predicted]
         dip = np.log(moves.previous_close[predicted] / moves.lowest[predicted])
         sizes = np.array([np.abs(returns), dip, np.maximum(-returns, 0)])
-        own, residual = _Regression.of(clues, sizes / unit), None
+        own, residual = _Regression.of(features, sizes / unit), None
         if "residual_threshold" in names and pair is not None:
             ours, common = matches(moves.time[predicted], pair.time)
             known = ~np.isnan(pair.level[common])
             ours, residuals = ours[known], pair.residuals[None, common[known]]
-            recent = unit[ours] * np.exp(clues[names.index("residual_8"), ours])
-            residual = _Regression.of(clues.take(ours, axis=1), residuals / recent)
+            recent = unit[ours] * np.exp(features[names.index("residual_8"), ours])
+            residual = _Regression.of(features.take(ours, axis=1), residuals / recent)
         predictor = examples.predictor
         return cls(names, predictor.target, predictor.horizon, own, residual)
 
     def features(self, rows: np.ndarray) -> np.ndarray:
-        clues = np.ascontiguousarray(rows.T)
+        features = np.ascontiguousarray(rows.T)
 
-        def clue(name: str) -> np.ndarray:
-            return clues[[self.names.index(name)]].astype(np.float64)
+        def feature(name: str) -> np.ndarray:
+            return features[[self.names.index(name)]].astype(np.float64)
 
-        expected, rising = self.own.log_sizes(clues), clue("momentum_is_up")
-        reach = expected - clue("threshold")
+        expected, rising = self.own.log_sizes(features), feature("momentum_is_up")
+        reach = expected - feature("threshold")
         # Only one bar ahead is the momentum that MR asks for known in full.
         reversal = np.where((rising > 0) | (self.horizon > 1), reach, _OUT_OF_REACH)
         # POT's threshold is one number for the whole fit, so it needs no subtracting.
-        absolute = expected + clue("range_level")
+        absolute = expected + feature("range_level")
         parts = {
             "POT": [absolute],
             "CV": [reach[:1]],
@@ -110,15 +113,15 @@ class Outlook:
             "ANY": [absolute, reach, rising],
         }[self.target]
         if self.residual is not None:
-            stray = self.residual.log_sizes(clues) + clue("residual_8")
+            stray = self.residual.log_sizes(features) + feature("residual_8")
             # Until CV has a threshold, no bar can pass it.
             limit = np.where(
-                clue("has_residuals") > 0,
-                clue("residual_threshold"),
+                feature("has_residuals") > 0,
+                feature("residual_threshold"),
                 stray - _OUT_OF_REACH,
             )
             stray -= limit
             either = np.logaddexp(3 * stray, 3 * reach[:1]) / 3
-            parts += [stray, either, clue("residual_8") - limit]
-        context = [clue(name) for name in _CONTEXT if name in self.names]
+            parts += [stray, either, feature("residual_8") - limit]
+        context = [feature(name) for name in _CONTEXT if name in self.names]
         return np.vstack(parts + context).T

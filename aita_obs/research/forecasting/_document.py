@@ -41,6 +41,7 @@ MEANINGS = {
 }
 _ALARM_FORMATS = dict.fromkeys(("threshold", "precision", "recall", "F1"), ".3f")
 _BASELINES = {
+    "rule_auc": "AUC of the best rule with no fitting",
     "volatility_auc": "AUC of recent volatility alone",
     "condition_auc": "AUC of the momentum condition alone",
     "mirrored_auc": "AUC on the same label for rallies",
@@ -72,6 +73,8 @@ def describe(
     meaning = f"The anomaly forecast, {target}, is {MEANINGS[target]}."
     names = {"f1": "F1", "uses_future": "uses the future"}
     alarms = alarms.rename(columns=names).rename_axis("Alarms chosen on")
+    if not row["reliable"]:
+        alarms = alarms.rename(index="{} (unreliable)".format)
     return Document(
         title=f"{row['model']} on {source}",
         subtitle=[
@@ -91,7 +94,7 @@ def describe(
 
 
 def takeaway(row: Mapping[str, Any]) -> str:
-    """Say whether the forecast beats chance, and whether it beats volatility alone."""
+    """Say whether the forecast beats the strongest rule that needs no fitting."""
     if not row["reliable"] or np.isnan(row["auc_low"]):
         return "The test bars hold too few anomalies to judge the forecast."
     stated = f"The AUC of {row['auc']:.3f}"
@@ -99,25 +102,30 @@ def takeaway(row: Mapping[str, Any]) -> str:
         return f"{stated} is worse than chance."
     if row["auc_low"] <= 0.5:
         return f"{stated} cannot be told from chance."
-    if np.isnan(simple := row["volatility_auc"]):
-        return f"{stated} beats chance."
-    verdict = "and beats" if row["auc_low"] > simple else "but does not clearly beat"
-    return (
-        f"{stated} beats chance, {verdict} recent volatility alone, "
-        f"which gives {simple:.3f}."
-    )
+    rule = f"a rule that needs no fitting ({row['rule']}), at {row['rule_auc']:.3f}"
+    if row["has_skill"]:
+        return f"{stated} shows skill: it is clearly above that of {rule}."
+    how = "below" if row["gain_high"] < 0 else "not clearly above"
+    return f"{stated} shows no skill: it is {how} that of {rule}."
 
 
 def _facts(row: Mapping[str, Any]) -> dict[str, str]:
     area, low, high = (show(row[key], ".3f") for key in ("auc", "auc_low", "auc_high"))
-    return {
+    gain = f"{row['auc'] - row['rule_auc']:+z.3f}"
+    gain_low, gain_high = (show(row[key], "+z.3f") for key in ("gain_low", "gain_high"))
+    figures = {
         "AUC, with its 95% interval": f"{area} ({low} to {high})",
         **{
             label: f"{row[key]:.3f}"
             for key, label in _BASELINES.items()
             if not np.isnan(row[key])
         },
+        "Gain over the best rule": f"{gain} ({gain_low} to {gain_high})",
         "Average precision": show(row["average_precision"], ".3f"),
+    }
+    mark = "" if row["reliable"] else " (unreliable)"
+    return {
+        **{label: figure + mark for label, figure in figures.items()},
         "Anomalies in the test": f"{row['positives']:,} of {row['bars']:,}",
         "Anomalies in training": (
             f"{row['training_positives']:,} of {row['training_bars']:,}"

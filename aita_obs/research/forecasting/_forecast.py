@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Rule
-from aita_obs.predictors import auc, auc_interval, best_threshold, precision_recall
+from aita_obs.predictors import (
+    auc,
+    auc_gain_interval,
+    auc_interval,
+    best_threshold,
+    precision_recall,
+    simple_rules,
+)
 from aita_obs.reporting import Files, Reportable
 from aita_obs.reporting.document import Chart, Document
 from aita_obs.research._record import run_record
@@ -95,17 +102,35 @@ class Forecast(Reportable):
     def baselines(self) -> Mapping[str, float]:
         """AUCs to set `auc` against, each NaN where it does not apply.
 
-        "volatility" ranks by the deviation of the last 30 returns alone. "mirrored" is
-        that of these probabilities for the same label on rallies. "condition" ranks by
-        MR's momentum condition alone, which is known in advance.
+        "rule" is that of `rule`. "volatility" ranks by the deviation of the last 30
+        returns alone. "mirrored" is that of these probabilities for the same label on
+        rallies. "condition" ranks by MR's momentum condition alone, which is known in
+        advance.
         """
-        beside = self.origin.baselines()
+        beside = self._beside
         outcomes = self.outcomes.where(self._aligned.notna())
         return {
+            "rule": auc(self._scored[0], self._strongest_rule[1]),
             "volatility": auc(*_known(outcomes, beside["volatility"])),
             "mirrored": auc(*_known(beside["mirrored"], self._aligned)),
             "condition": auc(*_known(outcomes, beside["condition"])),
         }
+
+    @property
+    def rule(self) -> str:
+        """The rule that needs no fitting and has the highest AUC on the test bars."""
+        return self._strongest_rule[0]
+
+    @cached_property
+    def gain_interval(self) -> tuple[float, float]:
+        """A 95% interval of the AUC less that of `rule`, from the same resamples."""
+        return auc_gain_interval(*self._scored, self._strongest_rule[1], self._seed)
+
+    @property
+    def has_skill(self) -> bool:
+        """Whether, on enough anomalies, it clearly beats both chance and `rule`."""
+        clear = self.auc_interval[0] > 0.5 and self.gain_interval[0] > 0
+        return clear and self.positives >= RELIABLE_POSITIVES
 
     @cached_property
     def alarms(self) -> pd.DataFrame:
@@ -163,6 +188,10 @@ class Forecast(Reportable):
             "auc_high": self.auc_interval[1],
             "average_precision": self.average_precision,
             **{f"{name}_auc": value for name, value in self.baselines.items()},
+            "rule": self.rule,
+            "gain_low": self.gain_interval[0],
+            "gain_high": self.gain_interval[1],
+            "has_skill": self.has_skill,
             **honest,
             **{f"paper_{name}": value for name, value in paper.items()},
         }
@@ -205,6 +234,19 @@ class Forecast(Reportable):
     @property
     def _seed(self) -> int:
         return self.origin.predictor.seed or 0
+
+    @cached_property
+    def _beside(self) -> pd.DataFrame:
+        return self.origin.baselines()
+
+    @cached_property
+    def _strongest_rule(self) -> tuple[str, np.ndarray]:
+        """Its name, and its scores of the bars that count."""
+        counted = (self.outcomes.notna() & self._aligned.notna()).to_numpy()
+        volatility = np.nan_to_num(self._beside["volatility"].to_numpy())
+        rules = simple_rules(self.origin.test) | {"recent volatility": volatility}
+        name = max(rules, key=lambda name: auc(self._scored[0], rules[name][counted]))
+        return name, rules[name][counted]
 
     @cached_property
     def _aligned(self) -> pd.Series:

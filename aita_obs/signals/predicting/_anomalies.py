@@ -83,10 +83,9 @@ class PredictorScorer(Scorer, WalkForward[_State]):
         notes: tuple[str, ...],
     ) -> None:
         seed = settings.seed if predictor.seed is None else predictor.seed
-        classifier = predictor.classifier
         if settings.causal:
-            classifier = classifier.for_many_fits()
-        self.predictor = replace(predictor, classifier=classifier, seed=seed)
+            predictor = predictor.for_many_fits()
+        self.predictor = replace(predictor, seed=seed)
         self.source, self.other = source, other
         self.settings, self.notes = settings, notes
 

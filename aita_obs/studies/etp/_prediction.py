@@ -68,6 +68,7 @@ def run_trial(listing: Listing, trial: Trial, seed: int) -> Sheets:
     if (trial.classifier, trial.mode) == ("RF", "cumulative"):
         lost = forecast.importance(_SHUFFLES).rename_axis("feature").reset_index()
         lost["rank"] = range(1, len(lost) + 1)
+        lost["reliable"] = forecast.summary["reliable"]
         sheets.extend("importance", lost, instrument=name, target=trial.target)
     return sheets
 
@@ -78,8 +79,12 @@ def top_features(importance: pd.DataFrame) -> pd.DataFrame:
     top = importance[(importance["rank"] <= _TOP) & (importance["auc_lost"] > 0)]
     order = {target: at for at, target in enumerate(importance["target"].unique())}
     return (
-        top.groupby(["target", "feature"])["auc_lost"]
-        .agg(instruments="size", mean_auc_lost="mean")
+        top.groupby(["target", "feature"])
+        .agg(
+            instruments=("auc_lost", "size"),
+            mean_auc_lost=("auc_lost", "mean"),
+            reliable=("reliable", "all"),
+        )
         .reset_index()
         .sort_values(["instruments", "mean_auc_lost"], ascending=False)
         .sort_values("target", key=lambda names: names.map(order), kind="stable")

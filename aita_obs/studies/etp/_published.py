@@ -47,6 +47,11 @@ def _share(holds: pd.Series) -> str:
     return f"{holds.sum()} of {len(holds)}" if len(holds) else ""
 
 
+def _marked(figure: str, rows: pd.DataFrame) -> str:
+    """Mark a figure if any of the forecasts behind it had too few anomalies."""
+    return f"{figure} (unreliable)" if figure and not rows["reliable"].all() else figure
+
+
 def _venues(table: pd.DataFrame) -> _Findings:
     largest = f"{table['share_pct'].max():.1f}% of {table['instruments'].sum()}"
     yield "Largest venue's share", "46.6% of 200", largest
@@ -129,20 +134,21 @@ def _weekdays(table: pd.DataFrame) -> _Findings:
 def _forecasts(table: pd.DataFrame) -> _Findings:
     table = table[table["horizon"] == 1]
     for target, paper in _AUCS.items():
-        yield f"AUC, {target}", paper, _span(table, "auc", ".3f", target=target)
+        own = table[table["target"] == target]
+        yield f"AUC, {target}", paper, _marked(_span(own, "auc", ".3f"), own)
     modes = table.pivot(index=["instrument", "model"], columns="mode", values="auc")
     modes = modes.reindex(columns=["cumulative", "session"]).dropna()
     if len(gain := modes["cumulative"] - modes["session"]):
-        yield "Cumulative beats session", "68 of 80", _share(gain > 0)
-        yield "Its mean gain in AUC", "+0.009", f"{gain.mean():+z.3f}"
+        yield "Cumulative beats session", "68 of 80", _marked(_share(gain > 0), table)
+        yield "Its mean gain in AUC", "+0.009", _marked(f"{gain.mean():+z.3f}", table)
     precise = _share(table["paper_precision"] > 0.1)
-    yield "Precision over 0.10 (uses the future)", "rarely", precise
+    yield "Precision over 0.10 (uses the future)", "rarely", _marked(precise, table)
 
 
 def _features(table: pd.DataFrame) -> _Findings:
     for target, rows in table.groupby("target", sort=False):
         ours = ", ".join(rows["feature"].head(3))
-        yield f"Leading features, {target}", _FEATURES[target], ours
+        yield f"Leading features, {target}", _FEATURES[target], _marked(ours, rows)
 
 
 _FINDINGS: dict[str, Callable[[pd.DataFrame], _Findings]] = {

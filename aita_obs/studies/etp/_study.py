@@ -13,7 +13,7 @@ from aita_obs.studies.etp.report import aucs, describe
 class EtpStudy(EtpData, Reportable):
     """The ETP paper, rerun. `EtpData` lists what it holds.
 
-    `plot` draws each AUC with its interval, beside that of volatility alone.
+    `plot` draws each AUC with its interval, beside that of the best simple rule.
     """
 
     def document(self) -> Document:

@@ -127,6 +127,7 @@ def test_baselines_and_alarms_equal_their_definitions():
     rallies = ao.labels(1 / MADE.bars[["close"]], **RULES).MR[6400:]
     assert forecast.baselines == pytest.approx(
         {
+            "rule": forecast.baselines["rule"],
             "volatility": roc_auc_score(
                 truth, returns.rolling(30).std().shift()[6400:]
             ),

@@ -154,20 +154,24 @@ def rates(rows: pd.DataFrame, by: str, caption: str) -> Chart:
 
 
 def aucs(study: EtpData) -> Chart:
-    """Return each AUC with its interval, beside that of volatility alone."""
+    """Return each AUC with its interval, beside that of the best simple rule."""
     rows = main_forecasts(study)
     rows = rows if len(rows) else study.tables["forecasts"]
-    targets = [each for each in TARGETS if each in set(rows["target"])]
+    few = set(rows.loc[~rows["reliable"], "target"])
+    labels = {t: t + "*" * (t in few) for t in TARGETS if t in set(rows["target"])}
+    rows, targets = rows.assign(target=rows["target"].map(labels)), [*labels.values()]
     panels = []
     for name, own in _groups(rows, "instrument", "target"):
         marks: list[Mark] = [
             Points(str(model), fits["auc"], low=fits["auc_low"], high=fits["auc_high"])
             for model, fits in own.groupby("classifier", sort=False)
         ]
-        simple = own["volatility_auc"].groupby(level=0).first()
-        marks += [Points("volatility alone", simple, INK, shape="x"), Rule("", 0.5)]
+        simple = own["rule_auc"].groupby(level=0).first()
+        marks += [Points("best rule", simple, INK, shape="x"), Rule("", 0.5)]
         panels.append(Panel(name, marks, index_label="AUC", order=targets))
     caption = (
         "One bar ahead, on cumulative features, with 95% block-bootstrap intervals."
     )
+    if few:
+        caption += " * marks a target with under 30 anomalies in some test."
     return Chart(panels, caption, beside=True)

@@ -8,7 +8,6 @@ from aita_obs.reporting.document import (
     UNDEFINED,
     Block,
     Folded,
-    Formats,
     Paragraph,
     Remarks,
     Table,
@@ -16,7 +15,7 @@ from aita_obs.reporting.document import (
 )
 from aita_obs.studies.etp._data import EtpData
 from aita_obs.studies.etp.report._charts import aucs
-from aita_obs.studies.etp.report._summary import where_it_applies
+from aita_obs.studies.etp.report._summary import marked
 
 _KEYS = ["instrument", "target"]
 _FORECAST = [*_KEYS, "classifier", "mode"]
@@ -55,9 +54,13 @@ def _with_interval(row: pd.Series) -> str:
 
 def _baselines(study: EtpData) -> Iterator[Block]:
     rows = study.tables["forecasts"].query("horizon == 1")
-    shown = rows[_FORECAST].assign(
-        **{
+    rows = rows.set_index(_FORECAST)
+    shown = pd.DataFrame(
+        {
             "AUC": rows["auc"],
+            "best rule": rows["rule_auc"],
+            "gain, from": rows["gain_low"],
+            "gain, to": rows["gain_high"],
             "volatility alone": rows["volatility_auc"],
             "mirrored label": rows["mirrored_auc"],
             "MR's condition": rows["condition_auc"],
@@ -65,9 +68,11 @@ def _baselines(study: EtpData) -> Iterator[Block]:
             "by chance": rows["positives"] / rows["bars"],
         }
     )
-    formats: Formats = dict.fromkeys(shown.columns[4:], where_it_applies)
     yield Paragraph(
-        "Three baselines show what an AUC is worth. Volatility alone ranks bars by the "
+        "Baselines show what an AUC is worth. The best rule needs no fitting: it sets "
+        "the smoothed size of recent moves against the label's own threshold, and for "
+        "MR asks for the rise before. A forecast has skill only where the 95% interval "
+        "of its gain over that rule is above zero. Volatility alone ranks bars by the "
         "deviation of the last 30 returns. The mirrored label scores the same "
         "probabilities against rises: an AUC as high there means that the model "
         "foresees a move's size, not its direction. MR's condition, the sign of "
@@ -75,7 +80,7 @@ def _baselines(study: EtpData) -> Iterator[Block]:
     )
     yield Folded(
         "Baselines and average precision of every forecast",
-        [Table(shown.dropna(axis=1, how="all").set_index(_FORECAST), formats)],
+        [Table(marked(shown.dropna(axis=1, how="all"), rows["reliable"]))],
     )
 
 
@@ -105,7 +110,6 @@ def alarms(study: EtpData) -> Iterator[Block]:
         "f1": "F1",
     }
     names = figures | {f"paper_{key}": f"{name} ‡" for key, name in figures.items()}
-    formats: Formats = dict.fromkeys(names.values(), ".3f")
     yield Paragraph(
         "An alarm is a calibrated probability above the threshold with the best F1 on "
         "the end of the training bars. ‡ marks the paper's rule, the best on the "
@@ -113,10 +117,13 @@ def alarms(study: EtpData) -> Iterator[Block]:
         "no alarm. The published thresholds, 0.436 to 0.950, are on class-weighted "
         "scores, and are not comparable with these."
     )
-    middle = rows.groupby("target", sort=False)[list(names)].median()
-    yield Table(middle.rename(columns=names).rename_axis("median"), formats)
-    shown = rows[[*_FORECAST, *names]].rename(columns=names)
-    yield Folded("Every forecast", [Table(shown.set_index(_FORECAST), formats)])
+    by_target, each = rows.groupby("target", sort=False), rows.set_index(_FORECAST)
+    middle = marked(by_target[list(names)].median(), by_target["reliable"].all())
+    yield Table(
+        middle.rename(columns=names).replace("", UNDEFINED).rename_axis("median")
+    )
+    shown = marked(each[list(names)], each["reliable"]).rename(columns=names)
+    yield Folded("Every forecast", [Table(shown.replace("", UNDEFINED))])
 
 
 def importance(study: EtpData) -> Iterator[Block]:
@@ -126,6 +133,7 @@ def importance(study: EtpData) -> Iterator[Block]:
     )
     if (top := study.tables.get("top_features")) is not None:
         cells = top["feature"] + " (" + top["instruments"].astype(str) + ")"
+        cells = cells.where(top["reliable"], cells + "*")
         yield Paragraph(
             "In brackets, the instruments on which it is among the first five."
         )

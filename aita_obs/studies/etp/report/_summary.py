@@ -11,6 +11,7 @@ from aita_obs.studies.etp._data import EtpData
 
 TARGETS = tuple(MEANINGS)
 _BESIDE = {
+    "rule_auc": "best rule with no fitting",
     "volatility_auc": "volatility alone",
     "mirrored_auc": "mirrored label",
     "condition_auc": "MR's condition",
@@ -45,7 +46,7 @@ def headline(study: EtpData) -> pd.DataFrame | None:
     means = rows.pivot_table("auc", "target", "classifier", sort=False)
     beside = rows.groupby("target")[list(_BESIDE)].mean().rename(columns=_BESIDE)
     means = pd.concat([means, beside.dropna(axis=1, how="all")], axis=1)
-    table = means.map(where_it_applies)
+    table = marked(means, rows.groupby("target")["reliable"].all())
     table["fewest positives"] = rows.groupby("target")["positives"].min().map(show)
     return table.loc[targets].T.rename_axis("mean AUC")
 
@@ -56,14 +57,12 @@ def takeaway(study: EtpData) -> str:
     rows = main_forecasts(study).query("reliable")
     if not len(rows):
         return "No forecast is scored on 30 anomalies or more, so no AUC is reliable."
-    clear = int((rows["auc_low"] > 0.5).sum())
-    better = int((rows["auc_low"] > rows["volatility_auc"]).sum())
     low, high = (show(end) for end in rows["auc"].agg(["min", "max"]))
     return (
         f"One bar ahead, with cumulative features, AUC runs from {low} to {high} "
         f"over {counted(len(rows), 'forecast')} with enough anomalies to score. "
-        f"The 95% interval is above chance for {clear}, and above the AUC of "
-        f"recent volatility alone for {better}."
+        f"{rows['has_skill'].sum()} of them clearly beat the strongest rule that needs "
+        f"no fitting, and {(rows['gain_high'] < 0).sum()} clearly fall short of it."
     )
 
 
@@ -76,7 +75,7 @@ def caveats(study: EtpData) -> dict[str, str]:
     if rows is not None and (few := int((~rows["reliable"]).sum())):
         found["few anomalies"] = (
             f"{few} of all {len(rows)} forecasts are scored on under 30 anomalies, "
-            "and are unreliable."
+            "and are unreliable. * marks each figure that rests on one."
         )
     return found
 
@@ -92,6 +91,13 @@ def unsupported(study: EtpData) -> list[str]:
         f"{_listed(list(analyses))} ({instruments}): {reason}"
         for (reason, instruments), analyses in what
     ]
+
+
+def marked(figures: pd.DataFrame, reliable: pd.Series) -> pd.DataFrame:
+    """Format figures, with * after those in rows that rest on too few anomalies."""
+    text = figures.map(where_it_applies)
+    unreliable = figures.notna().mul(~reliable.reindex(figures.index), axis=0)
+    return text.mask(unreliable, text + "*")
 
 
 def where_it_applies(value: float) -> str:
