@@ -1,21 +1,25 @@
 """What every adapter needs of a file: its columns in batches, and their values."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import IO
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from aita_obs.core import choose
+from aita_obs.core import InputError, choose
 from aita_obs.market._rows import NO_STAMP
 from aita_obs.market.reading import File, Hints, Part, key, refuse_several
 from aita_obs.market.ticks._events import BUY, CHUNK_EVENTS, SELL
 
 WORDS = pa.dictionary(pa.int32(), pa.string())
 _HEAD_BYTES = 1 << 16
-_BLOCK_BYTES = 1 << 23
+_BLOCK_BYTES, _LONGEST_LINE = 1 << 22, 1 << 26
+_COLUMNAR = ("frame", "parquet", "feather")
 _SIDES = {
     **dict.fromkeys(("b", "bid", "bids", "buy"), BUY),
     **dict.fromkeys(("a", "ask", "asks", "s", "sell"), SELL),
@@ -73,7 +77,7 @@ class Source:
     @cached_property
     def head(self) -> bytes:
         """The first bytes of a file that is not in a columnar format."""
-        if self.format in ("frame", "parquet", "feather", "sheet"):
+        if self.format in (*_COLUMNAR, "sheet"):
             return b""
         with self.file.open() as stream:
             return stream.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
@@ -86,7 +90,7 @@ class Source:
         elif self.format in ("parquet", "feather"):
             names = self.schema.names
         else:
-            names = [name.strip('"') for name in self._header.split(self.separator)]
+            names = self._header_cells
         return {name.strip().lower(): name for name in names if isinstance(name, str)}
 
     @cached_property
@@ -106,6 +110,10 @@ class Source:
     def _header(self) -> str:
         return self.head.lstrip().partition(b"\n")[0].decode(errors="replace").strip()
 
+    @property
+    def _header_cells(self) -> list[str]:
+        return [name.strip('"') for name in self._header.split(self.separator)]
+
     def has(self, *headers: str) -> bool:
         return self.headers.keys() >= set(headers)
 
@@ -116,41 +124,80 @@ class Source:
 
         `names` are the columns of a text file that has no header.
         """
-        headers = {name: name for name in names} or self.headers
-        own = {name: headers[name] for name in types if name in headers}
-        wanted = {own[name]: types[name] for name in own}
-        for batch in self._record_batches(wanted, names):
+        if self.format not in _COLUMNAR:
+            for block in self.blocks(has_header=not names):
+                yield from self.parse(block, types, names)
+            return
+        own = {name: self.headers[name] for name in types if name in self.headers}
+        for batch in self._record_batches(list(own.values())):
             if batch.num_rows:
                 yield {name: batch[header] for name, header in own.items()}
 
-    def _record_batches(
-        self, types: Mapping[str, pa.DataType | None], names: Sequence[str]
-    ) -> Iterator[pa.RecordBatch]:
+    def blocks(self, has_header: bool) -> Iterator[bytes]:
+        """Yield whole lines, unpacking the next block while the last is in use."""
+        with self._unpacked() as stream, ThreadPoolExecutor(1) as pool:
+            rest, coming = b"", pool.submit(stream.read, _BLOCK_BYTES)
+            while block := coming.result():
+                coming = pool.submit(stream.read, _BLOCK_BYTES)
+                if has_header:
+                    block, has_header = block.lstrip().partition(b"\n")[2], False
+                if end := block.rfind(b"\n") + 1:
+                    yield b"".join([rest, memoryview(block)[:end]])
+                    rest = block[end:]
+                elif len(rest := rest + block) > _LONGEST_LINE:
+                    raise InputError(
+                        f"{self.name} has a line of over {_LONGEST_LINE:,} bytes. Save "
+                        "it with one row or message to a line."
+                    )
+            if rest:
+                yield rest + b"\n"
+
+    def _unpacked(self) -> AbstractContextManager[IO[bytes]]:
+        if self.file.codec == "gzip" and self.file.member is None:
+            # Unpacking takes longer than all the rest, and zlib-ng halves it.
+            from zlib_ng import gzip_ng
+
+            return gzip_ng.open(self.file.path)  # type: ignore[no-any-return,no-untyped-call]
+        return self.file.open()
+
+    def parse(
+        self,
+        block: bytes,
+        types: Mapping[str, pa.DataType | None],
+        names: Sequence[str] = (),
+    ) -> Iterator[Batch]:
+        """Yield the rows of some lines of CSV, as `batches` does."""
         import pyarrow.csv as csv
+
+        names = names or [name.strip().lower() for name in self._header_cells]
+        wanted = [name for name in types if name in names]
+        if not block.strip():
+            return
+        table = csv.read_csv(
+            pa.py_buffer(block),
+            csv.ReadOptions(column_names=list(names)),
+            csv.ParseOptions(delimiter=self.separator),
+            csv.ConvertOptions(
+                column_types={name: types[name] for name in wanted if types[name]},
+                include_columns=wanted,
+            ),
+        )
+        yield {name: table[name].combine_chunks() for name in wanted}
+
+    def _record_batches(self, headers: list[str]) -> Iterator[pa.RecordBatch]:
         import pyarrow.parquet as pq
 
         if isinstance(self.part, pd.DataFrame):
-            frame = self.part.reset_index(drop=set(types) <= set(self.part.columns))
-            table = pa.Table.from_pandas(frame[list(types)])
-            yield from table.to_batches(CHUNK_EVENTS)
+            frame = self.part.reset_index(drop=set(headers) <= set(self.part.columns))
+            yield from pa.Table.from_pandas(frame[headers]).to_batches(CHUNK_EVENTS)
             return
         with self.file.open() as stream:
             if self.format == "parquet":
                 file = pq.ParquetFile(stream, pre_buffer=False)
-                yield from file.iter_batches(CHUNK_EVENTS, columns=list(types))
-            elif self.format == "feather":
+                yield from file.iter_batches(CHUNK_EVENTS, columns=headers)
+            else:
                 reader = pa.ipc.open_file(stream)
                 yield from map(reader.get_batch, range(reader.num_record_batches))
-            else:
-                yield from csv.open_csv(
-                    stream,
-                    csv.ReadOptions(block_size=_BLOCK_BYTES, column_names=list(names)),
-                    csv.ParseOptions(delimiter=self.separator),
-                    csv.ConvertOptions(
-                        column_types={name: t for name, t in types.items() if t},
-                        include_columns=list(types),
-                    ),
-                )
 
 
 def floats(column: pa.Array) -> np.ndarray:

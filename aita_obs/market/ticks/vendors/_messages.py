@@ -164,7 +164,8 @@ def _messages(
     for source in sorted(sources, key=_first_stamp):
         broken = 0
         with naming_errors(source.name):
-            for line in _lines(source):
+            blocks = source.blocks(has_header=False)
+            for line in chain.from_iterable(map(bytes.splitlines, blocks)):
                 if skip in line or not line.strip():
                     continue
                 stamp, brace, rest = line.partition(b"{")
@@ -179,15 +180,6 @@ def _messages(
             reading.notes.append(
                 f"Skipped {counted(broken, 'broken line')} of {source.name}."
             )
-
-
-def _lines(source: Source) -> Iterator[bytes]:
-    with source.file.open() as stream:
-        rest = b""
-        while block := stream.read(1 << 22):
-            *lines, rest = (rest + block).split(b"\n")
-            yield from lines
-        yield rest
 
 
 def _first_stamp(source: Source) -> int:

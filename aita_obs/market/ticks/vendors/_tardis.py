@@ -1,6 +1,6 @@
 """Tardis: `incremental_book_L2`, `trades`, and `quotes` or `book_snapshot_N`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -17,35 +17,52 @@ from aita_obs.market.ticks._source import (
     sides,
     stamps,
 )
+from aita_obs.market.ticks.vendors._tardis_lines import HEADER, parse_updates
 
-_COLUMNS = {"symbol": WORDS, "local_timestamp": None, "side": WORDS}
+_COLUMNS = {"symbol": WORDS, "timestamp": None, "local_timestamp": None, "side": WORDS}
 _COLUMNS |= {"price": pa.float64(), "amount": pa.float64(), "is_snapshot": WORDS}
 
 
 def read_updates(source: Source, reading: Reading) -> Iterator[Events]:
     """`amount` is a level's new size, and a run of snapshot rows replaces the book."""
     in_snapshot = False
-    for batch, time in _batches(source, reading, _COLUMNS):
-        snapshot = looked_up(batch["is_snapshot"], {"true": 1, "1": 1}).view(np.bool_)
-        events = _events(batch, time, UPDATE)
+    for events in _updates(source, reading):
+        snapshot = events.kind == SNAPSHOT
         if snapshot.any():
-            events.kind[snapshot] = SNAPSHOT
             continues = np.append(in_snapshot, snapshot[:-1])
             events = events.with_marks(np.flatnonzero(snapshot & ~continues), CLEAR)
         in_snapshot = bool(snapshot[-1])
         yield events
 
 
+def _updates(source: Source, reading: Reading) -> Iterator[Events]:
+    if not source.head.startswith((HEADER + b"\n", HEADER + b"\r")):
+        yield from _as_updates(source.batches(_COLUMNS), source, reading)
+        return
+    for block in source.blocks(has_header=True):
+        if (parsed := parse_updates(block)) is None:
+            yield from _as_updates(source.parse(block, _COLUMNS), source, reading)
+        elif reading.wants(parsed[0], source.name):
+            yield parsed[1]
+
+
+def _as_updates(
+    batches: Iterable[Batch], source: Source, reading: Reading
+) -> Iterator[Events]:
+    for batch, time in _chosen(batches, source, reading):
+        snapshot = looked_up(batch["is_snapshot"], {"true": 1, "1": 1})
+        yield _events(batch, time, np.where(snapshot, SNAPSHOT, UPDATE))
+
+
 def read_trades(source: Source, reading: Reading) -> Iterator[Events]:
-    for batch, time in _batches(source, reading, _COLUMNS):
+    for batch, time in _chosen(source.batches(_COLUMNS), source, reading):
         yield _events(batch, time, TRADE)
 
 
 def read_books(source: Source, reading: Reading) -> Iterator[Events]:
     names, differ = _level_columns(source), BookDiffer()
-    for batch, time in _batches(
-        source, reading, _COLUMNS | dict.fromkeys(names, pa.float64())
-    ):
+    batches = source.batches(_COLUMNS | dict.fromkeys(names, pa.float64()))
+    for batch, time in _chosen(batches, source, reading):
         books = np.column_stack([floats(batch[name]) for name in names])
         books = books.reshape(len(time), -1, 2, 2)
         yield differ.events(time, books[:, :, 0], books[:, :, 1])
@@ -60,16 +77,17 @@ def _level_columns(source: Source) -> list[str]:
     return names or (quotes if source.has(*quotes) else [])
 
 
-def _batches(
-    source: Source, reading: Reading, types: dict[str, pa.DataType | None]
+def _chosen(
+    batches: Iterable[Batch], source: Source, reading: Reading
 ) -> Iterator[tuple[Batch, np.ndarray]]:
-    clock = "local_timestamp" if source.has("local_timestamp") else "timestamp"
-    for batch in source.batches(types | {clock: None}):
+    """Yield the chosen instrument's rows, and the times at which they were received."""
+    for batch in batches:
         batch = reading.chosen_rows(batch, "symbol", source.name)
-        if len(batch[clock]):
-            yield batch, stamps(batch[clock])
+        clock = batch["local_timestamp" if "local_timestamp" in batch else "timestamp"]
+        if len(clock):
+            yield batch, stamps(clock)
 
 
-def _events(batch: Batch, time: np.ndarray, kind: int) -> Events:
+def _events(batch: Batch, time: np.ndarray, kind: np.ndarray | int) -> Events:
     price, size = floats(batch["price"]), floats(batch["amount"])
     return Events.from_columns(time, kind, sides(batch["side"]), price, size)

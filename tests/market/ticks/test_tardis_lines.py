@@ -1,0 +1,62 @@
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import aita_obs as ao
+from aita_obs.market.ticks import SNAPSHOT, _source
+from aita_obs.market.ticks.vendors._tardis_lines import HEADER, parse_updates
+
+NUMBERS = st.from_regex(r"[0-9]{1,7}(\.[0-9]{0,8})?(e-[0-9])?", fullmatch=True)
+ROWS = st.tuples(
+    st.integers(10**15, 9 * 10**15),
+    st.sampled_from(["true", "false"]),
+    st.sampled_from(["bid", "ask"]),
+    NUMBERS,
+    NUMBERS,
+)
+LINE = "x,BTC,1585699200245000,1585699200355684,true,ask,6421.5,18640\n"
+
+
+@given(st.lists(ROWS, min_size=1, max_size=5), st.text("AB-", min_size=1, max_size=20))
+def test_lines_give_the_numbers_that_python_reads(rows, symbol):
+    text = "".join(f"x,{symbol},{10**15},{','.join(map(str, row))}\r\n" for row in rows)
+    found, events = parse_updates(text.encode())
+    assert found == symbol
+    assert [
+        (t, kind == SNAPSHOT, *rest) for t, kind, *rest in zip(*events, strict=True)
+    ] == [
+        (
+            1000 * time,
+            flag == "true",
+            1 if side == "bid" else -1,
+            float(price),
+            float(size),
+        )
+        for time, flag, side, price, size in rows
+    ]
+
+
+@pytest.mark.parametrize(
+    ("usual", "unusual"),
+    [
+        *[("BTC", "ETH"), ("355684", "35568"), ("355684", "35568:"), ("true", "True")],
+        *[("ask", "buy"), ("6421.5", ""), ("6421.5", "-1"), ("18640", "1e+21")],
+        *[("18640", "0.1234567890123456"), ("18640", "1,2"), ("x,", "\nx,")],
+    ],
+)
+def test_an_unusual_line_is_left_to_arrow(usual, unusual):
+    assert parse_updates((LINE * 2).encode())
+    assert parse_updates((LINE + LINE.replace(usual, unusual)).encode()) is None
+
+
+def test_both_readers_serve_one_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(_source, "_BLOCK_BYTES", 200)
+    head = HEADER.decode() + "\n"
+    (tmp_path / "a.csv").write_text(head + LINE * 20)
+    (tmp_path / "b.csv").write_text(
+        head + LINE * 9 + LINE.upper() + (LINE * 10).strip()
+    )
+    tables = [ao.load_ticks(tmp_path / name).table() for name in ("a.csv", "b.csv")]
+    assert len(tables[0]) == 21
+    pd.testing.assert_frame_equal(*tables)
