@@ -142,7 +142,7 @@ def _episode(random: np.random.Generator, kind: str, rate: float) -> np.ndarray:
         return _actions(times, np.resize([PLACE, PULL], count), side, 0, 1)
     if kind == "wash_trading":
         # One size is bought and sold in turn, and the book ends as it began.
-        count = 2 * random.integers(3, 10)
+        count = 2 * int(random.integers(3, 10))
         times = start + np.sort(random.uniform(0, 0.5, count))
         size = _ORDER_SIZE * random.uniform(1, 3)
         return _actions(times, WASH, np.resize([side, -side], count), 0, size)

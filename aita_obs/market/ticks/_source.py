@@ -1,7 +1,6 @@
 """What every adapter needs of a file: its columns in batches, and their values."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -133,16 +132,15 @@ class Source:
             if batch.num_rows:
                 yield {name: batch[header] for name, header in own.items()}
 
-    def blocks(self, has_header: bool) -> Iterator[bytes]:
-        """Yield whole lines, unpacking the next block while the last is in use."""
-        with self._unpacked() as stream, ThreadPoolExecutor(1) as pool:
-            rest, coming = b"", pool.submit(stream.read, _BLOCK_BYTES)
-            while block := coming.result():
-                coming = pool.submit(stream.read, _BLOCK_BYTES)
+    def blocks(self, has_header: bool, padding: bytes = b"") -> Iterator[bytes]:
+        """Yield whole lines, some megabytes at a time, each followed by `padding`."""
+        with self._unpacked() as stream:
+            rest = b""
+            while block := stream.read(_BLOCK_BYTES):
                 if has_header:
                     block, has_header = block.lstrip().partition(b"\n")[2], False
                 if end := block.rfind(b"\n") + 1:
-                    yield b"".join([rest, memoryview(block)[:end]])
+                    yield b"".join([rest, memoryview(block)[:end], padding])
                     rest = block[end:]
                 elif len(rest := rest + block) > _LONGEST_LINE:
                     raise InputError(
@@ -150,7 +148,7 @@ class Source:
                         "it with one row or message to a line."
                     )
             if rest:
-                yield rest + b"\n"
+                yield rest + b"\n" + padding
 
     def _unpacked(self) -> AbstractContextManager[IO[bytes]]:
         if self.file.codec == "gzip" and self.file.member is None:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import aita_obs as ao
 from aita_obs.market.ticks import SNAPSHOT, _source
-from aita_obs.market.ticks.vendors._tardis_lines import HEADER, parse_updates
+from aita_obs.market.ticks.vendors._tardis_lines import HEADER, PADDING, parse_updates
 
 NUMBERS = st.from_regex(r"[0-9]{1,7}(\.[0-9]{0,8})?(e-[0-9])?", fullmatch=True)
 ROWS = st.tuples(
@@ -21,7 +21,7 @@ LINE = "x,BTC,1585699200245000,1585699200355684,true,ask,6421.5,18640\n"
 @given(st.lists(ROWS, min_size=1, max_size=5), st.text("AB-", min_size=1, max_size=20))
 def test_lines_give_the_numbers_that_python_reads(rows, symbol):
     text = "".join(f"x,{symbol},{10**15},{','.join(map(str, row))}\r\n" for row in rows)
-    found, events = parse_updates(text.encode())
+    found, events = parse_updates(text.encode() + PADDING)
     assert found == symbol
     assert [
         (t, kind == SNAPSHOT, *rest) for t, kind, *rest in zip(*events, strict=True)
@@ -46,8 +46,10 @@ def test_lines_give_the_numbers_that_python_reads(rows, symbol):
     ],
 )
 def test_an_unusual_line_is_left_to_arrow(usual, unusual):
-    assert parse_updates((LINE * 2).encode())
-    assert parse_updates((LINE + LINE.replace(usual, unusual)).encode()) is None
+    assert parse_updates((LINE * 2).encode() + PADDING)
+    assert (
+        parse_updates((LINE + LINE.replace(usual, unusual)).encode() + PADDING) is None
+    )
 
 
 def test_both_readers_serve_one_file(tmp_path, monkeypatch):

@@ -44,7 +44,7 @@ def dbn_batches(source: Source) -> Iterator[Batch]:
         rest = b""
         while block := stream.read(_BLOCK_BYTES):
             data = np.frombuffer(rest + block, np.uint8)
-            records, used = _records(data, int(record_type.value), layout.itemsize)
+            records, used = _records(data, int(record_type), layout.itemsize)
             rest = data[used:].tobytes()
             yield _columns(records.view(layout), names)
         if rest:

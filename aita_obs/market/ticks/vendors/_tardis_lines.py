@@ -5,14 +5,19 @@ book builder does. This kernel knows the one layout that Tardis writes, and give
 anything else, which is then left to Arrow.
 """
 
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, pairwise
+
 import numpy as np
 
 from aita_obs._jit import kernel
 from aita_obs.market.ticks._events import BUY, SELL, SNAPSHOT, UPDATE, Events
 
 HEADER = b"exchange,symbol,timestamp,local_timestamp,is_snapshot,side,price,amount"
-# A line is read eight bytes at a time, so this many must follow the last one.
-_PADDING = 96
+# A line is read ahead of its checks, so these blank lines must follow the last one.
+PADDING = b"\n" * 320
+_LONGEST_PREFIX = 200
 _SHORTEST_LINE = 49
 _COMMA, _POINT, _ZERO, _NEWLINE, _RETURN, _MINUS, _LETTER_E = b",.0\n\r-e"
 _TRUE, _FALSE, _BID, _ASK = (
@@ -23,17 +28,27 @@ _MOST_DIGITS = 15
 _POWERS_OF_TEN = 10.0 ** np.arange(23)
 
 
+def parsed_ahead(
+    blocks: Iterable[bytes],
+) -> Iterator[tuple[bytes, tuple[str, Events] | None]]:
+    """Yield each block with its `parse_updates`, which a thread works on meanwhile."""
+    with ThreadPoolExecutor(1) as pool:
+        started = ((block, pool.submit(parse_updates, block)) for block in blocks)
+        for (block, parsed), _ in pairwise(chain(started, [(b"", Future())])):
+            yield block, parsed.result()
+
+
 def parse_updates(block: bytes) -> tuple[str, Events] | None:
-    """Return the symbol and events of whole lines, or None if any line is unusual."""
-    fields = block[:200].split(b",", 2)
-    if len(fields) < 3:
+    """Return the symbol and events of padded lines, or None if any is unusual."""
+    fields = block[:_LONGEST_PREFIX].split(b",", 2)
+    if len(fields) < 3 or not block.endswith(PADDING):
         return None
     prefix = len(fields[0]) + len(fields[1]) + 2
-    data = np.frombuffer(block + bytes(prefix + _PADDING), np.uint8)
+    data = np.frombuffer(block, np.uint8)
     words = np.ndarray(len(data) - 7, "<i8", data, strides=(1,))
     most = len(block) // _SHORTEST_LINE + 1
     events = Events(*(np.empty(most, column.dtype) for column in Events.of([])))
-    count = _parse(data, words, len(block), prefix, events)
+    count = _parse(data, words, len(block) - len(PADDING), prefix, events)
     if count < 0:
         return None
     return fields[1].decode(errors="replace"), events.take(slice(count))
@@ -113,5 +128,5 @@ def _digits(data: np.ndarray, at: int, number: int) -> tuple[int, int]:
         digit = np.int64(data[np.uint64(end)]) - _ZERO
         if digit < 0 or digit > 9:
             break
-        number = 10 * number + digit
+        number = 10 * number + digit  # type: ignore[assignment]
     return number, end
