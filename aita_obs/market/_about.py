@@ -27,6 +27,10 @@ class BarMetadata:
     timezone : str
         The market's zone, as a name or an offset such as "UTC+05:30". It governs the
         trading day and any time given without a zone. The index is UTC regardless.
+    adjusted : bool
+        Whether the columns on splits and dividends have been acted on already.
+    real_moves : tuple of int
+        The opens of bars whose jump is known to be real, so that no later load asks.
     """
 
     interval_ns: int
@@ -34,6 +38,8 @@ class BarMetadata:
     simulated: bool = False
     notes: tuple[str, ...] = ()
     timezone: str = "UTC"
+    adjusted: bool = False
+    real_moves: tuple[int, ...] = ()
 
     @property
     def zone(self) -> tzinfo:
@@ -43,7 +49,11 @@ class BarMetadata:
     def of(cls, table: pd.DataFrame) -> "BarMetadata | None":
         """Return the facts attached to `table`, if any."""
         stored = table.attrs.get(_KEY)
-        return cls(**{**stored, "notes": tuple(stored["notes"])}) if stored else None
+        if not stored:
+            return None
+        # Parquet gives tuples back as lists.
+        lists = {name: tuple(v) for name, v in stored.items() if isinstance(v, list)}
+        return cls(**stored | lists)
 
     def attach(self, table: pd.DataFrame) -> pd.DataFrame:
         """Attach these facts as plain values, so that `to_parquet` keeps them."""

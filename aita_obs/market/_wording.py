@@ -20,4 +20,5 @@ def show_stamp(stamp: int) -> str:
 def flag(name: str, value: str | Mapping[str, str]) -> str:
     """Write an argument both as a flag and as a keyword."""
     text = value if isinstance(value, str) else ",".join(map("=".join, value.items()))
-    return f"--{name} {shlex.quote(text)} (in Python, {name}={value!r})"
+    option = name.replace("_", "-")
+    return f"--{option} {shlex.quote(text)} (in Python, {name}={value!r})"

@@ -1,5 +1,8 @@
 """Small markets for the reader's tests."""
 
+import ast
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -25,6 +28,28 @@ def minute_bars(count=200):
         },
         index=at(*range(0, 60 * count, 60)),
     )
+
+
+def daily_bars(count=250):
+    """Return weekdays near 600, each opening a little apart from the last close."""
+    random = np.random.default_rng(0)
+    path = 600 * np.exp(random.normal(0, 0.004, 2 * count).cumsum())
+    opens, closes = path[::2], path[1::2]
+    columns = {
+        "open": opens,
+        "high": np.maximum(opens, closes) * 1.002,
+        "low": np.minimum(opens, closes) * 0.998,
+        "close": closes,
+        "volume": random.uniform(1e5, 1e6, count),
+    }
+    days = pd.bdate_range("2023-01-02", periods=count, tz="UTC", unit="ns", name="time")
+    return pd.DataFrame(columns, days)
+
+
+def suggested(message):
+    """Return the keywords of each remedy that a message offers."""
+    offers = re.findall(r"\(in Python, (\w+)=('.*?'|\{.*?\})\)", str(message))
+    return [{name: ast.literal_eval(value)} for name, value in offers]
 
 
 def quotes(*rows):

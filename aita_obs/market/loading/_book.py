@@ -11,7 +11,12 @@ from aita_obs.market._bars import has_quotes, is_book_column
 from aita_obs.market._rows import Rows, bar_opens, in_order, runs
 from aita_obs.market._wording import flag, show_stamp
 from aita_obs.market.loading._tally import Tally
-from aita_obs.market.loading._ticks import Folded, as_bars, merged
+from aita_obs.market.loading._ticks import (
+    Folded,
+    as_bars,
+    merged,
+    refuse_run_below_zero,
+)
 from aita_obs.market.reading import ALIASES, Table
 
 MAX_SNAPSHOTS_WITH_TRADES = 100_000_000
@@ -63,7 +68,10 @@ def read_book(
                 "Head its columns bid_price_1, bid_size_1 and so on, or pass "
                 f"{flag('columns', {'bid': 'HEADER', 'ask': 'HEADER'})}.",
             )
-        rows, counts = _checked(tally.kept(table.rows, table, {}, table.ignored))
+        rows = tally.kept(table.rows, table, {}, table.ignored)
+        bid, ask = (rows.present((s, f"{s}_price_1"))[0] for s in ("bid", "ask"))
+        refuse_run_below_zero(rows.time, (bid < ask) & (ask < 0), table.raw.name)
+        rows, counts = _checked(rows)
         invalid += counts
         closing.add(rows)
         mid = Rows(rows.time, {"mid": _mid(rows)})

@@ -5,50 +5,67 @@ from functools import reduce
 
 import numpy as np
 
-from aita_obs.core import InputError, counted
+from aita_obs.core import counted
 from aita_obs.market._about import About
 from aita_obs.market._bars import PRICES
 from aita_obs.market._interval import BARS_TO_JUDGE_BY
 from aita_obs.market._rows import Rows, check_size, in_order
 from aita_obs.market.loading._tally import Tally, one_per_stamp
+from aita_obs.market.loading._timeframes import (
+    FileStamps,
+    refuse_mixed_files,
+    refuse_mixed_rows,
+)
 from aita_obs.market.reading import Table, key
 
 # A close that is a mid price can lie a little outside the range of the trades.
 _LEEWAY = 10e-4
+_NO_PRICE = (-999, -9999, -99999)
+_UNPRICED = "a missing or non-positive price"
 
 
 def good_bars(tables: Iterable[Table], notes: list[str]) -> tuple[Rows, About | None]:
     """Return the good bars in order, and what is known about them already."""
-    tally, parts, earlier, hollows = Tally("bar"), [], None, 0
+    tally, parts = Tally("bar"), []
+    files: dict[object, FileStamps] = {}
+    earlier, decimals, priceless = None, 0, 0
     for table in tables:
-        rows, ignored = table.rows, table.ignored
-        earlier = earlier or About.of(table.raw.frame)
+        rows, raw = table.rows, table.raw
+        known = About.of(raw.frame)
+        earlier, decimals = earlier or known, max(decimals, raw.decimals)
         if "close" not in rows.columns:
             notes.append("Read price as close.")
             rows = rows.renamed("price", "close")
-        if len(prices := rows.present(PRICES)) > 1 and np.isnan(prices[0]).any():
-            # `DataFrame.resample` writes a gap as a row with no prices and no volume.
-            hollow = np.isnan(prices).all(axis=0) & ~ignored
-            hollow &= ~(rows.columns.get("volume", np.zeros(len(rows))) > 0)
-            hollows, ignored = hollows + int(hollow.sum()), ignored | hollow
-        parts.append(tally.kept(rows, table, bar_faults(rows), ignored))
-        known = 0 if table.symbols else table.raw.total
-        check_size(max(known, sum(map(len, parts))), len(rows.columns))
-    if hollows:
-        notes.append(f"Dropped {counted(hollows, 'row')} with no prices or volume.")
+        faults, ignored = bar_faults(rows), table.ignored
+        if faults[_UNPRICED].any():
+            holes = _holes(rows) & ~ignored
+            priceless, ignored = priceless + int(holes.sum()), ignored | holes
+        parts.append(tally.kept(rows, table, faults, ignored))
+        if not (raw.file and raw.file.about):  # A stored folder has one interval.
+            stamps = FileStamps(raw.name, parts[-1].time, known and known.interval_ns)
+            files.setdefault(raw.file or len(parts), stamps)
+        total = 0 if table.symbols else raw.total
+        check_size(max(total, sum(map(len, parts))), len(rows.columns))
+    if priceless:
+        notes.append(f"Dropped {counted(priceless, 'row')} with no prices or volume.")
     tally.report(notes)
-    bars = one_per_stamp(in_order([p for p in parts if len(p)], notes), notes)
-    bars = _with_spread_in_points(bars, notes)
+    refuse_mixed_files(list(files.values()))
+    bars = in_order([part for part in parts if len(part)], notes)
+    refuse_mixed_rows(bars)
+    bars = _with_spread_in_points(one_per_stamp(bars, notes), decimals, notes)
     if "tick_volume" in bars.columns:
         bars = _with_tick_volume(bars, notes)
     return without_impossible_totals(bars, notes), earlier
 
 
 def bar_faults(rows: Rows) -> dict[str, np.ndarray]:
-    """Map each way in which a bar can be bad to the bars that are."""
+    """Map each way in which a bar can be bad in itself to the bars that are.
+
+    A bar that reaches below zero is not among them. It may be real, and is refused.
+    """
     prices = rows.present(PRICES)
-    priced = reduce(np.logical_and, [(p > 0) & (p < np.inf) for p in prices])
-    faults = {"a missing or non-positive price": ~priced}
+    unpriced = ~reduce(np.logical_and, [(p > 0) & (p < np.inf) for p in prices])
+    faults = {_UNPRICED: unpriced}
     high, low = rows.columns.get("high"), rows.columns.get("low")
     if high is not None and low is not None:
         faults["its high below its low"] = high < low
@@ -60,17 +77,26 @@ def bar_faults(rows: Rows) -> dict[str, np.ndarray]:
     if low is not None and any((end < low).any() for end in ends):
         below = reduce(np.minimum, ends) < low * (1 - _LEEWAY)
         faults["its open or close below its low"] = below
-    return faults
+    if not unpriced.any():
+        return faults
+    odd = np.array([values[unpriced] for values in prices])
+    lowest = odd.min(axis=0) if low is None else low[unpriced]
+    negative = unpriced.copy()
+    negative[unpriced] = (lowest < 0) & (
+        np.isfinite(odd) & ~np.isin(odd, _NO_PRICE)
+    ).all(axis=0)
+    return {name: mask & ~negative for name, mask in faults.items()}
+
+
+def _holes(rows: Rows) -> np.ndarray:
+    """Mark rows with no prices and no volume, as holidays and halts are often saved."""
+    blank = ~np.any(np.abs(rows.present(PRICES)) > 0, axis=0)
+    return np.asarray(blank & ~(rows.columns.get("volume", np.zeros(len(rows))) > 0))
 
 
 def without_padding(bars: Rows, notes: list[str]) -> Rows:
-    """Drop flat bars of zero volume, which vendors write where nothing traded."""
+    """Drop bars of zero volume that only repeat the previous close."""
     padding = padding_of(bars)
-    if padding.all():
-        raise InputError(
-            "Every bar is flat with zero volume, so all of them are padding. "
-            "If the market reports no volume, remove that column."
-        )
     if count := np.count_nonzero(padding):
         notes.append(f"Dropped {counted(count, 'flat bar')} of zero volume as padding.")
     return bars.without(padding)
@@ -84,10 +110,9 @@ def padding_of(bars: Rows) -> np.ndarray:
         idle = idle & ~(bars.columns["message_count"] >= 0)
     if not idle.any():
         return idle
-    if len(extremes := bars.present(("high", "low"))) == 2:
-        return np.asarray(idle & (extremes[0] == extremes[1]))
-    before = bars.columns.get("open", np.append(np.nan, close[:-1]))
-    return np.asarray(idle & (close == before))
+    previous = np.append(np.nan, close[:-1])
+    repeats = [price == previous for price in bars.present(PRICES)]
+    return np.asarray(reduce(np.logical_and, repeats, idle))
 
 
 def _with_tick_volume(bars: Rows, notes: list[str]) -> Rows:
@@ -98,7 +123,7 @@ def _with_tick_volume(bars: Rows, notes: list[str]) -> Rows:
     return bars
 
 
-def _with_spread_in_points(bars: Rows, notes: list[str]) -> Rows:
+def _with_spread_in_points(bars: Rows, decimals: int, notes: list[str]) -> Rows:
     """Turn MetaTrader's spread into a fraction. A point is a price's last decimal."""
     names = [name for name in bars.columns if key(name) == "spread"]
     if not names or "effective_spread" in bars.columns:
@@ -107,7 +132,8 @@ def _with_spread_in_points(bars: Rows, notes: list[str]) -> Rows:
         return bars
     prices = np.concatenate([p[:BARS_TO_JUDGE_BY] for p in bars.present(PRICES)])
     exact = (n for n in range(9) if np.allclose(prices.round(n), prices, 1e-12, 0))
-    digits = next(exact, 8)
+    # A text may write more decimals than its prices ever use.
+    digits = max(next(exact, 8), decimals)
     notes.append(
         f"Read {names[0]} as effective_spread, in points of {10.0**-digits:.{digits}f}."
     )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from aita_obs.market._about import About
 from aita_obs.market._interval import GAPS_NOTE, find_gaps, show_interval
+from aita_obs.market.loading._corrections import Corrections
 from aita_obs.market.loading._load import bar_table, feeds_of
 from aita_obs.market.reading import Columns, Hints, Sources, Table, flattened, parts_of
 
@@ -21,11 +22,13 @@ def describe(
     trades: Sources | None = None,
     interval: str | timedelta | None = None,
     stamps: str = "open",
-    **hints: Any,
+    **keywords: Any,
 ) -> dict[str, Any]:
     """Load as `load` does, and return how each column was read and what came of it."""
-    feeds = feeds_of(paths, book, trades, interval, Hints(**hints))
-    market = bar_table(feeds, interval, stamps)
+    names = keywords.keys() & {"adjust", "splits", "real_moves", "bad_bars"}
+    corrections = Corrections(**{name: keywords.pop(name) for name in names})
+    feeds = feeds_of(paths, book, trades, interval, Hints(**keywords))
+    market = bar_table(feeds, interval, stamps, corrections)
     about = About.of(market)
     assert about is not None
     time = pd.DatetimeIndex(market.index).asi8

@@ -20,8 +20,8 @@ from aita_obs.market.reading import (
     Kind,
     Part,
     Table,
+    chosen_position,
     flattened,
-    key,
     naming_errors,
     parts_of,
     refuse_several,
@@ -48,12 +48,19 @@ class Feeds:
         For each kind and set of headers, the first table with them that was read.
     notes : list of str
         What was dropped or assumed, to which every later stage adds.
+    actions : dict
+        The columns of the bars that tell of splits and dividends.
+    adjusted, real_moves
+        What an earlier load settled, as in `BarMetadata`.
     """
 
     def __init__(self, given: Mapping[Kind | None, object], hints: Hints) -> None:
         self.parts: dict[Kind, list[Part]] = {kind: [] for kind in _KINDS}
         self.layouts: dict[tuple[Kind, tuple[str, ...]], Table] = {}
         self.notes: list[str] = []
+        self.actions: dict[str, str] = {}
+        self.adjusted = False
+        self.real_moves: tuple[int, ...] = ()
         self._hints = hints
         self._recorded: list[tuple[Kind, Stored]] = []
         self._origins: dict[str, None] = {}
@@ -94,6 +101,8 @@ class Feeds:
         whole = kind == "bars" and symbol is None
         for part in self.parts[kind]:
             for table in Table.each(part, self._hints, "whole" if whole else "batch"):
+                if kind == "trades":
+                    _refuse_updates(table)
                 used |= not table.ignored.all()
                 symbols |= dict.fromkeys(table.symbols)
                 if symbol is None:
@@ -132,6 +141,8 @@ class Feeds:
             simulated=self._simulated,
             notes=tuple(dict.fromkeys(notes)),
             timezone=self._zones.name(),
+            adjusted=self.adjusted,
+            real_moves=self.real_moves,
         )
 
     def _parts_of(
@@ -146,6 +157,7 @@ class Feeds:
         kinds = [k for k in _KINDS if k in stored.parts and wanted in (k, None)]
         if not kinds:
             raise InputError(f"{source} holds no {wanted}. Pass it with --data.")
+        self.notes += stored.notes
         self._recorded += [(kind, stored) for kind in kinds]
         about = About(
             interval_ns=stored.interval_ns or MINUTE_NS,
@@ -172,6 +184,8 @@ class Feeds:
             # A misspelt header is a likelier cause than whatever follows from it.
             if len(parts) == 1:
                 self._check_chosen(headers)
+            if "close" not in table.fields:
+                _refuse_updates(table)
             kind = wanted or table.kind()
             self.parts[kind].append(part)
             if kind == "trades" and has_quotes(table.fields):
@@ -189,7 +203,7 @@ class Feeds:
 
     def _check_chosen(self, headers: Mapping[str, None]) -> None:
         for header in self._hints.columns.values():
-            if key(header) not in map(key, headers):
+            if chosen_position(header, list(headers)) is None:
                 choose("column", header, headers)
 
     def _remember(self, kind: Kind, table: Table) -> None:
@@ -204,3 +218,16 @@ class Feeds:
         stamps = raw.column(used[-1]) if used else raw.frame.index
         self._zones.add(stamps, time, raw.timezone or earlier.timezone)
         self._named |= bool(table.symbols)
+        self.real_moves += earlier.real_moves
+        self.adjusted |= earlier.adjusted
+        if kind == "bars":
+            self.actions |= table.actions
+
+
+def _refuse_updates(table: Table) -> None:
+    if table.holds_updates():
+        raise InputError(
+            f"{table.raw.name} holds book updates or order events, which are neither "
+            "trades nor snapshots, in a layout that load_ticks does not know. Save them "
+            "in one that it does, or pass trades, snapshots or bars."
+        )

@@ -21,8 +21,12 @@ from aita_obs.market._merging import building_interval, resampled
 from aita_obs.market._rows import Rows
 from aita_obs.market.loading._book import checked_book, read_book, with_book
 from aita_obs.market.loading._clean import good_bars, without_padding
+from aita_obs.market.loading._corrections import Corrections, Splits, Times
 from aita_obs.market.loading._feeds import Feeds
 from aita_obs.market.loading._funding import FundingSources, with_funding
+from aita_obs.market.loading._jumps import large_moves
+from aita_obs.market.loading._prices import sound_prices
+from aita_obs.market.loading._timeframes import without_running_bar
 from aita_obs.market.loading._trades import repriced, trade_bars
 from aita_obs.market.reading import Columns, Hints, Sources
 
@@ -38,6 +42,10 @@ def load(
     symbol: str | None = None,
     dates: str | None = None,
     funding: FundingSources | None = None,
+    adjust: str = "auto",
+    splits: Splits | None = None,
+    real_moves: Times | None = None,
+    bad_bars: Times | None = None,
 ) -> pd.DataFrame:
     """Read bars, book snapshots and trades into one checked bar table.
 
@@ -60,7 +68,7 @@ def load(
         Which end of a bar its stamp marks.
     columns : mapping
         The header of each field that is not recognised, as in `{"close": "PX_LAST"}`
-        or "close=PX_LAST". Columns without a header count from 1.
+        or "close=PX_LAST". A number counts columns from 1.
     symbol : str
         The instrument to keep, where a table holds several.
     dates : {"day-first", "month-first"}
@@ -68,6 +76,14 @@ def load(
     funding : path, table or a list of them
         A perpetual's funding rates, for the column `funding_rate`. By default those
         that `fetch` stored with the bars.
+    adjust : {"auto", "always", "never"}
+        Whether to apply the splits and dividends that columns list. By default, unless
+        the prices allow for them already.
+    splits : mapping
+        Splits that no column lists, as in `{"2020-08-31": 4}` or "2020-08-31=4": the
+        first day on new shares, and their number for each old one.
+    real_moves, bad_bars : day, stamp, range such as "2024-03-13/2024-03-15", or a list
+        Bars whose doubtful jump really traded (or "all"), and bars to leave out.
 
     Returns
     -------
@@ -76,9 +92,10 @@ def load(
         what was known at its close. `About.of(table).notes` lists what was dropped or
         assumed. Loading the result again changes nothing.
     """
+    corrections = Corrections(adjust, splits, real_moves, bad_bars)
     hints = Hints(columns, timezone, symbol, dates)
     feeds = feeds_of(paths, book, trades, interval, hints)
-    table = bar_table(feeds, interval, stamps)
+    table = bar_table(feeds, interval, stamps, corrections)
     return with_funding(table, feeds.funding() if funding is None else funding, hints)
 
 
@@ -98,7 +115,10 @@ def feeds_of(
 
 
 def bar_table(
-    feeds: Feeds, interval: str | timedelta | None, stamps: str
+    feeds: Feeds,
+    interval: str | timedelta | None,
+    stamps: str,
+    corrections: Corrections,
 ) -> pd.DataFrame:
     """Read the feeds, and join them."""
     wanted = None if interval is None else parse_interval(interval)
@@ -107,7 +127,7 @@ def bar_table(
     interval_ns, traded = wanted or MINUTE_NS, bool(feeds.parts["trades"])
     bars = quotes = None
     if feeds.parts["bars"]:
-        bars, interval_ns = _given_bars(feeds, wanted, at_close)
+        bars, interval_ns = _given_bars(feeds, wanted, at_close, corrections)
     elif at_close:
         raise InputError(
             "--stamps close (in Python, stamps='close') is for bars, and there are "
@@ -129,17 +149,23 @@ def bar_table(
         _refuse_mixed_markets(bars, interval_ns)
     if quotes:
         bars = with_book(bars, quotes.closing, interval_ns, notes)
+    if traded or not feeds.parts["bars"]:
+        bars = sound_prices(bars, interval_ns, feeds, corrections)
     if wanted and wanted != interval_ns:
         bars, interval_ns = resampled(bars, interval_ns, wanted, [], feeds.zone), wanted
     notes += describe_gaps(bars.time, interval_ns)
+    feeds.real_moves = large_moves(bars, interval_ns, feeds.zone)
     return feeds.about(interval_ns).attach(_as_table(bars, feeds))
 
 
-def _given_bars(feeds: Feeds, wanted: int | None, at_close: bool) -> tuple[Rows, int]:
+def _given_bars(
+    feeds: Feeds, wanted: int | None, at_close: bool, corrections: Corrections
+) -> tuple[Rows, int]:
     """Return checked bars, and their interval."""
     notes = feeds.notes
     bars, earlier = good_bars(feeds.tables("bars"), notes)
     own = own_interval(bars.time, earlier, wanted)
+    bars = without_running_bar(bars, own, notes)
     if (np.diff(bars.time) <= own // 2).any():
         notes.append(
             f"Took bars to last {show_interval(own)}, though some lie closer together; "
@@ -148,7 +174,7 @@ def _given_bars(feeds: Feeds, wanted: int | None, at_close: bool) -> tuple[Rows,
     if at_close or stamped_at_close(bars.time, own):
         bars = Rows(opens_before(bars.time, own), bars.columns)
         notes.append("Moved each stamp from its bar's close to its open.")
-    bars = without_padding(bars, notes)
+    bars = without_padding(sound_prices(bars, own, feeds, corrections), notes)
     bars = checked_book(bars, notes, count_blank=earlier is None)
     if wanted is None or wanted == own:
         return bars, own

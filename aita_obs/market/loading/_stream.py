@@ -33,6 +33,7 @@ from aita_obs.market.loading._clean import (
     padding_of,
     without_impossible_totals,
 )
+from aita_obs.market.loading._jumps import LEAST_JUMP, refuse_jumps, refuse_negative
 from aita_obs.market.reading import Hints, Table
 
 _SKIPS = {
@@ -46,7 +47,7 @@ class StreamValidator:
     """Lets through the bars that `load` would keep, and counts the others.
 
     A bar cannot be taken back, so one that is no later than the last is skipped, and
-    no share of bad bars is an error.
+    no share of bad bars is an error. A price that `load` would refuse is one.
 
     Attributes
     ----------
@@ -85,6 +86,7 @@ class StreamValidator:
             repeated |= good.time <= self._stamps.values[-1]
         new = without_impossible_totals(good.without(repeated), [])
         if len(new):
+            self._refuse_doubtful(new, origin or self._origin)
             self._judge_interval(new.time, self._origin if self._names else origin)
             if not self._names:
                 self._origin, self._names = origin, list(rows.columns)
@@ -196,11 +198,31 @@ class StreamValidator:
                 self.interval_ns = own_interval(stamps, origin, None)
         self._shortest_step, self._common_factor = shortest, factor
 
+    def _refuse_doubtful(self, rows: Rows, origin: About | None) -> None:
+        """Refuse what `load` would of these bars, after the last close."""
+        prices = {name: rows.columns[name] for name in PRICES if name in rows.columns}
+        # Live, nearly every call has one calm bar, which plain floats clear quickest.
+        if len(rows) == 1 and len(self._stamps):
+            seen = [self._last_close, *(values[0] for values in prices.values())]
+            if max(seen) < LEAST_JUMP * min(seen):
+                return
+        led = Rows(rows.time, prices)
+        if len(self._stamps):
+            prices = {n: np.append(self._last_close, p) for n, p in prices.items()}
+            led = Rows(np.append(self._stamps.values[-1], rows.time), prices)
+        origin = origin or About(interval_ns=self.interval_ns)
+        real = np.array([*origin.real_moves, *self._stamps.values[-1:]], dtype=np.int64)
+        try:
+            refuse_negative(led, origin.interval_ns, origin.zone)
+            refuse_jumps(led, real, origin.interval_ns, origin.zone)
+        except InputError as error:
+            raise InputError(f"{error} These are arguments of load.") from None
+
     def _without_padding(self, rows: Rows) -> Rows:
         previous, self._last_close = self._last_close, rows.columns["close"][-1]
         if "volume" not in rows.columns or rows.columns["volume"].all():
             return rows
-        # Where a bar has only a close, it is flat if that equals the one before.
+        # Padding repeats the previous close, so that goes before these bars.
         led = rows.take(np.append(0, np.arange(len(rows))))
         led.columns["close"][0] = previous
         padding = padding_of(led)[1:]

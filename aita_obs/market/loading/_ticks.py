@@ -5,7 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from aita_obs.core import InputError
 from aita_obs.market._rows import Rows, check_size, joined
+from aita_obs.market._wording import show_stamp
 
 _LEAST_WORTH_SHRINKING = 100_000
 # A tick is a bar of one tick, so one query merges ticks and then its own results.
@@ -24,6 +26,16 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     # Threads would add in varying order, and a bar must not depend on later ticks.
     "threads": 1,
 }
+
+
+def refuse_run_below_zero(time: np.ndarray, negative: np.ndarray, name: str) -> None:
+    """Refuse two negative prices in a row. Unlike a lone one, they may be real."""
+    if (twice := negative[:-1] & negative[1:]).any():
+        raise InputError(
+            f"In {name}, the price is below zero at {show_stamp(time[twice.argmax()])},"
+            " where returns have no meaning. Pass only the rows before or after, or "
+            "remove them if they are mistakes."
+        )
 
 
 def as_bars(opens: np.ndarray, time: np.ndarray, price: np.ndarray) -> Rows:

@@ -5,13 +5,18 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from aita_obs.core import counted
-from aita_obs.market._bars import PRICES
+from aita_obs.market._bars import PRICES, has_quotes
 from aita_obs.market._rows import Rows, bar_opens, joined
 from aita_obs.market._wording import flag
 from aita_obs.market.loading._book import no_overlap, prevailing_mid
 from aita_obs.market.loading._orders import any_overlap, in_whole_orders, order_counts
 from aita_obs.market.loading._tally import Tally
-from aita_obs.market.loading._ticks import Folded, as_bars, merged
+from aita_obs.market.loading._ticks import (
+    Folded,
+    as_bars,
+    merged,
+    refuse_run_below_zero,
+)
 from aita_obs.market.reading import Table
 
 
@@ -75,12 +80,19 @@ def _good_trades(table: Table, tally: Tally) -> Rows:
             f"{flag('columns', {'price': 'HEADER'})}.",
         )
     columns = {"price": (price := rows.columns["price"])}
+    # An exchange may send several fills of one order as one row.
+    fills = rows.columns.get("fills", np.ones(len(rows)))
+    columns["fills"] = np.where(fills >= 1, fills, 1.0)
     faults = {"a missing or non-positive price": ~((price > 0) & (price < np.inf))}
     if sizes := rows.present(("size", "volume")):
         columns["size"] = sizes[0]
         columns["side"] = rows.columns.get("side", np.full(len(rows), np.nan))
         faults["a missing or negative size"] = ~((sizes[0] >= 0) & (sizes[0] < np.inf))
-    return tally.kept(Rows(rows.time, columns), table, faults, table.ignored)
+    ignored = table.ignored
+    if has_quotes(rows.columns):
+        ignored = ignored | np.isnan(price)  # These rows only change the quotes.
+    refuse_run_below_zero(rows.time, (price < 0) & ~ignored, table.raw.name)
+    return tally.kept(Rows(rows.time, columns), table, faults, ignored)
 
 
 def _opens(time: np.ndarray, given: Rows | None, interval_ns: int) -> np.ndarray:
@@ -95,7 +107,7 @@ def _summands(
     trades: Rows, mids: Rows | None, interval_ns: int
 ) -> dict[str, np.ndarray]:
     price = trades.columns["price"]
-    terms = {"trade_count": np.ones(len(trades))}
+    terms = {"trade_count": trades.columns["fills"]}
     if "size" in trades.columns:
         size, side = trades.columns["size"], trades.columns["side"]
         sideless = np.isnan(side)

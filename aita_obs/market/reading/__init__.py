@@ -1,6 +1,11 @@
 """Files and DataFrames to stamped columns under our own names, not yet checked."""
 
-from aita_obs.market.reading._aliases import ALIASES, is_nameless, key
+from aita_obs.market.reading._aliases import (
+    ALIASES,
+    chosen_position,
+    is_nameless,
+    key,
+)
 from aita_obs.market.reading._files import (
     File,
     Part,
@@ -21,6 +26,7 @@ __all__ = [
     "Part",
     "Sources",
     "Table",
+    "chosen_position",
     "flattened",
     "is_nameless",
     "key",

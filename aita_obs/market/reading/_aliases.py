@@ -7,23 +7,25 @@ from functools import lru_cache
 from aita_obs.core import InputError, choose
 from aita_obs.market._bars import PRICES, is_book_column
 from aita_obs.market._wording import flag
+from aita_obs.market.reading._presets import NO_PRESET, PRESETS, Preset, position_of
 
 # Headers are compared in lower case, on their letters and digits alone.
 ALIASES = {
-    "time": "opentime timeopen starttime timestamp datetime ts unix unixtime epoch "
-    "timeutc timestamputc datetimeutc timestampms timems gmttime transacttime "
-    "transactiontime tsevent localtime t",
+    "time": "opentime timeopen starttime windowstart timestamp datetime ts unix "
+    "unixtime epoch timeutc timestamputc datetimeutc timestampms timems gmttime "
+    "transacttime transactiontime tsevent siptimestamp localtime",
     "date": "dateutc tradedate dtyyyymmdd",
     "symbol": "ticker instrument pair isin",
-    "open": "openprice priceopen startprice o",
-    "high": "highprice pricehigh maxprice h",
-    "low": "lowprice pricelow minprice l",
-    "close": "closeprice priceclose closelast endprice c",
-    "volume": "basevolume tradedvolume volumetraded realvolume vol v",
+    "open": "openprice priceopen startprice",
+    "high": "highprice pricehigh maxprice",
+    "low": "lowprice pricelow minprice",
+    "close": "closeprice priceclose closelast endprice",
+    "volume": "basevolume tradedvolume volumetraded realvolume vol",
     "tick_volume": "tickvol",
     "value": "quotevolume quoteassetvolume turnover",
-    "buy_volume": "takerbuyvolume takerbuybasevolume takerbuybaseassetvolume",
-    "trade_count": "trades numberoftrades numtrades ntrades count",
+    "buy_volume": "takerbuyvolume takerbuybasevolume takerbuybaseassetvolume "
+    "takerbuybase takerbuybasevol takerbuyvol takerbasevol",
+    "trade_count": "trades numberoftrades numtrades ntrades transactions count",
     "trade_gap": "",
     "effective_spread": "",
     "bid": "bidprice bestbid bestbidprice bidpx",
@@ -37,8 +39,14 @@ ALIASES = {
     "size": "qty quantity tradesize amount",
     "side": "takerside aggressor aggressorside",
     "buyer_is_maker": "isbuyermaker buyermaker",
+    "adjusted_close": "adjclose closeadj adjustedcloseprice adjcloseprice",
+    "split_ratio": "stocksplits stocksplit splitfactor splitcoefficient splits split",
+    "dividend": "dividends exdividend divcash dividendamount cashdividend",
+    "reference_close": "",
     "simulated": "",
 }
+# What a file says of splits and dividends. These columns keep their own headers.
+ACTIONS = ("adjusted_close", "split_ratio", "dividend", "reference_close")
 # Bookkeeping, which is no use to a score.
 UNUSED = {
     "closetime",
@@ -49,8 +57,9 @@ UNUSED = {
     "localtimestamp",
     "received",
 }
-ADJUSTED_CLOSES = ("adjclose", "adjustedclose", "closeadj")
 _OF_TRADES = ("price", "size", "side", "buyer_is_maker")
+# Files often hold these twice, in two spellings. Other doubles are a real choice.
+_MAY_REPEAT = ("time", "date", "symbol", *_OF_TRADES[1:], *ACTIONS)
 _LEVEL = re.compile(
     r"(bid|ask)s?(?=\D*(\d+)\D*$)\d*(price|px|size|sz|amount|qty|quantity|volume|)\d*"
 )
@@ -59,7 +68,9 @@ _VOLUME_IN = re.compile(r"vol(ume)?[a-z]{2,8}")
 # `Close (USD)` is a close, but `Time (EET)` is no time until its zone is given.
 _UNIT = re.compile(r"\s*[(\[]([^)\]]*)[)\]]\s*$")
 _TIME_UNITS = re.compile(r"(?i)utc|gmt|[mun]?s")
-_UNITS = re.compile(r"\W|[A-Z]{3,4}|(?i:usd[tc]?|eur|btc|eth|bid|ask|shares|contracts)")
+_UNITS = re.compile(
+    r"\W|\\x\w\w|[A-Z]{3,4}|(?i:usd[tc]?|eur|btc|eth|bid|ask|shares|contracts)"
+)
 _COMMON_UNITS = re.compile(r"vol(ume)?(btc|eth|usd[tc]?|eur|base|shares)")
 
 
@@ -82,15 +93,15 @@ def is_nameless(header: str) -> bool:
     return not header or header.startswith("Unnamed: ")
 
 
-@lru_cache(maxsize=4096)
 def field_of(header: str) -> str | None:
     return _ranked(header)[0]
 
 
 def count_known(headers: Iterable[object]) -> int:
-    """Return how many different fields some headers name."""
-    words = (h for h in headers if isinstance(h, str) and _WORD.match(h))
-    return len({field_of(header) for header in words} - {None})
+    """Return how many different fields some headers name, if only by a letter."""
+    words = [h for h in headers if isinstance(h, str) and _WORD.match(h)]
+    letters = {key(word) for word in words} & set("tohlcv")
+    return len({*map(field_of, words), *letters} - {None})
 
 
 def volumes_in_units(headers: Sequence[str]) -> list[int]:
@@ -99,35 +110,58 @@ def volumes_in_units(headers: Sequence[str]) -> list[int]:
     return found if len(found) == 2 else []
 
 
+def chosen_position(name: str, headers: Sequence[str]) -> int | None:
+    """Find the column that a user named by its header or its number, from 1."""
+    keys, found = list(map(key, headers)), position_of(name, headers)
+    if found is None and key(name) in keys:
+        return keys.index(key(name))
+    if found is None and name.isdecimal() and 0 < int(name) <= len(headers):
+        return int(name) - 1
+    return found
+
+
+@lru_cache(maxsize=64)
+def preset_for(headers: tuple[str, ...]) -> Preset:
+    # Beside a price with a name, a lone letter is a column of the user's own.
+    priced = {"close", "price"} & set(map(field_of, headers))
+    for preset in PRESETS:
+        marks = preset.headers.split()
+        if not marks or (priced and len(marks[0]) == 1):
+            continue
+        if all(position_of(mark, headers) is not None for mark in marks):
+            return preset
+    return NO_PRESET
+
+
 def find_fields(
     headers: Sequence[str], source: str, chosen: Mapping[str, str]
 ) -> dict[str, int]:
-    """Return the position of each field among `headers`; `chosen` overrules."""
+    """Return each field's position: as `chosen`, else by preset, else by its name."""
     fields = {}
     for field, header in chosen.items():
         name = field if is_book_column(field) else choose("field", field, ALIASES)
-        found = [at for at, h in enumerate(headers) if h == header] or [
-            at for at, h in enumerate(headers) if key(h) == key(header)
-        ]
-        if found:
-            fields[name] = found[0]
-    taken = set(fields.values())
-    for field, ranked in _candidates(tuple(headers)).items():
-        free = [found for found in ranked if found[1] not in taken] if taken else ranked
+        if (position := chosen_position(header, headers)) is not None:
+            fields[name] = position
+    candidates = _candidates(tuple(headers))
+    # An adjusted close brings the other prices along, by its ratio to the plain one.
+    adjusted = [at for _, at in candidates.get("adjusted_close", ())]
+    raw_open = "open" not in fields or field_of(headers[fields["open"]]) == "open"
+    if fields.get("close") in adjusted and "close" in candidates and raw_open:
+        del fields["close"]
+    for field, ranked in candidates.items():
+        free = [(rank, at) for rank, at in ranked if at not in fields.values()]
         if field in fields or not free:
             continue
-        # Files often spell one stamp in two ways; other doubles are a real choice.
-        clear = len(free) == 1 or free[0][0] == 0 < free[1][0]
-        if not clear and field not in ("time", "date", "symbol", *_OF_TRADES[1:]):
+        clear = len(free) == 1 or free[0][0] <= 0 < free[1][0]
+        if not clear and field not in _MAY_REPEAT:
             first, second = (headers[position] for _, position in free[:2])
             raise InputError(
                 f"In {source}, both {first!r} and {second!r} could be the {field}. "
                 f"Remove one, or choose with {flag('columns', {field: first})}."
             )
         fields[field] = free[0][1]
-    adjusted = [at for at, h in enumerate(headers) if key(h) in ADJUSTED_CLOSES]
     if len(adjusted) == 1 and not fields.keys() & {*PRICES, "price"}:
-        fields["close"] = adjusted[0]
+        fields["close"] = fields.pop("adjusted_close")
     # Beside a volume, an amount is money.
     sized = "size" in fields and "size" not in chosen
     if sized and "volume" in fields and key(headers[fields["size"]]) == "amount":
@@ -138,6 +172,7 @@ def find_fields(
     return fields
 
 
+@lru_cache(maxsize=4096)
 def _ranked(header: str) -> tuple[str | None, int]:
     spelling = key(header)
     if level := _LEVEL.fullmatch(spelling):
@@ -155,20 +190,22 @@ def _ranked(header: str) -> tuple[str | None, int]:
 
 @lru_cache(maxsize=64)
 def _candidates(headers: tuple[str, ...]) -> dict[str, list[tuple[int, int]]]:
-    keys = [key(header) for header in headers]
+    """Return the rank and position of the columns that could be each field."""
     ranked = [_ranked(header) for header in headers]
-    lettered = "c" in keys and "close" not in keys
     from_zero = any(field and field.endswith("_0") for field, _ in ranked)
     paired = volumes_in_units(headers)
     found: dict[str, list[tuple[int, int]]] = {}
     for position, (field, rank) in enumerate(ranked):
-        # A lone `h` or `v` is the user's own column, unless the close is a letter too.
-        if not field or (len(keys[position]) == 1 and not lettered):
+        if not field or (position in paired and rank >= 100):
             continue
-        if position in paired and rank >= 100:
-            continue
-        if from_zero and _LEVEL.fullmatch(keys[position]):
+        if from_zero and _LEVEL.fullmatch(key(headers[position])):
             stem, _, level = field.rpartition("_")
             field = f"{stem}_{int(level) + 1}"
         found.setdefault(field, []).append((rank, position))
+    for pair in preset_for(headers).fields.split():
+        field, header = pair.split("=")
+        at = position_of(header, headers)
+        # A file's own symbols say more than a vendor's numbers for them.
+        if at is not None and (field == "time" or field not in found):
+            found[field] = [(0, at)]
     return {field: sorted(ranked) for field, ranked in found.items()}

@@ -17,6 +17,7 @@ import pyarrow as pa
 from aita_obs.core import InputError
 from aita_obs.market._about import About
 from aita_obs.market.reading._aliases import field_of
+from aita_obs.market.reading._limits import BLOCK_BYTES, LimitedText
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pd.Series
 Sources: TypeAlias = Source | Sequence[Source]
@@ -82,12 +83,17 @@ class File:
             yield pa.input_stream(stream, self.codec) if self.codec else stream
 
     @contextmanager
-    def text(self) -> Iterator[io.TextIOWrapper]:
-        """Give the file as UTF-8 text or, as MetaTrader and Excel save it, UTF-16."""
+    def text(self, width: int = 1, encoding: str = "") -> Iterator[io.TextIOWrapper]:
+        """Give a file of `width` columns as text: by default UTF-8, or UTF-16.
+
+        Other bytes become escapes, so that different words stay different.
+        """
         with self.open() as start, self.open() as stream:
-            yield io.TextIOWrapper(
-                stream, json.detect_encoding(start.read(4)), "replace"
+            limited = io.BufferedReader(
+                LimitedText(stream, self.name, width), BLOCK_BYTES
             )
+            encoding = encoding or json.detect_encoding(start.read(4))
+            yield io.TextIOWrapper(limited, encoding, "backslashreplace")
 
 
 Part: TypeAlias = File | pd.DataFrame

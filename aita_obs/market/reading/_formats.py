@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,16 @@ import pyarrow as pa
 
 from aita_obs.core import InputError
 from aita_obs.market._rows import MAX_BARS, MAX_VALUES
-from aita_obs.market.reading._aliases import count_known, field_of, key
+from aita_obs.market.reading._aliases import count_known, field_of, preset_for
 from aita_obs.market.reading._files import File, Part, naming_errors
-from aita_obs.market.reading._header import HEAD_ROWS, find_header, find_separator
+from aita_obs.market.reading._header import (
+    HEAD_ROWS,
+    find_header,
+    find_separator,
+    under_header,
+)
+from aita_obs.market.reading._json import json_table, stated_zone
+from aita_obs.market.reading._limits import LimitedText
 from aita_obs.market.reading._raw import Raw, decimal_marks
 
 Portion = Literal["glance", "batch", "whole"]
@@ -108,14 +115,25 @@ def _numbered(frames: Iterable[pd.DataFrame], file: File, total: int) -> Iterato
         yield Raw(pd.DataFrame(), file)
 
 
+class _TextLayout(NamedTuple):
+    """What the first lines of a text show. `options` are for `pandas.read_csv`."""
+
+    columns: pd.Index
+    first_row: int
+    only_numbers: bool
+    decimals: int
+    encoding: str
+    options: dict[str, Any]
+
+
 def _text(file: File, portion: Portion) -> Iterator[Raw]:
-    columns, start, wordless, options = _text_layout(file)
+    columns, start, only_numbers, decimals, encoding, options = _text_layout(file)
     rows, first = _batch_rows(file, portion, len(columns)), start + 1
     # Given a path, pandas parses on several cores. But its `skiprows` miscounts the
-    # lines of a title, and it is slow to replace letters of another encoding.
-    at_once = wordless and start < 2 and 0 < file.plain_size <= MAX_BYTES_AT_ONCE
-    with file.text() as text:
-        if portion == "whole" and at_once:
+    # lines of a title, and it is slow to escape letters of another encoding.
+    at_once = only_numbers and start < 2 and 0 < file.plain_size <= MAX_BYTES_AT_ONCE
+    with file.text(len(columns), encoding) as text:
+        if portion == "whole" and at_once and _is_all_rows(file, len(columns)):
             options = {**options, "skiprows": start, "encoding": text.encoding}
             paths, unseen = [file.path.absolute()], 0
             frames = (pd.read_csv(path, **options) for path in paths)
@@ -125,14 +143,23 @@ def _text(file: File, portion: Portion) -> Iterator[Raw]:
         while (frame := _next_frame(frames, unseen)) is not None:
             if not isinstance(frame.index, pd.RangeIndex):
                 raise ValueError(f"line {first} has more fields than the header")
-            yield Raw(frame.set_axis(columns, axis="columns"), file, first)
+            frame = frame.set_axis(columns, axis="columns")
+            yield Raw(frame, file, first, decimals=decimals)
             first += len(frame)
 
 
+def _is_all_rows(file: File, width: int) -> bool:
+    """Check a text against the limits. Empty stretches are safer read in batches."""
+    with file.open() as stream:
+        text = LimitedText(stream, file.name, width)
+        while text.checked_block():
+            pass
+    return not text.bytes_without_rows
+
+
 @lru_cache(maxsize=2)  # A file is glanced at, and then read.
-def _text_layout(file: File) -> tuple[pd.Index, int, bool, dict[str, Any]]:
-    """Return a text's columns, first row, whether it is free of words, and options."""
-    with file.text() as text:
+def _text_layout(file: File, encoding: str = "") -> _TextLayout:
+    with file.text(encoding=encoding) as text:
         head = text.read(2**17)
     if "\0" in head:
         raise ValueError("it is not text")
@@ -143,7 +170,10 @@ def _text_layout(file: File) -> tuple[pd.Index, int, bool, dict[str, Any]]:
         for line in lines
     ]
     columns, start = find_header(grid)
-    fields = [field_of(str(header)) for header in columns.get_level_values(0)]
+    headers = tuple(map(str, columns.get_level_values(0)))
+    if not encoding and "\\x" in "".join(headers) and preset_for(headers).encoding:
+        return _text_layout(file, preset_for(headers).encoding)
+    fields = list(map(field_of, headers))
     cells = [cell for row in grid[start:] for cell in row]
     body = head.split("\n", start)[-1]
     # Whether 1.234 is over a thousand can depend on the commas of other columns.
@@ -161,8 +191,12 @@ def _text_layout(file: File) -> tuple[pd.Index, int, bool, dict[str, Any]]:
         "skipinitialspace": f"{separator} " in body,
     }
     last = zip(fields, grid[-1] if len(grid) == HEAD_ROWS else [], strict=False)
-    numbers = sum(bool(field or re.match(r"[-+]?\d", cell)) for field, cell in last)
-    return columns, start, head.isascii() and numbers == len(fields), options
+    numeric = sum(bool(field or re.match(r"[-+]?\d", cell)) for field, cell in last)
+    only_numbers = head.isascii() and "\\x" not in head and numeric == len(fields)
+    fractions = (re.fullmatch(r"\d+[.,](\d+)", cell) for cell in cells[:50])
+    lengths = {len(found[1]) for found in fractions if found}
+    decimals = lengths.pop() if len(lengths) == 1 else 0
+    return _TextLayout(columns, start, only_numbers, decimals, encoding, options)
 
 
 def _next_frame(
@@ -183,11 +217,16 @@ def _sheet(file: File, portion: Portion) -> Iterator[Raw]:
     # The warning is calamine's to pandas.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         sheets = pd.read_excel(data, None, header=None, engine="calamine")
-    tables = {name: _under_header(cells, file) for name, cells in sheets.items()}
+    tables = {name: _sheet_table(cells, file) for name, cells in sheets.items()}
     filled = [name for name in tables if not tables[name].frame.empty]
     name = max(filled or tables, key=lambda name: count_known(tables[name].headers))
     notes = (f"Read only the sheet {name!r} of {file.name}.",) if filled[1:] else ()
     yield Raw(tables[name].frame, file, tables[name].first, notes=notes)
+
+
+def _sheet_table(cells: pd.DataFrame, file: File) -> Raw:
+    frame, start = under_header(cells)
+    return Raw(frame, file, start + 1)
 
 
 def _json(file: File, portion: Portion) -> Iterator[Raw]:
@@ -198,67 +237,23 @@ def _json(file: File, portion: Portion) -> Iterator[Raw]:
             raise
         yield from _json_lines(file, portion)
     else:
-        zones = [value for name, value in _members(document) if key(name) == "timezone"]
-        zone = zones[0] if zones and isinstance(zones[0], str) else None
-        yield Raw(_json_table(document, file), file, timezone=zone)
+        yield Raw(json_table(document), file, timezone=stated_zone(document))
 
 
 def _json_lines(file: File, portion: Portion) -> Iterator[Raw]:
     # A value costs ten times as much in a Python object as in an array.
-    rows, first = _batch_rows(file, portion, 100), 0
+    size, first = _GLANCE_ROWS * 100 if portion == "glance" else BATCH_CELLS, 0
     with file.text() as text:
-        lines = filter(str.strip, text)
-        while (batch := list(islice(lines, rows))) or not first:
-            document = json.loads(f"[{','.join(batch)}]")
-            yield Raw(_json_table(document, file), file, first)
-            first += rows
-
-
-def _json_table(document: Any, file: File) -> pd.DataFrame:
-    """Take rows or columns, as exchanges and each `orient` of pandas write them."""
-    if isinstance(document, list):
-        frame = pd.DataFrame(document)
-        unnamed = frame.columns.dtype.kind == "i"
-        return _under_header(frame, file).frame if unnamed else frame
-    if not isinstance(document, dict):
-        raise ValueError("it holds no table")
-    if document.keys() >= {"columns", "data"}:
-        index, columns = document.get("index"), document["columns"]
-        return pd.DataFrame(document["data"], index, columns)
-    # A service wraps its rows in a status, and pandas puts a schema beside them.
-    wrapped = [v for name, v in _members(document) if _is_rows(v) and name != "fields"]
-    if len(wrapped) > 1:
-        wrapped = [v for v in document.values() if isinstance(v, list) and _is_rows(v)]
-    if len(wrapped) == 1:
-        return _json_table(wrapped[0], file)
-    if not any(isinstance(value, list | dict) for value in document.values()):
-        return pd.DataFrame([document] if count_known(document) else {"": document})
-    frame = pd.DataFrame(document)
-    return frame if count_known(document) or not count_known(frame.index) else frame.T
-
-
-def _members(document: Any, depth: int = 2) -> Iterator[tuple[str, Any]]:
-    """Yield the members of an object, and those of the objects in it."""
-    # An object with many members is a table, not a wrapper.
-    if depth and isinstance(document, dict) and len(document) < 50:
-        for name, value in document.items():
-            yield name, value
-            yield from _members(value, depth - 1)
-
-
-def _is_rows(value: Any) -> bool:
-    rows = value.values() if isinstance(value, dict) else value
-    first = next(iter(rows), None) if isinstance(value, list | dict) else None
-    if isinstance(value, dict):
-        return isinstance(first, dict) and count_known(first) > 1
-    return isinstance(first, list | dict)
-
-
-def _under_header(cells: pd.DataFrame, file: File) -> Raw:
-    head = cells.head(HEAD_ROWS).astype("string").fillna("")
-    columns, start = find_header(head.to_numpy().tolist())
-    body = cells[start:].reset_index(drop=True).infer_objects()
-    return Raw(body.set_axis(columns, axis="columns"), file, start + 1)
+        while lines := text.readlines(size):
+            # Bybit's archives end in .data, and so do some tables of plain text.
+            if file.suffix == ".data" and not first and lines[0][0] != "{":
+                yield from _text(file, portion)
+                return
+            if rows := json.loads(f"[{','.join(filter(str.strip, lines))}]"):
+                yield Raw(json_table(rows), file, first)
+                first += len(rows)
+    if not first:
+        yield Raw(pd.DataFrame(), file)
 
 
 def _document(file: File) -> bytes:

@@ -53,11 +53,21 @@ def find_header(grid: Sequence[Sequence[str]]) -> tuple[pd.Index, int]:
     return pd.Index(names), start
 
 
+def under_header(cells: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """Return the table among a grid of cells, and the position of its first row."""
+    head = cells.head(HEAD_ROWS).astype("string").fillna("")
+    columns, start = find_header(head.to_numpy().tolist())
+    body = cells[start:].reset_index(drop=True).infer_objects()
+    return body.set_axis(columns, axis="columns"), start
+
+
 def _header_row(grid: Sequence[Sequence[str]]) -> tuple[int | None, int]:
     """Return the position of the header, if there is one, and of the first data."""
-    values = [sum(bool(_VALUE.match(cell.strip())) for cell in row) for row in grid]
+    # Some languages group digits with a space that is no UTF-8.
+    cells = [[cell.replace(r"\xa0", "").strip() for cell in row] for row in grid]
+    values = [sum(bool(_VALUE.match(cell)) for cell in row) for row in cells]
     known = [count_known(row) for row in grid]
-    filled = [sum(bool(cell.strip()) for cell in row) for row in grid]
+    filled = [sum(map(bool, row)) for row in cells]
     # A stamp and nothing else is a row too, such as a score that is still missing.
     alone = [bool(row[1:] and row[0] and not any(row[1:])) for row in grid]
     data = next((n for n, k in enumerate(values) if k + alone[n] > 1), len(grid))

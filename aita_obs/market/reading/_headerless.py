@@ -1,4 +1,4 @@
-"""The usual layouts of tables with no header, and whether values bear them out."""
+"""The preset that fits a table with no header, and whether its values bear it out."""
 
 import re
 from collections.abc import Mapping
@@ -10,10 +10,11 @@ from aita_obs.core import InputError
 from aita_obs.market._bars import PRICES
 from aita_obs.market._rows import NO_STAMP
 from aita_obs.market._wording import flag
+from aita_obs.market.reading._presets import NO_PRESET, PRESETS, Preset
 from aita_obs.market.reading._raw import Raw
 from aita_obs.market.reading._stamps import CLOCK
 
-# A letter for each column, by the first of these that its first cells fit.
+# A column gets the first of these letters that its first cells fit.
 _SHAPES = {
     "s": r"\d{9,10}(\.\d*)?$",
     "e": r"\d{12,19}(\.0)?$",
@@ -21,63 +22,43 @@ _SHAPES = {
     "b": r"(?i)true|false",
     "m": r"\d{4}\.\d\d\.\d\d",
     "d": r"\d+[-/. ]\w+[-/. ]\d|(19|20)\d{6}( \d+)?$",
+    "t": r"[^\W\d]",
     "w": r"\d+(\.0)?$",
     "n": "",
 }
-_OHLC = "open high low close"
-# Two amounts are a volume and its value, in either order.
-_LAYOUTS = {
-    "[dm]c.{4,5}": f"date time {_OHLC} volume",  # MetaTrader 4
-    "mc.{4}www": f"date time {_OHLC} tick_volume volume spread",  # MetaTrader 5
-    "m.{4}ww": f"time {_OHLC} tick_volume volume",  # and its charts
-    "[sedm][^c].?": "time price volume",  # Kraken's trades, or closes
-    "[sedm].{4,5}": f"time {_OHLC} volume",  # ccxt, Coinbase, Bitfinex, yfinance
-    "s.{5}w": f"time {_OHLC} volume trade_count",  # Kraken's archives
-    "s.{6}w": f"time {_OHLC} vwap volume trade_count",  # and its API
-    "e.{5}e.{5}": f"time {_OHLC} volume - value trade_count buy_volume",  # Binance
-    ".{4}ebb?": "- price size - time buyer_is_maker",  # Binance's trades
-    ".{5}ebb?": "- price size - - time buyer_is_maker",  # and its aggregated ones
-    "[se].{6}": f"time {_OHLC} amount amount",  # Bybit, KuCoin
-    "e.{7}w": f"time {_OHLC} amount amount amount",  # OKX
-}
-# The usual one, then those of yfinance, Coinbase, and Bitfinex and KuCoin.
-_ORDERS = (_OHLC, "close high low open", "low high open close", "open close high low")
+# The usual order of prices, then those of yfinance, Coinbase, and Bitfinex and KuCoin.
+_ORDERS = (
+    "open high low close",
+    "close high low open",
+    "low high open close",
+    "open close high low",
+)
 _ROWS_TO_JUDGE_BY = 20_000
 _PROOF = 3  # Standard deviations.
 _FEW_ROWS = 20
 
 
-def usual_fields(raw: Raw) -> dict[str, int]:
-    """Return the position of each field, if the table looks usual.
+def headerless_fields(raw: Raw) -> tuple[Preset, dict[str, int]]:
+    """Return the preset that fits, and each field's position; no fields if none fits.
 
     Four prices are in the usual order until `prices_in_order` has judged them.
     """
     head = raw.frame.head(300).set_axis(range(len(raw.headers)), axis="columns")
     head = head.dropna(how="all").dropna(how="all", axis="columns")
     shape = "".join(_shape(column) for _, column in head.items())
-    layout = next((n for form, n in _LAYOUTS.items() if re.fullmatch(form, shape)), "")
-    named = list(zip(layout.split(), head.columns.tolist(), strict=False))
+    fitting = (p for p in PRESETS if p.shape and re.fullmatch(p.shape, shape))
+    preset = next(fitting, NO_PRESET)
+    positions = head.columns.tolist()[: len(shape.rstrip("t"))]
+    named = list(zip(preset.fields.split(), positions, strict=False))
     fields = {name: at for name, at in named if name not in ("-", "amount")}
-    if "volume" in fields:
-        price = raw.numbers(fields.get("price") or fields["close"])
-        volume = raw.numbers(fields["volume"])
-        # A volume that follows the price is another price, such as the ask. One that
-        # never changes is a filler, such as 100 on every bar.
-        filler = "close" in fields and pd.Series(volume).nunique() == 1
-        if not filler and _follows(volume, price, 0.05):
-            return {}
-        if "vwap" in fields and not _follows(
-            raw.numbers(fields.pop("vwap")), price, 0.5
-        ):
-            return {}
     if amounts := [at for name, at in named if name == "amount"]:
         totals = raw.volume_and_value(fields["close"], amounts)
-        return totals and fields | totals
-    return fields
+        return preset, totals and fields | totals
+    return preset, fields if _borne_out(raw, fields) else {}
 
 
 def prices_in_order(
-    raw: Raw, fields: Mapping[str, int], time: np.ndarray
+    raw: Raw, preset: Preset, fields: Mapping[str, int], time: np.ndarray
 ) -> dict[str, int]:
     """Return the position of each price, or refuse if the values leave it open.
 
@@ -98,18 +79,28 @@ def prices_in_order(
     fitting = [o for o, fit in zip(orders, fits, strict=True) if fit == max(fits) > 0.8]
     support = [_continuity(prices[o["open"]], prices[o["close"]]) for o in fitting]
     left = [o for o, z in zip(fitting, support, strict=True) if z > -_PROOF]
-    if orders[0] in left and support[0] > _support_needed(raw, fields, moved):
+    # JSON is ccxt's. A few rows can prove nothing, so they need only not lean the other
+    # way. An active market would show a swap, and a thin one may not.
+    if preset.known_order or (raw.file and raw.file.format == "json"):
+        needed = -np.inf
+    else:
+        needed = -1 if len(moved) < _FEW_ROWS else -2 if moved.mean() > 0.5 else np.inf
+    if orders[0] in left and support[0] > needed:
         return orders[0]
     readings = [prices[[order[name] for name in PRICES]].to_numpy() for order in left]
     if left and all(np.array_equal(readings[0], other) for other in readings):
         return left[0]
-    best = {**fields, **(left or fitting or orders)[0]}
-    numbers = {name: raw.headers[at] for name, at in best.items() if name != "spread"}
-    unclear = "is the open and which the close" if fitting else "column is which"
+    numbers = {name: raw.headers[at] for name, at in fields.items() if name != "spread"}
+    if len(left) < 2:
+        unclear = "column is which"
+        remedy = flag("columns", numbers | dict.fromkeys(PRICES, "NUMBER"))
+    else:
+        unclear = "is the open and which the close"
+        choices = ({name: raw.headers[at] for name, at in o.items()} for o in left)
+        remedy = " or ".join(flag("columns", numbers | choice) for choice in choices)
     raise InputError(
         f"{raw.name} has no header, and its prices do not show which {unclear}. "
-        f"Add a header, or name the columns in their true order, as in "
-        f"{flag('columns', numbers)}."
+        f"Add a header, or give their true order: {remedy}."
     )
 
 
@@ -121,23 +112,26 @@ def _shape(column: pd.Series) -> str:
     return next(shape for shape in fitting if shape != "w" or whole)
 
 
+def _borne_out(raw: Raw, fields: dict[str, int]) -> bool:
+    """Check that a bid and an ask, or a vwap, follow the price, and no volume does."""
+    if "ask" in fields:
+        bid, ask = raw.numbers(fields["bid"]), raw.numbers(fields["ask"])
+        return _follows(ask, bid, 0.05) and bool(np.mean(bid <= ask) > 0.9)
+    if "volume" not in fields:
+        return True
+    price = raw.numbers(fields.get("price") or fields["close"])
+    if "vwap" in fields and not _follows(raw.numbers(fields.pop("vwap")), price, 0.5):
+        return False
+    volume = raw.numbers(fields["volume"])
+    # A volume that never changes is a filler, such as 100 on every bar.
+    filler = "close" in fields and pd.Series(volume).nunique() == 1
+    return filler or not _follows(volume, price, 0.05)
+
+
 def _follows(values: np.ndarray, price: np.ndarray, tolerance: float) -> bool:
     known = values > 0
     near = np.isclose(values[known], price[known], rtol=tolerance)
     return bool(near.sum() > 0.9 * known.sum())
-
-
-def _support_needed(raw: Raw, fields: Mapping[str, int], moved: pd.Series) -> float:
-    """Return the continuity above which the usual order stands without proof."""
-    if fields.keys() & {"value", "trade_count", "tick_volume"}:
-        return -_PROOF
-    # A few rows can prove nothing, so they are only asked not to lean the other way.
-    if len(moved) < _FEW_ROWS:
-        return -1
-    stamps = _shape(raw.column(fields.get("date", fields["time"])))
-    ccxt = stamps == "e" and raw.file is not None and raw.file.format == "json"
-    # An active market would show a swap. A thin one may not, so its writer must vouch.
-    return -2 if moved.mean() > 0.5 or ccxt or stamps == "m" else np.inf
 
 
 def _continuity(opens: pd.Series, closes: pd.Series) -> float:

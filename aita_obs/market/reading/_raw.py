@@ -22,12 +22,13 @@ _NUMBERS = {
     ",": r"[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d+)?([eE][-+]?\d+)?",
 }
 # Signs of currency, quotes, and the spaces that some languages group thousands with.
-_PADDING = "[$€£¥₹'’\"\u00a0\u202f\ufffd ]"  # noqa: RUF001
+# The escapes are those signs as Windows saves them.
+_PADDING = "[$€£¥₹'’\"\u00a0\u202f ]|\\\\x(?:80|92|a0|a3|a5)"  # noqa: RUF001
 _SIGNS = {"−": "-", "K": "e3", "M": "e6", "B": "e9"}
 _MISSING = ("", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>")
 _BUYER_SHARE = {
     **dict.fromkeys(("buy", "b", "buyer", "1", "+1", "1.0"), 1.0),
-    **dict.fromkeys(("sell", "s", "seller", "-1", "-1.0"), 0.0),
+    **dict.fromkeys(("sell", "s", "seller", "a", "-1", "-1.0"), 0.0),
     **dict.fromkeys((*_MISSING, "unknown", "n"), np.nan),
 }
 _MAKER_SHARE = {
@@ -44,6 +45,7 @@ class Raw:
     Without a header, the columns of `frame` are numbers. `first` is the line of its
     first row, from 1, or in a file with no lines its position, from 0. `total` is the
     number of rows of the whole file, and `timezone` their zone, where it states them.
+    `decimals` is how many a text writes, if all its fractions have the same number.
     """
 
     frame: pd.DataFrame
@@ -52,6 +54,7 @@ class Raw:
     total: int = 0
     timezone: str | None = None
     notes: tuple[str, ...] = ()
+    decimals: int = 0
 
     @property
     def name(self) -> str:
@@ -88,15 +91,21 @@ class Raw:
 
     def lacks(self, what: str, remedy: str) -> InputError:
         """Return the error for a column that was not found."""
-        headers = self.headers
-        if headers and self.headerless:
-            shown = f"{headers[0]} to {headers[-1]}, which have no header"
-        else:
-            shown = ", ".join(repr(header[:40]) for header in headers[:12]) or "(none)"
-            shown += " and more" * (len(headers) > 12)
+        shown = [repr(header[:40]) for header in self.headers[:15]]
+        if self.headerless and len(first := self.frame.head(100).dropna(how="all")):
+            shown = [
+                f"{n} ({str(cell)[:25]})" for n, cell in first.iloc[0, :15].items()
+            ]
+            shown[-1] += ", which have no header"
+        more = " and more" * (len(self.headers) > 15)
         return InputError(
-            f"Found {what} in {self.name}, among its columns {shown}. {remedy}"
+            f"Found {what} in {self.name}, among its columns "
+            f"{', '.join(shown) or '(none)'}{more}. {remedy}"
         )
+
+    def words(self, position: int) -> set[str]:
+        """Return the different values of a column, as text in lower case."""
+        return {str(cell).strip().lower() for cell in self.column(position).unique()}
 
     def numbers(self, position: int) -> np.ndarray:
         """Return float64 values, NaN where missing. Other text is an `InputError`."""
@@ -121,6 +130,14 @@ class Raw:
             return None
         return None if np.isnan(values).all() else values
 
+    def ratios(self, position: int) -> np.ndarray | None:
+        """Return splits written as 4:1 or 4-for-1 as numbers, or None if none is."""
+        if (column := self.column(position)).dtype.kind != "O":
+            return None
+        sides = as_text(column).str.extract(r"^([\d.]+)(?:\W*(?:for|:|/)\W*([\d.]+))?$")
+        new, old = (sides[n].astype(float).to_numpy() for n in (0, 1))
+        return None if np.isnan(old).all() else new / np.where(old > 0, old, 1)
+
     def buyer_shares(self, position: int, *, maker: bool) -> np.ndarray:
         """Return 1 where the buyer was the aggressor, 0 for the seller, else NaN."""
         meanings = _MAKER_SHARE if maker else _BUYER_SHARE
@@ -132,7 +149,7 @@ class Raw:
         if odd := [code for code, label in enumerate(labels) if label not in meanings]:
             raise InputError(
                 f"{self._holds(column, codes == odd[0])}, which names no side. "
-                "Write the aggressor's side as buy or sell, or leave it empty."
+                "If the rows are trades, write the aggressor's side as buy or sell."
             )
         return np.asarray(np.array([*map(meanings.get, labels), np.nan])[codes])
 
@@ -242,7 +259,11 @@ def cast(text: pd.Series, kind: pa.DataType) -> pa.ChunkedArray | None:
 
 def decimal_marks(cells: Iterable[object]) -> set[str]:
     """Return each mark that some cell can only have as its decimal mark."""
-    texts = {re.sub(_PADDING, "", cell) for cell in cells if isinstance(cell, str)}
+    texts = {
+        re.sub(_PADDING, "", cell).rstrip("%KMB")
+        for cell in cells
+        if isinstance(cell, str)
+    }
     fitting = (
         [mark for mark, spelling in _NUMBERS.items() if re.fullmatch(spelling, text)]
         for text in texts

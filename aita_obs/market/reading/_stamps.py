@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -24,6 +25,11 @@ CLOCK = r"\d\d?:\d\d"
 _COMPACT_DATES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _ZONED = r"\d:\d\d(?:[.,]\d+)?\s*(?:Z|[-+]\d\d(?::?\d\d)?)$"
 _SHORT_YEAR = re.compile(r"^(\d\d?[-/.](?:\d\d?|[A-Za-z]{3})[-/.])\d\d\b")
+_ZONE_NAME = r"\s*\[?([A-Za-z]+(?:/[A-Za-z][\w+-]*)+)\]?$"
+# A spreadsheet counts days from here. These counts span the years 1927 to 2119.
+_SPREADSHEET_EPOCH, _DAY_COUNTS = pd.Timestamp("1899-12-30"), (10_000, 80_000)
+_LATEST_SHORT_YEAR = 2049
+_FOOTER_ROWS = 10
 _REMEDY = "Write stamps as 2024-12-26T09:30:00, or as time since 1970."
 
 
@@ -55,6 +61,33 @@ def find_stamps(
         ) from error
 
 
+def without_footer(raw: Raw, fields: Mapping[str, int]) -> Raw:
+    """Drop the last rows if they start with a word and have no stamp, as a total."""
+    tail, position = (
+        raw.frame.tail(_FOOTER_ROWS),
+        fields.get("date", fields.get("time")),
+    )
+    if position is None and tail.index.dtype.kind == "O":
+        tail, position = tail.reset_index(allow_duplicates=True), 0
+    elif position is None and raw.headers and is_nameless(raw.headers[0]):
+        position = 0
+    if position is None or all(dtype.kind != "O" for dtype in tail.dtypes):
+        return raw
+    end, label = len(raw.frame), None
+    for row in reversed(tail.to_numpy(object).tolist()):
+        cells = ["" if pd.isna(cell) is True else str(cell).strip() for cell in row]
+        filled = list(filter(None, cells))
+        worded = any(re.match(r"[^\d.+-]", cell) for cell in filled[:2])
+        stamped = re.search(r"\d\d", cells[position]) and cells[position].count(" ") < 6
+        if filled and (stamped or not worded):
+            if label is None:
+                break
+            note = f"Left out the end of {raw.name}, from {label[:40]!r} on."
+            return replace(raw, frame=raw.frame.iloc[:end], notes=(*raw.notes, note))
+        end, label = end - 1, filled[0] if filled else label
+    return raw
+
+
 def _time_column(
     raw: Raw, fields: Mapping[str, int], hints: Hints
 ) -> tuple[pd.Series | pd.Index, list[int]]:
@@ -68,19 +101,46 @@ def _time_column(
                 f"{flag('columns', {'date': 'HEADER'})}."
             )
         days = raw.column(used[0]) if "date" in fields else index.to_series()
+        days = _from_day_counts(days)
         days = as_text(days.astype("Int64") if days.dtype.kind == "f" else days)
         return days + " " + clock.array, used
     if dated and not {"time", "date"} & set(map(key, hints.columns)):
         return index, []
     if used := used or _former_index(raw):
-        return raw.column(used[-1]), used
+        column = raw.column(used[-1])
+        # Under any other header, such numbers may be seconds since midnight.
+        dated = "date" in key(raw.headers[used[-1]]) or "time" not in fields
+        return _from_day_counts(column) if dated else column, used
     # pandas makes a range of any evenly spaced integers, stamps among them.
     if not isinstance(index, pd.RangeIndex) or index.start >= 10**7:
-        return index, []
-    if raw.headers and is_nameless(raw.headers[0]):
-        return raw.column(0), [0]
+        named = "date" in key(str(index.name))
+        return _from_day_counts(index.to_series()) if named else index, []
+    for position, header in enumerate(raw.headers):
+        if header == "t" or (not position and is_nameless(header)):
+            return raw.column(position), [position]
     raise raw.lacks(
         "no time", f"Name its column with {flag('columns', {'time': 'HEADER'})}."
+    )
+
+
+def _from_day_counts(column: pd.Series) -> pd.Series:
+    """Turn a spreadsheet's counts of days into dates, and leave anything else alone."""
+    if column.dtype.kind == "O" and not re.match(
+        r"\[\W*\d{5}\b", str(column[:1].tolist())
+    ):
+        return column
+    if column.dtype.kind not in "fiuO":
+        return column
+    days = column
+    if column.dtype.kind == "O":
+        days = pd.to_numeric(as_text(column).str.replace(",", "."), errors="coerce")
+    if not _DAY_COUNTS[0] <= days.astype(float).min() <= days.max() < _DAY_COUNTS[1]:
+        return column
+    # Five decimals of a day hold a time only to the second.
+    seconds = days.astype(float) * 86_400
+    digits = 0 if seconds.round().nunique() == seconds.nunique() else 3
+    return _SPREADSHEET_EPOCH + pd.to_timedelta(
+        (seconds.round(digits) * 1e3).round(), "ms"
     )
 
 
@@ -89,6 +149,10 @@ def _clock(raw: Raw, fields: Mapping[str, int]) -> pd.Series | None:
     if (column := raw.column(fields["time"])).dtype.kind != "O":
         return None
     head = [str(cell).strip() for cell in column.iloc[:100].tolist()]
+    if "date" in fields and any(re.match(r"0[.,]\d", cell) for cell in head):
+        # A spreadsheet holds a time as a fraction of a day.
+        seconds = (raw.numbers(fields["time"]) * 86_400).round()
+        return pd.Series(pd.to_datetime(seconds, unit="s").strftime("%H:%M:%S"))
     if any(re.match(CLOCK, cell) for cell in head):
         return as_text(column)
     if "date" in fields and any(re.fullmatch(r"\d{1,6}", cell) for cell in head):
@@ -153,7 +217,10 @@ def _from_numbers(column: pd.Series, raw: Raw) -> pd.DatetimeIndex:
     unit = _unit_ns(least) if _unit_ns(least) == _unit_ns(most) else _unit_ns(values)
     # Anything before 1973 is far likelier a row number or a spreadsheet's day count.
     if (wrong := known & ((values < 1e8) | (values >= 9.2e18 / unit))).any():
-        guess = "It may be a spreadsheet's count of days, or seconds since midnight. "
+        guess = (
+            "It may be seconds since midnight or, if it is a spreadsheet's count of "
+            "days, head the column Date. "
+        )
         raise _not_a_stamp(column, wrong, raw, guess if most < 86_400 else "")
     whole = values.astype(np.int64, copy=False)
     stamps = whole * unit
@@ -172,7 +239,16 @@ def _unit_ns(values: np.ndarray) -> np.ndarray:
 def _from_text(column: pd.Series, raw: Raw, hints: Hints) -> pd.DatetimeIndex:
     if (times := _plain(column.astype("string[pyarrow]"), raw)) is not None:
         return times
-    text = as_text(column).str.replace(r" ?(UTC|GMT)$", "Z", regex=True)
+    text = as_text(column)
+    example = "".join(text.dropna()[:1])
+    if (named := re.search(_ZONE_NAME, example)) and ":" in example:
+        times = _from_text(text.str.removesuffix(named[0]), raw, hints)
+        zone = find_zone(named[1])
+        return times.tz_convert(zone) if times.tz else _localised(times, zone, raw)
+    if re.fullmatch(r"\d{8} \d{9}", example):  # HistData ends in milliseconds.
+        parts = r"^(\d{4})(\d\d)(\d\d) (\d\d)(\d\d)(\d\d)"
+        text = text.str.replace(parts, r"\1-\2-\3 \4:\5:\6.", regex=True)
+    text = text.str.replace(r" ?(UTC|GMT)$", "Z", regex=True)
     text = text.str.replace(r"(?:UTC|GMT)([-+]\d\d)", r"\1", regex=True)
     # CryptoDataDownload's hourly files write 8 in the evening as 08-PM.
     text = text.str.replace(r" (\d\d)-([AP]M)$", r" \1:00 \2", regex=True)
@@ -189,12 +265,17 @@ def _from_text(column: pd.Series, raw: Raw, hints: Hints) -> pd.DatetimeIndex:
         words = ~text.str.fullmatch(r"[\d.]+", na=True).to_numpy(bool)
         failures = [words] if 0 < words.mean() < 0.5 else failures
         raise _not_a_stamp(column, min(failures, key=np.sum), raw)
-    # With two digits, the year could be first as well.
-    if not whole[0].equals(whole[-1]) or (_SHORT_YEAR.match(first) and not hints.dates):
+    # With two digits, the year could be first as well, though never in 31-Dec-10.
+    short_year = _SHORT_YEAR.match(first)
+    open_order = short_year and not hints.dates and not short_year[1][-2].isalpha()
+    if not whole[0].equals(whole[-1]) or open_order:
         raise InputError(
             f"In {raw.name}, dates such as {first!r} could have the day or the month "
             f"first. Pass --dates month-first or {flag('dates', 'day-first')}."
         )
+    if short_year:  # pandas puts the years up to 68 in this century.
+        past = whole[0] - pd.DateOffset(years=100)
+        whole[0] = past.where(whole[0].year > _LATEST_SHORT_YEAR, whole[0])
     zoned = text.str.contains(_ZONED, na=False) | ("%z" in spellings[-1].lower())
     if hints.timezone and zoned.any() and (naive := ~zoned & text.notna()).any():
         raise _not_a_stamp(column, naive, raw)

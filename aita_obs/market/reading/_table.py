@@ -10,28 +10,33 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, choose
-from aita_obs.market._bars import has_quotes, is_book_column
+from aita_obs.market._bars import PRICES, has_quotes, is_book_column
 from aita_obs.market._interval import commonest_step
 from aita_obs.market._rows import Rows
 from aita_obs.market._wording import flag
 from aita_obs.market.reading._aliases import (
-    ADJUSTED_CLOSES,
+    ACTIONS,
     UNUSED,
     count_known,
     field_of,
     find_fields,
     is_nameless,
     key,
+    preset_for,
     volumes_in_units,
 )
 from aita_obs.market.reading._files import Part
 from aita_obs.market.reading._formats import Portion, parsed
-from aita_obs.market.reading._headerless import prices_in_order, usual_fields
+from aita_obs.market.reading._headerless import headerless_fields, prices_in_order
 from aita_obs.market.reading._hints import Hints
 from aita_obs.market.reading._raw import Raw, as_text
-from aita_obs.market.reading._stamps import find_stamps
+from aita_obs.market.reading._stamps import find_stamps, without_footer
+from aita_obs.market.reading._updates import are_book_updates
 
-Kind = Literal["bars", "book", "trades"]
+Kind = Literal["bars", "book", "trades", "updates"]
+
+_LEAST_FIXED_POINT_PRICE = 10**6
+_METATRADER_TRADE_FLAGS = 8 | 16  # The last price or the volume has changed.
 
 
 class Table:
@@ -41,22 +46,29 @@ class Table:
     ----------
     fields : dict
         The position of each field that the table has.
+    preset : Preset
+        The vendor's layout that it fits, if any.
     notes : list of str
         What has been assumed so far.
     """
 
-    def __init__(self, raw: Raw, hints: Hints) -> None:
-        self.raw = raw = _one_ticker(raw, hints.symbol)
-        self.hints, self.notes = hints, list(raw.notes)
+    def __init__(self, raw: Raw, hints: Hints, before: "Table | None" = None) -> None:
+        raw = _one_ticker(raw, hints.symbol)
         dated = raw.frame.index.dtype.kind == "M"
-        self._guessed = raw.headerless and not hints.columns and not dated
-        if self._guessed:
-            self.fields = usual_fields(raw)
-            return
-        self.fields = fields = find_fields(raw.headers, raw.name, hints.columns)
-        if "close" in fields and not fields.keys() & {"volume", "value"}:
+        self._by_shape = raw.headerless and not hints.columns and not dated
+        if self._by_shape:
+            self.preset, self.fields = headerless_fields(raw)
+        else:
+            self.preset = preset_for(tuple(raw.headers))
+            self.fields = find_fields(raw.headers, raw.name, hints.columns)
+        self.raw = raw = raw if dated else without_footer(raw, self.fields)
+        self.hints, self.notes = hints, list(raw.notes)
+        if self.preset.note and not hints.timezone:
+            self.notes.append(self.preset.note)
+        if "close" in self.fields and not self.fields.keys() & {"volume", "value"}:
             volumes = volumes_in_units(raw.headers)
-            fields |= raw.volume_and_value(fields["close"], volumes)
+            self.fields |= raw.volume_and_value(self.fields["close"], volumes)
+        self._last_quotes: dict[str, float] = before._last_quotes if before else {}
 
     @classmethod
     def each(cls, part: Part, hints: Hints, portion: Portion) -> Iterator["Table"]:
@@ -64,28 +76,35 @@ class Table:
         # A glance may stop at the header of a close, which this one may not be.
         if portion == "glance" and "close" in map(field_of, hints.columns.values()):
             portion = "batch"
-        return (cls(raw, hints) for raw in parsed(part, portion))
+        table = None
+        for raw in parsed(part, portion):
+            yield (table := cls(raw, hints, table))
 
     def kind(self) -> Kind:
-        """Tell bars, snapshots and trades apart by their columns."""
+        """Tell bars, snapshots, trades and updates of a book apart by their columns."""
         names = set(self.fields)
-        # Tick files of quotes may leave a column for the last price empty.
-        unpriced = (
-            "price" not in names or self.raw.column(self.fields["price"]).isna().all()
-        )
-        if "close" not in names and has_quotes(names) and unpriced:
-            return "book"
         if "close" in names or ("price" in names and names & {"open", "high", "low"}):
             return "bars"
+        if self.holds_updates():
+            return "updates"
+        # Tick files of quotes may leave a column for the last price empty, or zero.
+        if has_quotes(names) and not (
+            "price" in names and (self.raw.numbers(self.fields["price"]) > 0).any()
+        ):
+            return "book"
         if "price" in names:
             ticks = names & {"size", "side", "buyer_is_maker"} or not self._regular()
             return "trades" if ticks else "bars"
-        example = {"time": "1", "close": "2"} if self._guessed else {"close": "HEADER"}
+        blank = "NUMBER" if self.raw.headerless else "HEADER"
         raise self.raw.lacks(
             "no prices",
             "Bars need a column headed close, trades one headed price, and a book bid "
-            f"and ask. Name yours with {flag('columns', example)}.",
+            "and ask. Name yours, by header or by number from 1, as in "
+            f"{flag('columns', dict.fromkeys(('time', 'close'), blank))}.",
         )
+
+    def holds_updates(self) -> bool:
+        return self.preset.book_updates or are_book_updates(self.raw, self.fields)
 
     @cached_property
     def stamps(self) -> tuple[np.ndarray, list[int]]:
@@ -97,11 +116,12 @@ class Table:
     def rows(self) -> Rows:
         """All rows, unchecked and in the table's order."""
         raw, (time, stamp_columns) = self.raw, self.stamps
-        if self._guessed and "high" in self.fields:
-            self.fields |= prices_in_order(raw, self.fields, time)
+        if self._by_shape and "high" in self.fields:
+            self.fields |= prices_in_order(raw, self.preset, self.fields, time)
         # Beside a DatetimeIndex, an `epoch` may be the user's own column.
-        names = {at: f for f, at in self.fields.items() if f not in ("time", "date")}
-        taken = set(map(key, self.fields))
+        unnamed = ("time", "date", *ACTIONS)
+        names = {at: field for field, at in self.fields.items() if field not in unnamed}
+        taken = set(map(key, self.fields.keys() - ACTIONS))
         columns, left_out = {}, []
         for at, header in enumerate(raw.headers):
             field = names.get(at)
@@ -110,8 +130,14 @@ class Table:
             if field in ("side", "buyer_is_maker"):
                 columns["side"] = raw.buyer_shares(at, maker=field != "side")
             elif field:
-                columns[field] = raw.numbers(at)
-            elif raw.headerless or is_nameless(header) or key(header) in UNUSED:
+                columns[field] = self._in_price_units(field, raw.numbers(at))
+            elif at == self.fields.get("split_ratio") and (
+                (ratios := raw.ratios(at)) is not None
+            ):
+                columns[header] = ratios
+            elif at not in self.fields.values() and (
+                raw.headerless or is_nameless(header) or key(header) in UNUSED
+            ):
                 continue
             # A displaced `Close` would compete with `close` on being loaded again.
             elif (
@@ -122,8 +148,21 @@ class Table:
                 left_out.append(header)
             else:
                 columns[header] = own
-        self._note_names([field for field in self.fields if field in columns], left_out)
-        return Rows(time, columns | self._adjusted_alike(columns))
+        self._note_names(
+            [field for field in names.values() if field in columns], left_out
+        )
+        if self.preset.blank_is_unchanged and "close" not in columns:
+            columns = self._with_quotes_carried(columns)
+        return Rows(time, columns)
+
+    @property
+    def actions(self) -> dict[str, str]:
+        """The name in `rows` of each column on splits and dividends."""
+        headers, fields = self.raw.headers, self.fields
+        found = {field: headers[fields[field]] for field in ACTIONS if field in fields}
+        if "close" in fields and field_of(headers[fields["close"]]) == "adjusted_close":
+            found["adjusted_close"] = "close"
+        return found
 
     @property
     def simulated(self) -> bool:
@@ -141,13 +180,11 @@ class Table:
         if self.hints.symbol is None or "symbol" not in self.fields:
             refuse_several(self.symbols, self.raw.name)
             return self.rows.empty()
-        symbol, (codes, labels) = (
-            normalize("NFKC", self.hints.symbol),
-            self._instruments,
-        )
+        symbol = normalize("NFKC", self.hints.symbol)
         alike = [s for s in self.symbols if key(s) == key(symbol)]
         alike = [symbol] if symbol in alike else alike
         refuse_several(alike, self.raw.name)
+        codes, labels = self._instruments
         chosen = np.array([*(label in alike for label in labels), False])[codes]
         return np.asarray(self.rows.empty() | ~chosen)
 
@@ -163,6 +200,31 @@ class Table:
         step, share = commonest_step(time) if len(time) > 1 else (0, 0.0)
         # Ticks stamped to the second look regular too, but some of them share a stamp.
         return share > 0.5 and (step > 10**9 or bool(np.diff(time[:300]).all()))
+
+    def _in_price_units(self, field: str, values: np.ndarray) -> np.ndarray:
+        unit = self.preset.price_unit
+        if unit == 1 or not (field in (*PRICES, "bid", "ask") or "price" in field):
+            return values
+        if (values % 1 > 0).any() or not (values > _LEAST_FIXED_POINT_PRICE).any():
+            return values
+        self.notes.append(f"Read {self.preset.name}'s prices in units of {unit:g}.")
+        # The largest integer stands for no price.
+        return np.where(values < 2.0**63, values / round(1 / unit), np.nan)
+
+    def _with_quotes_carried(
+        self, columns: dict[str, np.ndarray]
+    ) -> dict[str, np.ndarray]:
+        """Fill in unchanged quotes, and keep a last price only where it was traded."""
+        for side in ("bid", "ask"):
+            quotes = np.append(self._last_quotes.get(side, np.nan), columns[side])
+            filled = pd.Series(quotes).where(quotes != 0).ffill().to_numpy()
+            columns[side], self._last_quotes[side] = filled[1:], filled[-1]
+        flags = np.nan_to_num(columns.pop("flags", _METATRADER_TRADE_FLAGS))
+        if "price" in columns:
+            traded = flags.astype(np.int64) & _METATRADER_TRADE_FLAGS > 0
+            traded &= columns["price"] != 0
+            columns["price"] = np.where(traded, columns["price"], np.nan)
+        return columns
 
     def _note_names(self, fields: list[str], left_out: list[str]) -> None:
         headers = {field: self.raw.headers[self.fields[field]] for field in fields}
@@ -180,28 +242,6 @@ class Table:
             self.notes.append(
                 f"Left out non-numeric or repeated columns: {', '.join(left_out)}."
             )
-
-    def _adjusted_alike(self, columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """Return the other prices on the footing of an adjusted close in use."""
-        fields, keys = self.fields, list(map(key, self.raw.headers))
-        adjusted = [at for at, name in enumerate(keys) if name in ADJUSTED_CLOSES]
-        if not adjusted or "close" not in fields or "close" not in keys:
-            return {}
-        if fields["close"] not in adjusted:
-            header = self.raw.headers[adjusted[0]]
-            self.notes.append(
-                f"Prices are not those of {header}, so they leave out what it adjusts "
-                f"for; to use it, pass {flag('columns', {'close': header})}."
-            )
-            return {}
-        names = [n for n in ("open", "high", "low") if n in fields]
-        if names := [name for name in names if keys[fields[name]] == name]:
-            self.notes.append(
-                f"Adjusted {', '.join(names)} by the same factor as the close."
-            )
-        plain = self.raw.numbers(keys.index("close"))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return {name: columns[name] / plain * columns["close"] for name in names}
 
 
 def refuse_several(symbols: list[str], source: str) -> None:

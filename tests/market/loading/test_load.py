@@ -62,11 +62,12 @@ def test_bad_bars_are_dropped_and_reported_by_line(tmp_path):
         ([100, 99.99, 100, 100], False),
         ([100, np.inf, 99, 100], False),
         ([100, 101, np.nan, 100], False),
-        ([-100, -99, -101, -100], False),
+        ([100, 101, 99, -100], False),
+        ([-999, -999, -999, -999], False),
     ],
 )
 def test_a_bar_is_bad_beyond_ten_basis_points(prices, kept):
-    bars = minute_bars()
+    bars = minute_bars() / 10
     bars.iloc[5, :4] = prices
     assert (bars.index[5] in load(bars).index) == kept
 
@@ -80,10 +81,10 @@ def test_over_one_percent_of_bad_bars_is_an_error():
         load(bars)
 
 
-def test_only_a_flat_bar_of_zero_volume_is_padding():
+def test_only_a_bar_of_zero_volume_at_the_previous_close_is_padding():
     bars = minute_bars(5)
-    bars.iloc[1] = [100, 100, 100, 100, 0]
-    bars.iloc[2] = [100, 100, 100, 100, 3]
+    bars.iloc[1] = [*[1000.5] * 4, 0]
+    bars.iloc[2] = [*[1000.5] * 4, 3]
     bars.iloc[3, 4] = 0
     market = load(bars)
     assert_same(market, bars.drop(bars.index[1]))

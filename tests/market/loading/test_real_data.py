@@ -29,9 +29,8 @@ def test_clean_bars_load_unchanged(shared, name):
 
 def test_bars_whose_close_is_a_mid_lose_only_bad_bars_and_padding(shared):
     path = shared / "data/coinbase_btc.parquet"
-    expected = stored(path).query(
-        "low * 0.999 <= close <= high * 1.001 and not (volume == 0 and low == high)"
-    )
+    good = stored(path).query("low * 0.999 <= close <= high * 1.001")
+    expected = good.query("not (volume == 0 and low == high == close == close.shift())")
     assert_same(load(path), expected.astype(float))
 
 

@@ -124,7 +124,21 @@ def test_prices_come_from_the_trades_in_the_bars_that_have_some():
         (50, 7, 1, "buy"), (70, 9, 2, "buy"), (80, 8, 1, "sell"), (999, 5, 1, None)
     )
     market = load(bars[1:], trades=trades)
-    assert market.iloc[0].tolist() == [9, 9, 8, 8, 3, 26, 2, 2, 1, 1, 0, 0, (20 + 10) / 2]
+    assert market.iloc[0].tolist() == [
+        9,
+        9,
+        8,
+        8,
+        3,
+        26,
+        2,
+        2,
+        1,
+        1,
+        0,
+        0,
+        (20 + 10) / 2,
+    ]
     assert_same(market[bars.columns][1:], bars[2:])
     assert market["buy_volume"].isna().tolist() == [False, True]
     assert "2 trades outside the bars" in notes(market)

@@ -89,7 +89,7 @@ def test_any_spelling_of_text_reads_back(
     )
     path = tmp_path_factory.getbasetemp() / "spelled.csv"
     path.write_bytes((title + text).replace("\n", ending).encode(encoding))
-    assert_same(load(path), market)
+    assert_same(load(path, real_moves="all"), market)
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -98,7 +98,7 @@ def test_any_spelling_of_text_reads_back(
 def test_any_format_reads_back(tmp_path_factory, name, drawn):
     market, table = drawn
     WRITERS[name](table, path := tmp_path_factory.getbasetemp() / name)
-    assert_same(load(path), market)
+    assert_same(load(path, real_moves="all"), market)
 
 
 @pytest.mark.parametrize("levels", [["Price", "Ticker"], ["Ticker", "Price"]])

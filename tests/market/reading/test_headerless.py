@@ -79,7 +79,7 @@ def test_trades_need_no_header(tmp_path):
 )
 def test_other_layouts_are_refused(tmp_path, table):
     table.to_csv(tmp_path / "a.csv", header=False, index=False)
-    with pytest.raises(InputError, match=r"no header.*--columns time=1,"):
+    with pytest.raises(InputError, match=r"no header.*--columns time=.*close=NUMBER"):
         load(tmp_path / "a.csv")
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from aita_obs import InputError, load
-from tests.market.tables import assert_same, minute_bars, notes
+from tests.market.tables import assert_same, minute_bars
 
 BARS = minute_bars(60)
 MILLISECONDS = BARS.index.asi8 // 10**6
@@ -57,18 +57,6 @@ def test_a_repeated_header_among_epochs_is_named_by_its_line(tmp_path):
     (tmp_path / "a.csv").write_text(table[:30].to_csv() + table[30:].to_csv())
     with pytest.raises(InputError, match="line 32 is 'time'"):
         load(tmp_path / "a.csv")
-
-
-def test_an_adjusted_close_is_traded_only_with_prices_adjusted_alike():
-    factor = np.linspace(0.5, 1, 60)
-    table = BARS.rename(columns=str.title)
-    table["Adj Close"] = table["Close"] * factor
-    plain, adjusted = load(table), load(table, columns="close=Adj Close")
-    assert_same(plain[BARS.columns], BARS)
-    assert "--columns 'close=Adj Close'" in notes(plain)
-    prices = ["open", "high", "low", "close"]
-    assert_same(adjusted[prices], BARS[prices].mul(factor, axis=0))
-    assert_same(load(adjusted), adjusted)
 
 
 def test_an_adjusted_close_alone_is_the_close():

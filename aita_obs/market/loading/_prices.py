@@ -1,0 +1,42 @@
+"""Prices that a holder could have had: corrected, adjusted and checked, in turn."""
+
+import numpy as np
+
+from aita_obs.core import InputError, counted
+from aita_obs.market._rows import Rows
+from aita_obs.market._wording import flag
+from aita_obs.market.loading._adjust import adjusted
+from aita_obs.market.loading._corrections import Corrections, named_bars
+from aita_obs.market.loading._feeds import Feeds
+from aita_obs.market.loading._jumps import refuse_jumps, refuse_negative
+
+
+def sound_prices(
+    bars: Rows, interval_ns: int, feeds: Feeds, corrections: Corrections
+) -> Rows:
+    """Return the bars as they may be traded, or refuse them with what to pass."""
+    zone, notes = feeds.zone, feeds.notes
+    if (bad := named_bars(bars.time, corrections.bad_bars, zone)).all():
+        raise InputError("bad_bars names every bar. Name only those to leave out.")
+    if bad.any():
+        notes.append(f"Dropped {counted(bad.sum(), 'bar')} named as bad.")
+    bars = bars.without(bad)
+    refuse_negative(bars, interval_ns, zone)
+    settled = feeds.adjusted and corrections.adjust == "auto"
+    actions = {} if settled else feeds.actions
+    fair = adjusted(bars, actions, corrections, interval_ns, zone, notes)
+    feeds.adjusted |= bool(actions)
+    ticks = feeds.parts["book"] or feeds.parts["trades"]
+    if fair is not bars and feeds.parts["bars"] and ticks:
+        raise InputError(
+            "The bars need adjusting for splits or dividends, and would then differ "
+            "from the trades or the book. Leave out one or the other, or pass "
+            f"{flag('adjust', 'never')}."
+        )
+    real = bars.time[named_bars(bars.time, corrections.real_moves, zone)]
+    if len(real):
+        notes.append(f"Took any jump as real at: {', '.join(corrections.real_moves)}.")
+    known = np.array(feeds.real_moves, dtype=np.int64)
+    if len(fair) > 3:  # Fewer bars do not show which price is the usual one.
+        refuse_jumps(fair, np.append(real, known), interval_ns, zone)
+    return fair
