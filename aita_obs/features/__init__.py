@@ -10,7 +10,6 @@ from aita_obs.features._etp import (
     paper_features,
 )
 from aita_obs.features._etp_divergence import Divergence, common_returns, matches
-from aita_obs.features._etp_extremes import earlier_level
 from aita_obs.features._etp_moves import MOMENTUM_BARS, NO_MOVE, Moves
 from aita_obs.features._extended import (
     EXTENDED_MEMORY_BARS,
@@ -22,9 +21,11 @@ from aita_obs.features._order_flow import ORDER_FLOW_FEATURES
 from aita_obs.features._pareto import ParetoTail, pareto_quantile
 from aita_obs.features._percentiles import (
     NO_LEVEL,
+    earlier_level,
     earlier_percentiles,
     earlier_range,
     percentiles_exceeded,
+    share_below,
 )
 from aita_obs.features._reasons import Reading, reason, rounded
 from aita_obs.features._rolling import trailing_mean, trailing_sum
@@ -77,6 +78,7 @@ __all__ = [
     "percentiles_exceeded",
     "reason",
     "rounded",
+    "share_below",
     "trailing_mean",
     "trailing_sum",
 ]

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from aita_obs.features._etp_extremes import earlier_level
 from aita_obs.features._etp_moves import NO_MOVE, Moves
+from aita_obs.features._percentiles import earlier_level
 from aita_obs.features._rolling import trailing_sum
 
 # So many returns at a time keep the sums in the processor's cache.

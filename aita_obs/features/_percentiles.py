@@ -1,18 +1,19 @@
-"""Percentiles of the scores before each score.
+"""Rolling order statistics: each score against the scores before it.
 
 Each function takes finite `earlier` scores and `scores`, oldest first. A result rests
 on the `window` scores before its own, never on that one, and needs at least `least`.
 Percentiles run from 0 to 100, and are interpolated linearly.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from aita_obs._jit import kernel
 
 NO_LEVEL = -1
-_LEAST_BLOCK = 4096
+_LEAST_BLOCK = 1024
+# A score's rank is counted in buckets of 2 to this power places of the sorted order.
+_BUCKET_BITS = 6
+_NO_QUANTILES = np.empty(0)
 
 
 def earlier_percentiles(
@@ -23,11 +24,20 @@ def earlier_percentiles(
     least: int,
 ) -> np.ndarray:
     """Return an array of shape (n_percentiles, n_scores); NaN while there are few."""
-    levels, quantiles = np.empty((len(percentiles), len(scores))), percentiles / 100
-    for values, order, span in _blocks(earlier, scores, quantiles.min(), window):
-        for quantile, row in zip(quantiles, levels, strict=True):
-            _follow(values, order, quantile, window, least, row[span])
+    quantiles = percentiles / 100
+    levels, _ = _order_statistics(earlier, scores, window, quantiles, quantiles.min())
+    levels[:, : _warm_up(earlier, window, least, len(scores))] = np.nan
     return levels
+
+
+def earlier_level(values: np.ndarray, quantile: float, n: int) -> np.ndarray:
+    """Return a quantile of the `n` values before each; NaN until there are so many."""
+    # High quantiles are the quicker, because low values need no sorting.
+    sign, high = (1, quantile) if quantile >= 0.5 else (-1, 1 - quantile)
+    levels = earlier_percentiles(
+        values[:0], sign * values, np.array([100 * high]), n, n
+    )
+    return np.asarray(sign * levels[0])
 
 
 def percentiles_exceeded(
@@ -41,168 +51,186 @@ def percentiles_exceeded(
 
     It is `NO_LEVEL` where `earlier_percentiles` has NaN.
     """
-    counts, quantiles = np.empty(len(scores), np.int32), percentiles / 100
-    for values, order, span in _blocks(earlier, scores, quantiles[0], window):
-        _count(values, order, quantiles, window, least, counts[span])
+    quantiles = percentiles / 100
+    _, ranks = _order_statistics(earlier, scores, window, _NO_QUANTILES, quantiles[0])
+    counts = _count_exceeded(scores, ranks, quantiles, len(earlier), window)
+    counts[: _warm_up(earlier, window, least, len(scores))] = NO_LEVEL
     return counts
+
+
+def share_below(
+    earlier: np.ndarray, scores: np.ndarray, window: int, least: int
+) -> np.ndarray:
+    """Return the share of the window that is lower than each score."""
+    _, ranks = _order_statistics(earlier, scores, window, _NO_QUANTILES, 0)
+    shares = ranks[:, 0] / (len(earlier) + np.arange(len(scores))).clip(1, window)
+    shares[: _warm_up(earlier, window, least, len(scores))] = np.nan
+    return np.asarray(shares)
 
 
 def earlier_range(
     earlier: np.ndarray, scores: np.ndarray, window: int, least: int
 ) -> np.ndarray:
-    """Return percentiles 0 and 100, as `earlier_percentiles` would more slowly."""
+    """Return percentiles 0 and 100, which need no sorting."""
     values = np.concatenate([earlier[-window:], scores])
-    bounds = np.empty((2, len(scores)))
-    _bound(values, window, bounds)
-    seen = np.minimum(np.arange(len(values) - len(scores), len(values)), window)
-    bounds[:, : np.searchsorted(seen, least)] = np.nan
+    first, bounds = len(values) - len(scores), np.empty((2, len(scores)))
+    for row, extreme in zip(bounds, (np.fmin, np.fmax), strict=True):
+        # A window is the end of what came before `start` and the start of the rest.
+        for start in range(first, len(values), window):
+            before, rest = (
+                values[max(0, start - window) : start],
+                values[start:][:window],
+            )
+            part = row[start - first :][: len(rest)]
+            part[0], part[1:] = np.nan, extreme.accumulate(rest[:-1])
+            if len(before):
+                from_each_on = extreme.accumulate(before[::-1])[::-1]
+                oldest = (np.arange(len(rest)) + len(before) - window).clip(0)
+                extreme(part, from_each_on[oldest], out=part)
+    bounds[:, : _warm_up(earlier, window, least, len(scores))] = np.nan
     return bounds
 
 
-def _blocks(
-    earlier: np.ndarray, scores: np.ndarray, quantile: float, window: int
-) -> Iterator[tuple[np.ndarray, np.ndarray, slice]]:
-    """Yield spans of `scores`, each after its values, which begin a window earlier.
+def _warm_up(earlier: np.ndarray, window: int, least: int, count: int) -> int:
+    """Return how many of `count` scores have too few before them."""
+    return count if least > window else max(0, least - len(earlier))
 
-    With them comes the order of those values that may reach the `quantile`.
+
+def _order_statistics(
+    earlier: np.ndarray,
+    scores: np.ndarray,
+    window: int,
+    quantiles: np.ndarray,
+    lowest_quantile: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return `_slide`'s levels for the `quantiles` or, if there are none, its ranks.
+
+    A score that is surely not above the window's `lowest_quantile` may get rank zero.
     """
     every = np.concatenate([earlier[-window:], scores])
-    lead, step = len(every) - len(scores), max(_LEAST_BLOCK, window // 2)
-    for start in range(lead, len(every), step):
+    levels = np.empty((len(quantiles), len(scores)))
+    ranks = np.zeros((0 if len(quantiles) else len(scores), 3))
+    first, step = len(every) - len(scores), max(_LEAST_BLOCK, window // 2)
+    # Sorting a block at a time keeps the time in proportion to the number of scores.
+    for start in range(first, len(every), step):
         end = min(start + step, len(every))
         values = every[max(0, start - window) : end]
-        # What all the block's windows share puts a floor under each one's quantile.
-        shared, most = every[max(0, end - window) : start], min(end, window)
-        spare = len(shared) - (most - int((most - 1) * quantile)) - 1
-        if spare > 0:
-            (high,) = (values >= np.partition(shared, spare)[spare]).nonzero()
+        # The values that all the block's windows share put a floor under each one's
+        # quantile, and nothing below that floor needs sorting.
+        shared, size = every[max(0, end - window) : start], min(end, window)
+        floor_rank = len(shared) - (size - int((size - 1) * lowest_quantile)) - 1
+        if floor_rank > 0:
+            (high,) = (values >= np.partition(shared, floor_rank)[floor_rank]).nonzero()
             order = high[values[high].argsort()]
         else:
             order = values.argsort()
-        yield values, order, slice(start - lead, end - lead)
+        _slide(
+            values, order, window, quantiles, end - start, start - first, levels, ranks
+        )
+    return levels, ranks
 
 
 @kernel()
-def _ranks(size: int, order: np.ndarray) -> np.ndarray:
-    """Return each value's place in `order`, or -1 for one that is too low for it."""
-    rank = np.full(size, -1, np.int32)
-    for place in range(order.size):
-        rank[order[place]] = place
-    return rank
-
-
-@kernel()
-def _follow(
+def _slide(
     values: np.ndarray,
     order: np.ndarray,
-    quantile: float,
     window: int,
-    least: int,
-    levels: np.ndarray,
-) -> None:
-    """Fill `levels` for the last of the `values`."""
-    # The quantile is a cursor into the order, which moves about one place a bar and
-    # steps over values that are outside the window.
-    rank, first = _ranks(values.size, order), values.size - levels.size
-    cursor, below, level = 0, first, np.nan
-    for place in order:
-        below -= place < first
-    for t in range(first, values.size):
-        oldest, moved = max(0, t - window), True
-        if t > first:
-            entering, leaving = rank[t - 1], rank[oldest - 1] if oldest else order.size
-            below += (entering < cursor) - (leaving < cursor)
-            moved = max(entering, leaving) >= cursor
-        if moved and t - oldest >= least:
-            exact = (t - oldest - 1) * quantile
-            wanted = int(exact)
-            while below > wanted:
-                cursor -= 1
-                below -= oldest <= order[cursor] < t
-            while below < wanted or not oldest <= order[cursor] < t:
-                below += oldest <= order[cursor] < t
-                cursor += 1
-            level = values[order[cursor]]
-            if exact > wanted:
-                above = cursor + 1
-                while not oldest <= order[above] < t:
-                    above += 1
-                level += (values[order[above]] - level) * (exact - wanted)
-        levels[t - first] = level
-
-
-@kernel()
-def _count(
-    values: np.ndarray,
-    order: np.ndarray,
     quantiles: np.ndarray,
-    window: int,
-    least: int,
-    counts: np.ndarray,
+    count: int,
+    offset: int,
+    levels: np.ndarray,
+    ranks: np.ndarray,
 ) -> None:
-    """Fill `counts` for the last of the `values`."""
-    # The window is marked off in the order, and counted in buckets, so a value's rank
-    # is two short sums. Its rank settles every quantile but those interpolated between
-    # its two neighbours.
-    rank, first = _ranks(values.size, order), values.size - counts.size
-    size, shift = order.size, int(np.log2(order.size)) // 2 + 1
-    inside, buckets = np.empty(size, np.uint8), np.zeros((size >> shift) + 1, np.int64)
-    tied_from = np.empty(size, np.int64)
-    for place in range(size):
-        tied = place > 0 and values[order[place]] == values[order[place - 1]]
-        tied_from[place] = tied_from[place - 1] if tied else place
+    """Slide the window up to each of the last `count` values, writing from `offset` on.
+
+    `order` sorts the values, and may leave out the lowest. The window is kept as marks
+    on that order, so a step changes two marks and sorts nothing.
+
+    Parameters
+    ----------
+    levels : float64 array of shape (n_quantiles, n_scores)
+        Receives the window's quantiles.
+    ranks : float64 array of shape (n_scores, 3), or with no rows
+        Receives how many of the window are lower than the value, the highest of those,
+        and the lowest of the others.
+    """
+    first = values.size - count
+    place_of, tied_from = np.full(values.size, -1), np.arange(order.size)
+    inside = np.zeros(order.size, np.uint8)
+    buckets = np.zeros((order.size >> _BUCKET_BITS) + 1, np.int64)
+    for place in range(order.size):
+        place_of[order[place]] = place
         inside[place] = order[place] < first
-        buckets[place >> shift] += inside[place]
+        buckets[place >> _BUCKET_BITS] += inside[place]
+        if place and values[order[place]] == values[order[place - 1]]:
+            tied_from[place] = tied_from[place - 1]
+    # Each quantile has a cursor in the order, which moves about one place a step, and a
+    # count of the window's values that lie before the cursor.
+    cursors = np.zeros(quantiles.size, np.int64)
+    passed = np.full(quantiles.size, first - buckets.sum())
+
     for t in range(first, values.size):
-        seen, passed = min(t, window), 0
-        if rank[t] >= 0:
-            place = tied_from[rank[t]]
-            bucket, below, failed = place >> shift, seen, quantiles.size
-            for later in range(bucket, buckets.size):
-                below -= buckets[np.uint64(later)]
-            if below + buckets[bucket] <= (seen - 1) * quantiles[0] or seen < least:
-                failed = 0
-            else:
-                for near in range(bucket << shift, place):
-                    below += inside[np.uint64(near)]
-            while passed < failed:
-                middle = (passed + failed) // 2
-                exact = (seen - 1) * quantiles[middle]
-                exceeds = int(exact) < below
-                if int(exact) == below - 1 and exact > int(exact):
-                    lower, upper = place - 1, place
-                    while not inside[lower]:
-                        lower -= 1
-                    while not inside[upper]:
-                        upper += 1
-                    level = values[order[lower]]
-                    level += (values[order[upper]] - level) * (exact - int(exact))
-                    exceeds = values[t] > level
-                passed, failed = (middle + 1, failed) if exceeds else (passed, middle)
-            inside[rank[t]] = 1
-            buckets[rank[t] >> shift] += 1
-        if t >= window and rank[t - window] >= 0:
-            inside[rank[t - window]] = 0
-            buckets[rank[t - window] >> shift] -= 1
-        counts[t - first] = passed if seen >= least else NO_LEVEL
+        size, out = min(t, window), offset + t - first
+        for q in range(quantiles.size if size else 0):
+            exact, cursor, before = (size - 1) * quantiles[q], cursors[q], passed[q]
+            while before > int(exact):
+                cursor -= 1
+                before -= inside[cursor]
+            while before < int(exact) or not inside[cursor]:
+                before += inside[cursor]
+                cursor += 1
+            cursors[q], passed[q], level = cursor, before, values[order[cursor]]
+            if exact > before:
+                above = values[order[_next_inside(inside, cursor + 1, 1)]]
+                level += (above - level) * (exact - before)
+            levels[q, out] = level
+
+        if len(ranks) and place_of[t] >= 0:
+            place = tied_from[place_of[t]]
+            bucket = place >> _BUCKET_BITS
+            lower = size - buckets[bucket:].sum()
+            ranks[out, 0] = lower + inside[bucket << _BUCKET_BITS : place].sum()
+            ranks[out, 1] = values[order[_next_inside(inside, place - 1, -1)]]
+            ranks[out, 2] = values[order[_next_inside(inside, place, 1)]]
+
+        # The value enters the window and, once that is full, the oldest leaves it.
+        for at, change in ((t, 1), (t - window, -1)):
+            if at >= 0:
+                place = place_of[at]
+                for q in range(quantiles.size):
+                    passed[q] += change * (place < cursors[q])
+                if place >= 0:
+                    inside[place] = change > 0
+                    buckets[place >> _BUCKET_BITS] += change
+
+
+@kernel(inline="always")
+def _next_inside(inside: np.ndarray, place: int, step: int) -> int:
+    """Return the first marked place from `place` by `step`, or else the last place."""
+    while 0 <= place + step < inside.size and not inside[place]:
+        place += step
+    return min(max(place, 0), inside.size - 1)
 
 
 @kernel()
-def _bound(values: np.ndarray, window: int, bounds: np.ndarray) -> None:
-    """Fill `bounds` for the last of the `values`."""
-    # A window is the end of what came before `start`, and the beginning of the rest.
-    first = values.size - bounds.shape[1]
-    for start in range(first, values.size, window):
-        end, oldest = min(start + window, values.size), max(0, start - window)
-        low, high = np.inf, -np.inf
-        seen = start
-        for t in range(end - 1, start - 1, -1):
-            while seen > max(oldest, t - window):
-                seen -= 1
-                low, high = min(low, values[seen]), max(high, values[seen])
-            bounds[0, t - first], bounds[1, t - first] = low, high
-        low, high = np.inf, -np.inf
-        for t in range(start, end):
-            bounds[0, t - first] = min(bounds[0, t - first], low)
-            bounds[1, t - first] = max(bounds[1, t - first], high)
-            low, high = min(low, values[t]), max(high, values[t])
+def _count_exceeded(
+    scores: np.ndarray, ranks: np.ndarray, quantiles: np.ndarray, seen: int, window: int
+) -> np.ndarray:
+    """Count the quantiles under each score, from its ranks, by bisection."""
+    counts = np.zeros(scores.size, np.int32)
+    for t in range(scores.size):
+        below, lower, upper = ranks[t, 0], ranks[t, 1], ranks[t, 2]
+        exceeded, not_exceeded = 0, quantiles.size if below else 0
+        while exceeded < not_exceeded:
+            middle = (exceeded + not_exceeded) // 2
+            exact = (min(seen + t, window) - 1) * quantiles[middle]
+            exceeds = int(exact) < below
+            if int(exact) == below - 1:
+                # This quantile lies between the score's two neighbours.
+                exceeds = scores[t] > lower + (upper - lower) * (exact - int(exact))
+            if exceeds:
+                exceeded = middle + 1
+            else:
+                not_exceeded = middle
+        counts[t] = exceeded
+    return counts

@@ -6,10 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from aita_obs._jit import kernel
 from aita_obs.core import Progress, Settings
 from aita_obs.detectors import DETECTORS
-from aita_obs.features import trailing_sum
+from aita_obs.features import share_below, trailing_sum
 from aita_obs.market import Bars
 from aita_obs.signals._direction import sides
 from aita_obs.signals._model import Model, WarmUp
@@ -199,9 +198,8 @@ class EnsembleScorer(Scorer):
         ranks, known = fold.scores.copy(), ~np.isnan(fold.scores)
         scores, window = ranks[known], self.settings.threshold_scores
         if self.settings.causal:
-            values = np.concatenate([fold.earlier[-window:], scores])
-            ranks[known] = _share_below(
-                values, len(scores), window, self.settings.min_scores
+            ranks[known] = share_below(
+                fold.earlier, scores, window, self.settings.min_scores
             )
         else:
             ranks[known] = np.searchsorted(np.sort(scores), scores) / len(scores)
@@ -238,15 +236,3 @@ class EnsembleScorer(Scorer):
             trailing_sum(x, settings.threshold_scores) for x in (returns, signals)
         )
         return np.asarray(total / np.maximum(made, 1))[-count:].T
-
-
-@kernel()
-def _share_below(values: np.ndarray, count: int, window: int, least: int) -> np.ndarray:
-    """For each of the last `count` values, the share of earlier ones that are lower."""
-    shares = np.full(count, np.nan)
-    for t in range(max(values.size - count, least), values.size):
-        earlier, value, below = values[max(0, t - window) : t], values[t], 0
-        for other in range(earlier.size):
-            below += earlier[other] < value
-        shares[t - values.size + count] = below / earlier.size
-    return shares

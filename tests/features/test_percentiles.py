@@ -4,7 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aita_obs.features import earlier_percentiles, earlier_range
+from aita_obs.features import (
+    NO_LEVEL,
+    earlier_percentiles,
+    earlier_range,
+    percentiles_exceeded,
+    share_below,
+)
 
 # Few distinct values make ties, where a cursor is most easily lost.
 scores = st.lists(st.integers(0, 6).map(float), max_size=40).map(np.array)
@@ -33,3 +39,19 @@ def test_a_series_of_many_blocks_equals_pandas(trend, decimals):
     levels = earlier_percentiles(np.empty(0), scores, np.array([95.0]), 7200, 300)
     expected = pd.Series(scores).shift().rolling(7200, min_periods=300).quantile(0.95)
     np.testing.assert_allclose(levels[0], expected, atol=1e-9)
+
+
+@given(st.lists(st.integers(0, 9), max_size=60), st.integers(0, 30), st.integers(1, 25))
+def test_ranks_equal_a_count_over_each_window(values, split, window):
+    earlier, scores = np.split(np.array(values, float), [min(split, len(values))])
+    percentiles = np.array([10, 50, 92.5, 100])
+    shares = share_below(earlier, scores, window, 1)
+    counts = percentiles_exceeded(earlier, scores, percentiles, window, 1)
+    levels = earlier_percentiles(earlier, scores, percentiles, window, 1)
+    for at, score in enumerate(scores):
+        if before := values[: len(earlier) + at][-window:]:
+            assert shares[at] == sum(value < score for value in before) / len(before)
+            assert counts[at] == sum(score > levels[:, at])
+        else:
+            assert np.isnan(shares[at])
+            assert counts[at] == NO_LEVEL
