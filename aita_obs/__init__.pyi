@@ -21,6 +21,7 @@ from .research import Result as Result
 from .research import backtest as backtest
 from .research import compare as compare
 from .research import ensemble as ensemble
+from .research import positions as positions
 from .research.alerts import Watcher as Watcher
 from .research.alerts import alerts as alerts
 from .research.alerts import evaluate as evaluate

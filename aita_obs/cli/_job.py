@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _DATA = (*FILES, "markets", "universe", "pair")
 # A flag from one of these replaces all of that kind in a recipe: `--data` must not be
 # joined to the book of some other market.
-_KINDS = (_DATA, ("model", "scores"), ("percentile", "percentiles"))
+_KINDS = (_DATA, ("model", "scores", "positions"), ("percentile", "percentiles"))
 # A recipe gives these as tables, and flags as NAME=VALUE.
 _TABLES = ("params", "percentiles")
 
@@ -47,6 +47,8 @@ class Job:
         replaced = {key for kind in _KINDS if flags.keys() & kind for key in kind}
         if flags.keys() & _DATA:
             replaced |= {"funding", "hedge"}
+        if flags.keys() & {"model", "scores"}:
+            replaced.add("veto")
         kept = {key: recipe[key] for key in recipe if key not in replaced}
         if path:
             refuse_code(_not_overridden(kept, flags), path)
@@ -109,12 +111,13 @@ class Job:
             raise InputError("--hedge is for a pair. Leave it out, or pass --pair A B.")
         if self.given.keys() & {"universe", "pair"}:
             # The hashes of their files stand in for a fingerprint.
-            return self._instruments()
+            return self._instruments
         table = self._loaded()
         if self.recorded:
             self.recorded.check_bars(table, self.has_data)
         return table
 
+    @cached_property
     def _instruments(self) -> "Universe | Pair":
         from aita_obs.market import pair, universe
 
@@ -136,9 +139,9 @@ class Job:
         if self.has_data:
             ticks = self._only(("book", "trades"))
             return load(*self.given.get("data", ()), **ticks, **keywords)
-        if "scores" in self.given:
+        for key in self._only(("scores", "positions")):
             raise InputError(
-                "Your scores need the bars that they were made for. Pass --data FILE."
+                f"Your {key} need the bars that they were made for. Pass --data FILE."
             )
         return load(simulate(seed=self.settings.seed), **keywords)
 
@@ -158,21 +161,39 @@ class Job:
         return None
 
     def models(self, default: str = "EC") -> list[Any]:
-        """Build the models that were named, the supplied scores and their ensembles."""
-        from aita_obs.market import load_scores
-        from aita_obs.research import build_all, ensemble
+        """Build the named models, supplied scores, their ensembles and positions."""
+        from aita_obs.research import build_all, ensemble, positions
 
-        files = self.given.get("scores", ())
-        names = [str(name) for name in listed(self.given.get("model"))]
-        models = build_all(
-            names or ([] if files else [default]), self.given.get("params", {})
+        scores, weights = self._supplied("scores"), self._supplied("positions")
+        names, veto_names = (
+            [str(name) for name in listed(self.given.get(key))]
+            for key in ("model", "veto")
         )
-        models += [
-            load_scores(path, **self._only(("timezone", "dates"))) for path in files
+        if veto_names and not weights:
+            raise InputError(
+                "--veto filters a strategy of your own. Pass its --positions FILE, or "
+                "trade the model itself with --model."
+            )
+        names = names or ([] if scores or weights else [default])
+        # They are built together, since a parameter goes to all models that have it.
+        built = build_all([*names, *veto_names], self.given.get("params", {}))
+        n_models = len(build_all(names, {})) if veto_names else len(built)
+        models, vetoes = [*built[:n_models], *scores], built[n_models:] or [None]
+        return [
+            *models,
+            *(ensemble(models, rule) for rule in listed(self.given.get("ensemble"))),
+            *(positions(each, veto) for each in weights for veto in vetoes),
         ]
-        return models + [
-            ensemble(models, rule) for rule in listed(self.given.get("ensemble"))
-        ]
+
+    def _supplied(self, key: str) -> list[Any]:
+        """Read the files of scores or of positions."""
+        from aita_obs.market import Universe, load_scores
+
+        keywords, paths = self._only(("timezone", "dates")), self.given.get(key, ())
+        if paths and "universe" in self.given:
+            assert isinstance(self._instruments, Universe)
+            keywords["instruments"] = list(self._instruments)
+        return [load_scores(path, **keywords) for path in paths]
 
     def _only(self, keys: Any) -> dict[str, Any]:
         return {key: self.given[key] for key in keys if key in self.given}

@@ -83,7 +83,13 @@ _OUTPUT: Group = {
         "--json",
     ),
 }
-_OF_FILES = ("pace", "scores", "other", *(key for key in READING if key != "interval"))
+_OF_FILES = (
+    "pace",
+    "scores",
+    "positions",
+    "other",
+    *(key for key in READING if key != "interval"),
+)
 
 
 @takes(_MODEL, _EXCHANGE, _REPLAY, READING, _OUTPUT, SETTINGS)
@@ -173,6 +179,9 @@ def _strategy(job: Job, replays: bool) -> "Strategy":
             "A live run trades one model. Name one, or join them with --ensemble mean."
         )
     files = {key: job.recipe.get(key) for key in ("scores", "other")}
+    files |= {
+        key: job.recipe[key] for key in ("positions", "veto") if key in job.recipe
+    }
     return Strategy(
         model=model,
         features=job.features,

@@ -89,6 +89,12 @@ MODELS: Group = {
     "scores": option(
         list[Path], "Model", "Your own scores: a table of time and score."
     ),
+    "positions": option(
+        list[Path], "Model", "Your own strategy: a table of time and share of equity."
+    ),
+    "veto": option(
+        list[str], "Model", "A model whose flags close those positions for a while."
+    ),
     "features": option(
         list[str],
         "Model",

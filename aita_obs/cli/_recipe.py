@@ -16,6 +16,7 @@ PATH_KEYS = (
     "book",
     "trades",
     "scores",
+    "positions",
     "other",
     "markets",
     "universe",

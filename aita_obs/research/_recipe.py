@@ -9,4 +9,8 @@ def with_given(
 ) -> dict[str, Any]:
     """Lay a caller's recipe keys over a run's own, unless they name the models."""
     given = dict(given or {})
-    return given if given.keys() & {"model", "scores", "ensemble"} else {**own, **given}
+    return (
+        given
+        if given.keys() & {"model", "scores", "positions", "ensemble"}
+        else {**own, **given}
+    )

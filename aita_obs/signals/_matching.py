@@ -9,13 +9,15 @@ from aita_obs.market import Bars
 
 # As for bars, the first stamps fix the period, so later ones cannot change it.
 _STAMPS_FOR_PERIOD = 300
+# Fewer steps between stamps often share a divisor by chance.
+_STEPS_FOR_GRID = 8
 
 
 class Supplied:
     """A table of the user's numbers, indexed by time. It serves as `Features`.
 
     A row serves one bar, the first that closes once it is known, and is never carried
-    forward. Of several in a bar, the latest counts.
+    forward. Of several in a bar, the latest counts. Only a weight holds until the next.
 
     Parameters
     ----------
@@ -39,6 +41,8 @@ class Supplied:
         else:
             _refuse_conflicts(self._time, self._values, what)
         self._known_at = self._time + wait
+        # A row without a value still shows that weights are stamped bar by bar.
+        self._every_stamp = table.index.dropna().as_unit("ns").asi8
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -56,9 +60,10 @@ class Supplied:
         """
         row, found = self._find(bars, first, last)
         values = self._values.take(row, axis=0)
-        values[~found] = np.nan
-        if self._what != "weights":
-            values[bars.after_break[first:last]] = np.nan
+        if self._what == "weights":
+            values[row < 0] = np.nan
+        else:
+            values[~found | bars.after_break[first:last]] = np.nan
         values[np.isinf(values)] = np.nan
         return np.asarray(values)
 
@@ -81,7 +86,10 @@ class Supplied:
         ):
             return []
         if self._stamps is None:
-            _refuse_unless_on_bars(self._time, bars, self._what)
+            time = (
+                np.unique(self._every_stamp) if self._what == "weights" else self._time
+            )
+            _refuse_unless_on_bars(time, bars, self._what)
         used = int(self._find(bars, 0, len(bars))[1].sum())
         if not used:
             raise TooLittleData(
@@ -94,7 +102,7 @@ class Supplied:
         note = (
             f"{unused:,} {self._what} were not used: in a gap, or not a bar's latest."
         )
-        return [note] if unused else []
+        return [note] if unused and self._what != "weights" else []
 
     def _find(self, bars: Bars, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the latest row known at each close, and whether it is that bar's."""
@@ -151,9 +159,17 @@ def _refuse_unless_on_bars(time: np.ndarray, bars: Bars, what: str) -> None:
     ]
     position = np.searchsorted(bars.time, time, side="right") - 1
     into_bar = time - bars.time[position]
+    if what == "weights":
+        # Weights may be listed only where they change. That is plain unless they all
+        # lie on a coarser grid, as those computed from longer bars do.
+        steps = np.diff(time)
+        coarser = np.gcd.reduce(steps) > bars.about.interval_ns
+        sparse = coarser and len(steps) >= _STEPS_FOR_GRID
+    else:
+        sparse = _commonest((steps := np.diff(position))[steps > 0], 1) > 1
     if ((into_bar > 0) & (into_bar < bars.about.interval_ns)).any():
         problem = "fall between the bars' stamps"
-    elif _commonest((steps := np.diff(position))[steps > 0], 1) > 1:
+    elif sparse:
         problem = "are further apart than the bars"
     else:
         return

@@ -31,7 +31,8 @@ class SuppliedModel(Model):
     def name(self) -> str:
         if isinstance(self.values, pd.Series):
             return self.what if self.values.name is None else str(self.values.name)
-        return str(self.values.columns[0]) if self.values.shape[1] == 1 else self.what
+        columns = self.values.columns
+        return str(columns[0] if len(columns) == 1 else columns.name or self.what)
 
     def scorer(self, bars: Bars, settings: Settings) -> Scorer:
         table = pd.DataFrame(self.values)

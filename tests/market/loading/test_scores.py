@@ -55,3 +55,15 @@ def test_scores_of_several_instruments_are_refused(tmp_path):
     SCORES.to_frame().assign(symbol=list("ABA")).to_csv(tmp_path / "mine.csv")
     with pytest.raises(InputError, match="several instruments"):
         load_scores(tmp_path / "mine.csv")
+
+
+@pytest.mark.parametrize("layout", ["wide", "long"])
+def test_a_file_gives_each_instrument_of_a_universe_its_scores(tmp_path, layout):
+    index = pd.date_range("2024-01-01", periods=3, freq="min", tz="UTC", name="time")
+    wide = pd.DataFrame({"btc/usdt": [1.0, 2, 3], "ETH": [4.0, 5, 6]}, index)
+    long = wide.rename_axis(columns="symbol").stack().rename("weight")
+    (wide if layout == "wide" else long).to_csv(tmp_path / "trend.csv")
+    read = load_scores(tmp_path / "trend.csv", instruments=["BTC_USDT", "ETH"])
+    assert read.to_dict("list") == {"BTC_USDT": [1, 2, 3], "ETH": [4, 5, 6]}
+    assert read.index.equals(index)
+    assert read.columns.name == "trend"
