@@ -249,6 +249,9 @@ def _json_lines(file: File, portion: Portion) -> Iterator[Raw]:
             if file.suffix == ".data" and not first and lines[0][0] != "{":
                 yield from _text(file, portion)
                 return
+            if not first and re.match(r"\[\s*(\{|$)", lines[0]):  # One array after all.
+                yield Raw(json_table(json.loads(_document(file))), file)
+                return
             if rows := json.loads(f"[{','.join(filter(str.strip, lines))}]"):
                 yield Raw(json_table(rows), file, first)
                 first += len(rows)

@@ -93,7 +93,8 @@ class Table:
         ):
             return "book"
         if "price" in names:
-            ticks = names & {"size", "side", "buyer_is_maker"} or not self._regular()
+            sized = names & {"size", "side", "buyer_is_maker"}
+            ticks = sized or self.preset.blank_is_unchanged or not self._regular()
             return "trades" if ticks else "bars"
         blank = "NUMBER" if self.raw.headerless else "HEADER"
         raise self.raw.lacks(
@@ -151,7 +152,11 @@ class Table:
         self._note_names(
             [field for field in names.values() if field in columns], left_out
         )
-        if self.preset.blank_is_unchanged and "close" not in columns:
+        if self.preset.blank_is_unchanged and columns.keys() & {
+            "bid",
+            "ask",
+            "close",
+        } == {"bid", "ask"}:
             columns = self._with_quotes_carried(columns)
         return Rows(time, columns)
 
