@@ -153,6 +153,19 @@ READING: Group = {
     "symbol": option(
         str, "Data", "The instrument to keep, where a file holds several."
     ),
+    "adjust": option(
+        str,
+        "Data",
+        "Apply the splits and dividends that columns list: auto, always or never.",
+        show_default="auto",
+    ),
+    "splits": option(
+        list[str], "Data", "Splits that no column lists, as 2020-08-31=4."
+    ),
+    "real_moves": option(
+        list[str], "Data", "Days or times whose doubtful jump really traded, or all."
+    ),
+    "bad_bars": option(list[str], "Data", "Days, times or FIRST/LAST to leave out."),
 }
 PARALLEL: Group = {
     "jobs": option(int, "Workers", "Local processes; -1 for one a core."),
