@@ -1,20 +1,27 @@
-"""Every kind of report, opened in a real browser, wide and narrow."""
+"""Every kind of report, opened and used in a real browser, wide and narrow."""
 
 import shutil
 from dataclasses import replace
-from itertools import combinations
 from pathlib import Path
+from urllib.parse import unquote, urlparse
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
 import aita_obs as ao
+from aita_obs.reporting.pages import _charts, render_page
+from aita_obs.reporting.tearsheets._page import writing_tearsheets
+from aita_obs.research.backtesting import tearsheet
 from tests.reporting.runs import with_returns
 
 LONG = "an_experimental_anomaly_score_with_tuned_parameters_version_"
+MARKUP = '</script><b id="x">成交量</b>%{y}&amp;'
 WIDTHS = (1200, 390)
 LOOK = Path(__file__).with_name("browser.js").read_text(encoding="utf-8")
+TRACES = "plot => plot.data"
+RANGES = "plots => plots.map(plot => plot.layout.xaxis.range)"
 
 
 @pytest.fixture(scope="module")
@@ -27,19 +34,44 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def visit(browser):
-    """Open a file, and return the page and the faults seen in it."""
-    page, requests = browser.new_page(offline=True), []
-    page.on("request", lambda request: requests.append(request.url))
+def tab(browser):
+    # The reader's own zone must not move the times that a page shows.
+    return browser.new_page(offline=True, timezone_id="Asia/Tokyo")
 
-    def visit(path, width):
-        requests.clear()
-        page.set_viewport_size({"width": width, "height": 850})
-        page.goto(path.as_uri())
-        asked = [f"asks for {url}" for url in requests if url != path.as_uri()]
-        return page, page.evaluate(LOOK) + asked
 
-    return visit
+@pytest.fixture
+def visit(tab):
+    """Open a file. The test fails if the page asks for anything, or raises an error."""
+    faults = []
+
+    def on_request(request):
+        if not (request.is_navigation_request() and request.url.startswith("file:")):
+            faults.append(f"asks for {request.url}")
+
+    def on_error(error):
+        faults.append(error.stack)
+
+    def visit(path, width=WIDTHS[0]):
+        tab.set_viewport_size({"width": width, "height": 850})
+        tab.goto(path.as_uri())
+        if tab.locator("#chart-data").count():
+            tab.wait_for_selector("body[data-ready]")
+        return tab
+
+    visit.faults = faults
+    tab.on("request", on_request)
+    tab.on("pageerror", on_error)
+    yield visit
+    tab.remove_listener("request", on_request)
+    tab.remove_listener("pageerror", on_error)
+    assert not faults
+
+
+def page_alone(result, folder):
+    """Write the page without its tearsheets, which would add nothing but time."""
+    folder.mkdir(exist_ok=True)
+    (folder / "report.html").write_text(render_page(result.document()), "utf-8")
+    return folder / "report.html"
 
 
 @pytest.fixture(scope="module")
@@ -47,11 +79,12 @@ def reports(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
     simulated = ao.simulation(3000)
     market = simulated.bars
-    scores = {f"{LONG}{n}": market.volume.rolling(n).mean() for n in range(1, 14)}
-    two = dict(list(scores.items())[:2])
-    instruments = {f"{LONG}a": market, "b": simulated.other}
+    scores = {f"{LONG}{n}": market.volume.rolling(n).mean() for n in range(1, 13)}
+    two = {MARKUP: market.volume.rolling(20).mean(), "plain": market.volume}
+    instruments = {f"{LONG}a": market, MARKUP: simulated.other}
     results = {
         "backtest": ao.backtest(market),
+        "two": ao.compare(market, two),
         "sweep": ao.sweep(market, two, hold_bars=range(1, 8)),
         "audit": ao.audit(market),
         "forecast": ao.forecast(market, "NR", "LR", n=500),
@@ -60,29 +93,27 @@ def reports(browser, tmp_path_factory):
     }
     for name, result in results.items():
         result.save(folder / name)
-    # The page alone: thirteen tearsheets would add nothing but time.
-    (folder / "compare").mkdir()
-    page = ao.compare(market, scores).view.page()
-    (folder / "compare" / "report.html").write_text(page, encoding="utf-8")
+    page_alone(ao.compare(market, scores | {MARKUP: two[MARKUP]}), folder / "compare")
     # Only a long run has every chart of the tearsheet.
     (folder / "years").mkdir()
     days = np.random.default_rng(0).normal(0, 0.02, (2, 800))
-    run = replace(with_returns(*days, LONG), source=f"{LONG}{LONG}.csv")
-    run.write(folder / "years", {})
+    sheet = replace(tearsheet(with_returns(*days, LONG)), title=f"{LONG}{LONG}.csv")
+    with writing_tearsheets([sheet], folder / "years"):
+        pass
     return folder
 
 
 @pytest.mark.parametrize(
     "name", ["backtest", "years", "compare", "sweep", "audit", "forecast", "lob", "etp"]
 )
-def test_reports_can_be_read_and_ask_the_network_for_nothing(reports, visit, name):
-    paths = sorted((reports / name).glob("*.html"))
-    assert len(paths) == (2 if name in ("backtest", "years") else 1)
-    for path in paths:
+def test_reports_can_be_read_and_names_stay_text(reports, visit, name):
+    for path in (reports / name).glob("*.html"):
+        page = visit(path)
         for width in WIDTHS:
-            page, faults = visit(path, width)
-            assert not faults, (path.name, width)
-            assert page.locator(".chart svg text:visible").count() > 5
+            page.set_viewport_size({"width": width, "height": 850})
+            assert not page.evaluate(LOOK), (path.name, width)
+            assert page.locator("svg text:visible").count() > 5
+        assert not page.locator("#x, svg tspan[style*=bold]").count()
 
 
 def chart_of(words):
@@ -102,51 +133,154 @@ def chart_of(words):
         ("<style>header { height: 900px }</style>", "not on the first screen"),
         # The browser is offline, and the file does not exist.
         ('<img src="logo.png">', "asks for file:"),
+        ("<script>missing()</script>", "missing is not defined"),
     ],
 )
 def test_each_kind_of_fault_is_seen(reports, visit, tmp_path, addition, fault):
-    html = (reports / "audit" / "report.html").read_text(encoding="utf-8")
+    html = (reports / "backtest" / "tearsheet-EC.html").read_text(encoding="utf-8")
     path = tmp_path / "spoilt.html"
     path.write_text(html.replace("</main>", f"{addition}</main>"), encoding="utf-8")
-    (seen,) = set(visit(path, 390)[1])
+    (seen,) = {*visit(path, 390).evaluate(LOOK), *visit.faults}
+    visit.faults.clear()
     assert fault in seen
 
 
-# Each curve's name, and the look of its line and of its markers.
-CURVES = """chart => [...chart.querySelectorAll(".curve > text")].map(name => {
-  const own = `.${name.parentNode.classList[1]}`;
-  const marks = [...chart.querySelectorAll(`${own} use`)].map(mark => [
-    document.querySelector(mark.href.baseVal).getAttribute("d"),
-    getComputedStyle(mark).fill == "rgb(255, 255, 255)",
-  ].join());
-  const width = getComputedStyle(chart.querySelector(`${own} > path`)).strokeWidth;
-  return { name: name.textContent, look: [...new Set(marks), width].join(), marks };
-})"""
+def traces(plot):
+    return {trace["name"]: trace for trace in plot.evaluate(TRACES)}
 
 
-def confusable(curves):
-    """The pairs that a reader who sees no colour at all could not tell apart."""
-    return [
-        (one["name"], other["name"])
-        for one, other in combinations(curves, 2)
-        if one["name"] == other["name"] or one["look"] == other["look"]
-    ]
+def by_time(trace, column="y"):
+    return pd.Series(trace[column], pd.to_datetime(trace["x"], utc=True), float)
+
+
+def column(table, place):
+    return table.locator(f"tbody tr > :nth-child({place + 1})").all_text_contents()
 
 
 @pytest.mark.parametrize("width", WIDTHS)
-def test_thirteen_curves_differ_without_colour(reports, visit, width):
-    page, _ = visit(reports / "compare" / "report.html", width)
-    figures = page.locator("figure:has(.curve)").all()
-    for figure, yardsticks in zip(figures, (1, 2), strict=True):
-        chart = figure.locator(".chart svg:visible")
-        curves = chart.evaluate(CURVES)
-        assert len(curves) == 13 + yardsticks
-        assert sum(len(curve["marks"]) > 2 for curve in curves) == 13
-        assert not confusable(curves)
+def test_a_comparisons_links_tables_and_curves(reports, visit, width):
+    folder = reports / "two"
+    page = visit(folder / "report.html", width)
+    for address in page.locator("a").evaluate_all("all => all.map(a => a.href)"):
+        parts = urlparse(address)
+        assert Path(unquote(parts.path)).exists()
+        assert not parts.fragment or page.locator(f"#{parts.fragment}").count() == 1
+    linked = {*page.locator("nav:has-text('Files') a").all_text_contents()}
+    assert linked == {path.name for path in folder.iterdir()} - {"report.html"}
+    page.get_by_role("link", name="Overlap between signals").click()
+    assert page.locator("#overlap-between-signals h2").bounding_box()["y"] < 850
 
-    figure.locator(".legend span").first.hover()
-    bright = "all => all.filter(name => getComputedStyle(name).opacity == 1).length"
-    assert chart.locator(".curve:has(text)").evaluate_all(bright) == 1
+    summary = pd.read_csv(folder / "summary.csv", index_col="model")
+    overlap = column(page.locator("table", has_text="Overlap, %"), 0)
+    assert [name[3:] for name in overlap] == [*summary.index, "largest moves"]
+    ranking = page.locator("table:visible", has_text="Net profit").first
+    expected = list(summary["net_profit"].sort_values().index)
+    for order in (expected, expected[::-1]):
+        ranking.get_by_role("button", name="Net profit").click()
+        assert [x for x in column(ranking, 0) if not x.startswith("(")] == order
 
-    chart.locator(".curve use").evaluate_all("all => all.forEach(x => x.remove())")
-    assert confusable(chart.evaluate(CURVES))
+    equity = page.locator("#equity")
+    equity.get_by_role("button", name="largest moves").first.click()
+    equity.get_by_role("button", name="Buy-and-hold").click()
+    curves = pd.read_csv(folder / "equity.csv", index_col=["model", "time"])
+    plots = equity.locator(".plot").all()
+    for plot, name in zip(plots, ("gross_equity", "equity"), strict=True):
+        ends = [trace["y"][-1] for trace in plot.evaluate(TRACES)]
+        last = curves[name].groupby("model", sort=False).last()
+        assert ends == pytest.approx(list(last), rel=1e-7)
+
+    page.locator("a:visible", has_text=MARKUP).first.click()
+    assert page.locator("h1").text_content().startswith(MARKUP)
+    assert "成交量" in unquote(page.url)
+    page.get_by_role("link", name="Back to the report").click()
+    assert page.url == (folder / "report.html").as_uri()
+
+
+def test_thirteen_curves_differ_without_colour_and_any_two_can_be_shown(reports, visit):
+    equity = visit(reports / "compare" / "report.html").locator("#equity")
+    plot = equity.locator(".plot").first
+    drawn = [x for x in plot.evaluate(TRACES) if "markers" in x["mode"]]
+    assert len({trace["marker"]["symbol"] for trace in drawn}) == 13
+    equity.get_by_role("button", name="Hide all").first.click()
+    for name in (f"{LONG}3", f"{LONG}7"):
+        equity.get_by_role("button", name=name).first.click()
+    assert set(traces(plot)) == {f"{LONG}3", f"{LONG}7"}
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_from_an_anomaly_to_its_trade_as_the_files_give_it(reports, visit, width):
+    folder = reports / "backtest"
+    read = {
+        name: pd.read_csv(folder / f"{name}.csv", parse_dates=[0], index_col=0)
+        for name in ("anomalies", "trades", "signals", "equity")
+    }
+    page = visit(folder / "report.html", width)
+    anomalies = page.locator("#anomalies")
+    # Sorting first shows that a row keeps its own close-up.
+    anomalies.get_by_role("button", name="Its trade").click()
+    row = anomalies.locator("tbody tr").first
+    row.locator("th").click()
+    time = pd.Timestamp(row.locator("th").text_content(), tz="UTC")
+    entry = time + pd.Timedelta(minutes=1)
+    trade = read["trades"].loc[entry]
+    caption = anomalies.locator(".chosen").text_content()
+    assert read["anomalies"]["reason"][time] in caption
+    assert f"{trade['return_bps']:+.2f} bps" in caption
+
+    price, score, _ = anomalies.locator(".plot").all()
+    drawn = traces(price)
+    side = "Long entry" if trade["side"] > 0 else "Short entry"
+    assert by_time(drawn[side])[entry] == pytest.approx(trade["entry_price"], rel=1e-14)
+    left = by_time(drawn["Exit"])[pd.Timestamp(trade["exit_time"])]
+    assert left == pytest.approx(trade["exit_price"], rel=1e-14)
+    around = read["signals"].loc[time - pd.Timedelta("40min") :][:81]
+    closes = by_time(drawn["Price"], "close")
+    assert list(closes.index) == list(around.index)
+    np.testing.assert_allclose(closes, around["close"], rtol=1e-7)
+    scores = by_time(traces(score)["Score"])[around.index]
+    np.testing.assert_allclose(scores, around["normalised"], rtol=1e-7)
+
+    # A drag across one chart zooms all four, and the pointer then reads exact values.
+    plots = page.locator("#equity-price-and-score .plot")
+    whole = plots.evaluate_all(RANGES)[0]
+    plots.first.scroll_into_view_if_needed()
+    box = plots.first.bounding_box()
+    x, y = box["x"] + 0.7 * box["width"], box["y"] + 100
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 25, y, steps=3)
+    page.mouse.up()
+    last = plots.last.element_handle()
+    page.wait_for_function(f"x => x.layout.xaxis.range[0] > '{whole[0]}'", arg=last)
+    (zoomed,) = {tuple(ends) for ends in plots.evaluate_all(RANGES)}
+    assert whole[0] < zoomed[0] < zoomed[1] < whole[1]
+    page.mouse.move(x, y)
+    label = plots.first.locator(".hoverlayer")
+    at = pd.Timestamp(label.locator(".legendtitletext").text_content(), tz="UTC")
+    shown = label.locator(".legendtext", has_text="Net").text_content()
+    value = float(shown.split(":")[1].replace(",", ""))
+    assert value == pytest.approx(read["equity"]["equity"][at], abs=0.001)
+    tools = page.locator("#equity-price-and-score .tools")
+    tools.get_by_role("button", name="Earlier").click()
+    assert plots.evaluate_all(RANGES)[3][1] < zoomed[1]
+    tools.get_by_role("button", name="Reset").click()
+    assert plots.evaluate_all(RANGES) == [whole] * 4
+
+
+def test_a_thinned_page_says_so_and_keeps_close_ups_whole(visit, tmp_path, monkeypatch):
+    monkeypatch.setattr(_charts, "MOST_VALUES", 1)
+    market = ao.load(ao.simulate(20_000), timezone="America/New_York")
+    result = ao.backtest(market, percentile=99.9)
+    page = visit(page_alone(result, tmp_path))
+    assert "holds only the highest" in page.locator("figcaption").first.text_content()
+    net = traces(page.locator(".plot").first)["Net"]["y"]
+    assert len(net) < 500
+    assert min(net) == pytest.approx(result.equity.min(), rel=1e-7)
+
+    time = result.anomalies.set_index("time")["normalised"].idxmax()
+    around = market["close"][time - pd.Timedelta("40min") :][:81]
+    candles = traces(page.locator("#anomalies .plot").first)["Price"]
+    np.testing.assert_allclose(candles["close"], around, rtol=1e-7)
+    local = time.tz_convert("America/New_York")
+    assert candles["x"][40].startswith(f"{local:%Y-%m-%dT%H:%M}")
+    assert f"{local:%Y-%m-%d %H:%M}" in page.locator(".chosen").first.text_content()

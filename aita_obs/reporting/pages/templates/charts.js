@@ -113,8 +113,9 @@ class ChartView {
     this.draw();
   }
 
-  // A chart is drawn when it first has a width, which in a fold is when that opens.
+  // A chart in a fold is drawn only once that opens.
   fit() {
+    if (this.root.closest("details:not([open])")) return;
     const width = this.root.clientWidth;
     if (width && width != this.width) this.draw();
   }
@@ -195,6 +196,7 @@ function showCloseUps(holder, closeUps, charts) {
   for (const [place, view] of views.entries()) {
     view().fit();
     new ResizeObserver(() => requestAnimationFrame(() => view().fit())).observe(holders[place]);
+    holders[place].closest("details")?.addEventListener("toggle", () => view().fit());
     // The reader can use the first chart while the others are drawn.
     await new Promise(resume => setTimeout(resume));
   }
