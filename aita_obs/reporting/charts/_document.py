@@ -96,6 +96,8 @@ def _draw_panel(axes: Axes, panel: Panel, legend: bool) -> None:
         axes.set_xscale("log")
     if panel.log_values:
         axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.minorticks_off()
     if panel.lowest is not None and not panel.names:
         axes.set_ylim(bottom=max(panel.lowest, axes.get_ylim()[0]))
     if legend and _many_curves(panel):

@@ -104,7 +104,7 @@ def legend_above(axes: Axes) -> None:
 
 def headed(figure: Figure, title: str, caveats: Iterable[str], says: str = "") -> None:
     """Lay out a figure that stands alone, between its title and its caveats."""
-    lines = [plot_text(title, 90), *map(plot_text, textwrap.wrap(says, 110))]
+    lines = [plot_text(title, 90), *map(plot_text, textwrap.wrap(says, 100))]
     figure.suptitle("\n".join(lines), x=0.01, ha="left", fontsize=10.5)
     figure.supxlabel(" · ".join(caveats), x=0.01, ha="left", color=WARNING)
     figure.set_layout_engine("constrained")

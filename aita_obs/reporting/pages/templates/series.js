@@ -56,7 +56,9 @@ function visible(mark, range, pixels) {
   const beyond = mark.kind == "Line" || mark.kind == "Band" ? 1 : 0;
   const first = Math.max(search(x, range[0]) - beyond, 0);
   const last = Math.min(search(x, range[1] + 0.001) + beyond, x.length);
-  const most = mark.kind == "Points" ? 2000 : mark.kind == "Bars" ? pixels / 2 : 2 * pixels;
+  // Each marker and bar is an element of its own, which makes them slow to draw.
+  const buckets = { Points: pixels / 4, Bars: pixels / 4 }[mark.kind] ?? pixels / 1.5;
+  const most = mark.kind == "Points" ? 1500 : 2 * buckets;
   if (last - first <= most) return { rows: positions(first, last), crowded: false };
-  return { rows: extremes(x, y ?? close ?? mark.data.high, first, last, most / 2), crowded: true };
+  return { rows: extremes(x, y ?? close ?? mark.data.high, first, last, buckets), crowded: true };
 }
