@@ -48,6 +48,16 @@ def main() -> None:
     for by in ("classifier", "target", ["market", "classifier"]):
         areas = table.pivot_table("auc", by, "features", sort=False)
         print(areas.assign(gain=areas["extended"] - areas["paper"]).round(3), "\n")
+    print("Against the strongest rule that needs no fitting")
+    table["falls_short"] = table["gain_high"] < 0
+    against = table.groupby(["features", "target"], sort=False).agg(
+        auc=("auc", "mean"),
+        rule_auc=("rule_auc", "mean"),
+        forecasts=("auc", "size"),
+        with_skill=("has_skill", "sum"),
+        falls_short=("falls_short", "sum"),
+    )
+    print(against.round(3), "\n")
     print("AUC of recent volatility alone, and on the mirrored label (paper features)")
     paper = table[table["features"] == "paper"].groupby("target", sort=False)
     print(

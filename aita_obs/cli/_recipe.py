@@ -76,14 +76,15 @@ def read_recipe(path: Path, keys: Iterable[str]) -> dict[str, Any]:
             recipe[key] = [_located(name, key, path) for name in listed(recipe[key])]
     if DIGESTS in recipe:
         _follow_moves(recipe, path)
-    if ".json" in str(recipe.get("model")):
-        # A learnt model's file is a path like any other.
-        recipe["model"] = [
-            str(moved_with(path, _located(name, "model", path).absolute()))
-            if str(name).endswith(".json")
-            else name
-            for name in listed(recipe["model"])
-        ]
+    for key in ("model", "veto"):
+        if ".json" in str(recipe.get(key)):
+            # A learnt model's file is a path like any other.
+            recipe[key] = [
+                str(moved_with(path, _located(name, key, path).absolute()))
+                if str(name).endswith(".json")
+                else name
+                for name in listed(recipe[key])
+            ]
     return recipe
 
 

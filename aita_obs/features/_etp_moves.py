@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from aita_obs.core import Settings
-from aita_obs.market import DAY_NS, Bars
+from aita_obs.market import Bars
 
 # Returns that cancel leave rounding of about 1e-16, which is no momentum.
 NO_MOVE = 1e-13
@@ -99,10 +99,10 @@ class Moves:
     def session(self) -> np.ndarray:
         """A number for each move's session.
 
-        Without a calendar, a break ends a session, and so does UTC midnight.
+        Without a calendar, a break ends a session, and so does the trading day.
         """
         if self.settings.calendar is not None:
             ends = self.bars.session_end
             return self.take(np.cumsum(ends) - ends)
         breaks = np.searchsorted(self.active, self.at) - np.arange(len(self))
-        return np.asarray(breaks + self.time // DAY_NS)
+        return np.asarray(breaks + self.take(self.bars.dates).astype(np.int64))

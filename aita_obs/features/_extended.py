@@ -1,7 +1,7 @@
-"""Clues to the size of a coming move, beyond the ETP paper's features.
+"""Features for the size of a coming move, beyond those of the ETP paper.
 
 Sizes are logarithms, measured against `range_level`: the recent true range. So every
-clue but that one is near 1 in size, whatever the asset, its price or its volatility.
+feature but that one is near 1 in size, whatever the asset, its price or its volatility.
 """
 
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,11 @@ import numpy as np
 from aita_obs.features._etp import LONGEST_BARS, SESSION_WARM_UP_BARS
 from aita_obs.features._etp_divergence import Divergence
 from aita_obs.features._etp_moves import MOMENTUM_BARS, NO_MOVE, Moves
-from aita_obs.features._extended_clock import SEASON_BARS, clock_clues, season_clues
+from aita_obs.features._extended_clock import (
+    SEASON_BARS,
+    clock_features,
+    season_features,
+)
 from aita_obs.features._percentiles import earlier_percentiles
 from aita_obs.features._rolling import trailing_sum
 
@@ -51,19 +55,19 @@ def extended_features(
     residuals = {} if divergence is None else _residuals(moves, first, divergence, p, n)
     ahead_ns = horizon * moves.bars.about.interval_ns
 
-    def clues(start: int, low: int, high: int) -> _Named:
+    def features(start: int, low: int, high: int) -> _Named:
         lead = max(start, low - EXTENDED_MEMORY_BARS)
         part = {name: values[lead:high] for name, values in inputs.items()}
         wanted = slice(low - first, high - first)
         known = {name: values[wanted] for name, values in residuals.items()}
-        return _clues(part, high - low, threshold[wanted], known, horizon, ahead_ns)
+        return _features(part, high - low, threshold[wanted], known, horizon, ahead_ns)
 
     names: tuple[str, ...] = ()
     table = np.empty((0, len(moves) - first), np.float32)
     for start, end in moves.spans(session):
         for low in range(max(start + warm_up, first), end, _CHUNK):
             high = min(low + _CHUNK, end)
-            found = dict(clues(start, low, high))
+            found = dict(features(start, low, high))
             if not names:
                 names = tuple(found)
                 table = np.full((len(names), table.shape[1]), np.nan, np.float32)
@@ -151,7 +155,7 @@ def _residuals(
     return found | {"has_residuals": latest >= n}
 
 
-def _clues(
+def _features(
     inputs: Mapping[str, np.ndarray],
     count: int,
     threshold: np.ndarray,
@@ -164,10 +168,10 @@ def _clues(
     floor = _FLOOR * _smooth(ranges, _SLOW_HALF_LIFE) + _TINY
     level = np.log(_smooth(ranges, 8) + floor)
     yield "range_level", level
-    yield from season_clues(
+    yield from season_features(
         inputs["time"], np.log(ranges + floor), level, count, ahead_ns
     )
-    yield from clock_clues(inputs["time"][-count:] + ahead_ns)
+    yield from clock_features(inputs["time"][-count:] + ahead_ns)
 
     recent = {name: x[-(count + _SHORT_MEMORY_BARS) :] for name, x in inputs.items()}
     floor, level = floor[-count:], level[-count:]
@@ -186,19 +190,21 @@ def _clues(
     for half_life in (2, 16):
         opening = _smooth(recent["reopened"], half_life, count)
         yield f"reopened_{half_life}", opening * _weight_sums(half_life)[-1]
-    yield from _direction_clues(
+    yield from _direction_features(
         recent, count, _smooth(ranges, 16, count) + floor, horizon
     )
-    yield from _edge_clues(recent, count, np.exp(level))
-    yield from _flow_clues(recent, count)
+    yield from _edge_features(recent, count, np.exp(level))
+    yield from _flow_features(recent, count)
     if residuals:
         small = _FLOOR * residuals["residual_128"] + 1e-3 * floor
         for name, values in residuals.items():
-            clue = values if name == "has_residuals" else np.log(values + small) - level
-            yield name, clue * residuals["has_residuals"]
+            feature = (
+                values if name == "has_residuals" else np.log(values + small) - level
+            )
+            yield name, feature * residuals["has_residuals"]
 
 
-def _direction_clues(
+def _direction_features(
     inputs: Mapping[str, np.ndarray], count: int, unit: np.ndarray, horizon: int
 ) -> _Named:
     def total(window: int) -> np.ndarray:
@@ -220,7 +226,7 @@ def _direction_clues(
                 )
 
 
-def _edge_clues(
+def _edge_features(
     inputs: Mapping[str, np.ndarray], count: int, unit: np.ndarray
 ) -> _Named:
     """Yield how near the close is to recent highs and lows, where stop orders wait."""
@@ -238,7 +244,7 @@ def _edge_clues(
             yield f"near_{side}_{window}", np.exp(-distance / 2)
 
 
-def _flow_clues(inputs: Mapping[str, np.ndarray], count: int) -> _Named:
+def _flow_features(inputs: Mapping[str, np.ndarray], count: int) -> _Named:
     for name, half_lives in [
         ("volume", (0, 2, 8, 32, 128)),
         ("effective_spread", (0, 8)),

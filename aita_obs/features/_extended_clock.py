@@ -1,4 +1,4 @@
-"""Clues from the time of the bar to be predicted."""
+"""Features from the time of the bar to be predicted."""
 
 from collections.abc import Iterator
 
@@ -27,7 +27,7 @@ _FUTURES_REOPEN = (18 * 60, 20)
 _Named = Iterator[tuple[str, np.ndarray]]
 
 
-def clock_clues(time: np.ndarray) -> _Named:
+def clock_features(time: np.ndarray) -> _Named:
     """Yield where each time lies in the hour, the day and New York's week."""
     minute = time // _MINUTE_NS % _DAY_MINUTES
     for period in (5, 15, 30, 60):
@@ -55,7 +55,7 @@ def clock_clues(time: np.ndarray) -> _Named:
     yield "futures_reopen", after(*_FUTURES_REOPEN) * (weekday == 6)
 
 
-def season_clues(
+def season_features(
     time: np.ndarray, sizes: np.ndarray, level: np.ndarray, count: int, ahead_ns: int
 ) -> _Named:
     """Yield how far ranges beat their recent level at this time in the past.
