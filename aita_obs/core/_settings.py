@@ -10,6 +10,8 @@ from typing import Any, Self, cast
 
 from aita_obs.core._errors import InputError, choose
 
+_SIZE_REMEDY = "For 33% of equity, pass 0.33."
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -169,24 +171,63 @@ class Settings:
         "Leave once the price is this far against the entry.",
         positive=True,
     )
-    take_profit_bps: float | None = _causal(
-        None, float, "Leave once the price is this far in favour.", positive=True
+    stop_fill: str = _causal(
+        "close",
+        str,
+        "Where a stop fills: at its bar's close, or at its level, which flatters it.",
+        choices=("close", "level"),
     )
+    take_profit_bps: float | None = _causal(
+        None, float, "Leave once the price passes this far in favour.", positive=True
+    )
+    entry: str = _causal(
+        "market", str, "The order that opens a position.", choices=("market", "limit")
+    )
+    exit_order: str = _causal(
+        "market",
+        str,
+        "The order that closes a position whose time is up.",
+        choices=("market", "limit"),
+    )
+    limit_offset_bps: float = _causal(
+        0.0,
+        float,
+        "How far from the last close a limit is set, in the order's favour.",
+        least=-5000,
+        most=5000,
+    )
+    limit_bars: int = _causal(1, int, "Bars for which a limit order rests.", least=1)
     delay_bars: int = _causal(0, int, "Extra bars between signal and fill.", least=0)
     size: float = _setting(
         0.3333,
         float,
-        "Stake, as a fraction of equity.",
+        "Stake, as a fraction of equity; at most max_gross.",
         positive=True,
-        most=1,
-        remedy="For 33% of equity, pass 0.33.",
+        remedy=_SIZE_REMEDY,
+    )
+    max_gross: float = _setting(
+        1.0,
+        float,
+        "Limit on all positions together, long or short, as a multiple of equity.",
+        positive=True,
+    )
+    target_volatility_pct: float | None = _causal(
+        None,
+        float,
+        "Size each stake to this annualised volatility of equity, up to size.",
+        positive=True,
     )
     cash: float = _setting(
         1500.0, float, "Starting cash, in the quote currency.", positive=True
     )
 
     fee_bps: float = _setting(
-        8.0, float, "Fee on each fill's notional; negative for a rebate."
+        8.0, float, "Fee on the notional of each fill that takes liquidity."
+    )
+    maker_fee_bps: float | None = _causal(
+        None,
+        float,
+        "Fee on a resting order's fill; negative for a rebate. By default, fee_bps.",
     )
     fee_per_order: float = _causal(
         0.0, float, "Fixed fee on each fill, in the quote currency.", least=0
@@ -241,6 +282,12 @@ class Settings:
             raise InputError(
                 f"min_scores ({self.min_scores}) exceeds threshold_scores "
                 f"({self.threshold_scores}), so no threshold could be set. Lower it."
+            )
+        # The default stake simply shrinks to fit a smaller limit.
+        if self.size > self.max_gross and self.size != _DEFAULTS["size"]:
+            raise InputError(
+                f"size must be at most max_gross ({self.max_gross:g}), got "
+                f"{self.size:g}. {_SIZE_REMEDY} For leverage, raise max_gross."
             )
         self._refuse_what_would_be_ignored()
 

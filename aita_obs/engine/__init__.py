@@ -1,8 +1,8 @@
-"""Fills, costs, accounting and metrics: arrays in, arrays out."""
+"""Orders, fill rules, the account and metrics: arrays in, arrays out."""
 
-from aita_obs.engine._benchmark import buy_and_hold, buy_and_hold_profits
-from aita_obs.engine._grid import account_many, describe_runs
-from aita_obs.engine._ledger import Ledger, account
+from aita_obs.engine._benchmark import buy_and_hold
+from aita_obs.engine._kernel import advance
+from aita_obs.engine._market import CLOSE, OPEN, Instrument, MarketArrays, clock_of
 from aita_obs.engine._metrics import (
     RELIABLE_DAYS,
     Period,
@@ -10,33 +10,55 @@ from aita_obs.engine._metrics import (
     measure,
     sharpe,
 )
-from aita_obs.engine._plan import REASONS, TRADE, orders, plan_trades
-from aita_obs.engine._settle import BOOKING
-from aita_obs.engine._survey import STATS
-from aita_obs.engine._tape import Tape
-from aita_obs.engine._terms import BPS, EXIT_SETTINGS, TERM_SETTINGS, Terms
+from aita_obs.engine._orders import ORDER, merge_orders, signal_orders, weight_orders
+from aita_obs.engine._rules import (
+    BPS,
+    MONEY_SETTINGS,
+    TIMING_SETTINGS,
+    changed,
+    rules_of,
+    without_costs,
+)
+from aita_obs.engine._runs import (
+    Ledger,
+    gross_accounts,
+    run_many,
+    run_one,
+    trades_of_many,
+)
+from aita_obs.engine._state import ACCOUNT, REASONS, Logs, State, joined
 
 __all__ = [
-    "BOOKING",
+    "ACCOUNT",
     "BPS",
-    "EXIT_SETTINGS",
+    "CLOSE",
+    "MONEY_SETTINGS",
+    "OPEN",
+    "ORDER",
     "REASONS",
     "RELIABLE_DAYS",
-    "STATS",
-    "TERM_SETTINGS",
-    "TRADE",
+    "TIMING_SETTINGS",
+    "Instrument",
     "Ledger",
+    "Logs",
+    "MarketArrays",
     "Period",
-    "Tape",
-    "Terms",
-    "account",
-    "account_many",
+    "State",
+    "advance",
     "buy_and_hold",
-    "buy_and_hold_profits",
+    "changed",
+    "clock_of",
     "daily_returns",
-    "describe_runs",
+    "gross_accounts",
+    "joined",
     "measure",
-    "orders",
-    "plan_trades",
+    "merge_orders",
+    "rules_of",
+    "run_many",
+    "run_one",
     "sharpe",
+    "signal_orders",
+    "trades_of_many",
+    "weight_orders",
+    "without_costs",
 ]

@@ -1,56 +1,58 @@
-"""Buy-and-hold."""
+"""Buy-and-hold: one long order for each instrument, through the same kernel."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from aita_obs.core import Settings
-from aita_obs.engine._grid import final_equities
-from aita_obs.engine._ledger import account
+from aita_obs.engine._market import Instrument, MarketArrays
 from aita_obs.engine._metrics import Period
-from aita_obs.engine._plan import END_OF_DATA, TRADE
-from aita_obs.engine._tape import Tape
-from aita_obs.engine._terms import Terms
+from aita_obs.engine._orders import ORDER, merge_orders
+from aita_obs.engine._rules import COSTS, NO_LIMIT, RULES, changed
+from aita_obs.engine._runs import run_many
 
 
 def buy_and_hold(
-    tape: Tape, period: Period, settings: Settings, size: float
+    market: MarketArrays,
+    instruments: Sequence[Instrument],
+    period: Period,
+    rules: np.ndarray,
+    marked: bool = True,
 ) -> np.ndarray:
-    """Return equity at each close, for `size` of the cash held over `period`.
+    """Return the equity of holding `size` of the cash, for each record of `rules`.
 
-    Under `causal` it is one long trade that pays the strategy's costs. Under the paper
-    protocols it is the paper's sum of daily returns, which pays none.
+    It has a column for each close or, unless `marked`, for the last alone. Instruments
+    get equal parts, each bought at its first possible fill, with the strategy's costs.
+    Under the paper protocols it is the paper's sum of daily returns, which pays none.
     """
-    if not settings.causal:
-        return np.asarray(settings.cash * (1 + size * _paper_gain(tape.close, period)))
-    terms = Terms.of(settings)._replace(size=size)
-    return account(tape, _one_trade(tape, period), terms).equity
+    if rules["sizes_before_costs"].any():
+        gain = _paper_gain(market, period)[None if marked else -1 :]
+        return np.asarray(rules["cash"][:, None] * (1 + np.outer(rules["size"], gain)))
+    orders = []
+    for instrument, bar in zip(instruments, period.first_bars, strict=True):
+        order = np.zeros(int(instrument.first + bar < len(instrument.bars)), ORDER)
+        order["bar"], order["weight"] = instrument.first + bar, 1 / len(instruments)
+        orders.append(order)
+    held = changed(
+        np.zeros(len(rules), RULES),
+        **{name: rules[name] for name in (*COSTS, "cash", "size")},
+        **dict.fromkeys(
+            ("max_gross", "target_volatility", "stop_loss", "take_profit"), np.inf
+        ),
+        hold_bars=NO_LIMIT,
+        buys_and_holds=True,
+    )
+    steps = np.arange(len(market.time) if marked else 0)
+    merged = merge_orders(market, instruments, orders)
+    accounts, equity = run_many(market, merged, held, steps)
+    return equity if marked else accounts["cash"][:, None]
 
 
-def buy_and_hold_profits(
-    tape: Tape, period: Period, runs: np.ndarray, causal: bool
-) -> np.ndarray:
-    """Return what `buy_and_hold` makes on the terms of each `RUN`."""
-    if causal:
-        equity = final_equities(tape, _one_trade(tape, period), runs)
-    else:
-        equity = runs["cash"] * (1 + runs["size"] * _paper_gain(tape.close, period)[-1])
-    return np.asarray(equity - runs["cash"])
-
-
-def _paper_gain(close: np.ndarray, period: Period) -> np.ndarray:
+def _paper_gain(market: MarketArrays, period: Period) -> np.ndarray:
+    close = market.ratio[:, 1:] if market.is_pair else market.close
     day_ends = close[period.day_ends]
-    day_starts = np.append(close[period.first_bar], day_ends[:-1])
-    days_before = np.append(0, np.cumsum(day_ends / day_starts - 1))
+    day_starts = np.vstack([close[period.first_step], day_ends[:-1]])
+    days_before = np.append(0, np.cumsum((day_ends / day_starts - 1).mean(axis=1)))
     day = np.repeat(np.arange(len(day_ends)), np.diff(period.day_ends, prepend=-1))
-    gain: np.ndarray = days_before[day] + close / day_starts[day] - 1
-    gain[: period.first_bar] = 0
+    gain: np.ndarray = days_before[day] + (close / day_starts[day] - 1).mean(axis=1)
+    gain[: period.first_step] = 0
     return gain
-
-
-def _one_trade(tape: Tape, period: Period) -> np.ndarray:
-    trade = np.zeros(1, TRADE)
-    trade["entry_bar"], trade["entry_late"] = period.first_bar, tape.late
-    trade["exit_bar"], trade["exit_late"] = len(tape.close) - 1, 1
-    trade["entry_price"] = tape.fill[period.first_bar]
-    trade["exit_price"] = tape.close[-1]
-    trade["side"], trade["reason"] = 1, END_OF_DATA
-    return trade

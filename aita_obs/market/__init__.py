@@ -2,7 +2,7 @@
 
 from aita_obs.market._about import About, BarMetadata
 from aita_obs.market._bars import BAR_COLUMNS, Bars, is_users_column
-from aita_obs.market._funding import FUNDING_RATE
+from aita_obs.market._funding import FUNDING_RATE, carried_forward
 from aita_obs.market._growing import Growing
 from aita_obs.market._interval import DAY_NS, MINUTE_NS, parse_interval, show_interval
 from aita_obs.market._trading_day import TradingDays, trading_days
@@ -41,6 +41,7 @@ __all__ = [
     "StreamValidator",
     "TradingDays",
     "Universe",
+    "carried_forward",
     "describe",
     "is_users_column",
     "load",

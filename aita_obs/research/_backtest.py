@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from aita_obs.core import Progress, Settings, no_progress
+from aita_obs.research._market import Market
 from aita_obs.research._models import build_model
 from aita_obs.research._result import Result
-from aita_obs.research._scored import Scored
+from aita_obs.research._scored_market import ScoredMarket, score_one
+from aita_obs.research._scoring import flags_under
 from aita_obs.research._trade import trade
-from aita_obs.research._window import Window
 
 
 def backtest(
@@ -18,6 +19,8 @@ def backtest(
     features: Any = None,
     other: Any = None,
     settings: Settings | None = None,
+    jobs: int | None = None,
+    scheduler: Any = None,
     progress: Progress = no_progress,
     **changes: Any,
 ) -> Result:
@@ -25,8 +28,8 @@ def backtest(
 
     Parameters
     ----------
-    market : DataFrame or path
-        A bar table. It goes through the checks of `load`.
+    market : DataFrame, path, Universe or Pair
+        A bar table goes through the checks of `load`.
     model : str, estimator, Series or function
         A name such as "KNN", "LR:POT" or "vote:EC+KNN+LOF"; what `detector`,
         `predictor`, `ensemble`, `positions` or `forecast` returns; or a PyOD or
@@ -39,6 +42,8 @@ def backtest(
     other : DataFrame or path, optional
         A second listing of the same asset, for a predictor.
     settings : Settings, optional
+    jobs, scheduler : optional
+        Local processes, or the address of a Dask scheduler, to score on.
     progress : callable, optional
         Called with a task's name, the steps done and the steps in all.
     **changes
@@ -46,14 +51,22 @@ def backtest(
     """
     settings = (settings or Settings()).updated(**changes)
     built = build_model(model, features, other, settings)
-    window = Window.of(market, settings)
-    scored = Scored.of(built.bind(window.bars, settings), window, progress)
+    traded = Market.of(market, settings)
+    # Many instruments' folds would fill the memory, and only their flags are needed.
+    reduce = flags_under({built.name: settings}) if traded.is_universe else None
+    workers = {"jobs": jobs, "scheduler": scheduler}
+    scored = score_one(built, traded, settings, progress, reduce=reduce, **workers)
     return result_of(scored, settings)
 
 
-def result_of(scored: Scored, settings: Settings) -> Result:
+def result_of(scored: ScoredMarket, settings: Settings) -> Result:
     """Finish the backtest of a built model that is already scored."""
-    result = trade(scored, settings)
+    return with_short_side(trade(scored, settings), scored)
+
+
+def with_short_side(result: Result, scored: ScoredMarket) -> Result:
+    """For a score that predicts falls, add the summary of its flags traded short."""
+    settings = result.settings
     if (
         scored.model.predicts_falls
         and settings.direction != "short"

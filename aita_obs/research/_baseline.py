@@ -4,8 +4,9 @@ import numpy as np
 
 from aita_obs.core import Progress, no_progress
 from aita_obs.market import Bars
+from aita_obs.research._market import Market
 from aita_obs.research._scored import Scored
-from aita_obs.research._window import Window
+from aita_obs.research._scored_market import ScoredMarket
 from aita_obs.signals import BoundModel, FoldScores, Scorer
 
 BASELINE = "largest moves"
@@ -18,9 +19,10 @@ class _LargestMoves(Scorer):
         return [FoldScores.of(first, sizes[first:], sizes[:first])]
 
 
-def largest_moves(window: Window) -> Scored:
+def largest_moves(market: Market) -> ScoredMarket:
     """Score each bar by the size of its own return."""
     model = BoundModel(
         BASELINE, _LargestMoves(), recipe={"python_only": ["the baseline"]}
     )
-    return Scored.of(model, window, no_progress)
+    scored = [Scored.of(model, window, no_progress) for window in market.windows]
+    return ScoredMarket(market, scored)

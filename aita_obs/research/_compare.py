@@ -9,14 +9,15 @@ from aita_obs.core import InputError, Progress, Settings, choose, no_progress
 from aita_obs.reporting import Files, Reportable
 from aita_obs.reporting.document import Chart, Document
 from aita_obs.research._baseline import largest_moves
+from aita_obs.research._market import Market
 from aita_obs.research._models import build_models
 from aita_obs.research._recipe import with_given
 from aita_obs.research._record import run_record
 from aita_obs.research._result import Result
-from aita_obs.research._scored import Scored
-from aita_obs.research._scoring import flags_under, score_models
+from aita_obs.research._scored_market import ScoredMarket, score_market
+from aita_obs.research._scoring import flags_under
+from aita_obs.research._strategy import Strategy
 from aita_obs.research._trade import trade
-from aita_obs.research._window import Window
 from aita_obs.research.backtesting import run_tables, summary_rows, tearsheet
 from aita_obs.research.comparing import ComparisonData, describe, equity_chart
 from aita_obs.signals import recipe_of
@@ -82,10 +83,10 @@ def compare(
     for name, percentile in (percentiles or {}).items():
         chosen = name if name in own else choose("model in percentiles", name, own)
         own[chosen] = settings.updated(percentile=percentile)
-    window = Window.of(market, settings)
-    found = score_models(
+    traded = Market.of(market, settings)
+    found = score_market(
         named,
-        window,
+        traded,
         settings,
         progress,
         reduce=flags_under(own),
@@ -106,30 +107,32 @@ def compare(
         settings = settings.updated(threshold="percentile")
     if settings.direction == "sign":
         settings = settings.updated(direction=Settings.direction)
-    baseline = trade(largest_moves(window), settings, ready)
+    baseline = trade(largest_moves(traded), settings, ready)
     return Comparison(results, failed, baseline, recipe)
 
 
 def _trade_together(
-    found: dict[str, Scored | Exception], own: Mapping[str, Settings]
-) -> tuple[dict[str, Result], dict[str, str], int]:
-    """Return the results, why each other model failed, and the latest warm-up."""
+    found: dict[str, ScoredMarket | Exception], own: Mapping[str, Settings]
+) -> tuple[dict[str, Result], dict[str, str], list[int]]:
+    """Return the results, why the others failed, and each instrument's warm-up."""
     errors = {name: e for name, e in found.items() if isinstance(e, Exception)}
-    results, ready = {}, 0
+    results, warm_ups = {}, []
     for name, scored in found.items():
-        if isinstance(scored, Scored):
-            level = scored.flags(own[name]).level
+        if isinstance(scored, ScoredMarket):
             try:
-                scored.first_fill(level, own[name])
+                strategy = Strategy.of(scored, own[name])
             except InputError as error:
                 errors[name] = error
             else:
-                waits = own[name].causal and scored.weights is None
-                ready = max(ready, int(np.isnan(level).argmin()) * waits)
+                waits = own[name].causal and not strategy.follows_weights
+                firsts = [each.has_threshold.argmax() for each in strategy.decisions]
+                warm_ups.append([int(first) * waits for first in firsts])
+    ready = [max(each) for each in zip(*warm_ups, strict=True)]
     for name in [name for name in found if name not in errors]:
         try:
             # Each model's flags make room for its curves.
-            results[name] = trade(cast(Scored, found.pop(name)), own[name], ready)
+            scored = cast(ScoredMarket, found.pop(name))
+            results[name] = trade(scored, own[name], ready)
         except InputError as error:
             errors[name] = error
     if not results:

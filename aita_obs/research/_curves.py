@@ -7,13 +7,15 @@ import pandas as pd
 
 from aita_obs.signals import Flags
 
+_FROM_FLAGS = ("normalised", "threshold")
+
 
 class Curves(Mapping[str, pd.Series]):
     """The curves that `BacktestData` names, each made when it is asked for.
 
     Parameters
     ----------
-    flags : Flags
+    flags : PackedFlags, optional
         Gives `score`, `normalised` and `threshold`.
     shared : mapping of str to array
         Curves that other runs on these bars hold too.
@@ -24,17 +26,18 @@ class Curves(Mapping[str, pd.Series]):
     def __init__(
         self,
         index: pd.DatetimeIndex,
-        flags: Flags,
+        flags: "PackedFlags | None",
         shared: Mapping[str, np.ndarray],
         own: Mapping[str, np.ndarray],
     ) -> None:
         # A table, so that pandas copies a curve before a user's change reaches it.
-        self._whole = pd.DataFrame({"score": flags.scores, **shared}, index, copy=False)
-        self._flags = PackedFlags(flags)
+        scores = {"score": flags.scores} if flags else {}
+        self._whole = pd.DataFrame(scores | dict(shared), index, copy=False)
+        self._flags = flags
         self._steps = {name: _Steps(values) for name, values in own.items()}
 
     def __getitem__(self, name: str) -> pd.Series:
-        if name in ("normalised", "threshold"):
+        if self._flags and name in _FROM_FLAGS:
             flags = self._flags.whole()
             values = flags.normalise(
                 flags.level if name == "threshold" else flags.compared
@@ -46,7 +49,7 @@ class Curves(Mapping[str, pd.Series]):
         return pd.Series(values, self._whole.index, name=name, copy=False)
 
     def __iter__(self) -> Iterator[str]:
-        return iter([*self._whole, "normalised", "threshold", *self._steps])
+        return iter([*self._whole, *(_FROM_FLAGS if self._flags else ()), *self._steps])
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -56,12 +59,12 @@ class PackedFlags:
     """`Flags` in a third of the room, since levels and bounds seldom move."""
 
     def __init__(self, flags: Flags) -> None:
-        self._scores, self._by_size = flags.scores, flags.by_size
+        self.scores, self._by_size = flags.scores, flags.by_size
         self._steps = [_Steps(row) for row in (flags.level, flags.low, flags.high)]
 
     def whole(self) -> Flags:
         level, low, high = (steps.whole() for steps in self._steps)
-        return Flags(self._scores, level, low, high, self._by_size)
+        return Flags(self.scores, level, low, high, self._by_size)
 
 
 class _Steps:

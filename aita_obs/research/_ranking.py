@@ -43,7 +43,7 @@ def _behind_best(runs: list[BacktestData]) -> list[bool]:
 def _block_errors(run: BacktestData) -> np.ndarray:
     """Return each block's share of the error in the run's edge."""
     returns = run.trades["return_bps"].to_numpy()
-    bars = run.curves["close"].index
+    bars = run.clock
     blocks = bars.searchsorted(run.trades["entry_time"]) // _BLOCK_BARS
     shares = (returns - run.summary["edge_bps"]) / max(len(returns), 1)
     return np.bincount(blocks, shares, len(bars) // _BLOCK_BARS + 1)
@@ -51,8 +51,12 @@ def _block_errors(run: BacktestData) -> np.ndarray:
 
 def overlap(runs: Mapping[str, BacktestData]) -> pd.DataFrame:
     """Return the Jaccard index of each pair's flagged bars; NaN if neither has any."""
-    flagged = np.array([run.curves["flagged"] for run in runs.values()])
+    flagged = np.array([_flags_of(run) for run in runs.values()])
     flagged = flagged[:, flagged.any(axis=0)].astype(np.float64)
     both = pd.DataFrame(flagged @ flagged.T, list(runs), list(runs))
     counts = flagged.sum(axis=1)
     return both / (counts[:, None] + counts - both)
+
+
+def _flags_of(run: BacktestData) -> np.ndarray:
+    return np.concatenate([each.curves["flagged"] for each in run.instruments])

@@ -1,6 +1,6 @@
-"""From scores to a result."""
+"""From a strategy and its ledger to a result."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,100 +8,105 @@ import pandas as pd
 
 from aita_obs.core import Settings
 from aita_obs.engine import (
-    BPS,
-    REASONS,
     RELIABLE_DAYS,
     Ledger,
     Period,
-    Terms,
-    account,
     daily_returns,
     measure,
-    plan_trades,
+    run_one,
+    without_costs,
 )
 from aita_obs.research._curves import Curves
+from aita_obs.research._market import Market
 from aita_obs.research._notes import charged, run_notes
 from aita_obs.research._result import Result
-from aita_obs.research._scored import Scored
-from aita_obs.signals import sides
+from aita_obs.research._scored_market import ScoredMarket
+from aita_obs.research._strategy import Strategy, refuse_unknown_funding
+from aita_obs.research.backtesting import InstrumentData, by_instrument, trade_table
 
 
-def trade(scored: Scored, settings: Settings, ready: int = 0) -> Result:
-    """Trade the scores, taking no signal before traded bar `ready`."""
-    window, tape = scored.window, scored.window.tape
-    flags = scored.flags(settings)
-    first_fill = scored.first_fill(flags.level, settings, ready)
-    period = Period.of(window.bars, window.first, first_fill)
-    flagged = flags.flagged
-    flagged[:ready] = False
-    signals = sides(window.bars, window.first, settings, flags.scores) * flagged
+def trade(
+    scored: ScoredMarket, settings: Settings, ready: Sequence[int] | None = None
+) -> Result:
+    """Trade the scores, with no signal before each instrument's traded bar `ready`."""
+    strategy = Strategy.of(scored, settings, ready)
+    return result_from(strategy, strategy.run())
 
-    planned, terms = plan_trades(tape, signals, settings), Terms.of(settings)
-    gross, net = account(tape, planned, terms.gross()), account(tape, planned, terms)
-    benchmark = window.held(period, settings, 1.0)
-    stake_benchmark = window.held(period, settings, settings.size)
 
-    cash, day_ends = settings.cash, period.day_ends
-    figures = measure(gross.stats, net.stats, net.equity[day_ends], cash, period)
+def result_from(strategy: Strategy, net: Ledger) -> Result:
+    """Set the same run without costs, and buy-and-hold, beside a strategy's ledger."""
+    scored, market, period = strategy.scored, strategy.market, strategy.period
+    settings, cash, day_ends = (
+        strategy.settings,
+        strategy.settings.cash,
+        period.day_ends,
+    )
+    if net.account["unknown_funding"]:
+        refuse_unknown_funding(market)
+    gross = run_one(market.arrays, strategy.orders, without_costs(strategy.rules))
+    benchmarks = {
+        "benchmark": market.held(period, settings, 1.0),
+        "stake_benchmark": market.held(period, settings, settings.size),
+    }
+    figures = measure(gross.account, net.account, net.equity[day_ends], cash, period)
     summary = summarise(
         scored,
         settings,
         period,
-        {key: np.asarray(value).item() for key, value in figures.items()},
-        flagged_pct=float(100 * flagged.sum() / np.isfinite(flags.level[ready:]).sum()),
-        buy_hold_profit=float(benchmark[-1] - cash),
-        buy_hold_stake_profit=float(stake_benchmark[-1] - cash),
+        {key: _plain(value) for key, value in figures.items()},
+        flagged_pct=_flagged_pct(strategy),
+        buy_hold_profit=float(benchmarks["benchmark"][-1] - cash),
+        buy_hold_stake_profit=float(benchmarks["stake_benchmark"][-1] - cash),
     )
-    shared = {
-        "close": tape.close,
-        "benchmark": benchmark,
-        "stake_benchmark": stake_benchmark,
-    }
-    own = {
-        "flagged": flagged,
-        "signal": signals,
-        "equity": net.equity,
-        "gross_equity": gross.equity,
-    }
+    equities = {"equity": net.equity, "gross_equity": gross.equity}
+    if market.is_universe:
+        curves = Curves(market.index, None, benchmarks, equities)
+        instruments = _instruments(strategy, {}, {})
+    else:
+        instruments = _instruments(strategy, benchmarks, equities)
+        curves = instruments[0].curves
     dates = pd.DatetimeIndex(period.dates.astype("M8[ns]"), name="date")
-    recipe = dict(scored.model.recipe)
-    if np.isfinite(flags.level[:ready]).any():
-        later = "the longer warm-up of a comparison"
-        recipe["python_only"] = [*recipe.get("python_only", ()), later]
+    held = benchmarks["benchmark"][day_ends]
     return Result(
         summary=summary,
-        curves=Curves(window.traded.index, flags, shared, own),
-        trades=_trade_list(net, window.traded.index),
+        curves=curves,
+        instruments=instruments,
+        metadata=market.metadata,
+        is_universe=market.is_universe,
+        traded_names=market.traded_names,
+        fill_records=net.fills,
+        trade_records=net.trades,
+        trades=trade_table(net.trades, market.index, [w.name for w in market.windows]),
+        by_instrument=by_instrument(instruments, period, gross, net),
         returns=pd.Series(daily_returns(net.equity[day_ends], cash), dates),
-        benchmark_returns=pd.Series(daily_returns(benchmark[day_ends], cash), dates),
+        benchmark_returns=pd.Series(daily_returns(held, cash), dates),
         settings=settings,
-        bars=window.bars,
-        recipe=recipe,
-        feature_source=scored.model.features,
+        recipe=_recipe(strategy),
         features=scored.features,
-        charged=charged(tape, settings),
-        notes=run_notes(scored, flags, net),
+        charged=charged(market, settings),
+        notes=run_notes(strategy, net),
     )
 
 
 def summarise(
-    scored: Scored,
+    scored: ScoredMarket,
     settings: Settings,
     period: Period,
     figures: Mapping[str, Any],
     **more: Any,
 ) -> dict[str, Any]:
     """Return every summary key. The figures may be numbers, or arrays over runs."""
-    traded = scored.window.traded
+    market: Market = scored.market
+    time, zone = market.arrays.time, market.metadata.zone
     verdict = False if scored.model.verified else None
     return {
         "model": scored.model.name,
         "protocol": settings.protocol,
         "uses_future": verdict if settings.causal else True,
-        "simulated": traded.about.simulated,
-        "start": pd.Timestamp(traded.time[0], tz="UTC"),
-        "end": pd.Timestamp(traded.time[-1], tz="UTC"),
-        "bars": len(traded),
+        "simulated": market.metadata.simulated,
+        "start": pd.Timestamp(time[0], tz=zone),
+        "end": pd.Timestamp(time[-1], tz=zone),
+        "bars": len(time),
         **figures,
         **more,
         "periods_per_year": period.periods_per_year,
@@ -109,20 +114,40 @@ def summarise(
     }
 
 
-def _trade_list(ledger: Ledger, index: pd.DatetimeIndex) -> pd.DataFrame:
-    trades, bookings = ledger.trades, ledger.bookings
-    move = trades["exit_price"] / trades["entry_price"] - 1
-    return pd.DataFrame(
-        {
-            "entry_time": index[trades["entry_bar"]],
-            "exit_time": index[trades["exit_bar"]],
-            "side": trades["side"].astype(np.int64),
-            "entry_price": trades["entry_price"],
-            "exit_price": trades["exit_price"],
-            "units": bookings["units"],
-            "return_bps": trades["side"] * move / BPS,
-            "costs_paid": bookings["costs"],
-            "net_profit": bookings["net_profit"],
-            "exit_reason": pd.Index(REASONS)[trades["reason"]],
-        }
-    )
+def _plain(figure: np.ndarray) -> Any:
+    # Two equal summaries compare equal only if their NaNs are one object.
+    return np.nan if np.isnan(figure) else np.asarray(figure).item()
+
+
+def _flagged_pct(strategy: Strategy) -> float:
+    pairs = zip(strategy.decisions, strategy.ready, strict=True)
+    judged = sum(np.count_nonzero(each.has_threshold[ready:]) for each, ready in pairs)
+    flagged = sum(np.count_nonzero(each.flagged) for each in strategy.decisions)
+    return float(100 * flagged / judged) if judged else np.nan
+
+
+def _instruments(
+    strategy: Strategy, shared: Mapping[str, np.ndarray], own: Mapping[str, np.ndarray]
+) -> list[InstrumentData]:
+    """Give each instrument its curves, with the account's too if it is the only one."""
+    instruments = []
+    for scored, decided in zip(
+        strategy.scored.instruments, strategy.decisions, strict=True
+    ):
+        window, signals = scored.window, np.sign(decided.wanted).astype(np.int8)
+        steps = {"flagged": decided.flagged, "signal": signals, **own}
+        if strategy.follows_weights:
+            steps["weight"] = decided.wanted.astype(np.float64)
+        close = {"close": window.traded.close}
+        curves = Curves(window.traded.index, decided.flags, close | dict(shared), steps)
+        instruments.append(InstrumentData(window, curves, scored.model.features))
+    return instruments
+
+
+def _recipe(strategy: Strategy) -> dict[str, Any]:
+    recipe = dict(strategy.scored.model.recipe)
+    pairs = zip(strategy.decisions, strategy.ready, strict=True)
+    if any(each.has_threshold[:ready].any() for each, ready in pairs):
+        later = "the longer warm-up of a comparison"
+        recipe["python_only"] = [*recipe.get("python_only", ()), later]
+    return recipe

@@ -1,4 +1,4 @@
-"""A result as a vectorbt Portfolio."""
+"""A backtest as a vectorbt Portfolio."""
 
 from typing import Any
 
@@ -12,8 +12,7 @@ from aita_obs.research.backtesting import BacktestData
 def to_portfolio(result: BacktestData) -> Any:
     """Return a Portfolio with the result's fills, whose `value()` is its equity.
 
-    All costs appear as fees. vectorbt charges nothing between orders, so carry is paid
-    with them, and what has accrued is taken off the close that values the position.
+    Each fill's cost is its order's fee. Several instruments share their cash.
     """
     try:
         import vectorbt
@@ -23,47 +22,43 @@ def to_portfolio(result: BacktestData) -> Any:
             "to_vectorbt needs vectorbt. Install it with: "
             "pip install 'aita-obs[vectorbt]'"
         ) from None
-    trades, close = result.trades, result.curves["close"]
-    bars = np.column_stack(
-        [close.index.get_indexer(trades[end]) for end in ("entry_time", "exit_time")]
-    )
-    entry_fees, marks = _entry_fees_and_marks(result, bars)
-    orders = np.zeros((len(trades), 2), order_dt)
-    orders["id"] = np.arange(orders.size).reshape(orders.shape)
-    orders["idx"], orders["size"] = bars, trades[["units"]]
-    orders["price"] = trades[["entry_price", "exit_price"]]
-    orders["fees"] = np.column_stack([entry_fees, trades["costs_paid"] - entry_fees])
-    buys = np.outer(trades["side"], [1, -1]) > 0
-    orders["side"] = np.where(buys, OrderSide.Buy, OrderSide.Sell)
-    valued = pd.Series(marks, close.index, name=result.summary["model"])
-    interval = pd.Timedelta(result.bars.about.interval_ns)
+    fills, closes = result.fill_records, result.traded_closes()
+    orders = np.zeros(len(fills), order_dt)
+    orders["id"], orders["col"] = np.arange(len(fills)), fills["instrument"]
+    orders["idx"], orders["size"] = fills["step"], fills["units"]
+    orders["price"] = fills["price"]
+    orders["fees"] = fills["cost"] + fills["holding_costs"] + fills["late_funding"]
+    orders["side"] = np.where(fills["side"] > 0, OrderSide.Buy, OrderSide.Sell)
+    if fills["holding_costs"].any():
+        closes = _less_accrued_costs(result, closes, orders["fees"])
+    shared = closes.shape[1] > 1
+    valued = closes if shared else closes.iloc[:, 0].rename(result.summary["model"])
+    interval = pd.Timedelta(result.metadata.interval_ns)
     # The simulators place one order a bar, where a reversal or a stop needs more.
     return vectorbt.Portfolio(
-        vectorbt.ArrayWrapper.from_obj(valued, freq=interval),
+        vectorbt.ArrayWrapper.from_obj(valued, freq=interval, group_by=shared or None),
         valued,
-        orders.ravel(),
+        orders,
         np.empty(0, log_dt),
         init_cash=result.settings.cash,
-        cash_sharing=False,
+        cash_sharing=shared,
     )
 
 
-def _entry_fees_and_marks(
-    result: BacktestData, bars: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Read, from the equity while each trade is open, what it has paid so far."""
-    trades, equity = result.trades, result.equity.to_numpy()
-    marks = result.curves["close"].to_numpy(copy=True)
-    position = (trades["side"] * trades["units"]).to_numpy()
-    # A trade that no close sees has no say in the equity: it pays half at each end.
-    fees = trades["costs_paid"].to_numpy() / 2
-    price, profit = trades["entry_price"].to_numpy(), trades["net_profit"].to_numpy()
-    before = np.cumsum([result.settings.cash, *profit])
-    for n, (entry, leave) in enumerate(bars):
-        if entry < leave:
-            held = slice(entry, leave)
-            paid = before[n] + position[n] * (marks[held] - price[n]) - equity[held]
-            fees[n] = paid[0]
-            if result.settings.carry_bps_per_day:
-                marks[held] -= (paid - paid[0]) / position[n]
-    return fees, marks
+def _less_accrued_costs(
+    result: BacktestData, closes: pd.DataFrame, fees: np.ndarray
+) -> pd.DataFrame:
+    """Take the carry and funding that no order has paid yet off the closes.
+
+    vectorbt charges nothing between orders. What has accrued by a close is the gap
+    between the value that the fills leave and the equity, and the positions share it.
+    """
+    fills, units = result.fill_records, result.units_held()
+    spent = fills["side"] * fills["units"] * fills["price"] + fees
+    cash = (
+        result.settings.cash - np.bincount(fills["step"], spent, len(closes)).cumsum()
+    )
+    values = units * closes
+    accrued = cash + values.sum(axis=1) - result.equity
+    share = (accrued / values.abs().sum(axis=1)).where(values.any(axis=1), 0)
+    return closes * (1 - np.sign(units).mul(share, axis=0))

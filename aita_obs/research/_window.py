@@ -1,4 +1,4 @@
-"""The bars that a run sees, and those that it trades."""
+"""The bars of one instrument that a run sees, and those that it trades."""
 
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -6,21 +6,18 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from aita_obs.core import Settings, TooLittleData
-from aita_obs.engine import Period, Tape, Terms, buy_and_hold
+from aita_obs.engine import Instrument
 from aita_obs.market import Bars, load
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
-class Window:
+class Window(Instrument):
     """Bars up to `end`. Those before position `first` only train the model."""
 
-    bars: Bars
-    first: int
+    name: str = ""
 
     @classmethod
     def of(cls, market: Any, settings: Settings) -> "Window":
@@ -28,8 +25,10 @@ class Window:
         return cls.over(Bars.of(load(market), settings), settings)
 
     @classmethod
-    def over(cls, bars: Bars, settings: Settings) -> "Window":
-        """Cut checked bars to `start` and `end`."""
+    def over(
+        cls, bars: Bars, settings: Settings, legs: tuple[Bars, ...] = (), **facts: Any
+    ) -> "Window":
+        """Cut checked bars, and a pair's `legs` with them, to `start` and `end`."""
         settings = settings.in_zone(bars.about.zone)
         first = _bars_before(bars, settings.start) if settings.start else 0
         last = _bars_before(bars, settings.end) if settings.end else len(bars)
@@ -40,7 +39,9 @@ class Window:
                 f"{oldest} to {newest}. Choose dates inside that range."
             )
         unseen = 0 if settings.causal else first
-        return cls(bars[unseen:last], first - unseen)
+        cut, *cut_legs = (each[unseen:last] for each in (bars, *legs))
+        facts = {"name": bars.about.source} | facts
+        return cls(cut, first - unseen, legs=tuple(cut_legs), **facts)
 
     def __len__(self) -> int:
         return len(self.bars) - self.first
@@ -48,21 +49,6 @@ class Window:
     @cached_property
     def traded(self) -> Bars:
         return self.bars[self.first :]
-
-    @cached_property
-    def tape(self) -> Tape:
-        return Tape.of(self.bars, self.first)
-
-    def held(self, period: Period, settings: Settings, size: float) -> np.ndarray:
-        """Return buy-and-hold's equity, which the runs of a comparison share."""
-        key = (period.first_bar, Terms.of(settings), settings.causal, size)
-        if key not in self._held:
-            self._held[key] = buy_and_hold(self.tape, period, settings, size)
-        return self._held[key]
-
-    @cached_property
-    def _held(self) -> dict[Any, np.ndarray]:
-        return {}
 
 
 def _bars_before(bars: Bars, time: datetime) -> int:

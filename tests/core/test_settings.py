@@ -9,7 +9,7 @@ from aita_obs import InputError, Settings
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"size": 33}, "size must be a number above 0 and at most 1, got 33.*0.33"),
+        ({"size": 33}, "size must be at most max_gross .1., got 33.*0.33"),
         ({"cash": 0}, "cash must be"),
         ({"fee_bps": float("nan")}, "fee_bps must be"),
         ({"fee_bps": None}, "fee_bps must be"),

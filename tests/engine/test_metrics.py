@@ -2,14 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aita_obs.engine import STATS, Period, measure
-from tests.markets import as_bars, drive
+import aita_obs as ao
+from aita_obs.engine import ACCOUNT, measure
+from aita_obs.research._market import Market
+from tests.markets import drive
 
 
 def figures_of(index, day_equity):
-    period = Period.of(as_bars(pd.DataFrame({"close": 1.0}, index)), 0, 0)
-    stats = np.zeros(1, STATS)[0]
-    stats["equity"] = day_equity[-1]
+    period = Market.of(pd.DataFrame({"close": 1.0}, index), ao.Settings()).period([0])
+    stats = np.zeros(1, ACCOUNT)[0]
+    stats["cash"] = day_equity[-1]
     return measure(stats, stats, day_equity, 1500.0, period), period
 
 
@@ -54,10 +56,11 @@ def test_edge_weights_every_trade_equally():
 def test_the_overshoot_is_what_stops_gain_over_their_bars_closes():
     prices = {"open": [100] * 7, "high": [100] * 7, "low": [100, 97, 100] * 2 + [100]}
     prices["close"] = [100, 97, 100, 100, 99.5, 100, 100]
-    summary = drive(
-        {0: 1, 3: 1, 4: 1}, settings={"stop_loss_bps": 100}, **prices
-    ).summary
+    signals, stop = {0: 1, 3: 1, 4: 1}, {"stop_loss_bps": 100}
+    summary = drive(signals, settings=stop | {"stop_fill": "level"}, **prices).summary
     # Two stops fill at 99, on bars that close at 97 and 99.5. A third trade is flat.
     assert summary["edge_bps"] == pytest.approx(-200 / 3)
     assert summary["stop_overshoot_bps"] == pytest.approx((200 - 50) / 3)
-    assert drive({0: 1}, **prices).summary["stop_overshoot_bps"] == 0
+    fair = drive(signals, settings=stop, **prices).summary
+    assert fair["edge_bps"] == pytest.approx(-350 / 3)
+    assert fair["stop_overshoot_bps"] == 0

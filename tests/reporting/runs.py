@@ -6,6 +6,8 @@ import pandas as pd
 from aita_obs.core import Settings
 from aita_obs.market import BarMetadata, Bars
 from aita_obs.research import Result
+from aita_obs.research._window import Window
+from aita_obs.research.backtesting import InstrumentData
 
 CASH = 1500.0
 
@@ -103,6 +105,7 @@ def make_run(
     about = BarMetadata(
         interval_ns=int(times[1] - times[0]), source=source, simulated=simulated
     )
+    seen = Bars.from_arrays(times, {"close": close.to_numpy()}, about, Settings())
     given = {
         "summary": figures | (summary or {}),
         "curves": curves,
@@ -110,8 +113,13 @@ def make_run(
         "returns": returns,
         "benchmark_returns": daily(curves["benchmark"]),
         "settings": Settings(cash=cash),
-        "bars": Bars.from_arrays(times, {"close": close.to_numpy()}, about, Settings()),
-        "feature_source": None,
+        "instruments": [InstrumentData(Window(seen, name=source), curves, None)],
+        "metadata": about,
+        "is_universe": False,
+        "traded_names": [source],
+        "fill_records": np.empty(0),
+        "trade_records": np.empty(0),
+        "by_instrument": pd.DataFrame(),
         "recipe": {},
         "features": ["return", "volume"],
         "charged": "Charged 8 bps a fill; no quotes: spread not included.",

@@ -73,7 +73,7 @@ class Watcher:
         if len(self._history) < WARM_UP_BARS:
             return []
         try:
-            window = Window.over(self._history.bars()[:-1], self._rule.settings)
+            window = Window.over(self._history.bars(), self._rule.settings)
             watch = self._watch or Watch(self._model, self._rule, window.bars)
             events = watch.advance(window.bars, window.first, progress)
         except TooLittleData:

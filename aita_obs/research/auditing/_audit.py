@@ -1,19 +1,17 @@
 """Audit one model, several, or a sweep."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from aita_obs.core import InputError, Progress, Settings, TooLittleData, no_progress
-from aita_obs.market import Bars, load
 from aita_obs.reporting import show
+from aita_obs.research._market import Market, loaded
 from aita_obs.research._models import build_models
 from aita_obs.research._record import fingerprint
-from aita_obs.research._scored import Scored
-from aita_obs.research._scoring import flags_under, score_models
-from aita_obs.research._window import Window
+from aita_obs.research._scored_market import ScoredMarket, score_market, score_one
+from aita_obs.research._scoring import flags_under
 from aita_obs.research.auditing._findings import Candidate, examine, strongest, untried
 from aita_obs.research.auditing._result import Audit
 from aita_obs.research.auditing._subject import Subject
@@ -80,10 +78,10 @@ def _of_models(
     progress: Progress,
 ) -> Audit:
     settings, tried = asked.updated(protocol="causal"), len(models) + trials
-    market = load(market)
-    window = Window.over(Bars.of(market, settings), settings)
+    market = loaded(market)
+    traded = Market.of_loaded(market, settings)
     flags = flags_under(dict.fromkeys(models, settings))
-    scores = score_models(models, window, settings, progress, reduce=flags)
+    scores = score_market(models, traded, settings, progress, reduce=flags)
     candidates, failures = [], {}
     for name in models:
         if isinstance(scored := scores.pop(name), Exception):
@@ -103,7 +101,7 @@ def _of_models(
         for failure in failures.values():
             if not isinstance(failure, TooLittleData):
                 raise failure
-        return untried(failures, window, settings, tried)
+        return untried(failures, traded, settings, tried)
 
     chosen, labels = strongest(candidates), [each.label for each in candidates]
     search = cost_of(
@@ -157,11 +155,11 @@ def _of_sweep(sweep: Sweep, trials: int, progress: Progress) -> Audit:
 
 def _scorer(
     market: Any, name: str, model: Model, progress: Progress
-) -> Callable[[Settings], Scored]:
-    def score(settings: Settings) -> Scored:
-        window = Window.over(Bars.of(market, settings), settings)
-        bound = model.bind(window.bars, settings)
-        return Scored.of(replace(bound, name=name), window, progress)
+) -> Callable[[Settings], ScoredMarket]:
+    def score(settings: Settings) -> ScoredMarket:
+        return score_one(
+            model, Market.of_loaded(market, settings), settings, progress, name
+        )
 
     return score
 
@@ -173,11 +171,11 @@ def _by_sharpe(candidate: Candidate) -> tuple[float, float]:
 
 
 def _refuse_another_market(market: Any, sweep: Sweep) -> None:
-    markets = list(market.values()) if isinstance(market, Mapping) else market
+    markets = list(market.values()) if isinstance(market, dict) else market
     swept = sweep.arguments(sweep.best)["market"]
 
     def mark(bars: Any) -> str:
-        return fingerprint(Bars.of(load(bars), Settings()))
+        return fingerprint(Market.of(bars, Settings()).bars)
 
     if mark(swept) not in map(mark, markets if isinstance(markets, list) else [market]):
         raise InputError(

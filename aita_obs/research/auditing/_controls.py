@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aita_obs.engine import BPS, TRADE, Terms
+from aita_obs.engine import BPS, ORDER, Ledger, changed, run_one, without_costs
 from aita_obs.inference import block_starts, block_sums, mean_interval
-from aita_obs.research.auditing._subject import Subject, bars_held, trade_returns
+from aita_obs.research.auditing._subject import Subject
 from aita_obs.signals import momentum, sides
 
 DRAWS = 200
@@ -21,40 +21,48 @@ def controls(subject: Subject) -> pd.DataFrame:
     model's own trades. Random times are the mean of 200 draws, and their interval holds
     the middle 95% of those.
     """
-    model, window = subject.gross.trades, subject.scored.window
+    model, window = subject.gross.trades, subject.strategy.market.windows[0]
     rng = np.random.default_rng(subject.settings.seed)
-    held = np.maximum(bars_held(model), 1)
+    held = np.maximum(model["bars_held"], 1)
     lag = 1 + subject.settings.delay_bars
     # Both are moved on to the bar at which a signal would fill.
     scores = subject.result.scores.to_numpy()
     side = np.roll(sides(window.bars, window.first, subject.settings, scores), lag)
     moved = momentum(window.bars, window.first, subject.settings.momentum_bars)
     size = np.where(side != 0, np.abs(np.nan_to_num(np.roll(moved, lag))), 0)
-    size[subject.tape.breaks != np.roll(subject.tape.breaks, lag)] = 0
-    size[: subject.first_fill] = 0
+    breaks = np.cumsum(window.traded.after_break)
+    size[breaks != np.roll(breaks, lag)] = 0
+    size[: subject.strategy.period.first_step] = 0
     side = np.where(side != 0, side, rng.choice([-1, 1], len(side)))
-    last_bars = np.append(np.flatnonzero(window.traded.session_end), subject.n_bars - 1)
+    rules = changed(
+        subject.strategy.rules,
+        **dict.fromkeys(
+            ("renews", "limit_entries", "limit_exits", "follows_weights"), False
+        ),
+        **dict.fromkeys(("stop_loss", "take_profit", "target_volatility"), np.inf),
+    )
 
-    def placed(entries: np.ndarray, spans: np.ndarray) -> np.ndarray:
-        tape, trades = subject.tape, np.zeros(len(entries), TRADE)
-        last = last_bars[np.searchsorted(last_bars, entries)]
-        cut, exits = entries + spans > last, np.minimum(entries + spans, last)
-        trades["entry_bar"], trades["entry_price"] = entries, tape.fill[entries]
-        trades["entry_late"], trades["side"] = tape.late, side[entries]
-        trades["exit_bar"], trades["exit_late"] = exits, cut | tape.late
-        trades["exit_price"] = np.where(cut, tape.close[exits], tape.fill[exits])
-        return trades
+    def placed(entries: np.ndarray, spans: np.ndarray) -> list[Ledger]:
+        """Trade each entry for its own span, without costs and then with them."""
+        entries, firsts = np.unique(entries, return_index=True)
+        orders = np.zeros(len(entries), ORDER)
+        orders["step"], orders["bar"] = entries, window.first + entries
+        orders["weight"], orders["hold_bars"] = side[entries], spans[firsts]
+        both = without_costs(rules), rules
+        return [run_one(subject.arrays, orders, each, marked=False) for each in both]
 
     draws = pd.DataFrame(
-        _outcome(subject, placed(*_at_random(subject, rng.permutation(held), rng)))
+        _outcome(subject, *placed(*_at_random(subject, rng.permutation(held), rng)))
         for _ in range(DRAWS)
     )
     low, high = np.percentile(draws["edge_bps"], [2.5, 97.5])
     largest = placed(*_after_largest(size, rng.permutation(held)))
     rows = {
-        "The model": _outcome(subject, model) | _interval(subject, model),
+        "The model": _outcome(subject, subject.gross, subject.net)
+        | _interval(subject, model),
         "Random times": dict(draws.mean()) | {"low_bps": low, "high_bps": high},
-        "Largest moves": _outcome(subject, largest) | _interval(subject, largest),
+        "Largest moves": _outcome(subject, *largest)
+        | _interval(subject, largest[0].trades),
     }
     order = ["trades", "bars_held", "edge_bps", "low_bps", "high_bps"]
     table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="control"))
@@ -65,9 +73,9 @@ def _at_random(
     subject: Subject, held: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Scatter the idle bars among the trades, so that no two overlap."""
-    idle = max(0, subject.n_bars - subject.first_fill - held.sum())
+    idle = max(0, subject.n_bars - subject.strategy.period.first_step - held.sum())
     waited = np.sort(rng.integers(0, idle + 1, len(held)))
-    entries = subject.first_fill + waited + np.cumsum(held) - held
+    entries = subject.strategy.period.first_step + waited + np.cumsum(held) - held
     return np.minimum(entries, subject.n_bars - 1), held
 
 
@@ -90,23 +98,22 @@ def _after_largest(size: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, np.n
     return chosen, held[: len(chosen)]
 
 
-def _outcome(subject: Subject, trades: np.ndarray) -> dict[str, Any]:
-    terms, count = Terms.of(subject.settings), len(trades) or np.nan
-    gross, net = (subject.settled(trades, each) for each in (terms.gross(), terms))
+def _outcome(subject: Subject, gross: Ledger, net: Ledger) -> dict[str, Any]:
+    count, cash = gross.account["trades"] or np.nan, subject.settings.cash
     return {
-        "trades": len(trades),
-        "bars_held": bars_held(trades).sum() / count,
-        "edge_bps": trade_returns(trades).sum() / count / BPS,
-        "gross_profit": gross.stats["equity"] - terms.cash,
-        "net_profit": net.stats["equity"] - terms.cash,
+        "trades": len(gross.trades),
+        "bars_held": gross.account["bars_held"] / count,
+        "edge_bps": gross.account["return_sum"] / count / BPS,
+        "gross_profit": gross.account["cash"] - cash,
+        "net_profit": net.account["cash"] - cash,
     }
 
 
 def _interval(subject: Subject, trades: np.ndarray) -> dict[str, float]:
     if not len(trades):
         return {}
-    entries = trades["entry_bar"]
+    entries = trades["entry_step"]
     starts = block_starts(entries, subject.n_bars)
-    sums = block_sums(starts, entries, trade_returns(trades) / BPS)
+    sums = block_sums(starts, entries, trades["return"] / BPS)
     low, high = mean_interval(sums, block_sums(starts, entries), subject.settings.seed)
     return {"low_bps": low, "high_bps": high}

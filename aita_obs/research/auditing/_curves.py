@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from aita_obs.engine import BPS, Terms, orders
+from aita_obs.engine import BPS, changed, run_many, without_costs
 from aita_obs.inference import block_starts, block_sums, mean_interval
 from aita_obs.research.auditing._evidence import Evidence
-from aita_obs.research.auditing._subject import Subject, bars_held
+from aita_obs.research.auditing._subject import Subject
 
 _POINTS = 60
 _SHORTEST_HORIZON = 30
@@ -23,10 +23,12 @@ def cost_curve(subject: Subject, evidence: Evidence) -> pd.DataFrame:
     steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough))
     step = steps[steps >= rough].min(initial=steps[-1])
     costs = (np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step).round(9)
-    free = Terms.of(subject.settings).gross()
-    terms = (free._replace(entry_rate=r, exit_rate=r) for r in (costs * BPS).tolist())
-    ledgers = (subject.settled(subject.planned, each) for each in terms)
-    profits = [ledger.stats["equity"] - free.cash for ledger in ledgers]
+    free = np.repeat(without_costs(subject.strategy.rules), len(costs))
+    fees = dict.fromkeys(("entry_fee", "exit_fee", "maker_fee"), costs * BPS)
+    accounts, _ = run_many(
+        subject.arrays, subject.strategy.orders, changed(free, **fees)
+    )
+    profits = accounts["cash"] - subject.settings.cash
     return pd.DataFrame({"net_profit": profits}, pd.Index(costs, name="cost_bps"))
 
 
@@ -35,13 +37,17 @@ def moves_after(subject: Subject) -> pd.DataFrame:
 
     Every signal that could fill counts, whether or not a position was already open.
     """
-    tape, n_bars = subject.tape, subject.n_bars
-    raised, fills = orders(tape, np.flatnonzero(subject.signals), subject.settings)
-    sides = subject.signals[raised]
+    arrays, n_bars, orders = subject.arrays, subject.n_bars, subject.strategy.orders
+    fills, sides, held = (
+        orders["step"],
+        orders["weight"],
+        subject.gross.trades["bars_held"],
+    )
+    price = (arrays.open if arrays.all_have_opens else arrays.close)[:, 0]
     if not len(fills):
         return pd.DataFrame()
 
-    usual = int(np.median(bars_held(subject.planned))) if len(subject.planned) else 1
+    usual = int(np.median(held)) if len(held) else 1
     horizon = max(1, min(max(_SHORTEST_HORIZON, 2 * usual), n_bars // 40))
     elapsed = np.unique(np.linspace(1, horizon, _POINTS).round().astype(np.int64))
     # Moves overlap for as long as the horizon, so a block must be longer.
@@ -49,7 +55,7 @@ def moves_after(subject: Subject) -> pd.DataFrame:
     sums, counts = np.zeros((2, len(starts), len(elapsed)))
     for column, bars in enumerate(elapsed):
         known = fills + bars < n_bars
-        moves = tape.fill[fills[known] + bars] / tape.fill[fills[known]] - 1
+        moves = price[fills[known] + bars] / price[fills[known]] - 1
         sums[:, column] = block_sums(starts, fills[known], sides[known] * moves / BPS)
         counts[:, column] = block_sums(starts, fills[known])
     seen = counts.any(axis=0)

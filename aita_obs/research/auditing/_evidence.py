@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aita_obs.engine import BPS, Tape, plan_trades
+from aita_obs.engine import BPS, MarketArrays
 from aita_obs.inference._blocks import (
     block_starts,
     block_sums,
@@ -13,7 +13,7 @@ from aita_obs.inference._blocks import (
     mean_interval,
     standard_error,
 )
-from aita_obs.research.auditing._subject import Subject, trade_costs, trade_returns
+from aita_obs.research.auditing._subject import Subject, trade_costs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,27 +58,17 @@ def weigh(subject: Subject) -> Evidence:
     trades, settings = subject.gross.trades, subject.settings
     if not len(trades):
         return Evidence()
-    entries, seed = trades["entry_bar"], settings.seed
+    entries, seed = trades["entry_step"], settings.seed
     starts = block_starts(entries, subject.n_bars)
     counts = block_sums(starts, entries)
-    earned = block_sums(starts, entries, trade_returns(trades))
+    earned = block_sums(starts, entries, trades["return"])
     timed = _beyond_drift(subject, trades, starts)
     views = [earned, timed]
-    if settings.stop_loss_bps or settings.take_profit_bps:
-        # Where prices jump, a stop filled at its level gains on either side, and a
-        # target's many small gains and rare large loss pass for an edge too. Exits at
-        # the close undo the first, and trading the opposite signals the second.
-        opposite = plan_trades(subject.tape, -subject.signals, settings)
-        ours, theirs = (
-            _beyond_drift(subject, _left_at_the_close(subject.tape, each), starts)
-            for each in (trades, opposite)
-        )
-        views += [ours, (ours - theirs) / 2]
 
     costs = trade_costs(subject.net)
     gross_p, net_p = max(flip_p_value(view, seed) for view in views), math.nan
-    if not subject.net.stats["ruined"]:
-        paid = block_sums(starts, subject.net.trades["entry_bar"], costs)
+    if not subject.net.account["ruined"]:
+        paid = block_sums(starts, subject.net.trades["entry_step"], costs)
         net_p = max(flip_p_value(view - paid, seed) for view in views)
     low, high = mean_interval(earned, counts, seed) / BPS
     return Evidence(
@@ -96,22 +86,17 @@ def weigh(subject: Subject) -> Evidence:
     )
 
 
-def _left_at_the_close(tape: Tape, trades: np.ndarray) -> np.ndarray:
-    """Return a copy in which an exit inside a bar waits for that bar's close."""
-    moved, inside = trades.copy(), trades["exit_inside"] != 0
-    moved["exit_price"][inside] = tape.close[trades["exit_bar"][inside]]
-    return moved
-
-
 def _beyond_drift(
     subject: Subject, trades: np.ndarray, starts: np.ndarray
 ) -> np.ndarray:
     """Return each block's gain over that of holding the average position throughout."""
-    tape, first = subject.tape, 2 * subject.first_fill + subject.tape.late
+    tape, first = subject.arrays, 2 * subject.strategy.period.first_step
     moves, kinds = (each[first:] for each in _steps(tape))
     changes = np.zeros(2 * subject.n_bars, np.int8)
-    np.add.at(changes, 2 * trades["entry_bar"] + trades["entry_late"], trades["side"])
-    np.add.at(changes, 2 * trades["exit_bar"] + trades["exit_late"], -trades["side"])
+    np.add.at(
+        changes, 2 * trades["entry_step"] + trades["entry_moment"], trades["side"]
+    )
+    np.add.at(changes, 2 * trades["exit_step"] + trades["exit_moment"], -trades["side"])
     position = np.cumsum(changes, dtype=np.int8)[first:-1]
 
     def usual(values: np.ndarray) -> np.ndarray:
@@ -121,18 +106,18 @@ def _beyond_drift(
     # The second term adds up to zero. It carries the error in the estimate of drift.
     drift = usual(moves)
     unearned = (moves - drift) * usual(position) + position * drift
-    earned = block_sums(starts, trades["entry_bar"], trade_returns(trades))
+    earned = block_sums(starts, trades["entry_step"], trades["return"])
     bars = np.arange(first, first + len(moves)) // 2
     return np.asarray(earned - block_sums(starts, bars, unearned))
 
 
-def _steps(tape: Tape) -> tuple[np.ndarray, np.ndarray]:
+def _steps(tape: MarketArrays) -> tuple[np.ndarray, np.ndarray]:
     """Return the moves from open to close to open, and the kind of each.
 
     Within a bar, between two and across a break, a market may drift differently: one
     that rises by day and falls by night gives a long-only day trader no edge.
     """
-    prices = np.column_stack([tape.fill, tape.close]).ravel()
+    prices = np.column_stack([tape.open, tape.close]).ravel()
     kinds = np.zeros(len(prices) - 1, np.int8)
-    kinds[1::2] = 1 + np.diff(tape.breaks)
+    kinds[1::2] = 1 + (tape.flags[1:, 0] & 2 > 0)
     return prices[1:] / prices[:-1] - 1, kinds

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from aita_obs.core import Settings
-from aita_obs.research._scored import Scored
-from aita_obs.research._window import Window
+from aita_obs.research._market import Market
+from aita_obs.research._scored_market import ScoredMarket
 from aita_obs.research.auditing._controls import controls
 from aita_obs.research.auditing._curves import cost_curve, moves_after
 from aita_obs.research.auditing._data import TABLES
@@ -50,20 +50,20 @@ def examine(
     subject: Subject,
     candidates: Sequence[Candidate],
     search: SearchCost,
-    score: Callable[[Settings], Scored],
+    score: Callable[[Settings], ScoredMarket],
     notes: Sequence[str],
 ) -> Audit:
     """Audit `subject`, the run of the `strongest`. `score` refits its model."""
     chosen = strongest(candidates)
     evidence = chosen.judgement.evidence
-    result, window = subject.result, subject.scored.window
+    result, market = subject.result, subject.strategy.market
     steps, remarks = waterfall(subject, score)
     if chosen is not candidates[0]:
         remarks.append(
             f"{candidates[0].label} ranks first after costs, but its verdict is "
             f'"{candidates[0].judgement.verdict}", so {chosen.label} is judged.'
         )
-    summary = _summary(chosen.label, chosen.judgement, window, search) | {
+    summary = _summary(chosen.label, chosen.judgement, market, search) | {
         "model": result.summary["model"],
         "row": chosen.row,
         "uses_future": result.summary["uses_future"],
@@ -72,7 +72,7 @@ def examine(
         summary=summary,
         result=result,
         settings=subject.settings,
-        bars=window.bars,
+        bars=market.bars,
         caveats=caveats(result),
         notes=[result.charged, *notes, *remarks, *result.notes],
         search=search,
@@ -88,19 +88,19 @@ def examine(
 
 
 def untried(
-    failures: Mapping[str, Exception], window: Window, settings: Settings, tried: int
+    failures: Mapping[str, Exception], market: Market, settings: Settings, tried: int
 ) -> Audit:
     """Return the audit of models that all lacked the bars to trade at all."""
-    about, search = window.bars.about, SearchCost(tried=tried)
+    about, search = market.bars.about, SearchCost(tried=tried)
     judgement = Judgement(Evidence(), tried, math.nan)
     sentence = f"{TOO_LITTLE.capitalize()}: no trade could be made in these bars."
-    summary = _summary(", ".join(failures), judgement, window, search)
+    summary = _summary(", ".join(failures), judgement, market, search)
     simulated = {"simulated": "The bars are simulated."}
     return Audit(
         summary=summary | {"sentence": sentence},
         result=None,
         settings=settings,
-        bars=window.bars,
+        bars=market.bars,
         caveats=simulated if about.simulated else {},
         notes=list(dict.fromkeys(map(str, failures.values()))),
         search=search,
@@ -109,9 +109,9 @@ def untried(
 
 
 def _summary(
-    label: str, judgement: Judgement, window: Window, search: SearchCost
+    label: str, judgement: Judgement, market: Market, search: SearchCost
 ) -> dict[str, Any]:
-    found, traded = judgement.evidence, window.traded
+    found, traded = judgement.evidence, market.windows[0].traded
     return {
         "verdict": judgement.verdict,
         "sentence": judgement.sentence,

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import Settings
-from aita_obs.engine import BPS, Ledger, Terms, plan_trades
-from aita_obs.research._scored import Scored
-from aita_obs.research.auditing._subject import Subject, trade_costs, trade_returns
-from aita_obs.signals import sides
+from aita_obs.engine import BPS, Ledger, changed, rules_of, run_one, without_costs
+from aita_obs.research._scored_market import ScoredMarket
+from aita_obs.research._strategy import Strategy
+from aita_obs.research.auditing._subject import Subject, trade_costs
 
 _EXITS = ("hold_bars", "exit", "stop_loss_bps", "take_profit_bps")
 _PAPER_STEPS = {"paper-printed": "Formula as printed", "paper": "Rule as described"}
 
 
 def waterfall(
-    subject: Subject, score: Callable[[Settings], Scored]
+    subject: Subject, score: Callable[[Settings], ScoredMarket]
 ) -> tuple[pd.DataFrame, list[str]]:
     """Return a row for each step, and notes. `score` refits the model."""
     settings, notes = subject.settings, []
@@ -37,42 +37,47 @@ def waterfall(
 
 
 def _row(subject: Subject, ledger: Ledger) -> dict[str, Any]:
-    gains = trade_returns(ledger.trades) - trade_costs(ledger)
+    gains = ledger.trades["return"] - trade_costs(ledger)
     return {
-        "profit": float(ledger.stats["equity"] - subject.settings.cash),
+        "profit": float(ledger.account["cash"] - subject.settings.cash),
         "trades": len(gains),
         "mean_trade_bps": gains.mean() / BPS if len(gains) else np.nan,
     }
 
 
-def _gross(subject: Subject, signals: np.ndarray, rules: Settings) -> Ledger:
-    planned = plan_trades(subject.tape, signals, rules)
-    return subject.settled(planned, Terms.of(rules).gross())
+def _gross(strategy: Strategy, settings: Settings) -> Ledger:
+    rules = without_costs(rules_of(settings, follows_weights=strategy.follows_weights))
+    orders = strategy.orders_under(settings)
+    return run_one(strategy.market.arrays, orders, rules, marked=False)
 
 
-def _paper_steps(subject: Subject, whole_sample: Scored) -> dict[str, dict[str, Any]]:
-    paper, bars, rows = subject.settings.under("paper"), whole_sample.window.bars, {}
-    flags = whole_sample.flags(paper)
-    whole_sample.first_fill(flags.level, paper)  # It raises if no bar has a score.
+def _paper_steps(
+    subject: Subject, whole_sample: ScoredMarket
+) -> dict[str, dict[str, Any]]:
+    rows = {}
     for protocol, step in _PAPER_STEPS.items():
-        rules = subject.settings.under(protocol)
-        signals = sides(bars, 0, rules, flags.scores) * flags.flagged
-        rows[step] = _row(subject, _gross(subject, signals, rules))
+        settings = subject.settings.under(protocol)
+        rows[step] = _row(
+            subject, _gross(Strategy.of(whole_sample, settings), settings)
+        )
     return rows
 
 
 def _causal_steps(subject: Subject) -> dict[str, dict[str, Any]]:
-    settings, signals = subject.settings, subject.signals
+    settings, strategy = subject.settings, subject.strategy
     one_bar = settings.updated(**{name: getattr(Settings(), name) for name in _EXITS})
-    steps = {"No look-ahead": _gross(subject, signals, settings.under("paper"))}
-    fills = "Next-close fills" if subject.tape.late else "Next-open fills"
-    steps[fills] = _gross(subject, signals, one_bar)
+    steps = {"No look-ahead": _gross(strategy, settings.under("paper"))}
+    fills = "Next-open fills" if subject.arrays.all_have_opens else "Next-close fills"
+    steps[fills] = _gross(strategy, one_bar)
     if settings != one_bar:
         steps["Your exits"] = subject.gross
-    fees = settings.updated(book_costs=False, slippage_bps=0, carry_bps_per_day=0)
-    steps["Fees"] = subject.settled(subject.planned, Terms.of(fees))
+
+    def without(**costs: Any) -> Ledger:
+        rules = changed(strategy.rules, **costs)
+        return run_one(subject.arrays, strategy.orders, rules, marked=False)
+
+    steps["Fees"] = without(pays_spread=0, pays_funding=0, slippage=0, carry_per_day=0)
     if settings.slippage_bps or settings.carry_bps_per_day:
-        bookless = Terms.of(settings)._replace(book_costs=False)
-        steps["Slippage and carry"] = subject.settled(subject.planned, bookless)
+        steps["Slippage and carry"] = without(pays_spread=0, pays_funding=0)
     steps["Spread and depth"] = subject.net
     return {step: _row(subject, ledger) for step, ledger in steps.items()}

@@ -10,6 +10,11 @@ from aita_obs.research.backtesting._document import (
 )
 from aita_obs.research.backtesting._events import anomaly_blocks
 from aita_obs.research.backtesting._files import run_tables, summary_rows, tearsheet
+from aita_obs.research.backtesting._ledgers import (
+    InstrumentData,
+    by_instrument,
+    trade_table,
+)
 from aita_obs.research.backtesting._tables import EDGE_COLUMNS, edge_row, money
 from aita_obs.research.backtesting._takeaway import (
     EDGE_KEY,
@@ -27,7 +32,9 @@ __all__ = [
     "NOTABLE_BPS",
     "TERMS",
     "BacktestData",
+    "InstrumentData",
     "anomaly_blocks",
+    "by_instrument",
     "caveats",
     "describe",
     "edge_row",
@@ -42,4 +49,5 @@ __all__ = [
     "summary_rows",
     "takeaway",
     "tearsheet",
+    "trade_table",
 ]

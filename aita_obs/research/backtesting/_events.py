@@ -64,7 +64,7 @@ def _anomaly_count(run: BacktestData, found: pd.DataFrame, most: int) -> str:
     )
     if len(found) > most:
         text += f" These {most:,} scored highest; anomalies.csv lists them all."
-    if run.feature_source is None:
+    if run.instruments[0].feature_source is None:
         text += " The reasons say what was odd about the bar, not what the model saw."
     return f"{text} Choose a row to see its bars."
 

@@ -1,137 +1,130 @@
-"""The account, brought up to date by the backtest's own engine."""
+"""The engine's state between two updates, and its logs."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from aita_obs.core import Settings
-from aita_obs.engine import BOOKING, TRADE, Tape, Terms, account, orders, plan_trades
-from aita_obs.market import DAY_NS, Bars
-
-
-@dataclass(frozen=True)
-class Statement:
-    """What became of the account over some new bars.
-
-    Attributes
-    ----------
-    equity : array of shape (n_new_bars,)
-        Marked at each close. An open position has not paid for its exit.
-    trades, bookings : record arrays
-        Each trade that was open in one of the bars, which are counted from the first
-        new one. A trade still open has `exit_bar` equal to their number, and one that
-        a session's early end closed on the bar before has -1.
-    """
-
-    equity: np.ndarray
-    trades: np.ndarray
-    bookings: np.ndarray
-
-
-@dataclass(frozen=True)
-class _Entry:
-    """All that the engine reads of the bar on which a position opened.
-
-    `book` has one snapshot, or none if there was no book yet.
-    """
-
-    side: int
-    time: int
-    price: float
-    half_spread: float
-    book: np.ndarray
-
-    @classmethod
-    def of(cls, trade: np.void, tape: Tape, time: int) -> "_Entry":
-        moment = trade["entry_bar"] + tape.late
-        row = tape.book_row[moment]
-        book = tape.book[..., max(row, 0) : row + 1].copy()
-        price, half_spread = trade["entry_price"], tape.half_spread[moment]
-        return cls(trade["side"], time, price, half_spread, book)
-
-    def moved_to(self, bar: int, tape: Tape, tape_time: int) -> Tape:
-        """Make an order from a new tape's first bar fill on `bar` as this one did."""
-        moment = bar + tape.late
-        tape.breaks[0] = tape.breaks[bar]
-        tape.fill[bar] = tape.close[bar] = self.price
-        tape.days[bar] = (self.time - tape_time) / DAY_NS
-        tape.half_spread[moment] = self.half_spread
-        tape.book_row[moment] = tape.book.shape[-1] if self.book.size else -1
-        return tape._replace(book=np.concatenate([tape.book, self.book], axis=-1))
+from aita_obs.engine import (
+    Instrument,
+    Ledger,
+    Logs,
+    MarketArrays,
+    State,
+    advance,
+    joined,
+    merge_orders,
+)
+from aita_obs.market import Growing
 
 
 class Account:
-    """Runs the engine over the newest bars, from the cash that earlier ones left.
+    """Resumes the backtest's kernel on the newest bars alone.
 
-    An open position is entered again a few bars back, at its own price, time and
-    quotes. The bars in between did not close it, so they no longer matter, and an
-    update takes the same time however old the position is.
+    The latest step is provisional, and each update trades it again: only later may it
+    turn out to have been the last of a session or of an instrument.
+
+    Attributes
+    ----------
+    times, equity : Growing
+        Each step's open, and the equity at its close.
+    state : State
+        After the latest step.
     """
 
-    def __init__(self, settings: Settings) -> None:
-        self.ruined = False
-        self._settings = settings
-        self._terms = Terms.of(settings)
-        self._wait = 1 + settings.delay_bars
-        self._signals = np.empty(0, np.int8)
-        self._entry: _Entry | None = None
-        # The open position's entry bar, and that of its latest order. An order on the
-        # newest bar waits in `_signals`: a moved entry must not hide that bar's quotes.
-        self._entered = self._renewed = 0
+    def __init__(self, rules: np.ndarray) -> None:
+        self.times, self.equity = Growing(np.int64), Growing(np.float64)
+        self.state = self._settled = State.initial(rules, 0)
+        self._rules = rules
+        self._logs = Logs.empty(1, np.empty(0, np.int64), 0)
 
-    def advance(self, bars: Bars, signals: np.ndarray) -> Statement:
-        """Trade the newest bars, whose `signals` are given.
+    @property
+    def fills(self) -> np.ndarray:
+        return np.asarray(self._logs.fills[0, : self.state.accounts["fills"][0]])
 
-        `bars` holds all bars so far, and then a stand-in for the next.
+    @property
+    def trades(self) -> np.ndarray:
+        return np.asarray(self._logs.trades[0, : self.state.accounts["trades"][0]])
+
+    @property
+    def settled_fills(self) -> int:
+        """How many of the fills came before the latest step."""
+        return int(self._settled.accounts["fills"][0])
+
+    @property
+    def resumes_at(self) -> int | None:
+        """The time from which `advance` needs the bars, if any were traded yet.
+
+        It is a step before the latest, whose close a limit order may be set from.
         """
-        count, end, wait = len(signals), len(bars) - 1, self._wait
-        entry, settings = self._entry, self._settings
-        signals = np.concatenate([self._signals[-wait - bool(entry) :], signals])
-        self._signals = signals[-wait - 1 :]
-        if self.ruined or not (entry or signals[:-wait].any()):
-            equity = np.full(count, self._terms.cash)
-            return Statement(equity, np.empty(0, TRADE), np.empty(0, BOOKING))
-        if entry:
-            signals, settings = self._led_by(entry, signals, end)
+        return int(self.times.values[-2:][0]) if len(self.times) else None
 
-        now, origin = len(signals), end - len(signals)
-        tape = Tape.of(bars, origin)
-        if entry and origin + wait > self._entered:
-            tape = entry.moved_to(wait, tape, bars.time[origin])
-        planned = plan_trades(tape, np.append(signals, np.int8(0)), settings)
-        ledger = account(tape, planned[planned["entry_bar"] < now], self._terms)
-        trades, bookings = ledger.trades, ledger.bookings
-        if len(trades) and trades[-1]["exit_bar"] == now:
-            cash = bookings[-1]["equity_before"]
-            if not entry or len(trades) > 1:
-                self._entered = self._renewed = origin + int(trades[-1]["entry_bar"])
-                self._entry = _Entry.of(trades[-1], tape, bars.time[self._entered])
-            # The first order is an entry, which may have been moved.
-            later = orders(tape, np.flatnonzero(signals), settings)[1][1:]
-            self._renewed = int(
-                (origin + later[later < now - 1]).max(initial=self._renewed)
+    def advance(
+        self, instruments: Sequence[Instrument], orders: Sequence[np.ndarray]
+    ) -> tuple[MarketArrays, int]:
+        """Trade each instrument's bars from `resumes_at`, given its orders since then.
+
+        Return those bars, and how many steps came before them.
+        """
+        market, known = MarketArrays.of(instruments), min(len(self.times), 2)
+        first, last, before = (
+            max(known - 1, 0),
+            len(market.time),
+            len(self.times) - known,
+        )
+        # An end that is known only now may lie before the first step.
+        market = market._replace(scheduled=np.union1d(market.scheduled, [first]))
+        merged = merge_orders(market, instruments, orders)
+        self._make_room(market.close.shape[1], len(merged))
+
+        def trade(state: State, start: int, stop: int) -> np.ndarray:
+            marked = np.arange(start, stop)
+            logs = self._logs._replace(
+                marked_steps=marked, equity=np.empty((1, len(marked)))
             )
-        else:
-            cash, self.ruined = ledger.stats["equity"], bool(ledger.stats["ruined"])
-            self._entry = None
-        self._terms = self._terms._replace(cash=float(cash))
-        trades["entry_bar"] -= now - count
-        trades["exit_bar"] -= now - count
-        return Statement(ledger.equity[now - count : now], trades, bookings)
+            own = merged[slice(*np.searchsorted(merged["step"], [start, stop]))]
+            advance(market, own, self._rules, state, logs, start, stop, before)
+            return np.asarray(logs.equity[0])
 
-    def _led_by(
-        self, entry: _Entry, signals: np.ndarray, end: int
-    ) -> tuple[np.ndarray, Settings]:
-        """Put the entry's signal before `signals`, and shorten the hold to match.
+        settled = trade(self._settled, first, last - 1)
+        self.state = self._settled.copy()
+        equity = np.append(settled, trade(self.state, last - 1, last))
+        if known:
+            self.equity.values[-1], equity = equity[0], equity[1:]
+        self.times.extend(market.time[known:])
+        self.equity.extend(equity)
+        return market, before
 
-        It lies so far back that even the shortened hold outlasts the new bars, for
-        any order among them.
+    def ledger(
+        self, market: MarketArrays, orders: np.ndarray, columns: np.ndarray
+    ) -> Ledger:
+        """Return the whole run, given all of its bars and orders.
+
+        `columns` holds each instrument's place in `market`. This changes the logs, so
+        it is for a copy of the account.
         """
-        bar = max(self._renewed, end - 2 * len(signals))
-        led = np.zeros(end - bar + self._wait, np.int8)
-        led[-len(signals) :] = signals
-        led[0] = entry.side
-        settings, passed = self._settings, bar - self._renewed
-        if passed and settings.exit == "hold":
-            settings = replace(settings, hold_bars=settings.hold_bars - passed)
-        return led, settings
+        counts = self.state.accounts[["fills", "trades", "missed_entries"]][0].item()
+        for log, count in zip(self._logs[2:], counts, strict=True):
+            log["instrument"][0, :count] = columns[log["instrument"][0, :count]]
+        positions = np.zeros((1, market.close.shape[1]), self.state.positions.dtype)
+        positions[0, columns] = self.state.positions[0]
+        state = State(self.state.accounts, positions)
+        ledger = Ledger.of(market, orders, self._rules, state, self._logs)
+        return replace(ledger, equity=self.equity.values)
+
+    def _make_room(self, n_columns: int, n_orders: int) -> None:
+        """Add positions for new instruments, and rows to the logs."""
+        accounts, positions = self._settled
+        if (new := n_columns - positions.shape[1]) > 0:
+            added = State.initial(self._rules, new).positions
+            self._settled = State(accounts, joined([positions[0], added[0]])[None])
+        # Each open position and each resting order may still write what an order does.
+        used = max(accounts["fills"][0], accounts["missed_entries"][0])
+        needed = int(used) + n_orders + 2 * n_columns
+        if needed > self._logs.trades.shape[1]:
+            old, steps = self._logs, self._logs.marked_steps
+            self._logs = Logs.empty(
+                1, steps, 2 * needed, fills=True, trades=True, missed=True
+            )
+            for log, kept in zip(self._logs[2:], old[2:], strict=True):
+                log[:, : kept.shape[1]] = kept

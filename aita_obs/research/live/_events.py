@@ -1,8 +1,6 @@
 """What happened on each bar, as plain records."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from datetime import UTC
 from math import isnan
 from typing import Any, TypeAlias
@@ -10,101 +8,85 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from aita_obs.engine import BPS, REASONS
-from aita_obs.market import Bars
-from aita_obs.research.live._account import Statement
+from aita_obs.engine import BPS, REASONS, MarketArrays
 from aita_obs.signals import Flags
 
 Event: TypeAlias = dict[str, Any]
 """`event` names the kind and `time` the bar's open; the rest depends on the kind."""
 
 
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """Pause the collector, which would search a long list of events again and again."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@_uncollected()
-def events_of(
-    bars: Bars, flags: Flags, signals: np.ndarray, statement: Statement
-) -> list[Event]:
-    """List what the last of `bars` caused: each one's fills, anomaly, signal, mark."""
-    events: list[Event] = []
-    count = len(signals)
-    first, fills = len(bars) - count, _fills(statement)
-    due, fill = next(fills, (count, {}))
-    position, units = 0, 0.0
-    # An exit that is reported late belongs to the bar before the first.
-    times = _timestamps(bars.time[max(first - 1, 0) :])
-    columns = (bars.close[first:], flags.scores, flags.level, flags.flagged, signals)
-    rows = zip(*(c.tolist() for c in (*columns, statement.equity)), strict=True)
-    for bar, (close, score, level, flagged, side, equity) in enumerate(rows):
-        while due <= bar:
-            held = fill["event"] == "entry"
-            position, units = (fill["side"], fill["units"]) if held else (0, 0.0)
-            if due >= 0 or not held:
-                events.append(
-                    {"event": fill["event"], "time": times[due - count]} | fill
-                )
-            due, fill = next(fills, (count, {}))
-        time = times[bar - count]
-        if isnan(level):
-            score = level = None
-        if flagged:
-            events.append(
-                {"event": "anomaly", "time": time, "score": score, "threshold": level}
-            )
-        if side:
-            events.append({"event": "signal", "time": time, "side": side})
-        events.append(
-            {
-                "event": "mark",
-                "time": time,
-                "close": close,
-                "score": score,
-                "threshold": level,
-                "position": position,
-                "units": units,
-                "equity": equity,
-            }
-        )
-    return events
-
-
-def _timestamps(time: np.ndarray) -> list[pd.Timestamp]:
+def timestamps(time: np.ndarray) -> list[pd.Timestamp]:
     # An index is slow to make, and then four times as fast.
     if len(time) < 20:
         return [pd.Timestamp(stamp, tz=UTC) for stamp in time.tolist()]
     return list(pd.DatetimeIndex(time.view("M8[ns]"), tz=UTC))
 
 
-def _fills(statement: Statement) -> Iterator[tuple[int, Event]]:
-    """Yield each entry and exit in order, with its bar."""
-    for trade, booking in zip(statement.trades, statement.bookings, strict=True):
-        side, units = int(trade["side"]), float(booking["units"])
-        entry, leave = float(trade["entry_price"]), float(trade["exit_price"])
-        yield (
-            int(trade["entry_bar"]),
-            {"event": "entry", "side": side, "price": entry, "units": units},
-        )
-        yield (
-            int(trade["exit_bar"]),
-            {
-                "event": "exit",
-                "side": side,
-                "price": leave,
-                "units": units,
-                "entry_price": entry,
-                "return_bps": side * (leave / entry - 1) / BPS,
-                "costs_paid": float(booking["costs"]),
-                "net_profit": float(booking["net_profit"]),
-                "reason": REASONS[trade["reason"]],
-            },
-        )
+def fill_events(
+    fills: np.ndarray, trades: np.ndarray, market: MarketArrays, first_step: int
+) -> Iterator[tuple[int, int, float, Event]]:
+    """Yield each fill's step, its instrument, the signed units left, and its event.
+
+    `fills` are the run's last, and `trades` all of its trades. The two legs of a pair
+    make one event, in units and prices of its ratio.
+    """
+    if market.is_pair:
+        fills = _as_ratio(fills, market, first_step)
+    ends_trade = (fills["position"] == 0) & (fills["reason"] >= 0)
+    ended = iter(trades[len(trades) - np.count_nonzero(ends_trade) :])
+    columns = ["step", "instrument", "side", "units", "price", "position"]
+    for row, ends in zip(fills[columns].tolist(), ends_trade.tolist(), strict=True):
+        step, instrument, side, units, price, position = row
+        if ends:
+            event = _exit(next(ended))
+        else:
+            kind = "entry" if position == side * units else "resize"
+            event = {"event": kind, "side": side, "price": price, "units": units}
+        yield step, instrument, position, event
+
+
+def bar_events(
+    times: Sequence[pd.Timestamp], close: np.ndarray, flags: Flags, signals: np.ndarray
+) -> Iterator[list[Event]]:
+    """Yield each bar's anomaly, signal and mark. The mark still lacks the account."""
+    columns = (
+        close,
+        flags.scores,
+        flags.level,
+        flags.flagged,
+        signals.astype(np.int64),
+    )
+    rows = zip(times, *(column.tolist() for column in columns), strict=True)
+    for time, price, score, level, flagged, side in rows:
+        if isnan(level):
+            score = level = None
+        judged, events = {"score": score, "threshold": level}, list[Event]()
+        if flagged:
+            events.append({"event": "anomaly", "time": time, **judged})
+        if side:
+            events.append({"event": "signal", "time": time, "side": side})
+        yield [*events, {"event": "mark", "time": time, "close": price, **judged}]
+
+
+def _exit(trade: np.void) -> Event:
+    return {
+        "event": "exit",
+        "side": int(trade["side"]),
+        "price": float(trade["exit_price"]),
+        "units": float(trade["units"]),
+        "entry_price": float(trade["entry_price"]),
+        "return_bps": float(trade["return"] / BPS),
+        "costs_paid": float(trade["costs"]),
+        "net_profit": float(trade["net_profit"]),
+        "reason": REASONS[trade["reason"]],
+    }
+
+
+def _as_ratio(fills: np.ndarray, market: MarketArrays, first_step: int) -> np.ndarray:
+    first, second = (fills[fills["instrument"] == leg] for leg in (0, 1))
+    ratio = market.ratio[first["step"] - first_step, first["moment"]]
+    for name in ("units", "position"):
+        stake = abs(first[name]) * first["price"] + abs(second[name]) * second["price"]
+        first[name] = np.sign(first[name]) * stake / ratio
+    first["price"] = ratio
+    return np.asarray(first)

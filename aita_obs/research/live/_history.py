@@ -1,7 +1,7 @@
 """Every bar so far, kept so that adding one costs the same however many there are."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -10,10 +10,13 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import Settings, TooLittleData
-from aita_obs.market import Bars, Growing, StreamValidator
-
-# Bounds the working memory of a long update.
-_BARS_AT_ONCE = 50_000
+from aita_obs.market import (
+    FUNDING_RATE,
+    Bars,
+    Growing,
+    StreamValidator,
+    carried_forward,
+)
 
 
 class History:
@@ -34,56 +37,60 @@ class History:
         self._stamps, self._given = Growing(np.int64), Growing(np.float64, 0)
         self._place_afresh()
 
-    def add(self, bars: Any) -> None:
-        """Check a table or a row, and keep its good, new bars."""
+    def add(self, bars: Any, not_before: int | None = None) -> None:
+        """Check a table or a row, and keep its good, new bars.
+
+        Those that open before `not_before` come too late to trade, and are skipped.
+        """
         rows = self.validator.take(bars)
-        if not len(self._stamps):
-            self._names, self.timing = [*rows.columns], None
-            self._given = Growing(np.float64, len(self._names))
-        if self.timing != (
-            timing := (self.validator.interval_ns, self.validator.at_close)
-        ):
-            self.timing = timing
-            self._place_afresh()
-        if len(rows):
-            block = np.array([rows.columns[name] for name in self._names])
-            self._place(rows.time, block)
-            self._stamps.extend(rows.time)
-            self._given.extend(block)
+        if not_before is not None and len(rows):
+            late = self.validator.opens(rows.time) < not_before
+            if late.any():
+                self.validator.skipped["repeated"] += int(late.sum())
+                rows = rows.without(late)
+        self._keep(rows.time, rows.columns)
+
+    def follower(self) -> "History":
+        """Return an empty history for a pair's leg, whose bars are checked already."""
+        follower = History(None, self._settings)
+        follower.validator = self.validator
+        return follower
+
+    def follow(self, leader: "History", table: pd.DataFrame) -> None:
+        """Take the rows of `table` at the times that `leader` has gained."""
+        stamps = leader._stamps.values[len(self._stamps) :]
+        rows = table.iloc[np.searchsorted(table.index.as_unit("ns").asi8, stamps)]
+        numbers = rows.select_dtypes("number")
+        self._keep(stamps, {name: numbers[name].to_numpy() for name in numbers})
+
+    @property
+    def opens(self) -> np.ndarray:
+        return self._opens.values
 
     def bars(self) -> Bars:
-        """Return the bars to trade, and after them a stand-in for the next one.
-
-        The stand-in repeats the last bar. With it the engine does not take the present
-        for the end of the data, where it would close the position and charge for that.
-        """
-        time, block = self._opens, self._kept
-        values = block.followed_by(block.values[:, -1:])
-        after_break, session_end = self._marks.followed_by(np.zeros((2, 1), np.bool_))
+        """Return the bars to trade."""
+        after_break, session_end = self._marks.values
         return Bars(
-            time=time.followed_by(time.values[-1:] + self.about.interval_ns),
-            columns=dict(zip(self._names, values, strict=True)),
+            time=self.opens,
+            columns=dict(zip(self._names, self._kept.values, strict=True)),
             after_break=after_break,
             session_end=session_end,
             about=self.about,
         )
 
-    def as_known(self, bars: Bars, first: int, last: int) -> Iterator[Bars]:
-        """Step through `bars()` from `first` to `last`, yielding all up to one more.
+    def as_known(self, count: int) -> Bars:
+        """Return the first `count` bars, as they were known when the last of them came.
 
         A session that stops early is known to have ended only once the next begins.
-        Pausing there makes many bars at once give the events of one at a time.
         """
-        late = {
-            end + 1 for end in self._late_ends[bisect_left(self._late_ends, first) :]
-        }
-        for stop in sorted({*late, *range(first, last, _BARS_AT_ONCE), last}):
-            if first < stop <= last:
-                known = bars[: stop + 1]
-                if stop in late:
-                    known = replace(known, session_end=known.session_end.copy())
-                    known.session_end[stop - 1] = False
-                yield known
+        bars = self.bars() if count == len(self) else self.bars()[:count]
+        if count and self.late_ends(bars.time[-1])[:1] == [bars.time[-1]]:
+            bars = replace(bars, session_end=np.append(bars.session_end[:-1], False))
+        return bars
+
+    def late_ends(self, since: int) -> list[int]:
+        """Return the opens, from `since`, of the bars where a session stopped early."""
+        return self._late_ends[bisect_left(self._late_ends, since) :]
 
     def __len__(self) -> int:
         return len(self._marks)
@@ -99,16 +106,31 @@ class History:
         table = pd.DataFrame(values, index, self._names, copy=False)
         return self.validator.about(opens).attach(table)
 
+    def _keep(self, stamps: np.ndarray, columns: Mapping[str, np.ndarray]) -> None:
+        if not len(self._stamps):
+            self._names, self.timing = [*columns], None
+            self._given = Growing(np.float64, len(self._names))
+        timing = self.validator.interval_ns, self.validator.at_close
+        if self.timing != timing:
+            self.timing = timing
+            self._place_afresh()
+        if len(stamps):
+            self._stamps.extend(stamps)
+            self._given.extend(np.array([columns[name] for name in self._names]))
+            self._place(len(self._stamps) - len(stamps))
+
     def _place_afresh(self) -> None:
         self.about, self._kept = self.validator.about(), self._given
         if self._settings.calendar:
             self._kept = Growing(np.float64, len(self._names))
         self._opens, self._marks = Growing(np.int64), Growing(np.bool_, 2)
         self._late_ends: list[int] = []
-        self._place(self._stamps.values, self._given.values)
+        self._unkept_from = 0
+        self._place(0)
 
-    def _place(self, stamps: np.ndarray, block: np.ndarray) -> None:
-        if not len(stamps):
+    def _place(self, first: int) -> None:
+        """Mark the bars that came from position `first`, and keep those to trade."""
+        if not len(stamps := self._stamps.values[first:]):
             return
         # The bar before tells whether a break leads up to the first new one.
         before, opens = self._opens.values[-1:], self.validator.opens(stamps)
@@ -116,13 +138,24 @@ class History:
         oldest = len(self) - lead
         for end in np.flatnonzero(placed.session_end[:-1]):
             if not self._marked(placed.time[end : end + 1]).session_end[0]:
-                self._late_ends.append(oldest + int(end))
+                self._late_ends.append(int(placed.time[end]))
         marks = np.array([placed.after_break, placed.session_end])
         self._marks.values[1, oldest:] = placed.session_end[:lead]
         self._marks.extend(marks[:, lead:])
         self._opens.extend(placed.time[lead:])
-        if self._kept is not self._given:
-            self._kept.extend(block[:, np.searchsorted(opens, placed.time[lead:])])
+        if self._kept is not self._given and len(placed) > lead:
+            self._take(first + np.searchsorted(opens, placed.time[lead:]))
+
+    def _take(self, kept: np.ndarray) -> None:
+        """Keep some of the bars as they came, with the funding of those in between."""
+        block = self._given.values[:, kept]
+        if FUNDING_RATE in self._names:
+            row, since = self._names.index(FUNDING_RATE), self._unkept_from
+            # Starting from the last bar that was kept adds up the rates since then.
+            lead = np.append(since - 1, kept) if since else kept
+            block[row] = carried_forward(self._given.values[row], lead)[-len(kept) :]
+        self._unkept_from = int(kept[-1]) + 1
+        self._kept.extend(block)
 
     def _marked(self, time: np.ndarray) -> Bars:
         return Bars.from_arrays(time, {}, self.about, self._settings)

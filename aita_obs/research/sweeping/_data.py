@@ -15,11 +15,11 @@ from aita_obs.core import (
     no_progress,
 )
 from aita_obs.research._backtest import result_of
+from aita_obs.research._market import Market
 from aita_obs.research._models import detached, settings_for
 from aita_obs.research._notes import charged
 from aita_obs.research._result import Result
-from aita_obs.research._scored import Scored
-from aita_obs.research._window import Window
+from aita_obs.research._scored_market import ScoredMarket
 from aita_obs.research.sweeping._parts import Wanted
 from aita_obs.research.sweeping._search import Cell, Search
 from aita_obs.research.sweeping._table import Tabulated
@@ -83,7 +83,7 @@ class SweepData:
         given = self.arguments(row)
         return result_of(self.scored(row), given["settings"])
 
-    def scored(self, row: int, progress: Progress = no_progress) -> Scored:
+    def scored(self, row: int, progress: Progress = no_progress) -> ScoredMarket:
         """Return the scores behind a row, for trading them in other ways."""
         return self._search.scored(self._located(row)[0], progress)
 
@@ -106,13 +106,26 @@ class SweepData:
         index = pd.DatetimeIndex(dates.astype("M8[ns]"), name="date")
         return pd.DataFrame(returns, index, every[places])
 
+    def block_sums(
+        self, starts: np.ndarray, rows: Any = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield a few rows' positions at a time, and their trades' sums by block.
+
+        `starts` are the times, in nanoseconds, at which the blocks begin. The sums have
+        the shape (4, n_rows, n_blocks): by the block of their entry, the trades' count,
+        gross returns, net returns and signed bars held.
+        """
+        places = self._positions(self._found.table.index if rows is None else rows)
+        for columns, found in self._computed(places, starts, no_progress):
+            yield columns, found["sums"]
+
     @cached_property
     def title(self) -> str:
         models, markets = self._search.models, self._search.markets
         what = next(iter(models)) if len(models) == 1 else f"{len(models)} models"
         if len(markets) > 1:
             return f"Sweep of {what} on {len(markets)} markets"
-        return f"Sweep of {what} on {self._best_window.bars.about.source}"
+        return f"Sweep of {what} on {self._best_market.metadata.source}"
 
     @property
     def varied(self) -> list[str]:
@@ -123,11 +136,11 @@ class SweepData:
     @property
     def charged(self) -> str:
         """The best row's costs, in a sentence."""
-        return charged(self._best_window.tape, self._located(self.best)[1])
+        return charged(self._best_market, self._located(self.best)[1])
 
     @cached_property
-    def _best_window(self) -> Window:
-        return self._search.window(self._located(self.best)[0])
+    def _best_market(self) -> Market:
+        return self._search.market(self._located(self.best)[0])
 
     def _located(self, row: int) -> tuple[Cell, Settings]:
         search, (place,) = self._search, self._positions([row])
@@ -155,6 +168,14 @@ class SweepData:
         self, places: np.ndarray, wanted: Wanted, progress: Progress = no_progress
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Yield positions in `places` and in the dates, and the returns there."""
+        for columns, found in self._computed(places, wanted, progress):
+            days = np.searchsorted(self._found.dates, found["dates"])
+            yield columns, days, found["returns"]
+
+    def _computed(
+        self, places: np.ndarray, wanted: Wanted, progress: Progress
+    ) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
+        """Yield positions in `places`, and what `trade_rows` makes of those rows."""
         cells, runs = self._found.rows.cell[places], self._found.rows.run[places]
         order = np.lexsort((runs, cells))
         distinct, firsts = np.unique(cells[order], return_index=True)
@@ -168,8 +189,4 @@ class SweepData:
                 raise found
             columns, waiting[cell] = np.split(waiting[cell], [len(part.runs)])
             progress("Daily returns", done := done + len(columns), len(places))
-            yield (
-                columns,
-                np.searchsorted(self._found.dates, found["dates"]),
-                found["returns"],
-            )
+            yield columns, found

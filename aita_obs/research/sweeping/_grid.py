@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from aita_obs.core import InputError, Settings, choose
-from aita_obs.engine import EXIT_SETTINGS, TERM_SETTINGS
+from aita_obs.engine import MONEY_SETTINGS, TIMING_SETTINGS
 
 MOST_SETTINGS = 5_000_000
 MOST_BLOCKS = 100_000
 # The kernel runs over these, the last fastest. Each of the others costs a Python call.
-_INNER = ("percentile", *(n for n in EXIT_SETTINGS if n != "exit"), *TERM_SETTINGS)
+_INNER = ("percentile", *TIMING_SETTINGS, *MONEY_SETTINGS)
 # The settings that can make another meaningless, each before those that it overrules.
 _SWITCHES = ("protocol", "exit", "threshold")
 _DEFAULTS = Settings()
@@ -87,6 +87,10 @@ class Grid:
         # Levels from a fitted tail need not rise with the percentile, as grades must.
         if "evt" in self.values.get("threshold", ()):
             outer = {*outer, "percentile"}
+        # A size that some row's limit refuses must be checked with that row's settings.
+        limits = self.values.get("max_gross", [_DEFAULTS.max_gross])
+        if max(self.values.get("size", [0])) > min(limits):
+            outer = {*outer, "size"}
         inner = [n for n in _INNER if n in self.swept and n not in outer]
         others = [name for name in self.values if name not in inner]
         if (count := math.prod(len(self.values[n]) for n in others)) > MOST_BLOCKS:

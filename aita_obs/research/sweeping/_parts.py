@@ -1,175 +1,65 @@
-"""The two kinds of work that a worker is given: grading bars, and trading grades."""
+"""A sweep's second kind of work: trading some rows that share their scores."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
-from typing import Any, Literal, cast
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from aita_obs.core import InputError, Settings, TooLittleData
+from aita_obs.core import InputError, Settings, TooLittleData, in_threads
 from aita_obs.engine import (
-    TERM_SETTINGS,
+    MONEY_SETTINGS,
     Period,
-    account_many,
-    buy_and_hold_profits,
+    buy_and_hold,
+    changed,
     daily_returns,
-    describe_runs,
+    gross_accounts,
+    joined,
     measure,
+    merge_orders,
+    rules_of,
+    run_many,
+    signal_orders,
+    trades_of_many,
+    without_costs,
 )
-from aita_obs.features import NO_LEVEL
-from aita_obs.research._notes import input_notes
-from aita_obs.research._scored import Scored
-from aita_obs.research._scoring import score_models
+from aita_obs.research._market import Market
+from aita_obs.research._notes import setting_notes
+from aita_obs.research._strategy import orders_for, refuse_unknown_funding
 from aita_obs.research._trade import summarise
-from aita_obs.research._window import Window
 from aita_obs.research.parallel import Incidental
+from aita_obs.research.sweeping._grading import Graded
 from aita_obs.research.sweeping._grid import Block
-from aita_obs.signals import (
-    BoundModel,
-    FoldScores,
-    Model,
-    WarmUp,
-    join_scores,
-    percentile_buckets,
-    sides,
-)
+from aita_obs.signals import sides, vetoed
 
-Wanted = Literal["summary", "net", "gross"]
-Threshold = tuple[str | float, tuple[float, ...], bool]
-"""A rule or a level, its percentiles, and whether scores count by absolute value."""
+Wanted: TypeAlias = Literal["summary", "net", "gross"] | np.ndarray
+"""The summary, daily returns, or sums over the blocks that start at these times."""
 _SIDES_KEPT = 16
-# Past this, over the models, scores are graded and let go as they come.
-_MOST_BARS_TO_HOLD = 1_000_000
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """What all scoring shares.
-
-    `how` holds the keywords that spread and show it, and `keep` a function that is
-    handed the scores, or None on a worker.
-    """
-
-    windows: list[Window]
-    how: Incidental
-    keep: Incidental
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """Models to score once, and the thresholds to apply."""
-
-    market: int
-    window: int
-    models: Mapping[str, Model]
-    settings: Settings
-    thresholds: list[Threshold]
-
-
-@dataclass(frozen=True)
-class Graded:
-    """All that trading needs of a model's scores."""
-
-    window: int
-    name: str
-    verified: bool
-    notes: tuple[str, ...]
-    warm_up: WarmUp | None
-    percentiles: np.ndarray
-    grades: np.ndarray
-    signs: np.ndarray | None
-
-    @property
-    def level(self) -> np.ndarray:
-        """Stands in for the threshold, of which trading asks only where it is NaN."""
-        return np.where(self.grades == NO_LEVEL, np.float32(np.nan), np.float32(0))
-
-    @cached_property
-    def flagged_pct(self) -> np.ndarray:
-        """For each grade, the share of the bars with a threshold that reach it."""
-        counts = np.bincount(self.grades + 1, minlength=len(self.percentiles) + 2)[1:]
-        return np.asarray(100 * counts[::-1].cumsum()[::-1] / counts.sum())
-
-
-def grade_models(inputs: Inputs, scoring: Scoring) -> list[list[Graded | InputError]]:
-    """Return, for each threshold, each model's grades or why it has too few bars."""
-    window, settings = inputs.windows[scoring.window], scoring.settings
-    grading = partial(_grade_each, scoring.thresholds, settings)
-    many = (len(scoring.models) - 1) * len(window) > _MOST_BARS_TO_HOLD
-    scores = score_models(
-        scoring.models,
-        window,
-        settings,
-        reduce=grading if many else None,
-        **inputs.how.value,
-    )
-    found: list[list[Graded | InputError]] = [[] for _ in scoring.thresholds]
-    for name, scored in scores.items():
-        if isinstance(scored, TooLittleData):
-            for row in found:
-                row.append(TooLittleData(f"{name}: {scored}"))
-            continue
-        if isinstance(scored, Exception):
-            raise scored
-        if scored.reduced:
-            each = np.hstack(scored.reduced)
-        else:
-            each = grading(name, scored.folds, window.first, len(window.bars))
-            if inputs.keep.value:
-                inputs.keep.value(scoring.market, settings, scored)
-        model, signs = scored.model, each[-1].astype(np.int8)
-        facts = name, model.verified, tuple(input_notes(scored)), model.warm_up
-        for row, (_, wanted, by_size), grades in zip(
-            found, scoring.thresholds, each, strict=False
-        ):
-            signed = signs if by_size else None
-            row.append(Graded(scoring.window, *facts, np.sort(wanted), grades, signed))
-    return found
-
-
-def _grade_each(
-    thresholds: list[Threshold],
-    settings: Settings,
-    name: str,
-    folds: list[FoldScores],
-    first: int,
-    last: int,
-) -> np.ndarray:
-    """Return a row of grades for each threshold and, if any needs it, one of signs."""
-    rows = []
-    for rule, wanted, by_size in thresholds:
-        direction = "sign" if by_size else Settings.direction
-        own = replace(
-            settings,
-            threshold=rule,
-            percentile=Settings.percentile,
-            direction=direction,
-        )
-        rows.append(percentile_buckets(folds, first, last, np.sort(wanted), own))
-    if any(by_size for _, _, by_size in thresholds):
-        rows.append(np.sign(np.nan_to_num(join_scores(folds, first, last))))
-    return np.array(rows, np.int32)
+_BATCHES_A_THREAD = 4
 
 
 @dataclass(frozen=True)
 class Tables:
     """What all trading shares. `values` holds each axis, with NaN for None."""
 
-    windows: list[Window]
+    markets: list[Market]
     graded: list[Graded | InputError]
     values: Mapping[str, np.ndarray]
     threads: Incidental
 
     @cached_property
-    def sides(self) -> Callable[[int, str, str, int], np.ndarray]:
-        """Return a window's sides under a protocol, direction and `momentum_bars`."""
+    def sides(self) -> Callable[[int, str, str, int], list[np.ndarray]]:
+        """Return a market's sides under a protocol, direction and `momentum_bars`."""
 
         @lru_cache(_SIDES_KEPT)
-        def under(place: int, protocol: str, direction: str, bars: int) -> np.ndarray:
+        def under(
+            cut: int, protocol: str, direction: str, bars: int
+        ) -> list[np.ndarray]:
             rule = Settings(protocol=protocol, direction=direction, momentum_bars=bars)
-            return sides(self.windows[place].bars, self.windows[place].first, rule)
+            return [sides(w.bars, w.first, rule) for w in self.markets[cut].windows]
 
         return under
 
@@ -189,73 +79,153 @@ class Trading:
         return np.arange(runs.start, runs.stop) if isinstance(runs, range) else runs
 
 
+class _Batch(NamedTuple):
+    """Consecutive rows with one threshold, which therefore share their orders."""
+
+    rank: int
+    rules: np.ndarray
+
+
 def trade_rows(tables: Tables, part: Trading) -> dict[str, Any] | InputError:
-    """Return the `dates`, with the rows' `summary` and `notes`, or daily `returns`."""
+    """Return the `dates`, with the rows' `summary` and `notes`, `returns` or `sums`."""
     graded, settings = tables.graded[part.graded], part.block.settings
     if isinstance(graded, InputError):
         return graded
-    window = tables.windows[graded.window]
-    model = BoundModel(
-        graded.name,
-        cast(Any, None),
-        graded.verified,
-        graded.notes,
-        warm_up=graded.warm_up,
-    )
-    scored = Scored(model, window, [])
+    market = tables.markets[graded.cut]
+    market.refuse_unusable(settings)
+    scored = graded.scored(market)
     try:
-        first_fill = scored.first_fill(graded.level, settings)
+        first_fills, notes = scored.first_fills(graded.levels, settings)
     except TooLittleData as error:
         return error.with_traceback(None)
-    period = Period.of(window.bars, window.first, first_fill)
+    period, count = market.period(first_fills), len(part.runs)
 
     places = part.block.places_of(part.positions)
-    values = vars(settings) | {
-        name: tables.values[name][places[name]] for name in places
-    }
-    percentile = np.broadcast_to(values["percentile"], len(part.runs))
-    least = np.searchsorted(graded.percentiles, percentile) + 1
-    runs = describe_runs(least, values, settings.causal, part.wanted == "gross")
-    gross, net, day_equity = account_many(
-        window.tape,
-        period.day_ends,
-        graded.signs
-        if graded.signs is not None
-        else tables.sides(
-            graded.window, settings.protocol, settings.direction, settings.momentum_bars
-        ),
-        graded.grades,
-        runs,
-        settings,
-        tables.threads.value,
-    )
+    varied = {name: tables.values[name][places[name]] for name in places}
+    varied.setdefault("percentile", np.full(count, settings.percentile))
+    ranks = np.searchsorted(graded.percentiles, varied["percentile"]) + 1
+    rules = rules_of(settings, varied, follows_weights=graded.weights is not None)
+    orders_at = _orders_by_rank(tables, graded, settings, int(ranks.min()))
+    threads = tables.threads.value
+
+    def each_batch(compute: Callable[..., Any], rules: np.ndarray) -> list[Any]:
+        batches = list(_batches(ranks, rules, threads))
+        return in_threads(
+            lambda batch: compute(orders_at(batch.rank), batch.rules), batches, threads
+        )
+
+    if isinstance(part.wanted, np.ndarray):
+        sums = each_batch(partial(_block_sums, market, part.wanted), rules)
+        return {"dates": period.dates, "sums": np.concatenate(sums, axis=1)}
     if part.wanted != "summary":
+        traded = without_costs(rules) if part.wanted == "gross" else rules
+        found = each_batch(
+            partial(run_many, market.arrays, marked_steps=period.day_ends), traded
+        )
+        day_equity = np.concatenate([equity for _, equity in found])
         return {
             "dates": period.dates,
-            "returns": daily_returns(day_equity, runs["cash"]),
+            "returns": daily_returns(day_equity, rules["cash"]),
         }
 
+    found = each_batch(partial(_accounts, market, period), rules)
+    gross, net = (joined([each[n] for each in found]) for n in (0, 1))
+    if net["unknown_funding"].any():
+        refuse_unknown_funding(market)
+    day_equity = np.concatenate([each[2] for each in found])
+    figures = measure(gross, net, day_equity, rules["cash"], period)
     summary = summarise(
         scored,
         settings,
         period,
-        measure(gross, net, day_equity, runs["cash"], period),
-        flagged_pct=graded.flagged_pct[least],
-        **_buy_and_hold(window, period, part.block, runs),
+        # A copy frees the records behind a column that is a view of them.
+        {key: np.ascontiguousarray(values) for key, values in figures.items()},
+        flagged_pct=graded.flagged_pct[ranks],
+        **_buy_and_hold(market, period, part.block, rules, varied),
     )
-    # A copy frees the records behind a column that is a view of them.
-    summary["long_trades"] = summary["long_trades"].copy()
-    return {"dates": period.dates, "summary": summary, "notes": graded.notes}
+    if "fee_bps" in varied:
+        settings = settings.updated(fee_bps=float(varied["fee_bps"].min()))
+    notes = [*graded.notes, *notes, *setting_notes(settings)]
+    return {"dates": period.dates, "summary": summary, "notes": notes}
+
+
+def _orders_by_rank(
+    tables: Tables, graded: Graded, settings: Settings, least: int
+) -> Callable[[int], np.ndarray]:
+    """Return a function that gives the orders of the bars that reach a rank."""
+    market = tables.markets[graded.cut]
+    if (weights := graded.weights) is not None:
+
+        def after_veto(rank: int) -> np.ndarray:
+            pairs = zip(weights, graded.ranks, strict=True)
+            wanted = [
+                vetoed(w, ranks >= rank, settings.veto_bars) for w, ranks in pairs
+            ]
+            return orders_for(market, wanted, settings, weights=True)
+
+        return after_veto
+
+    every_side = graded.signs or tables.sides(
+        graded.cut, settings.protocol, settings.direction, settings.momentum_bars
+    )
+    own = [
+        signal_orders(window, side * (ranks >= least), settings, ranks)
+        for window, side, ranks in zip(
+            market.windows, every_side, graded.ranks, strict=True
+        )
+    ]
+    orders = merge_orders(market.arrays, market.windows, own)
+    ranks = np.ascontiguousarray(orders["rank"])
+    return lambda rank: orders.compress(ranks >= rank)
+
+
+def _batches(ranks: np.ndarray, rules: np.ndarray, threads: int) -> Iterator[_Batch]:
+    """Cut the rows where their threshold changes, and into enough for all threads."""
+    cuts = _BATCHES_A_THREAD * threads if threads > 1 else 1
+    longest = math.ceil(len(rules) / cuts)
+    edges = [0, *(np.flatnonzero(np.diff(ranks)) + 1).tolist(), len(ranks)]
+    for start, end in pairwise(edges):
+        for first in range(start, end, longest):
+            yield _Batch(int(ranks[first]), rules[first : min(first + longest, end)])
+
+
+def _accounts(
+    market: Market, period: Period, orders: np.ndarray, rules: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    net, day_equity = run_many(market.arrays, orders, rules, period.day_ends)
+    return gross_accounts(market.arrays, orders, rules, net), net, day_equity
+
+
+def _block_sums(
+    market: Market, starts: np.ndarray, orders: np.ndarray, rules: np.ndarray
+) -> np.ndarray:
+    arrays, sums = market.arrays, np.zeros((4, len(rules), len(starts)))
+    block_of = np.maximum(np.searchsorted(starts, arrays.time, "right") - 1, 0)
+    for row, trades in enumerate(trades_of_many(arrays, orders, rules)):
+        blocks, stakes = block_of[trades["entry_step"]], trades["stake"]
+        # Fees can wear a stake down until it rounds to zero.
+        net = trades["return"] - trades["costs"] / np.where(stakes > 0, stakes, np.inf)
+        held = trades["side"] * trades["bars_held"]
+        for total, values in zip(
+            sums, (None, trades["return"], net, held), strict=True
+        ):
+            total[row] = np.bincount(blocks, values, len(starts))
+    return sums
 
 
 def _buy_and_hold(
-    window: Window, period: Period, block: Block, runs: np.ndarray
+    market: Market,
+    period: Period,
+    block: Block,
+    rules: np.ndarray,
+    varied: Mapping[str, np.ndarray],
 ) -> dict[str, np.ndarray]:
-    # The terms are the block's last axes, so consecutive runs repeat them in a cycle.
+    # Money is on the block's last axes, so consecutive rows repeat it in a cycle.
     lengths = dict(zip(block.axes, block.shape, strict=True))
-    stake = runs[: math.prod(lengths.get(name, 1) for name in TERM_SETTINGS)]
-    both, causal = np.tile(stake, 2), block.settings.causal
-    both["size"][: len(stake)] = 1
-    profits = buy_and_hold_profits(window.tape, period, both, causal).reshape(2, -1)
-    of_whole, of_stake = profits[:, np.arange(len(runs)) % len(stake)]
+    cycle = rules[: math.prod(lengths.get(name, 1) for name in MONEY_SETTINGS)]
+    size = np.broadcast_to(varied.get("size", block.settings.size), len(rules))
+    both = joined([changed(cycle, size=1), changed(cycle, size=size[: len(cycle)])])
+    final = buy_and_hold(market.arrays, market.windows, period, both, marked=False)
+    profits = (final[:, 0] - both["cash"]).reshape(2, -1)
+    of_whole, of_stake = profits[:, np.arange(len(rules)) % len(cycle)]
     return {"buy_hold_profit": of_whole, "buy_hold_stake_profit": of_stake}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from aita_obs.core import Settings
-from aita_obs.market import Bars
+from aita_obs.research._market import Market
 from aita_obs.research._recipe import with_given
 from aita_obs.research._record import run_record
 from aita_obs.research.sweeping._search import Search
@@ -18,7 +18,9 @@ def sweep_record(search: Search, recipe: Mapping[str, Any] | None) -> dict[str, 
     if len(search.markets) > 1 and "markets" not in (recipe or {}):
         own["python_only"] = [*own.get("python_only", ()), "several markets"]
     records = {
-        name: run_record(Bars.of(table, plain), plain, with_given(own, recipe))
+        name: run_record(
+            Market.of_loaded(table, plain).bars, plain, with_given(own, recipe)
+        )
         for name, table in search.markets.items()
     }
     record = dict(next(iter(records.values())))

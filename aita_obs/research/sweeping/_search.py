@@ -1,6 +1,5 @@
 """Which work a sweep needs, and the order in which it is done."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -9,26 +8,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError, Progress, Settings, TooLittleData, no_progress
-from aita_obs.market import Bars
-from aita_obs.research._scored import Scored
-from aita_obs.research._window import Window
-from aita_obs.research.parallel import Incidental, run_parts
-from aita_obs.research.sweeping._grid import Block, Grid
-from aita_obs.research.sweeping._parts import (
-    Inputs,
-    Scoring,
-    Tables,
-    Threshold,
-    Trading,
-    Wanted,
-    grade_models,
-    trade_rows,
+from aita_obs.core import (
+    CORES,
+    InputError,
+    Progress,
+    Settings,
+    TooLittleData,
+    no_progress,
 )
+from aita_obs.market import Pair, Universe
+from aita_obs.research._market import Loaded, Market
+from aita_obs.research._models import settings_for
+from aita_obs.research._scored_market import ScoredMarket, score_one
+from aita_obs.research.parallel import Incidental, run_parts
+from aita_obs.research.sweeping._grading import Inputs, Scoring, Threshold, grade_models
+from aita_obs.research.sweeping._grid import Block, Grid
+from aita_obs.research.sweeping._parts import Tables, Trading, Wanted, trade_rows
 from aita_obs.signals import Model
 
 # Swept settings that change neither scores nor the bars that are scored.
-_AFTER_SCORING = ("percentile", "direction", "momentum_bars", "delay_bars", "exit")
+_AFTER_SCORING = (
+    *("percentile", "direction", "momentum_bars", "veto_bars", "delay_bars", "exit"),
+    *("entry", "exit_order", "stop_fill", "size", "max_gross", "target_volatility_pct"),
+)
 _WINDOW = ("causal", "start", "end", "break_intervals", "calendar")
 # Scores are held for this many bars at a time, however many models and seeds there are.
 _BARS_A_BATCH = 4_000_000
@@ -36,11 +38,6 @@ _MOST_SCORES_KEPT, _MOST_SCORINGS_KEPT = 8_000_000, 32
 _MOST_ROWS_A_PART, _LEAST_ROWS_A_PART = 4096, 64
 _ROW_BARS_A_PART, _ROW_DAYS_A_PART = 2**28, 2**19
 _DEFAULTS = Settings()
-_CORES = (
-    len(os.sched_getaffinity(0))
-    if hasattr(os, "sched_getaffinity")
-    else os.cpu_count() or 1
-)
 
 
 @dataclass(frozen=True)
@@ -60,14 +57,14 @@ class Search:
     It keeps the last batch's grades, and as many scores as `_MOST_SCORES_KEPT` allows.
     """
 
-    markets: Mapping[str, pd.DataFrame]
+    markets: Mapping[str, Loaded]
     models: Mapping[str, Model]
     grid: Grid
     cells: list[Cell] = field(init=False)
     notes: list[str] = field(init=False)
     _kept: tuple[int, Tables, dict[int, int]] | None = field(init=False, default=None)
-    _window: tuple[Any, Window] | None = field(init=False, default=None)
-    _scores: dict[tuple[int, Settings, str], Scored] = field(default_factory=dict)
+    _market: tuple[Any, Market] | None = field(init=False, default=None)
+    _scores: dict[tuple[int, Settings, str], ScoredMarket] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         behind = {name for m in self.models.values() for name in m.scoring_settings}
@@ -107,45 +104,55 @@ class Search:
                 for some in self._split(cell, None if runs is None else runs[cell])
             ]
             # Daily returns are too large to hold for all parts at once.
-            step = len(parts) if wanted == "summary" else 8 * _CORES
+            step = (
+                len(parts)
+                if isinstance(wanted, str) and wanted == "summary"
+                else 8 * CORES
+            )
             for first in range(0, len(parts), step):
                 chosen = parts[first : first + step]
-                within = _CORES if here and len(chosen) < 2 * _CORES else 1
+                within = CORES if here and len(chosen) < 2 * CORES else 1
                 found = run_parts(
                     trade_rows,
                     replace(tables, threads=Incidental(within)),
                     [part for _, part in chosen],
                     progress=progress,
                     task="Sweeping",
-                    threads=_CORES // within if here else 1,
+                    threads=CORES // within if here else 1,
                     **where,
                 )
                 for (cell, part), value in zip(chosen, found, strict=True):
                     yield cell, part, value
 
-    def window(self, cell: Cell) -> Window:
+    def market(self, cell: Cell) -> Market:
         """Return the bars that a cell sees and trades."""
         key = cell.market, *(getattr(cell.scoring, name) for name in _WINDOW)
-        if not self._window or self._window[0] != key:
-            bars = Bars.of([*self.markets.values()][cell.market], cell.scoring)
-            self._window = key, Window.over(bars, cell.scoring)
-        return self._window[1]
+        if not self._market or self._market[0] != key:
+            given = [*self.markets.values()][cell.market]
+            self._market = key, Market.of_loaded(given, cell.scoring)
+        return self._market[1]
 
-    def scored(self, cell: Cell, progress: Progress = no_progress) -> Scored:
+    def scored(self, cell: Cell, progress: Progress = no_progress) -> ScoredMarket:
         """Return a cell's scores, computing them again only if they were not kept."""
         name = [*self.models][cell.model]
         if (scored := self._scores.get((cell.market, cell.scoring, name))) is None:
-            window, model = self.window(cell), self.models[name]
-            bound = model.bind(window.bars, cell.scoring)
-            scored = Scored.of(replace(bound, name=name), window, progress)
+            model, market = self.models[name], self.market(cell)
+            scored = score_one(
+                model, market, settings_for(model, cell.scoring), progress, name
+            )
             # A row that was asked for is the likeliest to be asked for again.
             while not self._keep(cell.market, cell.scoring, scored):
                 del self._scores[next(iter(self._scores))]
         return scored
 
-    def _keep(self, market: int, settings: Settings, scored: Scored) -> bool:
+    def _keep(self, market: int, settings: Settings, scored: ScoredMarket) -> bool:
         """Keep the scores if they fit, or are the only ones; say whether it did."""
-        folds = (s for each in [scored, *self._scores.values()] for s in each.folds)
+        every = (
+            each
+            for kept in [scored, *self._scores.values()]
+            for each in kept.instruments
+        )
+        folds = (fold for each in every for fold in each.folds)
         size = sum(len(fold.scores) + len(fold.earlier) for fold in folds)
         fits = size <= _MOST_SCORES_KEPT and len(self._scores) < _MOST_SCORINGS_KEPT
         if fits := fits or not self._scores:
@@ -155,7 +162,7 @@ class Search:
     def _batches(self) -> Iterator[list[int]]:
         """Yield the places of cells, keeping together those that share scores."""
         groups = defaultdict(list)
-        sizes = [len(table) for table in self.markets.values()]
+        sizes = [sum(map(len, _tables(market))) for market in self.markets.values()]
         for place, cell in enumerate(self.cells):
             groups[cell.market, cell.scoring].append(place)
         batch, held = list[int](), 0
@@ -169,9 +176,10 @@ class Search:
 
     def _split(self, place: int, runs: np.ndarray | None) -> list[range | np.ndarray]:
         cell = self.cells[place]
-        table = [*self.markets.values()][cell.market]
-        days = min(len(table), (table.index[-1] - table.index[0]).days + 1)
-        step = min(_ROW_BARS_A_PART // len(table), _ROW_DAYS_A_PART // days)
+        tables = _tables([*self.markets.values()][cell.market])
+        longest = max(tables, key=len).index
+        days = min(len(longest), (longest[-1] - longest[0]).days + 1)
+        step = min(_ROW_BARS_A_PART // sum(map(len, tables)), _ROW_DAYS_A_PART // days)
         step = max(_LEAST_ROWS_A_PART, min(step, _MOST_ROWS_A_PART))
         every = range(len(cell.block)) if runs is None else runs
         return [every[first : first + step] for first in range(0, len(every), step)]
@@ -185,7 +193,7 @@ class Search:
             cell = self.cells[place]
             group = groups[cell.market, cell.scoring]
             group.setdefault(self._threshold(cell.block), []).append(place)
-        windows, scorings, members = list[Window](), list[Scoring](), []
+        markets, scorings, members = list[Market](), list[Scoring](), []
         known: dict[Any, int] = {}
         graded: list[Any] = []
         homes: dict[int, int] = {}
@@ -193,27 +201,27 @@ class Search:
             key = market, *(getattr(settings, name) for name in _WINDOW)
             if key not in known:
                 try:
-                    windows.append(
-                        self.window(self.cells[next(iter(group.values()))[0]])
+                    markets.append(
+                        self.market(self.cells[next(iter(group.values()))[0]])
                     )
                 except TooLittleData as error:
                     homes |= {p: len(graded) for ps in group.values() for p in ps}
                     graded.append(error.with_traceback(None))
                     continue
-                known[key] = len(windows) - 1
+                known[key] = len(markets) - 1
             scorings.append(
                 Scoring(market, known[key], self.models, settings, [*group])
             )
             members.append([*group.values()])
 
-        found = self._score(windows, scorings, progress, where)
+        found = self._score(markets, scorings, progress, where)
         for by_threshold, cells in zip(found, members, strict=True):
             for by_model, places in zip(by_threshold, cells, strict=True):
                 homes |= {p: len(graded) + self.cells[p].model for p in places}
                 graded += by_model
         axes = {axis for place in batch for axis in self.cells[place].block.axes}
         values = {a: np.array(self.grid.values[a], np.float64) for a in sorted(axes)}
-        return Tables(windows, graded, values, Incidental(1)), homes
+        return Tables(markets, graded, values, Incidental(1)), homes
 
     def _threshold(self, block: Block) -> Threshold:
         swept, settings = "percentile" in block.axes, block.settings
@@ -222,7 +230,7 @@ class Search:
 
     def _score(
         self,
-        windows: list[Window],
+        markets: list[Market],
         scorings: list[Scoring],
         progress: Progress,
         where: Mapping[str, Any],
@@ -236,13 +244,19 @@ class Search:
         keep = Incidental(self._keep if here else None)
         return run_parts(
             grade_models,
-            Inputs(windows, Incidental(how), keep),
+            Inputs(markets, Incidental(how), keep),
             scorings,
             checkpoint=where.get("checkpoint"),
             progress=progress,
             task="Scoring",
             **workers,
         )
+
+
+def _tables(market: Loaded) -> list[pd.DataFrame]:
+    if isinstance(market, Universe):
+        return list(market.values())
+    return [market.ratio if isinstance(market, Pair) else market]
 
 
 def _scoring_settings(settings: Settings, reset: dict[str, Any]) -> Settings:

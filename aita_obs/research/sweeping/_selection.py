@@ -15,6 +15,7 @@ from aita_obs.core import InputError, Settings, TooLittleData, choose
 from aita_obs.engine import sharpe
 from aita_obs.research._backtest import backtest
 from aita_obs.research._scored import Scored
+from aita_obs.research._scored_market import ScoredMarket
 from aita_obs.research._trade import trade
 from aita_obs.research._window import Window
 from aita_obs.research.sweeping._data import SweepData
@@ -123,8 +124,9 @@ def _trade(
     arguments = sweep.arguments(row)
     settings = arguments["settings"]
     scored = sweep.scored(row)
-    bars, first = scored.window.bars, scored.window.first
-    opens = bars.index[first:][np.isin(bars.dates[first:], dates.to_numpy("M8[D]"))]
+    clock, days = scored.market.index, scored.market.days
+    date_of = np.repeat(days.dates, np.diff(days.ends, prepend=-1))[-len(clock) :]
+    opens = clock[np.isin(date_of, dates.to_numpy("M8[D]"))]
     if growth > 0 and len(opens):
         start, end = opens[0], opens[-1] + pd.Timedelta(microseconds=1)
         with suppress(TooLittleData):
@@ -138,9 +140,14 @@ def _trade(
     return pd.Series(0.0, dates)
 
 
-def _within(scored: Scored, settings: Settings) -> Scored:
+def _within(scored: ScoredMarket, settings: Settings) -> ScoredMarket:
     """Cut causal scores to `start` and `end`, as scoring again would give them."""
-    window = Window.over(scored.window.bars, settings)
+    market = scored.market.within(settings)
+    whole = {each.window.name: each for each in scored.instruments}
+    return ScoredMarket(market, [_cut(whole[w.name], w) for w in market.windows])
+
+
+def _cut(scored: Scored, window: Window) -> Scored:
     first, last, folds = window.first, len(window.bars), []
     for fold in scored.folds:
         before, scores = np.split(fold.scores, [max(0, first - fold.first)])

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from aita_obs.core import InputError, Progress, Settings, no_progress
-from aita_obs.market import load
+from aita_obs.market import Universe
+from aita_obs.research._market import loaded
 from aita_obs.research._models import build_models
 from aita_obs.research.parallel import check_workers
 from aita_obs.research.sweeping._grid import Grid
@@ -33,7 +34,7 @@ def sweep(
 
     Parameters
     ----------
-    market : DataFrame or path, or a list or mapping of them
+    market : a market as for `backtest`, or a list or dict of such
     model : a model as for `backtest`, "all", or a list or mapping of models
     features, other, settings, progress
         As for `backtest`.
@@ -50,18 +51,25 @@ def sweep(
     check_workers(jobs, scheduler)
     models, markets = build_models(model, features, other), _named_markets(market)
     checked = Grid.of(settings or Settings(), grid, len(models) * len(markets))
-    tables = {name: load(source) for name, source in markets.items()}
+    tables = {name: loaded(source) for name, source in markets.items()}
     search = Search(tables, models, checked)
     where = {"jobs": jobs, "scheduler": scheduler, "checkpoint": checkpoint}
     found = search.run("summary", None, progress, **where)
-    tabulated = tabulate(search, found, isinstance(market, Mapping | list | tuple))
+    tabulated = tabulate(search, found, _is_several(market))
     for note in tabulated.left_out:
         warnings.warn(note, stacklevel=1)
     return Sweep(search, tabulated)
 
 
+def _is_several(market: Any) -> bool:
+    """Say whether `market` is an axis of the grid. A universe is one market."""
+    return isinstance(market, Mapping | list | tuple) and not isinstance(
+        market, Universe
+    )
+
+
 def _named_markets(market: Any) -> dict[str, Any]:
-    if isinstance(market, Mapping):
+    if _is_several(market) and isinstance(market, Mapping):
         named = {str(name): source for name, source in market.items()}
     else:
         listed = market if isinstance(market, list | tuple) else [market]

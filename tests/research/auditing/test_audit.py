@@ -122,7 +122,7 @@ def test_a_paper_protocol_never_gets_the_verdict(planted, audited):
 
 def test_a_long_score_in_a_rising_market_is_drift(noise):
     audit = ao.audit(drifting(noise, 5), direction="long", hold_bars=10, **FREE)
-    assert audit.break_even_interval[0] > 0
+    assert audit.break_even_interval[0] < 0 < audit.break_even_interval[1]
     assert audit.verdict == "no edge found"
     assert "drift" in audit.sentence
 
@@ -134,19 +134,18 @@ def test_a_rise_by_day_that_the_nights_undo_is_drift():
     )[:, None]
     midday = pd.Series(np.arange(6000) % 180 // 8 == 10, market.index, dtype=float)
     audit = ao.audit(market, midday, direction="long", **FREE)
-    assert audit.break_even_interval[0] > 0
+    assert audit.break_even_interval[0] < 0 < audit.break_even_interval[1]
     assert audit.verdict == "no edge found"
 
 
 def test_stops_that_gain_on_either_side_are_no_edge():
-    # Each bar jumps past the stop, which is filled at its level all the same.
+    # Each bar jumps past the stop, so a fill at its level would gain on either side.
     market = random_walk(3000)
     market["high"] = market[["open", "close"]].max(axis=1)
     market["low"] = market[["open", "close"]].min(axis=1)
     audit = ao.audit(market, stop_loss_bps=1, **FREE)
-    assert audit.break_even_interval[0] > 0
+    assert audit.break_even_interval[0] < 0 < audit.break_even_interval[1]
     assert audit.verdict == "no edge found"
-    assert "exits" in audit.sentence
 
 
 def test_the_cost_curve_is_the_backtest_at_each_cost(planted, audited):

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 import aita_obs as ao
-from aita_obs.core import no_progress
+from aita_obs.research._market import Market
 from aita_obs.research._models import as_model
-from aita_obs.research._scored import Scored
-from aita_obs.research._window import Window
+from aita_obs.research._scored_market import score_one
 from aita_obs.research.auditing._evidence import weigh
 from aita_obs.research.auditing._subject import Subject
 from tests.research.auditing.nulls import drifting, flipped
@@ -22,9 +21,8 @@ def markets():
 
 def evidence(market, **changes):
     settings = ao.Settings(**changes)
-    window = Window.of(market, settings)
-    model = as_model("EC").bind(window.bars, settings)
-    return weigh(Subject.of(Scored.of(model, window, no_progress), settings))
+    scored = score_one(as_model("EC"), Market.of(market, settings), settings)
+    return weigh(Subject.of(scored, settings))
 
 
 def false_alarms(markets, **changes):

@@ -1,0 +1,142 @@
+"""Orders as they arrive: what they mean for a position, and the stakes they get."""
+
+import numpy as np
+
+from aita_obs.engine._account import Fill, apply_fill
+from aita_obs.engine._costs import taker_cost
+from aita_obs.engine._exits import price_at, set_due
+from aita_obs.engine._inner import inner
+from aita_obs.engine._limits import (
+    cancel,
+    is_beyond,
+    limit_price,
+    rest,
+    rests_to_enter,
+)
+from aita_obs.engine._state import CHANGE, HOLD, NO_REASON, REVERSAL, Run
+
+# Entries that would have to shrink to less than this share of their stakes are skipped.
+_LEAST_SHARE = 0.1
+
+
+@inner
+def instrument_of(run: Run, order: np.void) -> int:
+    return 0 if run.positions.size == 1 else max(order["instrument"], 0)
+
+
+@inner
+def receive(run: Run, order: np.void) -> bool:
+    """Note what an order asks of its position, and say whether it asks for a stake."""
+    rules, instrument = run.rules, instrument_of(run, order)
+    position, weight = run.positions[instrument], order["weight"]
+    if position["resting_side"]:
+        cancel(run, instrument)
+    agrees = weight * position["side"] > 0
+    if rules["follows_weights"]:
+        if position["side"] and not agrees:
+            position["exit_reason"] = REVERSAL if weight else CHANGE
+            position["due_step"] = order["step"]
+    elif agrees and rules["renews"]:
+        set_due(run, instrument, order["bar"] + _hold_bars(run, order))
+        return False
+    elif position["side"]:
+        position["exit_reason"] = REVERSAL if rules["renews"] else HOLD
+        position["due_step"] = order["step"]
+    share = rules["size"]
+    if rules["target_volatility"] < np.inf:
+        # Without a volatility to go by, the share is NaN and the order is dropped.
+        share = np.minimum(share, rules["target_volatility"] / order["volatility"])
+    position["wanted"] = weight * share if share > 0 else 0.0
+    return bool(position["wanted"])
+
+
+@inner
+def enter(run: Run, step: int, moment: int, orders: np.ndarray, equity: float) -> None:
+    """Fill or rest the `orders` that want a stake, within the limit on exposure.
+
+    If together they would pass the limit, all shrink by one factor, so that the result
+    does not depend on the order of the instruments.
+    """
+    rules, wanted = run.rules, 0.0
+    if rules["buys_and_holds"]:
+        equity = rules["cash"]
+    for order in orders:
+        instrument = instrument_of(run, order)
+        if run.positions[instrument]["wanted"]:
+            stake = _stake_to_add(run, step, instrument, moment, equity)
+            if stake < 0:
+                _reduce(run, step, instrument, moment, -stake)
+            else:
+                wanted += stake
+    room = rules["max_gross"] * equity
+    if run.account["open_positions"] or run.account["resting_orders"]:
+        room -= _exposure(run, step, moment)
+    factor = 1.0 if wanted <= room else room / wanted
+
+    for order in orders:
+        instrument = instrument_of(run, order)
+        position = run.positions[instrument]
+        if position["wanted"]:
+            if factor >= _LEAST_SHARE:
+                stake = factor * _stake_to_add(run, step, instrument, moment, equity)
+                position["weight"] = factor * abs(position["wanted"])
+                _send(run, step, moment, order, stake)
+            elif not (run.market.ratio.size and instrument):
+                run.account["skipped_entries"] += 1
+            position["wanted"] = 0.0
+
+
+@inner
+def _send(run: Run, step: int, moment: int, order: np.void, stake: float) -> None:
+    """Fill an entry at market, or leave it to rest if its limit is not yet met."""
+    instrument, side = instrument_of(run, order), 1 if order["weight"] > 0 else -1
+    price = price_at(run.market, step, instrument, moment)
+    if run.rules["limit_entries"]:
+        run.account["limit_entries"] += 1
+        limit = limit_price(run, side, order["signal_close"])
+        if not is_beyond(side, price, limit):
+            rest(run, step, instrument, moment, side, stake / limit, limit)
+            return
+    units = side * stake / price
+    cost = taker_cost(run, step, instrument, moment, units, price)
+    fill = Fill(units, price, cost, moment, False, False, NO_REASON)
+    apply_fill(run, step, instrument, fill, side)
+    set_due(run, instrument, order["bar"] + _hold_bars(run, order))
+
+
+@inner
+def _reduce(run: Run, step: int, instrument: int, moment: int, stake: float) -> None:
+    """Take `stake` off a position whose target weight has fallen."""
+    position = run.positions[instrument]
+    side, price = -position["side"], price_at(run.market, step, instrument, moment)
+    units = side * min(stake / price, abs(position["units"]))
+    cost = taker_cost(run, step, instrument, moment, units, price)
+    position["wanted"] = 0.0
+    fill = Fill(units, price, cost, moment, False, False, CHANGE)
+    apply_fill(run, step, instrument, fill, side)
+
+
+@inner
+def _stake_to_add(
+    run: Run, step: int, instrument: int, moment: int, equity: float
+) -> float:
+    position = run.positions[instrument]
+    held = abs(position["units"]) * price_at(run.market, step, instrument, moment)
+    return float(abs(position["wanted"]) * equity - held)
+
+
+@inner
+def _exposure(run: Run, step: int, moment: int) -> float:
+    """Return the value of all positions, long or short, and of all resting entries."""
+    total = 0.0
+    for instrument in range(run.positions.size):
+        position = run.positions[instrument]
+        total += abs(position["units"]) * price_at(run.market, step, instrument, moment)
+        if run.account["resting_orders"] and rests_to_enter(run, instrument):
+            total += position["resting_units"] * position["limit_price"]
+    return total
+
+
+@inner
+def _hold_bars(run: Run, order: np.void) -> int:
+    return int(order["hold_bars"] if order["hold_bars"] else run.rules["hold_bars"])

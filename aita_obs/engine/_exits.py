@@ -1,0 +1,104 @@
+"""Leaving a position: on an order, when its time is up, at a level, or at an end."""
+
+from aita_obs.engine._account import Fill, apply_fill
+from aita_obs.engine._costs import maker_cost, taker_cost
+from aita_obs.engine._inner import inner
+from aita_obs.engine._levels import opens_beyond
+from aita_obs.engine._limits import cancel, is_beyond, limit_price, rest, withdraw
+from aita_obs.engine._market import CLOSE, HAS_BAR, OPEN, MarketArrays
+from aita_obs.engine._state import HOLD, NO_REASON, RUIN, TAKE_PROFIT, Run
+
+
+@inner
+def price_at(market: MarketArrays, step: int, instrument: int, moment: int) -> float:
+    return float((market.close if moment == CLOSE else market.open)[step, instrument])
+
+
+@inner
+def fill_moment(run: Run, instrument: int) -> int:
+    """Return where in a bar a market order fills: the open, if the data has one."""
+    has_open = run.market.all_have_opens or run.market.has_open[instrument]
+    return OPEN if has_open and not run.rules["fill_at_close"] else CLOSE
+
+
+@inner
+def set_due(run: Run, instrument: int, bar: int) -> None:
+    """Set the bar at which a position's time is up."""
+    market, position = run.market, run.positions[instrument]
+    row = min(max(bar - market.first_bar[instrument], 0), market.step_of.shape[0] - 1)
+    position["due_bar"], position["due_step"] = bar, market.step_of[row, instrument]
+
+
+@inner
+def exit_if_due(run: Run, step: int, instrument: int, moment: int) -> bool:
+    """Close an open position that must leave at this moment, and say if it did."""
+    position = run.positions[instrument]
+    reason = position["exit_reason"]
+    if reason == NO_REASON and position["due_step"] == step:
+        waits = run.rules["limit_exits"] and _rests_to_exit(
+            run, step, instrument, moment
+        )
+        reason = NO_REASON if waits else HOLD
+    watched = run.watches_levels and moment == OPEN
+    if reason == NO_REASON and watched and run.market.flags[step, instrument] & HAS_BAR:
+        reason = opens_beyond(run, step, instrument)
+    if reason == NO_REASON:
+        return False
+    position["exit_reason"] = NO_REASON
+    close_position(run, step, instrument, moment, reason)
+    return True
+
+
+@inner
+def close_position(
+    run: Run, step: int, instrument: int, moment: int, reason: int
+) -> None:
+    """Close a position at a bar's open or close."""
+    position = run.positions[instrument]
+    units, price = -position["units"], price_at(run.market, step, instrument, moment)
+    # A target is a resting order, but the legs of a pair only fill at market.
+    maker = reason == TAKE_PROFIT and not run.market.ratio.size
+    if maker:
+        cost = maker_cost(run, units, price)
+    else:
+        cost = taker_cost(run, step, instrument, moment, units, price)
+    if position["resting_side"]:
+        cancel(run, instrument)
+    fill = Fill(units, price, cost, moment, False, maker, reason)
+    apply_fill(run, step, instrument, fill, -position["side"])
+
+
+@inner
+def close_out(run: Run, step: int, instrument: int, moment: int, reason: int) -> None:
+    """Close any position and cancel any order, as at the end of a session."""
+    cancel(run, instrument)
+    if run.positions[instrument]["side"]:
+        close_position(run, step, instrument, moment, reason)
+
+
+@inner
+def declare_ruin(run: Run, step: int, moment: int) -> None:
+    """Close everything, and stop trading for good."""
+    run.account["ruined"] = 1
+    for instrument in range(run.positions.size):
+        close_out(run, step, instrument, moment, RUIN)
+
+
+@inner
+def _rests_to_exit(run: Run, step: int, instrument: int, moment: int) -> bool:
+    """Place a limit order for an exit whose time is up, and say whether it rests.
+
+    It does not if it can fill at once, or if an earlier one has just expired.
+    """
+    position = run.positions[instrument]
+    side = -position["side"]
+    if position["resting_side"] == side:
+        withdraw(run, instrument)
+        return False
+    limit = limit_price(run, side, run.market.close[step - 1, instrument])
+    if is_beyond(side, price_at(run.market, step, instrument, moment), limit):
+        return False
+    cancel(run, instrument)
+    rest(run, step, instrument, moment, side, abs(position["units"]), limit)
+    set_due(run, instrument, position["rests_until"])
+    return True

@@ -1,0 +1,284 @@
+"""The bars of all instruments on one clock, as the engine's kernel reads them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from aita_obs.engine._quotes import book_levels, half_spreads
+from aita_obs.market import Bars
+
+# The bits of `MarketArrays.flags`.
+HAS_BAR, AFTER_BREAK, ENDS_SESSION, ENDS_DATA = 1, 2, 4, 8
+# The two moments of a bar at which a market order can fill.
+OPEN, CLOSE = 0, 1
+
+
+@dataclass(frozen=True)
+class Instrument:
+    """The bars of one instrument, of which those from position `first` are traded.
+
+    Attributes
+    ----------
+    ended : bool
+        Whether the last bar is known to be the last. In a live run it is not.
+    legs : tuple of Bars
+        For a pair, whose `bars` are the ratio: the two instruments that are traded.
+    hedge : float
+        For a pair: the second leg's stake over the first's.
+    """
+
+    bars: Bars
+    first: int = 0
+    ended: bool = True
+    legs: tuple[Bars, ...] = ()
+    hedge: float = 1.0
+
+
+class MarketArrays(NamedTuple):
+    """Prices and liquidity, with a row for each step and a column for each instrument.
+
+    A step is a time at which some instrument has a bar. An instrument without one keeps
+    its last close. A pair has a column for each leg. An array that the data gives no
+    values for is empty.
+
+    Attributes
+    ----------
+    time : int array of shape (n_steps,)
+        Each step's open, in nanoseconds.
+    open, close : arrays of shape (n_steps, n_instruments)
+        Where the data has no opens, `open` is the previous close.
+    high, low : arrays of shape (n_steps, n_instruments)
+        The range that stops and targets watch, which includes the open and the close.
+    has_open, has_range : bool arrays of shape (n_instruments,)
+    all_have_opens : bool
+    flags : array of shape (n_steps, n_instruments)
+        `HAS_BAR` and the other bits.
+    bar_at : int array of shape (n_steps, n_instruments)
+        The position of the latest bar among the instrument's own.
+    step_of, first_bar : int arrays
+        The step of bar b of instrument i is `step_of[b - first_bar[i], i]`. It is
+        `n_steps` for a bar that has not come, as it is in the whole last row.
+    half_spread : array of shape (n_steps, n_instruments, 2)
+        A fraction of the price, at the open and at the close.
+    book_row : int array of shape (n_steps, n_instruments, 2)
+        The snapshot in `book` that holds at the open and at the close, or -1.
+    book : array of shape (2, n_levels, 2, n_snapshots)
+        For the bids, then the asks: each level's distance from the best quote, as a
+        fraction of the mid, and its size, which is 0 for a level that is missing.
+    funding : array of shape (n_steps, n_instruments)
+        The rate settled since the previous bar; NaN where it is not known.
+    ratio : array of shape (n_steps, 2)
+        A pair's own open and close.
+    scheduled : int array
+        The steps with funding or an end, which no run may skip, and then `n_steps`.
+    lowest_close, highest_close : arrays of shape (n_instruments,)
+    """
+
+    time: np.ndarray
+    interval_ns: int
+    open: np.ndarray
+    close: np.ndarray
+    high: np.ndarray
+    low: np.ndarray
+    has_open: np.ndarray
+    has_range: np.ndarray
+    all_have_opens: bool
+    flags: np.ndarray
+    bar_at: np.ndarray
+    step_of: np.ndarray
+    first_bar: np.ndarray
+    half_spread: np.ndarray
+    book_row: np.ndarray
+    book: np.ndarray
+    funding: np.ndarray
+    ratio: np.ndarray
+    scheduled: np.ndarray
+    lowest_close: np.ndarray
+    highest_close: np.ndarray
+
+    @classmethod
+    def of(cls, instruments: Sequence[Instrument]) -> "MarketArrays":
+        """Lay out the traded bars of several instruments, or of one pair."""
+        columns = [leg for each in instruments for leg in _traded_legs(each)]
+        time = clock_of([each.bars.time[each.first :] for each in instruments])
+        shape, most_bars = (len(time), len(columns)), max(map(_count, columns))
+        prices = [np.zeros(shape) for _ in ("open", "close", "high", "low")]
+        flags, bar_at = np.zeros(shape, np.uint8), np.zeros(shape, np.int32)
+        step_of = np.full((most_bars + 1, len(columns)), len(time), np.int32)
+        for place, column in enumerate(columns):
+            steps, bar_at[:, place] = _on_clock(column, time)
+            step_of[: len(steps), place] = steps
+            if len(column.bars):
+                _lay_out(column, steps, bar_at[:, place], place, prices, flags)
+        open_, close, high, low = prices
+        ratio = np.empty((0, 2))
+        if instruments[0].legs:
+            alone = cls.of([replace(instruments[0], legs=())])
+            ratio = np.column_stack([alone.open, alone.close])
+            high[:], low[:] = alone.high, alone.low
+        watched = [each.bars for each in instruments for _ in _traded_legs(each)]
+        funding = _funding(columns, step_of, shape)
+        return cls(
+            time,
+            instruments[0].bars.about.interval_ns,
+            open_,
+            close,
+            high,
+            low,
+            np.array(["open" in bars.columns for bars in watched]),
+            np.array([_has_range(bars) for bars in watched]),
+            all("open" in bars.columns for bars in watched),
+            flags,
+            bar_at,
+            step_of,
+            np.array([column.first for column in columns], np.int64),
+            _half_spreads(columns, step_of, shape),
+            *_books(columns, step_of, shape),
+            funding,
+            ratio,
+            _scheduled(flags, funding),
+            close.min(axis=0),
+            close.max(axis=0),
+        )
+
+    @property
+    def is_pair(self) -> bool:
+        return self.ratio.size > 0
+
+
+def clock_of(times: Sequence[np.ndarray]) -> np.ndarray:
+    """Return the union of several instruments' times, in order."""
+    # A copy is writable, and kernels compile again for an array that is not.
+    clock = np.array(times[0])
+    for time in times[1:]:
+        if not np.array_equal(time, clock):
+            clock = np.union1d(clock, time)
+    return clock
+
+
+def _traded_legs(instrument: Instrument) -> list[Instrument]:
+    return [replace(instrument, bars=leg) for leg in instrument.legs] or [instrument]
+
+
+def _count(column: Instrument) -> int:
+    return len(column.bars) - column.first
+
+
+def _has_range(bars: Bars) -> bool:
+    return "high" in bars.columns and "low" in bars.columns
+
+
+def _on_clock(column: Instrument, time: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the step of each traded bar, and the latest bar at each step."""
+    if _count(column) == len(time):
+        steps = np.arange(len(time))
+        return steps, column.first + steps
+    own = column.bars.time[column.first :]
+    latest = column.first + np.searchsorted(own, time, "right") - 1
+    return np.searchsorted(time, own), latest
+
+
+def _lay_out(
+    column: Instrument,
+    steps: np.ndarray,
+    bar_at: np.ndarray,
+    place: int,
+    prices: list[np.ndarray],
+    flags: np.ndarray,
+) -> None:
+    """Write one instrument's column of the prices and of the flags."""
+    bars, first = column.bars, column.first
+    open_, close, high, low = (each[:, place] for each in prices)
+    own = slice(None) if len(steps) == len(close) else steps
+    # Before an instrument lists nothing of it is held, so any price will do.
+    latest = np.maximum(bar_at, 0)
+    close[:] = bars.close[latest]
+    open_[0], open_[1:] = bars.close[max(first - 1, 0)], close[:-1]
+    top = bottom = bars.close[first:]
+    if "open" in bars.columns:
+        open_[own] = opens = bars.columns["open"][first:]
+        top, bottom = np.maximum(top, opens), np.minimum(bottom, opens)
+    if _has_range(bars):
+        top = np.maximum(top, bars.columns["high"][first:])
+        bottom = np.minimum(bottom, bars.columns["low"][first:])
+    # A step without a bar reaches no level.
+    high[:], low[:] = -np.inf, np.inf
+    high[own], low[own] = top, bottom
+
+    # An end stays flagged until the next bar, since a live run may learn of it late.
+    ends_data = column.ended & (bar_at == len(bars) - 1)
+    bits = bars.session_end[latest] * np.uint8(ENDS_SESSION)
+    bits |= ends_data * np.uint8(ENDS_DATA)
+    bits[own] |= bars.after_break[first:] * np.uint8(AFTER_BREAK) | np.uint8(HAS_BAR)
+    flags[:, place] = bits
+
+
+def _half_spreads(
+    columns: list[Instrument], step_of: np.ndarray, shape: tuple[int, int]
+) -> np.ndarray:
+    table = np.zeros((0, 0, 2))
+    for place, column in enumerate(columns):
+        if (halves := half_spreads(column.bars, column.first)) is not None:
+            table = table if table.size else np.zeros((*shape, 2))
+            table[:, place] = _carried(halves, step_of[:, place], shape[0])
+    return table
+
+
+def _books(
+    columns: list[Instrument], step_of: np.ndarray, shape: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    found = {
+        place: levels
+        for place, column in enumerate(columns)
+        if (levels := book_levels(column.bars, column.first)) is not None
+    }
+    if not found:
+        return np.zeros((0, 0, 2), np.int32), np.zeros((2, 0, 2, 0))
+    books = [book for _, book in found.values()]
+    depth, snapshots = max(b.shape[1] for b in books), sum(b.shape[-1] for b in books)
+    rows, joined = (
+        np.full((*shape, 2), -1, np.int32),
+        np.zeros((2, depth, 2, snapshots)),
+    )
+    start = 0
+    for place, (row, book) in found.items():
+        row = np.where(row >= 0, row + start, -1)
+        rows[:, place] = _carried(row, step_of[:, place], shape[0])
+        joined[:, : book.shape[1], :, start : start + book.shape[-1]] = book
+        start += book.shape[-1]
+    return rows, joined
+
+
+def _carried(values: np.ndarray, steps: np.ndarray, n_steps: int) -> np.ndarray:
+    """Spread values at each bar's open and close over the clock, keeping the last."""
+    if len(values) == n_steps:
+        return values
+    if not len(values):
+        return np.zeros((n_steps, 2), values.dtype)
+    steps = steps[: len(values)]
+    latest = np.maximum(np.searchsorted(steps, np.arange(n_steps), "right") - 1, 0)
+    spread = values[latest][:, [CLOSE, CLOSE]]
+    spread[steps] = values
+    return np.ascontiguousarray(spread)
+
+
+def _funding(
+    columns: list[Instrument], step_of: np.ndarray, shape: tuple[int, int]
+) -> np.ndarray:
+    funded = any("funding_rate" in column.bars.columns for column in columns)
+    table = np.zeros(shape if funded else (0, 0))
+    for place, column in enumerate(columns):
+        if "funding_rate" in column.bars.columns:
+            rates = column.bars.columns["funding_rate"][column.first :]
+            table[step_of[: len(rates), place], place] = rates
+    return table
+
+
+def _scheduled(flags: np.ndarray, funding: np.ndarray) -> np.ndarray:
+    due = (flags >= ENDS_SESSION) & (flags & HAS_BAR > 0)
+    if funding.size:
+        due |= funding != 0
+    steps = np.unique(np.flatnonzero(due) // flags.shape[1])
+    return np.append(steps, len(flags))

@@ -1,0 +1,178 @@
+"""What a run trades: one instrument, a pair or a universe, cut to `start` and `end`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.core import InputError, Settings, TooLittleData
+from aita_obs.engine import (
+    MarketArrays,
+    Period,
+    buy_and_hold,
+    changed,
+    clock_of,
+    rules_of,
+)
+from aita_obs.market import (
+    BarMetadata,
+    Bars,
+    Pair,
+    TradingDays,
+    Universe,
+    load,
+    trading_days,
+)
+from aita_obs.research._window import Window
+from aita_obs.signals import Model
+
+Loaded: TypeAlias = pd.DataFrame | Universe | Pair
+
+
+def loaded(market: Any) -> Loaded:
+    """Check a bar table or read a file. A universe and a pair are checked already."""
+    return market if isinstance(market, Universe | Pair) else load(market)
+
+
+@dataclass(frozen=True)
+class Market:
+    """A window on each instrument. A single instrument is a universe of one.
+
+    Attributes
+    ----------
+    windows : tuple of Window
+        For a pair there is one, on its ratio.
+    is_universe : bool
+        Whether the user passed a universe, and so gets a column for each instrument.
+    leg_names : tuple of str
+        For a pair, the names of the two instruments that its orders fill on.
+    """
+
+    windows: tuple[Window, ...]
+    metadata: BarMetadata
+    calendar: str | None = None
+    is_universe: bool = False
+    leg_names: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, market: Any, settings: Settings) -> "Market":
+        """Take whatever `backtest` takes as its market."""
+        return cls.of_loaded(loaded(market), settings)
+
+    @classmethod
+    def of_loaded(cls, market: Loaded, settings: Settings) -> "Market":
+        if isinstance(market, pd.DataFrame):
+            return cls.of_window(
+                Window.over(Bars.of(market, settings), settings), settings
+            )
+        if isinstance(market, Universe):
+            return cls._of_universe(market, settings)
+        ratio, *legs = (
+            Bars.of(table, settings) for table in (market.ratio, *market.legs)
+        )
+        name = " / ".join(market.names)
+        window = Window.over(ratio, settings, (*legs,), hedge=market.hedge, name=name)
+        return replace(cls.of_window(window, settings), leg_names=market.names)
+
+    @classmethod
+    def of_window(cls, window: Window, settings: Settings) -> "Market":
+        return cls((window,), window.bars.about, settings.calendar)
+
+    @classmethod
+    def _of_universe(cls, universe: Universe, settings: Settings) -> "Market":
+        # All instruments start at one moment, even if their own zones differ.
+        settings = settings.in_zone(universe.metadata.zone)
+        windows, left_out = [], {}
+        for name, table in universe.items():
+            try:
+                windows.append(
+                    Window.over(Bars.of(table, settings), settings, name=name)
+                )
+            except TooLittleData as error:
+                left_out[name] = f"{name}: {error}"
+        if not windows:
+            raise TooLittleData(next(iter(left_out.values())))
+        notes = (
+            *universe.metadata.notes,
+            *(f"Left out {n}" for n in left_out.values()),
+        )
+        metadata = replace(universe.metadata, notes=notes)
+        return cls(tuple(windows), metadata, settings.calendar, is_universe=True)
+
+    def within(self, settings: Settings) -> "Market":
+        """Cut the same bars to a `start` and an `end` inside the present ones."""
+        windows = [
+            Window.over(w.bars, settings, w.legs, hedge=w.hedge, name=w.name)
+            for w in self.windows
+            if _trades_between(w, settings)
+        ]
+        return replace(self, windows=tuple(windows))
+
+    def model_for(self, model: Model, window: Window) -> Model:
+        """Return the model that scores one of the windows."""
+        if self.is_universe:
+            return model.for_instrument(window.name)
+        return model.for_pair(*window.legs) if window.legs else model
+
+    def refuse_unusable(self, settings: Settings) -> None:
+        """Raise `InputError` for settings that this kind of market cannot honour."""
+        if self.leg_names:
+            refuse_limits_on_a_pair(settings)
+
+    @property
+    def traded_names(self) -> Sequence[str]:
+        """The name of each column of `arrays`."""
+        return self.leg_names or [window.name for window in self.windows]
+
+    @property
+    def bars(self) -> Bars:
+        """The first instrument's bars, described as the whole market is."""
+        return replace(self.windows[0].bars, about=self.metadata)
+
+    @cached_property
+    def arrays(self) -> MarketArrays:
+        return MarketArrays.of(self.windows)
+
+    @cached_property
+    def index(self) -> pd.DatetimeIndex:
+        """The clock: each time at which some instrument has a traded bar."""
+        return pd.DatetimeIndex(self.arrays.time.view("M8[ns]"), tz="UTC", name="time")
+
+    @cached_property
+    def days(self) -> TradingDays:
+        if len(self.windows) == 1:
+            return self.windows[0].bars.days
+        time = clock_of([window.bars.time for window in self.windows])
+        return trading_days(time, self.metadata, self.calendar)
+
+    def period(self, first_fills: Sequence[int]) -> Period:
+        """Describe the steps from each instrument's first possible fill."""
+        return Period.of(self.arrays, self.windows, self.days, first_fills)
+
+    def held(self, period: Period, settings: Settings, size: float) -> np.ndarray:
+        """Return buy-and-hold's equity, which the runs of a comparison share."""
+        rules = changed(rules_of(settings), size=size)
+        key = (period.first_bars, rules[0].item())
+        if key not in self._held:
+            self._held[key] = buy_and_hold(self.arrays, self.windows, period, rules)[0]
+        return self._held[key]
+
+    @cached_property
+    def _held(self) -> dict[Any, np.ndarray]:
+        return {}
+
+
+def refuse_limits_on_a_pair(settings: Settings) -> None:
+    if "limit" in (settings.entry, settings.exit_order):
+        raise InputError(
+            "A pair cannot trade with limit orders: one leg might fill without the "
+            "other. Leave entry and exit_order at 'market'."
+        )
+
+
+def _trades_between(window: Window, settings: Settings) -> bool:
+    index = window.bars.index
+    return bool(index.searchsorted(settings.start) < index.searchsorted(settings.end))

@@ -1,0 +1,97 @@
+"""Turns what the engine did in one update into events, each exactly once."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from aita_obs.engine import Instrument, MarketArrays
+from aita_obs.research.live._account import Account
+from aita_obs.research.live._events import Event, bar_events, fill_events, timestamps
+from aita_obs.research.live._instrument import LiveInstrument
+
+
+class Reporter:
+    """Remembers what was reported, since the latest step is traded again each update.
+
+    Attributes
+    ----------
+    units : dict of int to float
+        The signed units that each instrument holds, by its place in the account.
+    """
+
+    def __init__(self, named: bool, gives_signals: bool) -> None:
+        self.units: dict[int, float] = defaultdict(float)
+        self._named, self._gives_signals = named, gives_signals
+        self._marked_to: dict[int, int] = defaultdict(int)
+        self._settled_fills = 0
+        # The fills of the latest step that were reported, by instrument.
+        self._provisional: Counter[int] = Counter()
+
+    def events(
+        self,
+        account: Account,
+        live: Sequence[LiveInstrument],
+        traded: Sequence[Instrument],
+        market: MarketArrays,
+        first_step: int,
+    ) -> list[Event]:
+        """List, step by step, the new fills and then each new bar's own events."""
+        times = timestamps(market.time)
+        fills = self._new_fills(account, market, first_step)
+        bars: dict[int, list[tuple[int, list[Event]]]] = defaultdict(list)
+        for place, (own, instrument) in enumerate(zip(live, traded, strict=True)):
+            last = len(instrument.bars)
+            first = max(self._marked_to[place], instrument.first)
+            if first >= last:
+                continue
+            self._marked_to[place], oldest = last, own.first or 0
+            steps = np.searchsorted(market.time, instrument.bars.time[first:]).tolist()
+            signals = (
+                own.wanted.values[first - oldest : last - oldest] * self._gives_signals
+            )
+            close, flags = instrument.bars.close[first:], own.flags(first, last)
+            found = bar_events([times[step] for step in steps], close, flags, signals)
+            for step, events in zip(steps, found, strict=True):
+                if not self._gives_signals:
+                    bar = market.bar_at[step, place]
+                    events[-1]["weight"] = float(own.wanted.values[bar - oldest])
+                bars[step].append((place, events))
+
+        reported: list[Event] = []
+        for step, equity in enumerate(account.equity.values[first_step:].tolist()):
+            happened = []
+            for place, units, event in fills.get(step, ()):
+                self.units[place] = units
+                happened.append(
+                    (place, {"event": event["event"], "time": times[step]} | event)
+                )
+            for place, events in bars.get(step, ()):
+                units = self.units[place]
+                side = (units > 0) - (units < 0)
+                events[-1] |= {"position": side, "units": abs(units), "equity": equity}
+                happened += [(place, event) for event in events]
+            for place, event in happened:
+                if self._named:
+                    event["instrument"] = live[place].name
+                reported.append(event)
+        return reported
+
+    def _new_fills(
+        self, account: Account, market: MarketArrays, first_step: int
+    ) -> dict[int, list[tuple[int, float, Event]]]:
+        fills, latest = account.fills[self._settled_fills :], len(account.times) - 1
+        reported, self._provisional = self._provisional, Counter()
+        self._settled_fills = account.settled_fills
+        new: dict[int, list[tuple[int, float, Event]]] = defaultdict(list)
+        if not len(fills):
+            return new
+        for step, place, units, event in fill_events(
+            fills, account.trades, market, first_step
+        ):
+            self._provisional[place] += step == latest
+            if reported[place] > 0:
+                reported[place] -= 1
+            else:
+                new[step - first_step].append((place, units, event))
+        return new

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import aita_obs as ao
+from aita_obs.engine import (
+    ACCOUNT,
+    Logs,
+    State,
+    advance,
+    changed,
+    gross_accounts,
+    rules_of,
+    run_many,
+    run_one,
+    without_costs,
+)
+from tests.engine.random_runs import (
+    as_bars,
+    random_book,
+    random_settings,
+    random_signals,
+    random_tables,
+)
+from tests.markets import bars_of, minutes, prepared, random_walk
+
+SEEDS = st.integers(0, 10**6)
+BARE = ["open", "high", "low", "close", "minute", "session_end"]
+
+
+def random_case(rng, bare=False):
+    tables = list(random_tables(rng, 1 if bare else rng.choice([1, 3])).values())
+    chosen = random_settings(rng) | ({"carry_bps_per_day": 0} if bare else {})
+    chosen = ao.Settings(**chosen)
+    bars = [as_bars(table.filter(BARE) if bare else table) for table in tables]
+    return prepared(bars, [random_signals(rng, len(b)) for b in bars], chosen), chosen
+
+
+@settings(max_examples=120)
+@given(SEEDS, st.booleans())
+def test_many_runs_equal_single_ones(seed, bare):
+    rng = np.random.default_rng(seed)
+    case, chosen = random_case(rng, bare)
+    varied = {"hold_bars": rng.integers(1, 9, 8), "fee_bps": rng.choice([0, 8, 900], 8)}
+    rules, steps = rules_of(chosen, varied), np.arange(0, len(case.market.time), 2)
+
+    net, equity = run_many(case.market, case.orders, rules, steps)
+    gross = gross_accounts(case.market, case.orders, rules, net)
+
+    for n in range(len(rules)):
+        paid = run_one(case.market, case.orders, rules[n : n + 1])
+        free = run_one(case.market, case.orders, without_costs(rules[n : n + 1]))
+        assert net[n].item() == pytest.approx(paid.account.item(), rel=1e-12)
+        np.testing.assert_allclose(equity[n], paid.equity[steps], rtol=1e-12)
+        for key in ("cash", "trades", "return_sum", "return_squares", "overshoot_sum"):
+            assert gross[n][key] == pytest.approx(free.account[key], rel=1e-9), key
+
+
+@given(SEEDS)
+def test_a_run_can_stop_and_resume_at_any_step(seed):
+    rng = np.random.default_rng(seed)
+    case, _ = random_case(rng)
+    market, orders, rules = case.market, case.orders, case.rules
+    whole = run_one(market, orders, rules)
+
+    state = State.initial(rules, market.close.shape[1])
+    for step in range(len(market.time)):
+        logs = Logs.empty(1, np.array([step]), 0)
+        arriving = orders[orders["step"] == step]
+        advance(market, arriving, rules, state, logs, step, step + 1, 0)
+        assert logs.equity[0, 0] == whole.equity[step]
+    for key in set(ACCOUNT.names) - {"missed_return_sum"}:
+        assert state.accounts[0][key] == whole.account[key], key
+
+
+@given(SEEDS)
+def test_a_missed_entry_is_worth_what_it_makes_alone_at_market(seed):
+    rng = np.random.default_rng(seed)
+    case, _ = random_case(rng)
+    order = case.orders[:1]
+    # No price comes near a limit that is a million times too good.
+    unfillable = changed(
+        case.rules, limit_entries=True, limit_offset=1 - 1e-6, size=1e-9
+    )
+    unfillable["limit_offset"] = np.where(order["weight"].sum() > 0, 1 - 1e-6, 1e6)
+    at_market = without_costs(
+        changed(unfillable, limit_entries=False, limit_exits=False)
+    )
+
+    missed = run_one(case.market, order, unfillable).account
+    made = run_one(case.market, order, at_market).account
+    assert missed["missed_entries"] == made["trades"] == len(order)
+    assert missed["missed_return_sum"] == pytest.approx(made["return_sum"], abs=1e-12)
+
+
+def test_a_stake_worn_down_to_no_units_leaves_a_number():
+    rng, count = np.random.default_rng(0), 1000
+    table = random_walk(count)[[]].assign(close=300.0)
+    table = table.assign(**random_book(rng, np.full(count, 300.0), levels=True))
+    # With the first level off the best quote, even the least order walks the book.
+    table = table.assign(bid_price_1=table["bid"] - 0.001).set_axis(minutes(count))
+    sides, chosen = np.resize([1, -1], count), ao.Settings(size=1, fee_bps=3000)
+    case = prepared([bars_of(table)], [sides], chosen)
+    assert abs(run_one(case.market, case.orders, case.rules).account["cash"]) < 1e-300
