@@ -23,6 +23,7 @@ from .research import compare as compare
 from .research import ensemble as ensemble
 from .research import positions as positions
 from .research.alerts import Watcher as Watcher
+from .research.alerts import alert_report as alert_report
 from .research.alerts import alerts as alerts
 from .research.alerts import evaluate as evaluate
 from .research.alerts import learn as learn

@@ -21,6 +21,8 @@ WEEK = pd.Timedelta(days=7)
 TOLERANCE = pd.Timedelta(minutes=5)
 PER_DAY = 0.2
 FOLDS = 5
+# Moves the pumps from round hours in the UTC evening to odd minutes in the morning.
+OFF_HOURS = pd.Timedelta(hours=13, minutes=10)
 SHOWN = ["precision", "recall", "f1", "false_alerts_per_day", "delay_seconds"]
 
 
@@ -38,7 +40,7 @@ def fortnights(markets):
     return {name: (pump - WEEK, pump + WEEK) for name, pump in pumps.items()}
 
 
-def held_out_alerts(markets, events, seed):
+def held_out_alerts(markets, events, seed, watched):
     """Watch each coin with a model and a threshold that only other coins chose."""
     coins = sorted({name.partition("_")[0] for name in markets})
     found = {}
@@ -46,7 +48,7 @@ def held_out_alerts(markets, events, seed):
         tested = [name for name in markets if name.partition("_")[0] in fold]
         others = {name: bars for name, bars in markets.items() if name not in tested}
         model = ao.learn(others, events)
-        found |= {name: ao.alerts(markets[name], model) for name in tested}
+        found |= {name: ao.alerts(watched[name], model) for name in tested}
     return found
 
 
@@ -103,8 +105,16 @@ def main():
     candles = ["open", "high", "low", "close", "volume"]
     rows["bursts, OHLCV only"] = figures(markets, budgeted(None, candles), events)
     for seed in range(options.shuffles):
-        found = held_out_alerts(markets, events, seed)
+        found = held_out_alerts(markets, events, seed, markets)
         rows[f"learnt, held out ({seed})"] = figures(markets, found, events)
+    moved = {name: bars.shift(freq=OFF_HOURS) for name, bars in markets.items()}
+    found = held_out_alerts(markets, events, 0, moved)
+    found = {
+        n: table.assign(time=table["time"] - OFF_HOURS) for n, table in found.items()
+    }
+    for table in found.values():
+        table.attrs.clear()  # They say that the moved times were watched.
+    rows["learnt, at unusual times"] = figures(markets, found, events)
     for name in DETECTORS if options.detectors else ():
         rows[name] = figures(markets, budgeted(name), events)
     print(pd.DataFrame(rows).T.round(3).to_string())

@@ -11,6 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from aita_obs import __version__
+from aita_obs.cli._alerts import alerts, learn
 from aita_obs.cli._audit import audit
 from aita_obs.cli._backtest import backtest
 from aita_obs.cli._fetch import fetch
@@ -29,6 +30,8 @@ app = typer.Typer(
 app.command()(backtest)
 app.command()(sweep)
 app.command()(audit)
+app.command()(alerts)
+app.command()(learn)
 app.command()(simulate)
 app.command()(inspect)
 app.command()(fetch)

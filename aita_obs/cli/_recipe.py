@@ -22,6 +22,7 @@ PATH_KEYS = (
     "universe",
     "pair",
     "funding",
+    "events",
 )
 RECORD, DIGESTS = "run.json", "sha256"
 _MAX_CHARACTERS = 16 * 2**20

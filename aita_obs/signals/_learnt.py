@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -39,6 +39,9 @@ class Learnt(Model):
     ----------
     weights : mapping of str to float
         The log-odds that one unit of each feature adds to `intercept`.
+    clock_floor : float
+        The least that the clock's features add together, so that an unusual time of
+        day cannot hide a strong burst.
     threshold : float
         The score above which `alerts` flags a bar, unless it is given a budget.
     interval_ns : int
@@ -53,6 +56,7 @@ class Learnt(Model):
 
     weights: Mapping[str, float]
     intercept: float = 0.0
+    clock_floor: float = 0.0
     threshold: float = 0.0
     interval_ns: int
     validation: Mapping[str, float] = field(default_factory=dict)
@@ -83,12 +87,18 @@ class Learnt(Model):
     def log_odds(self, rows: np.ndarray) -> np.ndarray:
         """Score rows of `INPUTS`; NaN where nothing is known of the trade flow."""
         unknown = np.isnan(rows[:, : len(TRADE_FLOW_FEATURES)]).all(axis=1)
-        scores = np.where(unknown, np.nan, self.intercept)
+        flow = self.part(TRADE_FLOW_FEATURES, rows)
+        clock = np.maximum(self.part(CLOCK_FEATURES, rows), self.clock_floor)
+        return np.where(unknown, np.nan, self.intercept + flow + clock)
+
+    def part(self, features: Collection[str], rows: np.ndarray) -> np.ndarray:
+        """Return what these features add to the log-odds of rows of `INPUTS`."""
+        total = np.zeros(len(rows))
         # A matrix product would round a bar's score differently in another batch.
-        columns = self.inputs(rows).T
-        for weight, values in zip(self.weights.values(), columns, strict=True):
-            scores += weight * values
-        return scores
+        for name, values in zip(self.weights, self.inputs(rows).T, strict=True):
+            if name in features:
+                total += self.weights[name] * values
+        return total
 
     def scorer(self, bars: Bars, settings: Settings) -> FlowScorer:
         interval = show_interval(self.interval_ns)
@@ -115,6 +125,7 @@ class Learnt(Model):
             "interval": show_interval(self.interval_ns),
             "intercept": self.intercept,
             "weights": dict(self.weights),
+            "clock_floor": self.clock_floor,
             "threshold": self.threshold,
             "validation": {
                 k: v for k, v in self.validation.items() if math.isfinite(v)
@@ -153,6 +164,7 @@ def load_model(path: str | os.PathLike[str]) -> Learnt:
         return Learnt(
             weights={choose("feature", n, Learnt.INPUTS): weights[n] for n in weights},
             intercept=_NUMBER.check("intercept", stored.get("intercept")),
+            clock_floor=_NUMBER.check("clock_floor", stored.get("clock_floor")),
             threshold=_NUMBER.check("threshold", stored.get("threshold")),
             interval_ns=parse_interval(str(stored.get("interval"))),
             validation=_numbers(stored, "validation"),

@@ -13,6 +13,7 @@ from aita_obs.research._window import Window
 from aita_obs.research.alerts._incidents import (
     LONE_MARKET,
     MERGE_MINUTES,
+    Coverage,
     Findings,
     incident_table,
 )
@@ -82,7 +83,10 @@ def alerts(
             warning = found[name].notes[-1]
             warnings.warn(f"{name}: {warning}" if name else warning, stacklevel=2)
         progress("Watching", len(found), len(markets))
-    return incident_table(found)
+    incidents = incident_table(found)
+    interval_ns = Coverage.of(incidents).interval_ns
+    incidents.attrs["rule"] = f"Scored by {built.name}, {rule.in_words(interval_ns)}."
+    return incidents
 
 
 def named_markets(market: Any) -> dict[str, Any]:

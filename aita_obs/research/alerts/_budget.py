@@ -30,9 +30,9 @@ class Budget:
         self._per_day, self._merge_ns = per_day, merge_ns
         self._longest_step = max(_LONGEST_PAUSE_NS, interval_ns)
         self._memory_days = max(_MEMORY_DAYS, _MEMORY_INCIDENTS / per_day)
-        self._peaks: deque[tuple[float, float]] = deque()
+        self._peaks: deque[tuple[float, float, bool]] = deque()
         self._ranked: list[float] = []
-        self._level = math.nan
+        self._level, self._spent = math.nan, 0
         self._last_time: int | None = None
         self._watched_ns = 0
         self._best_time, self._best_score = 0, -math.inf
@@ -57,23 +57,34 @@ class Budget:
         confirmed = ~np.isnan(peaks)
         days = watched[confirmed] / DAY_NS
         found = [self._level, *map(self._add, days.tolist(), peaks[confirmed].tolist())]
-        self._level = found[-1]
         levels[scored] = np.array(found)[np.cumsum(confirmed)]
         return levels
 
     def _add(self, day: float, peak: float) -> float:
-        """Remember a peak, and return the new level."""
+        """Remember a peak and whether it passed the level, and return the new level."""
         peaks, ranked = self._peaks, self._ranked
-        peaks.append((day, peak))
+        peaks.append((day, peak, peak > self._level))
         insort(ranked, peak)
+        self._spent += peak > self._level
         # Long bars make few peaks, which are then remembered for longer.
         while len(peaks) > 10 * TAIL_PEAKS and day - peaks[0][0] > self._memory_days:
-            del ranked[bisect_left(ranked, peaks.popleft()[1])]
-        if len(ranked) <= TAIL_PEAKS:
-            return math.nan
-        days = min(day, max(self._memory_days, day - peaks[0][0]))
+            _, forgotten, passed = peaks.popleft()
+            del ranked[bisect_left(ranked, forgotten)]
+            self._spent -= passed
+        if len(ranked) > TAIL_PEAKS:
+            days = min(day, max(self._memory_days, day - peaks[0][0]))
+            self._level = self._level_for(self._per_day * days)
+        return self._level
+
+    def _level_for(self, allowed: float) -> float:
+        """Return the level that so many of the remembered peaks would pass."""
+        ranked = self._ranked
+        if self._spent > allowed + 2 * math.sqrt(allowed) + 1:
+            # This is more than chance: the scores have grown, as a refit can make them.
+            # Until the budget catches up, only a new record raises an alert.
+            allowed = min(allowed, 0.5)
         # Below the middle peak, incidents would run into one that never ends.
-        allowed = min(self._per_day * days, len(ranked) / 2)
+        allowed = min(allowed, len(ranked) / 2)
         if allowed < 1:
             # Not even the highest peak is rare enough, so follow an exponential tail.
             excess = sum(ranked[-TAIL_PEAKS:]) / TAIL_PEAKS - ranked[-TAIL_PEAKS - 1]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from aita_obs.core import InputError, Settings, TooLittleData, counted
-from aita_obs.features import TradeFlow, clock_features
+from aita_obs.features import CLOCK_FEATURES, TradeFlow, clock_features
 from aita_obs.market import DAY_NS, Bars, load, show_interval
 from aita_obs.research.alerts._evaluate import (
     TOLERANCE,
@@ -38,6 +38,9 @@ _ONSET_BARS = 3
 _AFTERMATH_NS = DAY_NS // 24
 # The inverse strength of the ridge penalty, on standardised features.
 _PENALTY_C = 0.3
+# Known events crowd into a few times of day, and a plain fit would see none at others.
+# So no time lowers the log-odds by more than this, against a usual event's time.
+_MOST_FOR_THE_CLOCK = 3.5
 # Thresholds are tried in steps of log-odds, and F1 is averaged over neighbouring ones:
 # with a hundred events, its single highest value is mostly luck.
 _THRESHOLDS = np.linspace(-6, 6, 121)
@@ -73,8 +76,8 @@ def learn(
     markets : mapping of names to bar tables or paths, or a universe
         All of one interval.
     events : DataFrame or path
-        `instrument` and `time`. Each event is moved to the burst nearest in strength
-        to the strongest within `tolerance_minutes`, so its time need not be exact.
+        `instrument` and `time`. Each event is moved to the start of the strongest burst
+        within `tolerance_minutes`, so its time need not be exact.
     groups : mapping, list or function, optional
         Each instrument's group, which is held out whole. By default its name up to
         the first `_`, so that overlapping files of one coin stay together.
@@ -208,7 +211,8 @@ def _fitted(blank: Learnt, markets: list[_Examples]) -> Learnt:
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import StandardScaler
 
-    rows = blank.inputs(np.concatenate([m.rows[m.labels >= 0] for m in markets]))
+    seen = np.concatenate([m.rows[m.labels >= 0] for m in markets])
+    rows = blank.inputs(seen)
     labels = np.concatenate([m.labels[m.labels >= 0] for m in markets])
     if labels.all():
         raise TooLittleData(
@@ -219,8 +223,10 @@ def _fitted(blank: Learnt, markets: list[_Examples]) -> Learnt:
     fit = LogisticRegression(C=_PENALTY_C, solver="newton-cholesky")
     fit.fit(scaler.transform(rows), labels)
     weights = fit.coef_[0] / scaler.scale_
-    return replace(
+    model = replace(
         blank,
         weights=dict(zip(blank.weights, weights.tolist(), strict=True)),
         intercept=float(fit.intercept_[0] - weights @ scaler.mean_),
     )
+    usual_clock = np.median(model.part(CLOCK_FEATURES, seen[labels == 1]))
+    return replace(model, clock_floor=float(usual_clock) - _MOST_FOR_THE_CLOCK)

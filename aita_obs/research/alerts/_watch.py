@@ -80,6 +80,11 @@ class AlertRule:
             settings, level, per_day, MERGE.check("merge_minutes", merge_minutes)
         )
 
+    def in_words(self, interval_ns: int) -> str:
+        if self.level is not None:
+            return f"with a threshold of {self.level:g}"
+        return f"with a budget of {self.budget_per_day(interval_ns):g} a day"
+
     def budget_per_day(self, interval_ns: int) -> float:
         return self.per_day or min(1.0, DAY_NS / interval_ns / _BARS_AN_INCIDENT)
 

@@ -18,7 +18,7 @@ from aita_obs.research.alerts._incidents import (
 )
 from aita_obs.research.alerts._watch import AlertRule, Event, Watch
 from aita_obs.research.live._history import History
-from aita_obs.signals import Bursts
+from aita_obs.signals import Bursts, Learnt
 
 
 class Watcher:
@@ -29,7 +29,8 @@ class Watcher:
     model, per_day, merge_minutes, features, settings, **changes
         As for `alerts`. Bars before `start` teach the model and the budget.
     interval : str or timedelta, optional
-        The length of a bar. By default it is found as `load` finds it.
+        The length of a bar. By default it is a learnt model's, or else is found as
+        `load` finds it.
     """
 
     def __init__(
@@ -47,6 +48,8 @@ class Watcher:
         model = Bursts() if model is None else model
         self._model = build_model(model, features, None, settings)
         self._rule = AlertRule.of(self._model, per_day, merge_minutes, settings)
+        if interval is None and isinstance(self._model, Learnt):
+            interval = pd.Timedelta(self._model.interval_ns)
         self._history = History(interval, self._rule.settings)
         self._watch: Watch | None = None
         self._window: Window | None = None

@@ -165,3 +165,12 @@ def test_a_universe_and_a_pair_are_markets_too():
     found = ao.alerts(spread, per_day=5)
     assert len(found)
     pd.testing.assert_frame_equal(found, ao.alerts(spread.ratio, per_day=5))
+
+
+def test_scores_that_keep_growing_do_not_run_away_with_the_budget():
+    index = pd.date_range("2024", periods=200 * 288, freq="5min", tz="UTC")
+    rng = np.random.default_rng(0)
+    bars = pd.DataFrame({"close": 100 + rng.random(len(index))}, index)
+    # Every ten days the scale steps up, as it can when a detector is fitted again.
+    scores = pd.Series(rng.random(len(index)) + np.arange(len(index)) // 2880, index)
+    assert 20 <= len(ao.alerts(bars, scores, per_day=0.2)) <= 80

@@ -110,7 +110,11 @@ def test_real_pumps_are_found_in_coins_that_it_never_saw(shared):
     events = shared / "data" / "pump_events.csv"
     early = {name: bars for name, bars in markets.items() if name < "N"}
     unseen = {name: bars for name, bars in markets.items() if name not in early}
-    assert ao.evaluate(ao.alerts(unseen, ao.learn(early, events)), events)["f1"] > 0.75
+    model = ao.learn(early, events)
+    assert ao.evaluate(ao.alerts(unseen, model), events)["f1"] > 0.75
+    # No real pump comes at ten past five in the morning, but strong ones still show.
+    moved = {name: bars.shift(freq="790min") for name, bars in unseen.items()}
+    assert len(ao.alerts(moved, model)) >= len(moved) / 5
     unlabelled = ao.evaluate(ao.alerts(markets, per_day=0.2), events)
     assert unlabelled["recall"] >= 0.85
     assert unlabelled["false_alerts_per_day"] <= 0.3
