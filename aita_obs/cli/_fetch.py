@@ -10,10 +10,11 @@ from aita_obs import reporting
 from aita_obs.cli._output import progress_shown
 
 Exchange = Annotated[
-    str, Argument(help="As ccxt names it: binance, okx, kraken, coinbase, ...")
+    str, Argument(help="As ccxt names it: binance, okx, bybit, kraken, coinbase, ...")
 ]
-Symbol = Annotated[
-    str, Argument(help="Such as BTC/USDT, or BTC/USDT:USDT for the perpetual.")
+Symbols = Annotated[
+    list[str],
+    Argument(help="One or more, such as BTC/USDT, or BTC/USDT:USDT for the perpetual."),
 ]
 ApiUrl = Annotated[
     str | None, Option(help="Reach the exchange at this base URL: a mirror or a proxy.")
@@ -21,9 +22,13 @@ ApiUrl = Annotated[
 Json = Annotated[bool, Option("--json", help="Print the outcome as JSON.")]
 
 
+def one_or_several(symbols: list[str]) -> str | list[str]:
+    return symbols[0] if len(symbols) == 1 else symbols
+
+
 def fetch(
     exchange: Exchange,
-    symbol: Symbol,
+    symbols: Symbols,
     start: Annotated[
         str | None,
         Option(
@@ -38,8 +43,15 @@ def fetch(
     trades: Annotated[
         bool, Option("--trades", help="Fetch trades instead of candles.")
     ] = False,
+    funding: Annotated[
+        bool, Option("--funding", help="Fetch a perpetual's funding rates too.")
+    ] = False,
     out: Annotated[
-        Path | None, Option(help="The folder. Default: data/EXCHANGE/SYMBOL/INTERVAL.")
+        Path | None,
+        Option(
+            help="The folder. Default: data/EXCHANGE/SYMBOL/INTERVAL, "
+            "with `universe` in place of several symbols."
+        ),
     ] = None,
     api_url: ApiUrl = None,
     json: Json = False,
@@ -50,11 +62,12 @@ def fetch(
     with progress_shown() as progress:
         fetched = fetch(
             exchange,
-            symbol,
+            one_or_several(symbols),
             start,
             end,
             interval=interval,
             trades=trades,
+            funding=funding,
             out=out,
             api_url=api_url,
             progress=progress,

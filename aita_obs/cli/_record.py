@@ -13,26 +13,30 @@ import typer
 from typer import Option
 
 from aita_obs import reporting
-from aita_obs.cli._fetch import ApiUrl, Exchange, Json, Symbol
+from aita_obs.cli._fetch import ApiUrl, Exchange, Json, Symbols, one_or_several
 
 _SECONDS_BETWEEN_LINES = 60
 
 
 def record(
     exchange: Exchange,
-    symbol: Symbol,
-    depth: Annotated[int, Option(help="Levels a side, at most 100.")] = 10,
+    symbols: Symbols,
+    depth: Annotated[int, Option(help="Levels a side in snapshots, at most 100.")] = 10,
     every: Annotated[str, Option(help="Time between snapshots.")] = "1s",
     duration: Annotated[
         str | None, Option(help="Stop after this, such as 14d. Default: at Ctrl-C.")
     ] = None,
     out: Annotated[
-        Path | None, Option(help="The folder. Default: data/EXCHANGE/SYMBOL/recording.")
+        Path | None,
+        Option(
+            help="The folder. Default: data/EXCHANGE/SYMBOL/recording, "
+            "with `universe` in place of several symbols."
+        ),
     ] = None,
     api_url: ApiUrl = None,
     json: Json = False,
 ) -> None:
-    """Record order-book snapshots and trades. Run it again to continue."""
+    """Record the book's updates and the trades. Run it again to continue."""
     from aita_obs.exchange import record
 
     log = _Log()
@@ -40,7 +44,7 @@ def record(
         try:
             recorded = record(
                 exchange,
-                symbol,
+                one_or_several(symbols),
                 depth=depth,
                 every=every,
                 duration=duration,

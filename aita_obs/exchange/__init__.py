@@ -4,11 +4,10 @@ from aita_obs.exchange._candles import Candles
 from aita_obs.exchange._client import Client
 from aita_obs.exchange._errors import ExchangeError
 from aita_obs.exchange._fetch import fetch
-from aita_obs.exchange._outcome import Fetched, Recorded
-from aita_obs.exchange._record import record
-from aita_obs.exchange._recorder import Recorder
+from aita_obs.exchange._outcome import Fetched, Recorded, Several
 from aita_obs.exchange._store import Store
 from aita_obs.exchange._time import Clock
+from aita_obs.exchange.recording import record
 
 __all__ = [
     "Candles",
@@ -17,7 +16,7 @@ __all__ = [
     "ExchangeError",
     "Fetched",
     "Recorded",
-    "Recorder",
+    "Several",
     "Store",
     "fetch",
     "record",

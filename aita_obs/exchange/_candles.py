@@ -24,6 +24,8 @@ _BINANCE_EXTRAS = {"value": 7, "trade_count": 8, "buy_volume": 9}
 # These answer for exactly the window asked, so an empty page clears all of it.
 _WINDOWED = ("okx", "coinbase")
 _SMALLEST_PAGE = 100
+_COIN_M_WINDOW_MS = 200 * DAY
+_KRAKEN_FORTNIGHT_MS = 15 * DAY
 # A candle this young may be late rather than absent.
 _LATE_MS = 15 * MINUTE
 # A slow exchange still fills a candle after its close, unless the next has appeared.
@@ -36,17 +38,20 @@ class Candles:
     def __init__(self, client: Client, interval: str | timedelta = "1m") -> None:
         client.require("fetchOHLCV", "candles")
         self.client = client
-        self.interval_ms = parse_interval(interval) // 10**6
-        self.timeframe = self._timeframe(interval)
+        self.timeframe, self.interval_ms = self._timeframe(interval)
         features = (client.api.features or {}).get("spot") or {}
         self._limit = (features.get("fetchOHLCV") or {}).get("limit") or _SMALLEST_PAGE
         self._widest = 0
         # Binance's options come as objects, and its inverse contracts in other units.
-        binance = client.name.startswith("binance") and not client.market["option"]
+        binance = client.family == "binance" and not client.market["option"]
+        self._windowed = client.family in _WINDOWED
+        if binance and client.market["inverse"]:
+            self._limit = min(self._limit, _COIN_M_WINDOW_MS // self.interval_ms)
+            self._windowed = True
         has_extras = binance and not client.market["inverse"]
         self._extras = _BINANCE_EXTRAS if has_extras else {}
         self._width = 1 + len(_COLUMNS) + len(self._extras)
-        if binance or client.name == "okx":
+        if binance or client.family == "okx":
             self._pick_columns()
 
     def aligned(self, time: int) -> int:
@@ -71,7 +76,7 @@ class Candles:
         """
         present, step = self.finished_until(), self.interval_ms
         start, end = self.aligned(start), min(self.aligned(end), present)
-        if served := LATEST_ONLY.get(self.client.name):
+        if served := LATEST_ONLY.get(self.client.family):
             start = max(start, present - served * step)
         cursor = covered = start
         while cursor < end:
@@ -111,7 +116,7 @@ class Candles:
         return found
 
     def _cleared_by_empty_page(self) -> int:
-        if not self._widest and self.client.name in _WINDOWED:
+        if not self._widest and self._windowed:
             return int(self._limit)
         return int(min(self._limit, max(self._widest, _SMALLEST_PAGE)))
 
@@ -124,9 +129,12 @@ class Candles:
 
     def _request(self, start: int, limit: int) -> np.ndarray:
         api = self.client.api
-        page = api.fetch_ohlcv(self.client.symbol, self.timeframe, start, limit)
+        # For Bybit, ccxt would round the start up to a Thursday, and skip a week.
+        params = {"start": start} if self.client.family == "bybit" else {}
+        page = api.fetch_ohlcv(self.client.symbol, self.timeframe, start, limit, params)
         rows = np.array([row[: self._width] for row in page], dtype=np.float64)
         rows = rows.reshape(len(page), self._width)
+        rows[:, 5] *= self.client.units.per_volume
         if np.isnan(rows[:, [0, 4]]).any():
             raise ExchangeError(
                 f"{self.client.name} sent candles without a time or a close",
@@ -155,14 +163,24 @@ class Candles:
             {"time": time} | dict(zip(names, values.T[1:], strict=True))
         )
 
-    def _timeframe(self, interval: str | timedelta) -> str:
-        api = self.client.api
+    def _timeframe(self, interval: str | timedelta) -> tuple[str, int]:
+        """Return ccxt's name for candles of this length, and their true length."""
+        api, wanted = self.client.api, parse_interval(interval) // 10**6
         # Months and years have no one length.
-        fixed = [name for name in api.timeframes or () if name[-1] in "smhdw"]
-        for name in fixed:
-            if api.parse_timeframe(name) * SECOND == self.interval_ms:
-                return str(name)
+        lengths = {
+            str(name): api.parse_timeframe(name) * SECOND
+            for name in api.timeframes or ()
+            if name[-1] in "smhdw"
+        }
+        if self.client.family == "kraken":
+            if wanted == lengths["2w"]:
+                self.client.say("The 2w candles of Kraken last 15 days.")
+                wanted = _KRAKEN_FORTNIGHT_MS
+            lengths["2w"] = _KRAKEN_FORTNIGHT_MS
+        for name, length in lengths.items():
+            if length == wanted:
+                return name, length
         raise InputError(
             f"{self.client.name} has no candles of {interval}. "
-            f"Choose from: {', '.join(fixed)}."
+            f"Choose from: {', '.join(lengths)}."
         )

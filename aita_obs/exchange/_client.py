@@ -1,6 +1,8 @@
 """One market on one exchange, through ccxt's public calls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -8,6 +10,7 @@ from urllib.parse import urlsplit
 from aita_obs.core import InputError, choose
 from aita_obs.exchange._errors import ExchangeError, explained
 from aita_obs.exchange._time import MINUTE, SECOND, Clock
+from aita_obs.exchange._units import Units
 
 T = TypeVar("T")
 Say = Callable[[str], None]
@@ -21,10 +24,24 @@ _LONGEST_WAIT_SECONDS = 300
 _CLOCK_CHECK_MS = 10 * MINUTE
 # Kraken and Coinbase tell the time in whole seconds.
 _CLOCK_TOLERANCE_MS = 1500
+# An exchange's regional and futures versions are subclasses of these in ccxt.
+_FAMILIES = (
+    *("binance", "okx", "bybit", "kraken", "coinbase"),
+    *("kucoin", "htx", "bitfinex", "gate", "deribit"),
+)
 
 
 def say_nothing(sentence: str) -> None:
     """Report nothing: the default outside the command line."""
+
+
+@dataclass
+class _RateLimit:
+    """What all markets of an exchange share, since it counts a machine's requests."""
+
+    last_request: int = 0
+    silent_until: int = 0
+    ban: ExchangeError | None = None
 
 
 class Client:
@@ -41,11 +58,17 @@ class Client:
         Send every request to this base URL, keeping its path.
     tries : int
         Attempts at a request that may succeed later, with waits that double from 1 s.
+    beside : Client
+        Another market of the exchange, whose list of markets and rate limit are shared.
 
     Attributes
     ----------
     name, symbol : str
         As ccxt spells them.
+    family : str
+        The exchange whose rules apply, such as "okx" for "myokx".
+    offset_ms : int
+        How far the exchange's clock was ahead of ours when `now` last checked.
     simulated : bool
         Whether the server says, with the header `Simulated-Market`, that it is no real
         exchange. What is stored from it is marked so.
@@ -62,6 +85,7 @@ class Client:
         clock: Clock | None = None,
         tries: int = _TRIES,
         say: Say = say_nothing,
+        beside: "Client | None" = None,
     ) -> None:
         import ccxt
 
@@ -69,12 +93,13 @@ class Client:
         self.clock = clock or Clock()
         self.tries = tries
         self.say = say
-        self._api_url = None if api_url is None else _checked_url(api_url)
-        self.simulated = False
+        self.api_url = None if api_url is None else _checked_url(api_url)
+        self.simulated: bool = beside.simulated if beside else False
         self.answer: Any = None
         self._response: Any = None
-        self._offset_ms = 0
+        self.offset_ms = 0
         self._clock_checked: int | None = None
+        self._limit: _RateLimit = beside._limit if beside else _RateLimit()
 
         # The environment's proxy is for the exchange, not for a mirror given by name.
         self.api = getattr(ccxt, self.name)({"requests_trust_env": api_url is None})
@@ -82,11 +107,22 @@ class Client:
         self._ccxt_fetch, self.api.fetch = self.api.fetch, self._fetch
         self.api.milliseconds = self.local_time
         self.api.throttle = self._throttle
-        if self.name in ("binance", "okx") and "/" in symbol and ":" not in symbol:
+        classes = (parent.__name__ for parent in type(self.api).__mro__)
+        self.family = next((name for name in classes if name in _FAMILIES), self.name)
+        if self.family == "coinbase":
+            # Otherwise it repeats its public answers for a second.
+            self.api.headers = (self.api.headers or {}) | {"Cache-Control": "no-cache"}
+        lists_apart = self.name == "binance" or self.family in ("okx", "bybit")
+        if lists_apart and _is_spot(symbol):
             # Derivatives are listed by other services, which may be closed to the user.
             self.api.options["fetchMarkets"]["types"] = ["spot"]
+        if beside:
+            self.api.set_markets_from_exchange(beside.api)
+        else:
+            self.ask(self._load_markets)
         self.market = self._find_market(str(symbol))
         self.symbol: str = self.market["symbol"]
+        self.units = Units.of(self.family, self.market)
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -103,13 +139,13 @@ class Client:
         while True:
             self._response = None
             try:
+                self.keep_silence()
                 return request()
             except ExchangeError as error:
                 failure = error
             except Exception as error:
                 # A malformed answer can raise anything inside ccxt's parsers.
-                failure = explained(self.name, error, self._response)
-                failure.__cause__ = error
+                failure = self.explain(error, self._response)
             tried += 1
             wait = max(2 ** (tried - 1), failure.wait_seconds)
             if not failure.transient or tries == 1:
@@ -118,6 +154,43 @@ class Client:
                 raise _given_up(failure, tried) from failure
             self.say(f"{failure.cause}. Trying again in {wait:g} s.")
             self.clock.sleep(wait)
+
+    @contextmanager
+    def without_retries(self) -> Iterator[None]:
+        """Leave the waiting to a caller that has other things to do meanwhile."""
+        tries, self.tries = self.tries, 1
+        try:
+            yield
+        finally:
+            self.tries = tries
+
+    def explain(self, error: Exception, response: Any) -> ExchangeError:
+        """Translate an error from ccxt, and remember any pause that it asks for."""
+        failure = explained(self.name, self.family, error, response)
+        failure.__cause__ = error
+        if failure.wait_seconds:
+            pause = round(failure.wait_seconds * SECOND)
+            self._limit.silent_until = self.local_time() + pause
+            self._limit.ban = failure
+        return failure
+
+    def keep_silence(self) -> None:
+        """Raise while the exchange has asked for a pause: a request prolongs a ban."""
+        left_ms = self._limit.silent_until - self.local_time()
+        if self._limit.ban and left_ms > 0:
+            failure = self._limit.ban.reworded(self._limit.ban.cause)
+            failure.wait_seconds = -(-left_ms // SECOND)
+            raise failure
+
+    def redirected(self, url: str) -> str:
+        """Move a URL, of REST or of a stream, to `api_url` if there is one."""
+        if not self.api_url:
+            return url
+        parts = urlsplit(url)
+        base = self.api_url
+        if parts.scheme.startswith("ws"):
+            base = base.replace("http", "ws", 1)
+        return base + parts._replace(scheme="", netloc="").geturl()
 
     def require(self, call: str, what: str) -> None:
         """Refuse an exchange for which ccxt lacks a call, such as "fetchOHLCV"."""
@@ -132,7 +205,7 @@ class Client:
         last = self._clock_checked
         if last is None or not 0 <= self.local_time() - last < _CLOCK_CHECK_MS:
             self.check_clock()
-        return self.local_time() + self._offset_ms
+        return self.local_time() + self.offset_ms
 
     def check_clock(self) -> None:
         """Measure how far our clock is from the exchange's, where it tells the time."""
@@ -147,17 +220,12 @@ class Client:
             if theirs:
                 # Timed after the answer, this is the least that the offset can be.
                 offset = int(theirs) - self.local_time()
-                if not 0 <= self._offset_ms - offset <= _CLOCK_TOLERANCE_MS:
-                    self._offset_ms = offset
+                if not 0 <= self.offset_ms - offset <= _CLOCK_TOLERANCE_MS:
+                    self.offset_ms = offset
         self._clock_checked = self.local_time()
 
-    def in_base(self, amount: float, price: float) -> float:
-        """Turn an amount, which derivatives count in contracts, into the base asset."""
-        size = amount * (self.market.get("contractSize") or 1)
-        return size / price if self.market.get("inverse") else size
-
     def _find_market(self, symbol: str) -> dict[str, Any]:
-        markets: dict[str, dict[str, Any]] = self.ask(self._load_markets)
+        markets: dict[str, dict[str, Any]] = self.api.markets
         if symbol in markets:
             return markets[symbol]
         wanted = _letters(symbol)
@@ -183,11 +251,8 @@ class Client:
         return markets
 
     def _fetch(self, url: str, *request: Any, **options: Any) -> Any:
-        if self._api_url:
-            parts = urlsplit(url)
-            url = self._api_url + parts._replace(scheme="", netloc="").geturl()
         self._response = None
-        answer = self._ccxt_fetch(url, *request, **options)
+        answer = self._ccxt_fetch(self.redirected(url), *request, **options)
         # ccxt would parse a maintenance page as no candles, or as an empty book.
         if isinstance(answer, str | bytes) and not answer.strip().isdigit():
             raise ExchangeError(
@@ -206,9 +271,31 @@ class Client:
     def _throttle(self, cost: float | None = None) -> None:
         """Keep ccxt's spacing of requests, on our clock, even if that steps back."""
         spacing = self.api.rateLimit * (1 if cost is None else cost)
-        elapsed = max(0, self.local_time() - self.api.lastRestRequestTimestamp)
+        elapsed = max(0, self.local_time() - self._limit.last_request)
         if elapsed < spacing:
             self.clock.sleep((spacing - elapsed) / SECOND)
+        self._limit.last_request = self.local_time()
+
+
+def connect(
+    exchange: str, symbols: str | Sequence[str], **options: Any
+) -> list[Client]:
+    """Return a client for each symbol, in order. `options` are those of `Client`."""
+    names = [symbols] if isinstance(symbols, str) else list(map(str, symbols))
+    if not names:
+        raise InputError("Name at least one symbol, such as BTC/USDT.")
+    # A derivative connects first if there is one, as it lists every kind of market.
+    leader = min(names, key=_is_spot)
+    first = Client(exchange, leader, **options)
+    clients = [
+        first if name == leader else Client(exchange, name, **options, beside=first)
+        for name in names
+    ]
+    return list({client.symbol: client for client in clients}.values())
+
+
+def _is_spot(symbol: str) -> bool:
+    return "/" in symbol and ":" not in symbol
 
 
 def _given_up(failure: ExchangeError, tried: int) -> ExchangeError:
@@ -224,7 +311,7 @@ def _exchange_name(given: str, names: list[str]) -> str:
     except InputError as error:
         raise InputError(
             f"{str(error).partition(' Choose from')[0]} Use a name that ccxt knows, "
-            "such as binance, okx, kraken or coinbase."
+            "such as binance, okx, bybit, kraken or coinbase."
         ) from None
 
 
@@ -239,7 +326,7 @@ def _checked_url(url: str) -> str:
         raise InputError(
             f"api_url must be a base URL such as https://mirror.example, got {url!r}."
         )
-    return url.rstrip("/")
+    return parts.geturl().rstrip("/")
 
 
 def _letters(symbol: str) -> str:

@@ -12,6 +12,7 @@ PATIENCE_MS = HOUR
 _TOO_MANY_REQUESTS = (418, 429)
 _TIMED_OUT = 408
 _DETAIL_LENGTH = 200
+_BYBIT_BAN_SECONDS = 600
 
 
 class ExchangeError(InputError):
@@ -60,7 +61,7 @@ class ExchangeError(InputError):
         return type(self), (self.cause, self.remedy), self.__dict__
 
 
-def explained(name: str, error: Exception, response: Any) -> ExchangeError:
+def explained(name: str, family: str, error: Exception, response: Any) -> ExchangeError:
     """Translate an error from ccxt, given the last HTTP response, if one came.
 
     The status decides first: ccxt raises one class for 451 and 503, and three for 429.
@@ -71,9 +72,18 @@ def explained(name: str, error: Exception, response: Any) -> ExchangeError:
     detail = _printable(str(error).removeprefix(f"{name} "))
     limited = isinstance(error, ccxt.RateLimitExceeded | ccxt.DDoSProtection)
     transient, remedy = True, "Try again later."
+    wait = "" if response is None else response.headers.get("Retry-After", "")
+    wait_seconds = int(wait) if wait.isdecimal() else 0
     if status == REGION_BLOCKED:
         cause = f"{name} does not serve your region (HTTP 451)"
         transient, remedy = False, "Choose an exchange that does."
+    elif status == 403 and family == "bybit":
+        cause = f"{name} has banned this address for ten minutes (HTTP 403)"
+        remedy = (
+            "Send it nothing for that long, from any program. If the ban stays, it "
+            "does not serve your region."
+        )
+        wait_seconds = max(wait_seconds, _BYBIT_BAN_SECONDS)
     elif status in _TOO_MANY_REQUESTS or (limited and status != 403):
         cause = f"{name} is limiting the rate of requests (HTTP {status})"
         # Kraken says so with status 200.
@@ -100,13 +110,12 @@ def explained(name: str, error: Exception, response: Any) -> ExchangeError:
         transient, remedy = False, "Check the symbol and the range."
     else:
         cause = f"{name} sent an answer that cannot be read ({detail})"
-    wait = "" if response is None else response.headers.get("Retry-After", "")
     return ExchangeError(
         cause,
         remedy,
         transient=transient,
         status=status,
-        wait_seconds=int(wait) if wait.isdecimal() else 0,
+        wait_seconds=wait_seconds,
     )
 
 

@@ -1,34 +1,43 @@
 """`fetch`: download a market's history, or what a folder still lacks of it."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from aita_obs.core import InputError, Progress, no_progress
-from aita_obs.exchange._candles import LATEST_ONLY, Candles
-from aita_obs.exchange._client import SETTLE_MS, Client, Say, say_nothing
+from aita_obs.exchange._candles import Candles
+from aita_obs.exchange._client import SETTLE_MS, Client, Say, connect, say_nothing
 from aita_obs.exchange._errors import ExchangeError
-from aita_obs.exchange._gaps import gap_table
-from aita_obs.exchange._outcome import Fetched
+from aita_obs.exchange._folders import (
+    Out,
+    default_folder,
+    folder_name,
+    market_store,
+    universe_folder,
+)
+from aita_obs.exchange._funding import download_funding, require_funding
+from aita_obs.exchange._outcome import Fetched, Several
 from aita_obs.exchange._page import SAVE_MS, Page
-from aita_obs.exchange._store import Store, Table, default_folder
+from aita_obs.exchange._shortfall import (
+    Shortfall,
+    refuse_late_funding,
+    refuse_shortfall,
+    survey,
+)
+from aita_obs.exchange._store import Table
 from aita_obs.exchange._time import (
     HOUR,
     SECOND,
     Clock,
     as_times,
     parse_time,
-    show_span,
     show_time,
 )
-from aita_obs.exchange._trades import trade_pages
+from aita_obs.exchange._trade_pages import trade_pages
 from aita_obs.market import parse_interval
 from aita_obs.market.stored import Span, spans_missing
 
@@ -39,18 +48,19 @@ _EARLIEST_MS = 1_230_768_000_000
 
 def fetch(
     exchange: str,
-    symbol: str,
+    symbol: str | Sequence[str],
     start: str | date | timedelta | None = None,
     end: str | date | None = None,
     *,
     interval: str | timedelta | None = None,
     trades: bool = False,
-    out: str | os.PathLike[str] | None = None,
+    funding: bool = False,
+    out: Out = None,
     api_url: str | None = None,
     progress: Progress = no_progress,
     say: Say = say_nothing,
     clock: Clock | None = None,
-) -> Fetched:
+) -> Fetched | Several[Fetched]:
     """Download finished candles, or trades, that a folder does not hold yet.
 
     It saves every two seconds, so after an error or a kill the same call resumes.
@@ -58,15 +68,20 @@ def fetch(
     Parameters
     ----------
     exchange, symbol : str
-        As ccxt names them, such as "binance" and "BTC/USDT".
+        As ccxt names them, such as "binance" and "BTC/USDT". A list of symbols gives a
+        folder with a subfolder for each, which `universe` reads.
     start, end : str or datetime
         UTC unless they name a zone; `end` is exclusive, and by default now. `start` may
         be a length of time before `end`, such as "7d". By default it is that of the
         folder's data, else 700 candles or an hour before `end`.
     interval : str or timedelta
         Length of a candle, by default a minute.
+    funding : bool
+        Also download a perpetual's funding rates, which `load` then finds by itself.
+        A folder that has some is always kept up to date.
     out : path
-        The folder, by default `data/EXCHANGE/SYMBOL/1m` or `.../trades`.
+        The folder, by default `data/EXCHANGE/SYMBOL/1m` or `.../trades`. For a list,
+        `universe` takes the place of the symbol.
     api_url : str
         Another base URL for the exchange, such as a mirror or a proxy.
     say : callable
@@ -81,8 +96,15 @@ def fetch(
         )
     if trades and interval is not None:
         raise InputError("Trades have no interval. Leave it out, and give it to load.")
-    client = Client(exchange, symbol, api_url=api_url, clock=clock, say=say)
-    plan = _trades_plan(client) if trades else _candles_plan(client, interval or "1m")
+    clients = connect(exchange, symbol, api_url=api_url, clock=clock, say=say)
+    if funding:
+        for client in clients:
+            require_funding(client)
+    plans = [
+        _trades_plan(client) if trades else _candles_plan(client, interval or "1m")
+        for client in clients
+    ]
+    client, plan = clients[0], plans[0]
     last = plan.present if last is None else min(plan.aligned(last), plan.present)
     if length_ms:
         first = last - max(length_ms, plan.step or 0)
@@ -91,29 +113,62 @@ def fetch(
             f"No finished {plan.kind} can lie in that range: it is now "
             f"{show_time(client.now())} UTC at {client.name}. Choose an earlier start."
         )
-    folder = out or default_folder(client.name, client.symbol, plan.folder)
-    about = client.identity | {"kind": plan.kind}
-    with Store(folder, **about, interval_ms=plan.step) as store:
-        table = store["bars" if plan.step else "trades"]
+    fetch_one = partial(
+        _fetch_one, first=first, last=last, funding=funding, progress=progress
+    )
+    if isinstance(symbol, str):
+        folder = Path(out or default_folder(client.name, client.symbol, plan.folder))
+        return fetch_one(plan, folder)
+    folder = universe_folder(clients, plan.folder, out)
+    markets, shortfalls = {}, []
+    for plan in plans:
+        name = plan.client.symbol
+        try:
+            markets[name] = fetch_one(plan, folder / folder_name(name))
+        except Shortfall as shortfall:
+            shortfalls.append(shortfall)
+    if shortfalls:
+        causes = ". ".join(shortfall.cause for shortfall in shortfalls)
+        raise shortfalls[0].reworded(f"{causes}. All that was served is in {folder}")
+    return Several(folder, markets)
+
+
+def _fetch_one(
+    plan: "_Plan",
+    folder: Path,
+    first: int | None,
+    last: int,
+    funding: bool,
+    progress: Progress,
+) -> Fetched:
+    client, start_given = plan.client, first is not None
+    with market_store(client, folder, plan.kind, interval_ms=plan.step) as store:
+        table, rates = store["bars" if plan.step else "trades"], store["funding"]
         if first is None:
             first = last - (_DEFAULT_CANDLES * plan.step if plan.step else HOUR)
             if table.covered and table.covered[0][0] < last:
                 first = table.covered[0][0]
         first = plan.aligned(max(first, _EARLIEST_MS))
         before = table.rows
-        _download(client, plan, table, (first, last), progress)
-        rows, gaps = _survey(table, first, last, plan.step)
+        _download(plan, table, (first, last), progress)
+        rows, gaps = survey(table, first, last, plan.step)
+        if funding := funding or bool(rates.rows):
+            download_funding(client, rates, first, last)
         # An update must not fail for ever over a gap that is already in the folder.
-        if start is not None or not rows:
-            _refuse_shortfall(client, plan, table, (first, last), rows)
+        if start_given or not rows:
+            refuse_shortfall(client, table, (first, last), plan.step, rows)
+            if funding:
+                refuse_late_funding(client, rates, table, (first, last))
         return Fetched(
             **client.identity,
             kind=plan.kind,
             folder=store.folder,
+            size_unit=store.manifest["size_unit"],
             start=as_times([first])[0],
             end=as_times([last])[0],
             rows=rows,
             added=table.rows - before,
+            funding_rates=rates.rows if funding else None,
             gaps=gaps,
         )
 
@@ -134,6 +189,7 @@ def _parse_start(start: Any) -> tuple[int | None, int | None]:
 class _Plan:
     """What differs between candles and trades. Trades have no `step`."""
 
+    client: Client
     kind: str
     folder: str
     step: int | None
@@ -145,6 +201,7 @@ class _Plan:
 def _candles_plan(client: Client, interval: str | timedelta) -> _Plan:
     candles = Candles(client, interval)
     return _Plan(
+        client=client,
         kind="candles",
         folder=candles.timeframe,
         step=candles.interval_ms,
@@ -157,6 +214,7 @@ def _candles_plan(client: Client, interval: str | timedelta) -> _Plan:
 def _trades_plan(client: Client) -> _Plan:
     client.require("fetchTrades", "trades")
     return _Plan(
+        client=client,
         kind="trades",
         folder="trades",
         step=None,
@@ -166,15 +224,13 @@ def _trades_plan(client: Client) -> _Plan:
     )
 
 
-def _download(
-    client: Client, plan: _Plan, table: Table, wanted: Span, progress: Progress
-) -> None:
+def _download(plan: _Plan, table: Table, wanted: Span, progress: Progress) -> None:
     missing = spans_missing(table.covered, *wanted)
     total, done = sum(end - start for start, end in missing), 0
     unit = plan.step or SECOND
     try:
         for start, end in missing:
-            for pages in _in_batches(client, plan.pages(start, end)):
+            for pages in _in_batches(plan.client, plan.pages(start, end)):
                 table.append_pages(pages)
                 reached = -(-(done + pages[-1].end - start) // unit)
                 progress(
@@ -205,50 +261,3 @@ def _in_batches(client: Client, pages: Iterator[Page]) -> Iterator[list[Page]]:
     finally:
         if batch:
             yield batch
-
-
-def _survey(
-    table: Table, first: int, last: int, step: int | None
-) -> tuple[int, pd.DataFrame]:
-    """Return the number of rows in a range, and its gaps."""
-    inside = (time[(time >= first) & (time < last)] for time in table.stamps())
-    if step is None:
-        parts = [(len(time), int(time.min())) for time in inside if len(time)]
-        covered = table.covered
-        earliest = min((time for _, time in parts), default=first)
-        if earliest - first > HOUR:
-            # No exchange tells a quiet start from the end of its history.
-            covered = [(max(a, earliest), b) for a, b in covered if b > earliest]
-        gaps = gap_table(spans_missing(covered, first, last))
-        return sum(count for count, _ in parts), gaps
-    opens = np.sort(np.concatenate([np.empty(0, np.int64), *inside]))
-    starts, ends = np.append(first, opens + step), np.append(opens, last)
-    # A range need not start on a candle's open, nor end on one: weeks do not.
-    bars = np.append((ends - starts)[:-1] // step, -(-(last - starts[-1]) // step))
-    gaps = gap_table(zip(starts[bars > 0], ends[bars > 0], strict=True))
-    return len(opens), gaps.assign(bars=bars[bars > 0])
-
-
-def _refuse_shortfall(
-    client: Client, plan: _Plan, table: Table, wanted: Span, rows: int
-) -> None:
-    """Fail if the exchange served nothing, or is known to have withheld a part."""
-    market = f"{client.name} {client.symbol}"
-    served = plan.step and LATEST_ONLY.get(client.name)
-    lacking = spans_missing(table.covered, *wanted)
-    if served and plan.step and lacking:
-        oldest = plan.present - (served - 1) * plan.step
-        if lacking[0][0] < oldest:
-            kept = f" The other {rows:,} are in {table.folder.parent}." if rows else ""
-            span = show_span(lacking[0][0], min(lacking[0][1], oldest))
-            raise ExchangeError(
-                f"The candles of {market} from {span} are unavailable: it serves only "
-                f"its latest {served}",
-                f"Start later, choose a longer interval, or fetch --trades.{kept}",
-            )
-    if not rows:
-        raise ExchangeError(
-            f"The range {show_span(*wanted)} is unavailable: {market} served no "
-            f"{plan.kind} in it",
-            "Check when the market was listed, and how far back the exchange goes.",
-        )

@@ -21,7 +21,7 @@ class GapLog:
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / GAPS_FILE
-        self._gaps: dict[str, list[Span]] = {}
+        self._gaps: list[tuple[int, int, str]] | None = None
         self._reasons: dict[tuple[str, int], str] = {}
         if self._path.exists():
             self._read_reasons()
@@ -30,27 +30,41 @@ class GapLog:
         """Give the reason for a gap that may turn out to begin at `start`."""
         self._reasons.setdefault((table, start), reason)
 
-    def update(self, covered: dict[str, list[Span]]) -> None:
-        """Rewrite the file if the tables' gaps have changed."""
-        gaps = {
+    def update(self, covered: dict[str, list[Span]]) -> list[tuple[str, int, int, str]]:
+        """Rewrite the file if the gaps have changed, and return the new ones."""
+        holes = {
             name: spans_missing(spans, spans[0][0], spans[-1][1]) if spans else []
             for name, spans in covered.items()
         }
-        if gaps != self._gaps:
-            self._gaps = gaps
-            text = self.table().to_csv(index=False, date_format="%Y-%m-%dT%H:%M:%S.%fZ")
-            write_durably(self._path, text.encode())
+        # A gap in the book is one in its updates too, and is listed once.
+        holes["updates"] = sorted(set(holes["updates"]) - set(holes["book"]))
+        gaps = sorted((*span, name) for name in holes for span in holes[name])
+        if gaps == self._gaps:
+            return []
+        new = sorted(set(gaps) - set(self._gaps or ()))
+        self._gaps = gaps
+        text = self.table().to_csv(index=False, date_format="%Y-%m-%dT%H:%M:%S.%fZ")
+        write_durably(self._path, text.encode())
+        return [
+            (name, start, end, self._reason(name, start)) for start, end, name in new
+        ]
 
     def table(self) -> pd.DataFrame:
-        found = sorted(
-            (start, end, name)
-            for name, spans in self._gaps.items()
-            for start, end in spans
-        )
+        found = self._gaps or []
         gaps = gap_table((start, end) for start, end, _ in found)
         gaps.insert(0, "table", [name for *_, name in found])
-        reasons = [self._reasons.get((name, at), "Unknown") for at, _, name in found]
-        return gaps.assign(reason=reasons)
+        return gaps.assign(reason=[self._reason(name, at) for at, _, name in found])
+
+    def _reason(self, table: str, start: int) -> str:
+        """Return the last reason given up to `start`, as a gap may be partly filled."""
+        if (table, start) not in self._reasons:
+            earlier = [
+                at for name, at in self._reasons if name == table and 0 < at < start
+            ]
+            self._reasons[table, start] = (
+                self._reasons[table, max(earlier)] if earlier else "Unknown"
+            )
+        return self._reasons[table, start]
 
     def _read_reasons(self) -> None:
         with self._path.open(encoding="utf-8", errors="replace", newline="") as file:

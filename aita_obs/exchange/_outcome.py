@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
 from aita_obs.exchange._time import show_span
 
 _GAPS_SHOWN = 5
+_OneMarket = TypeVar("_OneMarket", "Fetched", "Recorded")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -17,6 +18,7 @@ class _Outcome:
     symbol: str
     simulated: bool
     folder: Path
+    size_unit: str
     gaps: pd.DataFrame
 
     @property
@@ -48,6 +50,8 @@ class Fetched(_Outcome):
     gaps : DataFrame
         `start` and `end` of each stretch that the exchange did not serve and, for
         candles, how many `bars` it lacks.
+    funding_rates : int or None
+        How many the folder holds, if they were asked for.
     """
 
     kind: str
@@ -55,6 +59,7 @@ class Fetched(_Outcome):
     end: pd.Timestamp
     rows: int
     added: int
+    funding_rates: int | None
 
     def __repr__(self) -> str:
         lines = [
@@ -62,6 +67,8 @@ class Fetched(_Outcome):
             f"from {_shown(self.start, self.end)}, "
             f"{self.added:,} of them new."
         ]
+        if self.funding_rates is not None:
+            lines[0] += f" It has {self.funding_rates:,} funding rates."
         if self.gaps.empty:
             return f"{lines[0]} No gaps."
         lines.append(f"Gaps, which {self.exchange} did not serve: {len(self.gaps):,}")
@@ -81,22 +88,49 @@ class Recorded(_Outcome):
 
     Attributes
     ----------
-    snapshots, trades : int
+    snapshots, updates, trades : int
         Rows in the folder, from this run and earlier ones.
     gaps : DataFrame
         `table`, `start`, `end` and `reason` of each outage.
     """
 
     snapshots: int
+    updates: int
     trades: int
 
     def __repr__(self) -> str:
         gaps = f"Gaps: {len(self.gaps):,}, listed in gaps.csv."
         return (
-            f"{self.folder} holds {self.snapshots:,} snapshots and {self.trades:,} "
-            f"trades of {self._market}. "
+            f"{self.folder} holds {self.snapshots:,} snapshots, {self.updates:,} book "
+            f"updates and {self.trades:,} trades of {self._market}. "
             f"{gaps if len(self.gaps) else 'No gaps.'}"
         )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Several(Generic[_OneMarket]):
+    """A folder with a subfolder for each market. `universe` takes this for its path.
+
+    Attributes
+    ----------
+    markets : dict
+        The outcome for each symbol.
+    """
+
+    folder: Path
+    markets: dict[str, _OneMarket]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        markets = [outcome.summary for outcome in self.markets.values()]
+        return {"folder": str(self.folder), "markets": markets}
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        advice = f"For all together, pass --universe {self.folder}"
+        return "\n".join([*map(repr, self.markets.values()), advice])
 
 
 def _shown(start: pd.Timestamp, end: pd.Timestamp) -> str:

@@ -22,11 +22,6 @@ PART_BYTES = 512 * 1024
 _LOCK = ".lock"
 
 
-def default_folder(exchange: str, symbol: str, kind: str) -> Path:
-    """Return `data/EXCHANGE/SYMBOL/KIND`. No two symbols share one, on any system."""
-    return Path("data", exchange, "".join(map(_in_a_name, symbol)), kind)
-
-
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
     """Create a folder and keep other writers out. The lock dies with its process."""
@@ -79,6 +74,8 @@ class Table:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        # A busy book would otherwise make thousands of files a day.
+        self._part_bytes = PART_BYTES * (4 if folder.name == "updates" else 1)
         self.rows, self.state = 0, dict[str, Any]()
         parts, spans = stored.parts_of(folder), []
         for path in parts:
@@ -94,18 +91,24 @@ class Table:
             self._newest, facts = stored.read_part(parts[-1])
             self._newest_covers = facts["covers"]
 
+    @property
+    def until(self) -> int:
+        """The end of the last covered span, or 0 if there is none."""
+        return self.covered[-1][1] if self.covered else 0
+
     def append(
         self,
-        rows: pd.DataFrame,
+        rows: pd.DataFrame | pa.Table,
         covers: Iterable[Span] = (),
         state: Mapping[str, Any] | None = None,
     ) -> None:
         """Save rows, the spans they cover and any JSON state: all three or none."""
-        new = pa.Table.from_pandas(rows, preserve_index=False, nthreads=1)
-        part, number = new.replace_schema_metadata(), self._number + 1
+        if isinstance(rows, pd.DataFrame):
+            rows = pa.Table.from_pandas(rows, preserve_index=False, nthreads=1)
+        part, number = rows.replace_schema_metadata(), self._number + 1
         spans = list(covers)
         old = self._newest
-        if old is not None and old.nbytes < PART_BYTES:
+        if old is not None and old.nbytes < self._part_bytes:
             joined = pa.concat_tables([old, part], promote_options="permissive")
             part, number = joined.combine_chunks(), self._number
             spans += self._newest_covers
@@ -119,11 +122,9 @@ class Table:
         self.rows += len(rows)
         self.state = state
 
-    def append_pages(
-        self, pages: list[Page], state: Mapping[str, Any] | None = None
-    ) -> None:
+    def append_pages(self, pages: list[Page]) -> None:
         rows = pd.concat([page.rows for page in pages], ignore_index=True)
-        self.append(rows, [(page.start, page.end) for page in pages], state)
+        self.append(rows, [(page.start, page.end) for page in pages])
 
     def stamps(self) -> Iterator[np.ndarray]:
         """Yield the times of each part's rows, in milliseconds."""
@@ -167,6 +168,7 @@ class Store:
         self.folder = Path(folder).expanduser()
         self._about = about
         self._tables: dict[str, Table] = {}
+        self.manifest: dict[str, Any] = {}
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -184,6 +186,13 @@ class Store:
             _remove_drafts(self.folder / name)
             self._tables[name] = Table(self.folder / name)
         return self._tables[name]
+
+    def describe(self, **facts: Any) -> None:
+        """Add facts to the manifest."""
+        if self.manifest != self.manifest | facts:
+            self.manifest |= facts
+            text = json.dumps(self.manifest, indent=2)
+            write_durably(self.folder / stored.MANIFEST, f"{text}\n".encode())
 
     def _claim(self) -> None:
         path = self.folder / stored.MANIFEST
@@ -206,8 +215,10 @@ class Store:
                 "folder with --out."
             )
         if differing or not path.exists():
-            manifest = {"format": stored.FORMAT, **self._about}
-            write_durably(path, json.dumps(manifest, indent=2).encode() + b"\n")
+            self.manifest = {}
+            self.describe(format=stored.FORMAT, **self._about)
+        else:
+            self.manifest = manifest
         _remove_drafts(self.folder)
 
 
@@ -215,11 +226,3 @@ def _remove_drafts(folder: Path) -> None:
     """Delete what a killed writer had not finished."""
     for draft in folder.glob(".*." + "[0-9a-f]" * 8 + ".part"):
         draft.unlink()
-
-
-def _in_a_name(character: str) -> str:
-    # Lower case is escaped as well, since some file systems ignore case.
-    if character.isascii() and (character.isupper() or character.isdigit()):
-        return character
-    escaped = "".join(f"~{byte:02X}" for byte in character.encode())
-    return {"/": "-", ":": "_"}.get(character, escaped)

@@ -10,6 +10,7 @@ import pandas as pd
 from aita_obs.core import InputError, Settings
 from aita_obs.market import parse_interval
 
+MILLISECOND_NS = 10**6
 SECOND = 1000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE

@@ -1,26 +1,20 @@
 """Paging through trades, which every exchange does in its own way."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from aita_obs.exchange._client import Client
+from aita_obs.exchange._client import SETTLE_MS, Client
+from aita_obs.exchange._errors import ExchangeError
+from aita_obs.exchange._page import Page
 from aita_obs.exchange._time import HOUR, MINUTE, SECOND
+from aita_obs.exchange._trades import Trade, in_order, parse_trades, trade_table
 
 # Exchanges may send fewer rows than asked, but none cuts a page shorter than this.
 _SMALLEST_PAGE = 100
 _LARGEST_PAGE = 1000
 _OKX_LATEST = 500
 _TRADES_PER_WINDOW = 5000
-
-
-class Trade(NamedTuple):
-    time: int
-    id: str
-    price: float
-    size: float
-    side: str | None
-    received: int
+_BINANCE_TOO_OLD = "-4166"
 
 
 class Run(NamedTuple):
@@ -31,27 +25,51 @@ class Run(NamedTuple):
     trades: list[Trade]
 
 
+def trade_pages(client: Client, start: int, end: int) -> Iterator[Page]:
+    """Yield the trades from `start` up to `end`, in order, each exactly once."""
+    for run in runs_of_trades(client, start, min(end, client.now() - SETTLE_MS)):
+        yield Page(run.start, run.end, trade_table(run.trades))
+
+
+def history_hours(client: Client) -> int | None:
+    """Return how far back a market's trades are served, where that is a fixed time."""
+    if client.family == "binance" and (
+        client.market["swap"] or client.market["future"]
+    ):
+        return 24 if client.market["inverse"] else 48
+    return None
+
+
 def runs_of_trades(client: Client, start: int, end: int) -> Iterator[Run]:
     """Yield runs in order. They leave out the times that the exchange did not serve."""
     client.require("fetchTrades", "trades")
-    if client.name.startswith("binance"):
+    if hours := history_hours(client):
+        # The minute allows for the time that the request takes.
+        start = max(start, client.now() - hours * HOUR + MINUTE)
+    if client.family == "bybit":
+        return iter(latest_run(client, start, end))
+    if client.family == "binance":
         return _forwards(client, start, end, _BinancePager(client, end))
-    if client.name == "kraken":
+    if client.family == "kraken":
         return _forwards(client, start, end, _KrakenPager(client, end))
-    if client.name in ("okx", "coinbase"):
+    if client.family in ("okx", "coinbase"):
         return _in_windows(client, start, end)
     return _forwards(client, start, end, _Pager(client, end))
 
 
-def latest_trades(client: Client) -> list[Trade]:
-    """Return as many of the newest trades as the exchange sends unasked."""
-    return _ask(client)
+def latest_run(client: Client, start: int, end: int) -> list[Run]:
+    """Return what the exchange's newest trades show of a range, if anything."""
+    trades = _ask(client, None, _LARGEST_PAGE if client.family == "bybit" else None)
+    if trades and trades[0].time >= start:
+        # The page may have been cut inside its first millisecond.
+        start = trades[0].time + 1
+    inside = [trade for trade in trades if start <= trade.time < end]
+    return [Run(start, end, inside)] if start < end else []
 
 
 def pages_by_time(client: Client) -> bool:
     """Return whether the exchange is known to honour the start of a range."""
-    others = ("kraken", "okx", "coinbase")
-    return client.name.startswith("binance") or client.name in others
+    return client.family in ("binance", "kraken", "okx", "coinbase")
 
 
 class _Pager:
@@ -83,7 +101,12 @@ class _BinancePager(_Pager):
         trades = _ask(self.client, None, _LARGEST_PAGE, params)
         # ccxt warns that a full page is the end of the range, not its start.
         while len(trades) == _LARGEST_PAGE and trades[0].time >= since:
-            earlier = self._from_id(max(0, int(trades[0].id) - _LARGEST_PAGE + 1))
+            try:
+                earlier = self._from_id(max(0, int(trades[0].id) - _LARGEST_PAGE + 1))
+            except ExchangeError as error:
+                if _BINANCE_TOO_OLD not in error.cause:
+                    raise
+                break
             if not earlier or int(earlier[0].id) >= int(trades[0].id):
                 break
             trades = earlier
@@ -131,7 +154,7 @@ def _forwards(client: Client, start: int, end: int, pager: _Pager) -> Iterator[R
 
 def _in_windows(client: Client, start: int, end: int) -> Iterator[Run]:
     """Walk forwards in windows over an exchange that pages only backwards."""
-    read = _okx_window if client.name == "okx" else _coinbase_window
+    read = _okx_window if client.family == "okx" else _coinbase_window
     width = 2 * MINUTE
     while start < end:
         until = min(start + width, end)
@@ -149,19 +172,18 @@ def _okx_window(
 ) -> tuple[list[Trade], list[tuple[int, int]]]:
     """Return the trades of a window, and the parts of it that could not be read."""
     history = {"method": "publicGetMarketHistoryTrades"}
-    if end > client.now() - MINUTE:
-        page = _ask(client, None, _OKX_LATEST)
-    else:
+    page = _ask(client, None, _OKX_LATEST) if end > client.now() - MINUTE else []
+    if not page or page[0].time >= end:
         page = _ask(client, None, _SMALLEST_PAGE, history | {"type": "2", "after": end})
     found: dict[str, Trade] = {}
     while page and page[0].id not in found:
         found |= {trade.id: trade for trade in page}
         if page[0].time < start:
-            return _in_order(found), []
+            return in_order(found.values()), []
         older = {"type": "1", "after": page[0].id}
         page = _ask(client, None, _SMALLEST_PAGE, history | older)
     # Its history ends here: it keeps about three months.
-    trades = _in_order(found)
+    trades = in_order(found.values())
     return trades, [(start, trades[0].time if trades else end)]
 
 
@@ -191,7 +213,7 @@ def _coinbase_window(
         elif len(_coinbase_page(client, low - HOUR // SECOND, high)) <= len(page):
             # One second fills a page, and a longer range shows that none is larger.
             lost.append((low * SECOND, high * SECOND))
-    return _in_order(found), lost
+    return in_order(found.values()), lost
 
 
 def _coinbase_page(client: Client, low: int, high: int) -> list[Trade]:
@@ -205,29 +227,9 @@ def _ask(
     limit: int | None = None,
     params: dict[str, Any] | None = None,
 ) -> list[Trade]:
-    return client.ask(lambda: _request(client, since, limit, params or {}))
+    def request() -> list[Trade]:
+        page = client.api.fetch_trades(client.symbol, since, limit, dict(params or {}))
+        trades = parse_trades(client, page, client.local_time())
+        return in_order({trade.id: trade for trade in trades}.values())
 
-
-def _request(
-    client: Client, since: int | None, limit: int | None, params: dict[str, Any]
-) -> list[Trade]:
-    page = client.api.fetch_trades(client.symbol, since, limit, dict(params))
-    received = client.local_time()
-    found: dict[str, Trade] = {}
-    alike: Counter[tuple[Any, ...]] = Counter()
-    for raw in page:
-        time, price = int(raw["timestamp"]), float(raw["price"])
-        size = client.in_base(float(raw["amount"]), price)
-        if (name := raw["id"]) is None:
-            # Equal trades are real, so those without an id are numbered among equals.
-            alike[facts := (time, price, size, raw["side"])] += 1
-            name = "-".join(map(str, (*facts, alike[facts])))
-        found[str(name)] = Trade(time, str(name), price, size, raw["side"], received)
-    return _in_order(found)
-
-
-def _in_order(found: dict[str, Trade]) -> list[Trade]:
-    # ccxt compares ids as text, which puts 100 before 99.
-    return sorted(
-        found.values(), key=lambda t: (t.time, int(t.id) if t.id.isdecimal() else 0)
-    )
+    return client.ask(request)

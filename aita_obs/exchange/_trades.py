@@ -1,89 +1,78 @@
-"""Trades as tables: those of a past range, and those that happen from now on."""
+"""Trades, from ccxt's form to a table."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from aita_obs.exchange._client import SETTLE_MS, Client
-from aita_obs.exchange._page import Page
-from aita_obs.exchange._time import SECOND, as_times
-from aita_obs.exchange._trade_pages import (
-    Run,
-    Trade,
-    latest_trades,
-    pages_by_time,
-    runs_of_trades,
-)
-
-# Each poll looks back at most this far for trades that were published late.
-_LATE_MS = 30 * SECOND
+from aita_obs.exchange._client import Client
+from aita_obs.exchange._time import as_times
 
 
-def trade_pages(client: Client, start: int, end: int) -> Iterator[Page]:
-    """Yield the trades from `start` up to `end`, in order, each exactly once."""
-    for run in runs_of_trades(client, start, min(end, client.now() - SETTLE_MS)):
-        yield Page(run.start, run.end, trade_table(run.trades))
-
-
-class TradeFeed:
-    """Follows a market's trades, handing out each one once.
+class Trade(NamedTuple):
+    """One trade, or all that one order made at one price.
 
     Attributes
     ----------
-    since, seen : int, list of str
-        No trade before `since` is wanted, nor those with the ids in `seen`.
-    until : int
-        The end of the last page.
+    time, received : int
+        In milliseconds, by the exchange's clock and by ours.
+    fills : int
+        How many of the exchange's own trades it stands for.
+    number : int or None
+        The number of the last of those, where the exchange numbers them.
+    arrival : int or None
+        When a stream brought it, in nanoseconds by the exchange's clock.
     """
 
-    def __init__(
-        self,
-        client: Client,
-        since: int,
-        seen: Iterable[str] = (),
-        until: int | None = None,
-    ) -> None:
-        client.require("fetchTrades", "trades")
-        self.client, self.since, self.seen = client, since, list(seen)
-        self.until = since if until is None else until
+    time: int
+    id: str
+    price: float
+    size: float
+    side: str | None
+    received: int
+    fills: int = 1
+    number: int | None = None
+    arrival: int | None = None
 
-    @property
-    def state(self) -> dict[str, Any]:
-        """The keywords for a new feed that carries on where this one is."""
-        return {"since": self.since, "seen": self.seen, "until": self.until}
 
-    def poll(self) -> list[Page]:
-        """Return the new trades. After an error, the next poll returns them all.
+def parse_trades(
+    client: Client,
+    page: Iterable[dict[str, Any]],
+    received: int,
+    arrival: int | None = None,
+) -> list[Trade]:
+    """Return ccxt's trades with their sizes in the base asset."""
+    trades = []
+    alike: dict[tuple[Any, ...], int] = Counter()
+    for parsed in page:
+        time, price = int(parsed["timestamp"]), float(parsed["price"])
+        amount, raw, side = parsed["amount"], parsed["info"], parsed["side"]
+        if amount is None:
+            # ccxt leaves out the contracts of Kraken's inverse futures.
+            amount = raw.get("size") or raw.get("quantity") or raw["qty"]
+        size = client.units.in_base(float(amount), price)
+        if (name := parsed["id"]) is None:
+            # Equal trades are real, so those without an id are numbered among equals.
+            alike[facts := (time, price, size, side)] += 1
+            name = "-".join(map(str, (*facts, alike[facts])))
+        name = str(name)
+        fills, number = 1, int(name) if name.isdecimal() else None
+        if client.family == "binance" and "l" in raw and "f" in raw:
+            number = int(raw["l"])
+            fills = number - int(raw["f"]) + 1
+        elif client.family == "okx":
+            fills = int(raw.get("count") or 1)
+        trades.append(
+            Trade(time, name, price, size, side, received, fills, number, arrival)
+        )
+    return trades
 
-        Pages may overlap in time, but never in rows. The last may hold trades past its
-        `end`, which is the time up to which the exchange is taken to have published.
-        """
-        now = self.client.now()
-        runs, seen = self._runs(now), set(self.seen)
-        pages, reached = [], self.since
-        for start, end, trades in runs:
-            new = [trade for trade in trades if trade.id not in seen]
-            # Runs that meet make pages that meet, though a page stops short of `now`.
-            start, reached = min(start, self.until) if start == reached else start, end
-            self.until = max(start, min(end, now - SETTLE_MS))
-            pages.append(Page(start, self.until, trade_table(new)))
-        # Asking from the newest trade, not from the present, catches late ones.
-        trades = [trade for run in runs for trade in run.trades]
-        since = max(self.since, now - _LATE_MS, *(trade.time for trade in trades[-1:]))
-        ids = [trade.id for trade in trades if trade.time >= since]
-        self.seen = sorted({*ids, *self.seen}) if since == self.since else ids
-        self.since = since
-        return pages
 
-    def _runs(self, now: int) -> list[Run]:
-        if pages_by_time(self.client):
-            return list(runs_of_trades(self.client, self.since, now + 1))
-        trades = latest_trades(self.client)
-        # Unless the page reaches back to what is known, trades may have been missed.
-        start = max(self.since, trades[0].time) if trades else self.since
-        return [Run(start, now + 1, [t for t in trades if t.time >= start])]
+def in_order(trades: Iterable[Trade]) -> list[Trade]:
+    # ccxt compares ids as text, which puts 100 before 99.
+    return sorted(trades, key=lambda trade: (trade.time, trade.number or 0))
 
 
 def trade_table(trades: Sequence[Trade]) -> pd.DataFrame:
@@ -95,5 +84,6 @@ def trade_table(trades: Sequence[Trade]) -> pd.DataFrame:
             "price": np.array([trade.price for trade in trades], dtype=np.float64),
             "size": np.array([trade.size for trade in trades], dtype=np.float64),
             "side": pd.array([trade.side for trade in trades], dtype="str"),
+            "fills": np.array([trade.fills for trade in trades], dtype=np.int32),
         }
     )

@@ -26,7 +26,7 @@ TABLES = ("bars", "book", "trades")
 Span = tuple[int, int]
 """A start and an exclusive end, in milliseconds since 1970 UTC."""
 
-BOOKKEEPING = ("exchange_time", "received", "id")
+BOOKKEEPING = ("exchange_time", "received", "id", "arrival")
 """Columns that bars are not made from."""
 
 UNKNOWN_UNIT = (

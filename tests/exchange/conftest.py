@@ -2,6 +2,15 @@ import socket
 
 import pytest
 
+from aita_obs.exchange.recording import _recorder
+
+
+@pytest.fixture(autouse=True)
+def long_polls(monkeypatch):
+    """On the test clock, polls and savings are all that takes time, so make fewer."""
+    monkeypatch.setattr(_recorder, "POLL_MS", 1000)
+    monkeypatch.setattr(_recorder, "SAVE_MS", 10_000)
+
 
 @pytest.fixture(autouse=True)
 def only_loopback(monkeypatch):

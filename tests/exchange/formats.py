@@ -1,46 +1,63 @@
 """Each exchange's public REST paths, parameters and answers, over one `Venue`."""
 
 from datetime import UTC, datetime
+from functools import partial
 
 HOUR = 3_600_000
 SYMBOLS = {
     "binance": "BTC/USDT",
     "okx": "BTC/USDT",
+    "bybit": "BTC/USDT",
     "kraken": "BTC/USD",
     "coinbase": "BTC/USD",
 }
 OKX_CONTRACT = 0.01
+COIN_M_CONTRACT = 100
 
 
 class Refusal(Exception):
     """A request that the real exchange would answer with status 400."""
 
 
-def binance_markets(venue, query):
-    market = {
-        "symbol": "BTCUSDT",
-        "status": "TRADING",
-        "baseAsset": "BTC",
-        "quoteAsset": "USDT",
-        "isSpotTradingAllowed": True,
-        "filters": [],
+def binance_markets(server, query):
+    common = {"status": "TRADING", "isSpotTradingAllowed": True, "filters": []}
+    return {
+        "symbols": [
+            common | {"symbol": f"{coin}USDT", "baseAsset": coin, "quoteAsset": "USDT"}
+            for coin in server.coins
+        ]
     }
-    return {"symbols": [market]}
 
 
-def binance_perpetuals(venue, query):
-    (spot,) = binance_markets(venue, query)["symbols"]
-    return {"symbols": [spot | {"contractType": "PERPETUAL", "marginAsset": "USDT"}]}
+def binance_perpetuals(server, query):
+    perpetual = {"contractType": "PERPETUAL", "marginAsset": "USDT"}
+    spots = binance_markets(server, query)["symbols"]
+    return {"symbols": [spot | perpetual for spot in spots]}
+
+
+def binance_inverse_perpetuals(server, query):
+    inverse = {"symbol": "BTCUSD_PERP", "quoteAsset": "USD", "marginAsset": "BTC"}
+    linear = binance_perpetuals(server, query)["symbols"][0]
+    return {"symbols": [linear | inverse | {"contractSize": COIN_M_CONTRACT}]}
 
 
 def binance_candles(venue, query):
-    step = _length(query["interval"])
-    limit = min(int(query.get("limit", 500)), 1000)
-    rows = venue.candles(step, int(query["startTime"]), limit=limit)
+    step, start = _length(query["interval"]), int(query["startTime"])
+    limit, end = (
+        min(int(query.get("limit", 500)), 1000),
+        int(query.get("endTime", 2**62)),
+    )
+    inverse = "_" in query["symbol"]
+    if inverse and end - start > 200 * 24 * HOUR:
+        raise Refusal({"code": -4088, "msg": "Maximum time interval is 200 days"})
+    rows = venue.candles(step, start, end + 1, limit=limit)
+    if inverse:
+        # The volume counts contracts, and the next one the base asset.
+        rows = [[*row[:5], row[6] / COIN_M_CONTRACT, row[5], *row[7:]] for row in rows]
     return [
         [
             t,
-            *_text(o, h, lo, c, v),
+            *text(o, h, lo, c, v),
             t + step - 1,
             str(value),
             int(n),
@@ -56,13 +73,14 @@ def binance_book(venue, query):
     if int(query["limit"]) not in (5, 10, 20, 50, 100, 500, 1000):
         raise Refusal({"code": -4021, "msg": "Not a valid depth limit."})
     bids, asks = (
-        [_text(*level) for level in side] for side in venue.book(query["limit"])
+        [text(p, q * binance_unit(query["symbol"], p)) for p, q in side]
+        for side in venue.book(query["limit"])
     )
-    return {"lastUpdateId": venue.now, "bids": bids, "asks": asks}
+    return {"lastUpdateId": venue.book_id(), "bids": bids, "asks": asks}
 
 
-def binance_trades(venue, query):
-    limit = query.get("limit", 500)
+def binance_trades(venue, query, hours=None):
+    limit, (venue, last_fills) = query.get("limit", 500), venue.orders()
     if "fromId" in query:
         trades = venue.trades(first_id=max(1, int(query["fromId"])), oldest=limit)
     else:
@@ -71,23 +89,38 @@ def binance_trades(venue, query):
             raise Refusal({"code": -1127, "msg": "More than 1 hours between times."})
         which = "newest" if venue.other_end else "oldest"
         trades = venue.trades(start, end + 1, **{which: limit})
+    oldest = int(query.get("startTime", trades[0][1] if trades else venue.now))
+    if hours and oldest < venue.now - hours * HOUR:
+        raise Refusal({"code": -4166, "msg": "Search window is restricted."})
     return [
-        {"a": n, "p": str(p), "q": str(q), "f": n, "l": n, "T": t, "m": not buy}
+        {"a": n, "f": last_fills[n - 1] + 1, "l": last_fills[n], "T": t, "m": not buy}
+        | {"p": str(p), "q": str(q * binance_unit(query["symbol"], p))}
         for n, t, p, q, buy in trades
     ]
 
 
-def okx_markets(venue, query):
-    spot = {"instId": "BTC-USDT", "baseCcy": "BTC", "quoteCcy": "USDT"}
-    swap = {
-        "instId": "BTC-USDT-SWAP",
-        "uly": "BTC-USDT",
-        "settleCcy": "USDT",
-        "ctVal": str(OKX_CONTRACT),
-    }
+def binance_funding(venue, query):
+    rates = venue.rates(int(query["startTime"]), int(query["endTime"]) + 1)
+    return [
+        {"symbol": query["symbol"], "fundingTime": time, "fundingRate": str(rate)}
+        for time, rate in rates[: min(int(query["limit"]), venue.page_size or 1000)]
+    ]
+
+
+def binance_unit(name, price):
+    """Return how many of the market's units one coin makes."""
+    return price / COIN_M_CONTRACT if "_" in name else 1
+
+
+def okx_markets(server, query):
+    markets = []
+    for coin in server.coins:
+        spot = {"instId": f"{coin}-USDT", "baseCcy": coin, "quoteCcy": "USDT"}
+        swap = {"instId": f"{coin}-USDT-SWAP", "uly": f"{coin}-USDT"}
+        swap |= {"settleCcy": "USDT", "ctVal": str(OKX_CONTRACT)}
+        markets += {"SPOT": [spot], "SWAP": [swap]}.get(query["instType"], [])
     common = {"instType": query["instType"], "state": "live", "tickSz": "0.1"}
-    listed = {"SPOT": [spot], "SWAP": [swap]}.get(query["instType"], [])
-    return _okx([market | common for market in listed])
+    return _okx([market | common for market in markets])
 
 
 def okx_candles(venue, query):
@@ -96,7 +129,7 @@ def okx_candles(venue, query):
     unit, limit = _okx_unit(query), min(int(query["limit"]), venue.okx_newest)
     return _okx(
         [
-            _text(t, o, h, lo, c, v / unit, v if unit != 1 else value, value, done)
+            text(t, o, h, lo, c, v / unit, v if unit != 1 else value, value, done)
             for t, o, h, lo, c, v, value, *_ in rows[::-1][:limit]
             for done in [int(t + step <= venue.now)]
         ]
@@ -105,7 +138,7 @@ def okx_candles(venue, query):
 
 def okx_book(venue, query):
     bids, asks = (
-        [_text(price, size / _okx_unit(query), 0, 1) for price, size in side]
+        [text(price, size / _okx_unit(query), 0, 1) for price, size in side]
         for side in venue.book(query["sz"])
     )
     return _okx([{"bids": bids, "asks": asks, "ts": str(venue.now)}])
@@ -134,6 +167,69 @@ def okx_trades(venue, query, most=500):
     )
 
 
+def okx_funding(venue, query):
+    start = max(int(query["before"]) + 1, venue.now - 90 * 24 * HOUR)
+    rates = venue.rates(start, int(query["after"]))[::-1]
+    return _okx(
+        [
+            {
+                "instId": query["instId"],
+                "fundingTime": str(t),
+                "realizedRate": str(rate),
+            }
+            for t, rate in rates[: min(int(query["limit"]), venue.page_size or 400)]
+        ]
+    )
+
+
+def bybit_markets(server, query):
+    kind = query["category"]
+    listed = kind in ("spot", "linear") and "status" not in query
+    perpetual = {"contractType": "LinearPerpetual", "settleCoin": "USDT"}
+    markets = [
+        {"symbol": f"{coin}USDT", "baseCoin": coin, "quoteCoin": "USDT"}
+        | {"status": "Trading", "lotSizeFilter": {}, "priceFilter": {}}
+        | (perpetual if kind == "linear" else {})
+        for coin in server.coins
+    ]
+    return _bybit(server, category=kind, list=markets if listed else [])
+
+
+def bybit_candles(venue, query):
+    length = {"D": "1d", "W": "1w"}.get(query["interval"], f"{query['interval']}m")
+    limit = min(int(query["limit"]), 1000)
+    rows = venue.candles(_length(length), int(query["start"]), limit=limit)
+    return _bybit(venue, list=[text(*row[:7]) for row in rows[::-1]])
+
+
+def bybit_book(venue, query):
+    bids, asks = (
+        [text(*level) for level in side] for side in venue.book(query["limit"])
+    )
+    return _bybit(venue, s=query["symbol"], b=bids, a=asks, ts=venue.now)
+
+
+def bybit_trades(venue, query):
+    most = 60 if query["category"] == "spot" else 1000
+    trades = venue.trades(newest=min(int(query.get("limit", 60)), most))
+    rows = [
+        {"execId": f"id-{n:08}", "symbol": query["symbol"], "time": str(t)}
+        | {"price": str(p), "size": str(q), "side": "Buy" if buy else "Sell"}
+        for n, t, p, q, buy in trades[::-1]
+    ]
+    return _bybit(venue, list=rows)
+
+
+def bybit_funding(venue, query):
+    rates = venue.rates(int(query["startTime"]), int(query["endTime"]) + 1)[::-1]
+    rows = [
+        {"symbol": query["symbol"], "fundingRate": str(rate)}
+        | {"fundingRateTimestamp": str(time)}
+        for time, rate in rates[: min(int(query["limit"]), venue.page_size or 200)]
+    ]
+    return _bybit(venue, list=rows)
+
+
 def kraken_assets(venue, query):
     asset = {"aclass": "currency", "decimals": 8, "status": "enabled"}
     return _kraken(XXBT=asset | {"altname": "XBT"}, ZUSD=asset | {"altname": "USD"})
@@ -157,7 +253,7 @@ def kraken_candles(venue, query):
     oldest = (venue.now // step - 719) * step
     rows = venue.candles(step, max(int(query["since"]) * 1000 + 1, oldest))
     candles = [
-        [t // 1000, *_text(o, h, lo, c, c, v), int(n)]
+        [t // 1000, *text(o, h, lo, c, c, v), int(n)]
         for t, o, h, lo, c, v, _, n, _ in rows
     ]
     return _kraken(XXBTZUSD=candles, last=venue.now // 1000)
@@ -165,7 +261,7 @@ def kraken_candles(venue, query):
 
 def kraken_book(venue, query):
     bids, asks = (
-        [[*_text(*level), venue.now // 1000] for level in side]
+        [[*text(*level), venue.now // 1000] for level in side]
         for side in venue.book(query["count"])
     )
     return _kraken(XXBTZUSD={"bids": bids, "asks": asks})
@@ -181,7 +277,7 @@ def kraken_trades(venue, query):
     trades = [trade for trade in trades if trade[1] > since]
     trades = trades[: min(int(query["count"]), venue.page_size or 1000)]
     rows = [
-        [*_text(p, q), ns / 1e9, "b" if buy else "s", "m", "", n]
+        [*text(p, q), ns / 1e9, "b" if buy else "s", "m", "", n]
         for n, ns, p, q, buy in trades
     ]
     return _kraken(XXBTZUSD=rows, last=str(trades[-1][1] if trades else since))
@@ -209,7 +305,7 @@ def coinbase_candles(venue, query):
     names = ("start", "open", "high", "low", "close", "volume")
     return {
         "candles": [
-            dict(zip(names, _text(t // 1000, *values[:5]), strict=True))
+            dict(zip(names, text(t // 1000, *values[:5]), strict=True))
             for t, *values in venue.candles(step, start, end + 1)[::-1]
         ]
     }
@@ -221,7 +317,7 @@ def coinbase_book(venue, query):
         for side in venue.book(query["limit"])
     )
     book = {"product_id": "BTC-USD", "bids": bids, "asks": asks}
-    return {"pricebook": book | {"time": _iso(venue.now)}}
+    return {"pricebook": book | {"time": iso(venue.now)}}
 
 
 def coinbase_trades(venue, query):
@@ -235,7 +331,7 @@ def coinbase_trades(venue, query):
                 "product_id": "BTC-USD",
                 "price": str(p),
                 "size": str(q),
-                "time": _iso(t),
+                "time": iso(t),
                 # Coinbase gives the maker's side.
                 "side": "SELL" if buy else "BUY",
             }
@@ -252,15 +348,19 @@ def _okx_unit(query):
     return OKX_CONTRACT if query["instId"].endswith("SWAP") else 1
 
 
+def _bybit(venue, **result):
+    return {"retCode": 0, "retMsg": "OK", "result": result, "time": venue.now}
+
+
 def _kraken(**result):
     return {"error": [], "result": result}
 
 
-def _text(*values):
+def text(*values):
     return [str(value) for value in values]
 
 
-def _iso(time):
+def iso(time):
     seconds = datetime.fromtimestamp(time // 1000, UTC)
     return f"{seconds:%Y-%m-%dT%H:%M:%S}.{time % 1000:03}000Z"
 
@@ -277,17 +377,27 @@ _COINBASE = "/api/v3/brokerage/market"
 ROUTES = {
     "/api/v3/exchangeInfo": ("markets", binance_markets),
     "/fapi/v1/exchangeInfo": ("markets", binance_perpetuals),
-    "/dapi/v1/exchangeInfo": ("markets", lambda *_: {"symbols": []}),
+    "/dapi/v1/exchangeInfo": ("markets", binance_inverse_perpetuals),
     **{
         f"{base}/{name}": route
-        for base in ("/api/v3", "/fapi/v1")
+        for base in ("/api/v3", "/fapi/v1", "/dapi/v1")
         for name, route in {
             "time": ("time", lambda venue, _: {"serverTime": venue.now}),
             "klines": ("candles", binance_candles),
             "depth": ("book", binance_book),
-            "aggTrades": ("trades", binance_trades),
+            "fundingRate": ("funding", binance_funding),
         }.items()
     },
+    "/api/v3/aggTrades": ("trades", binance_trades),
+    "/fapi/v1/aggTrades": ("trades", partial(binance_trades, hours=48)),
+    "/dapi/v1/aggTrades": ("trades", partial(binance_trades, hours=24)),
+    "/v5/market/instruments-info": ("markets", bybit_markets),
+    "/v5/market/time": ("time", lambda venue, _: _bybit(venue)),
+    "/v5/market/kline": ("candles", bybit_candles),
+    "/v5/market/orderbook": ("book", bybit_book),
+    "/v5/market/recent-trade": ("trades", bybit_trades),
+    "/v5/market/funding/history": ("funding", bybit_funding),
+    "/api/v5/public/funding-rate-history": ("funding", okx_funding),
     "/api/v5/public/instruments": ("markets", okx_markets),
     "/api/v5/public/time": ("time", lambda venue, _: _okx([{"ts": str(venue.now)}])),
     "/api/v5/market/candles": ("candles", okx_candles),

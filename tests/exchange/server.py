@@ -1,24 +1,26 @@
-"""An HTTP server on loopback that answers as Binance, OKX, Kraken and Coinbase do.
+"""A server on loopback that answers and streams as five exchanges do.
 
 Run as a module, it plays a simulated market in real time, to try the commands on.
 """
 
 import argparse
 import json
-import socket
 import threading
-from collections import namedtuple
+from collections import Counter, namedtuple
 from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socket import SHUT_RDWR
 from urllib.parse import parse_qsl, urlsplit
 
 import pandas as pd
 
 import aita_obs as ao
 from aita_obs.exchange import Client, Clock
+from tests.exchange import streams
 from tests.exchange.formats import ROUTES, SYMBOLS, Refusal
 from tests.exchange.venue import FakeClock, Venue, ms
+from tests.exchange.websocket import WebSocket, accept_key
 
 Request = namedtuple("Request", "kind path query time")
 _PAGE = b"<!DOCTYPE html><html><body><h1>Down for maintenance</h1></body></html>"
@@ -38,23 +40,45 @@ class Server(Venue):
     """Serves `bars` for the length of a `with` block. See `Venue` for its knobs.
 
     The clock starts at `now`, by default a minute after the last bar closed.
-    `requests` lists every request, with its kind: markets, time, candles, book, trades.
+    `requests` lists every request, with its kind: markets, time, candles, book, trades,
+    funding, or stream for a websocket's handshake. `bars` are those of BTC, and `coins`
+    gives the bars of others, which Binance, OKX and Bybit then list too.
+
+    Attributes that a test may set
+    ------------------------------
+    streams : whether websockets are served at all
+    lose : how many of the next messages of "book" or of "trades" go missing
     """
 
-    def __init__(self, bars, now=None, *, clock=None, trades_per_bar=4, port=0):
+    def __init__(
+        self, bars, now=None, *, clock=None, trades_per_bar=4, port=0, coins=None
+    ):
         super().__init__(bars, clock, trades_per_bar)
         closed = bars.index[-1] + pd.Timedelta(self.step, "ms")
         self.clock = clock or FakeClock(now or closed + pd.Timedelta("1min"))
-        self.requests, self.faults = [], []
+        self.requests, self.faults, self.sockets = [], [], []
+        self.coins = {"BTC": self} | {
+            coin: Venue(own, self.clock, trades_per_bar)
+            for coin, own in (coins or {}).items()
+        }
+        self.streams, self.lose = True, Counter()
+        self.cached, self.banned_until = {}, 0
+        self.pushing = threading.RLock()
+        self._stopped = threading.Event()
         self._http = _Http(("127.0.0.1", port), _Handler)
         self._http.venue = self
         self.url = f"http://127.0.0.1:{self._http.server_port}"
 
     def __enter__(self):
         threading.Thread(target=self._http.serve_forever, args=[0.005]).start()
+        if isinstance(self.clock, FakeClock):
+            self.clock.listeners.append(self.deliver)
+        else:
+            threading.Thread(target=self._push_in_real_time).start()
         return self
 
     def __exit__(self, *error):
+        self._stopped.set()
         self._http.shutdown()
         self._http.server_close()
 
@@ -80,11 +104,54 @@ class Server(Venue):
     def asked(self, kind):
         return [request for request in self.requests if request.kind == kind]
 
+    def venue_of(self, name):
+        """Return the venue of the coin that a market's name, or a URL, mentions."""
+        return next((v for coin, v in self.coins.items() if coin in name), self)
+
+    def binance_feed(self, socket, name, channel):
+        if channel == "depth":
+            return streams.BinanceBook(self, socket, name, depth=10**6)
+        return streams.BinanceTrades(self, socket, name)
+
+    def push(self, socket):
+        """Send what has happened to a subscriber."""
+        with self.pushing:
+            for feed in socket.feeds:
+                messages = feed.due()
+                lost = min(self.lose[feed.kind], len(messages))
+                self.lose[feed.kind] -= lost
+                socket.send(*messages[lost:])
+
+    def deliver(self):
+        """Push to every subscriber, and wait until each has read it all.
+
+        A fault that is under way, and that spoils new streams, cuts the open ones too.
+        """
+        if any(
+            fault.during and self._applies(fault, "stream") for fault in self.faults
+        ):
+            self.drop()
+        for socket in list(self.sockets):
+            self.push(socket)
+            socket.wait_until_read()
+
+    def drop(self):
+        for socket in list(self.sockets):
+            socket.drop()
+            socket.wait_until_closed()
+
+    def _push_in_real_time(self):
+        while not self._stopped.wait(0.01):
+            for socket in list(self.sockets):
+                self.push(socket)
+
+    def _applies(self, fault, kind):
+        now = not fault.during or fault.during[0] <= self.now < fault.during[1]
+        return fault.on in (None, kind) and fault.times and now
+
     def fault_for(self, kind):
         for fault in self.faults:
-            if fault.on not in (None, kind) or not fault.times:
-                continue
-            if fault.during and not fault.during[0] <= self.now < fault.during[1]:
+            if not self._applies(fault, kind):
                 continue
             if fault.after:
                 fault.after -= 1
@@ -111,27 +178,69 @@ class _Handler(BaseHTTPRequestHandler):
         venue, url = self.server.venue, urlsplit(self.path)
         query = dict(parse_qsl(url.query))
         kind, answer = ROUTES.get(url.path, (None, None))
+        if "Sec-WebSocket-Key" in self.headers:
+            kind, answer = "stream", None
         venue.requests.append(Request(kind, url.path, query, venue.now))
         fault = venue.fault_for(kind)
         how = fault and fault.how
-        if how in ("drop", "cut"):
+        if url.path.startswith("/v5/") and (
+            how == 403 or venue.now < venue.banned_until
+        ):
+            # Bybit lifts a ban only after ten minutes without a request.
+            venue.banned_until = venue.now + 600_000
+            self._send(403, b"access too frequent")
+        elif how in ("drop", "cut"):
             if how == "cut":
                 self._send(200, b'{"data": [', length=1000)
             self.close_connection = True
-            self.connection.shutdown(socket.SHUT_RDWR)
+            self.connection.shutdown(SHUT_RDWR)
         elif how == "html":
             self._send(200, _PAGE, {"Content-Type": "text/html"})
         elif isinstance(how, int):
             self._send(how, b"", fault.headers)
         elif fault:
             self._send(200, json.dumps(how).encode())
+        elif kind == "stream" and venue.streams:
+            self._stream(venue, url.path)
         elif answer is None:
             self._send(404, b"")
         else:
             try:
-                self._send(200, json.dumps(answer(venue, query)).encode())
+                self._send(200, self._answer(venue, answer, query))
             except Refusal as refusal:
                 self._send(400, json.dumps(refusal.args[0]).encode())
+
+    def _answer(self, server, answer, query):
+        # Coinbase repeats a public answer for a second, unless told not to.
+        cacheable = (
+            "brokerage" in self.path and self.headers["Cache-Control"] != "no-cache"
+        )
+        until, body = server.cached.get(self.path, (0, None))
+        if not cacheable or server.now >= until:
+            venue = server.venue_of(query.get("symbol") or query.get("instId", ""))
+            with server.pushing:
+                body = json.dumps(answer(venue, query)).encode()
+            if cacheable:
+                server.cached[self.path] = server.now + 1000, body
+        return body
+
+    def _stream(self, server, path):
+        self.send_response(101)
+        self.send_header("Upgrade", "websocket")
+        self.send_header("Connection", "Upgrade")
+        key = accept_key(self.headers["Sec-WebSocket-Key"])
+        self.send_header("Sec-WebSocket-Accept", key)
+        self.end_headers()
+        self.close_connection = True
+        socket = WebSocket(self.connection, self.rfile, path)
+        server.sockets.append(socket)
+        try:
+            for message in socket.messages():
+                with server.pushing:
+                    socket.send(streams.answer(server, socket, message))
+                    server.push(socket)
+        finally:
+            server.sockets.remove(socket)
 
     def _send(self, status, body, headers=None, length=None):
         self.send_response(status)
@@ -155,7 +264,9 @@ def main():
     step = pd.Timedelta(given.interval)
     start = pd.Timestamp.now("UTC").floor(step) - given.bars * step
     bars = ao.simulate(2 * given.bars, start=str(start), interval=given.interval)
-    with Server(bars, clock=Clock(), trades_per_bar=120, port=given.port) as server:
+    ether = ao.simulate(len(bars), start=str(start), interval=given.interval, seed=1)
+    options = {"trades_per_bar": 120, "port": given.port, "coins": {"ETH": ether}}
+    with Server(bars, clock=Clock(), **options) as server:
         markets = ", ".join(map(" ".join, SYMBOLS.items()))
         print(f"Simulated from {start} to {bars.index[-1]}: {markets}.")
         print(f"Pass --api-url {server.url} to each command.", flush=True)

@@ -44,8 +44,8 @@ def test_lasting_faults_are_named_and_only_passing_ones_retried(server, exchange
         ("drop", "connection .* failed", 3),
         (451, "does not serve your region", 1),
         (400, "refused", 1),
-        (403, "refused", 1),
         (404, "refused", 1),
+        (403, "banned" if exchange == "bybit" else "refused", 1),
     ]:
         server.faults.clear()
         server.requests.clear()
@@ -53,7 +53,8 @@ def test_lasting_faults_are_named_and_only_passing_ones_retried(server, exchange
         with pytest.raises(ExchangeError, match=words) as caught:
             ten_candles(client)
         assert len(server.asked("candles")) == requests
-        assert pickle.loads(pickle.dumps(caught.value)).transient == (requests > 1)
+        passing = requests > 1 or words == "banned"
+        assert pickle.loads(pickle.dumps(caught.value)).transient == passing
 
 
 @pytest.mark.parametrize("exchange", EXCHANGES)

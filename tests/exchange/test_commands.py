@@ -12,6 +12,7 @@ import pytest
 import aita_obs as ao
 from aita_obs.cli import main
 from aita_obs.exchange import Clock
+from aita_obs.exchange.recording import _recorder
 from tests.exchange.server import Server
 
 
@@ -61,9 +62,13 @@ def test_record_stops_after_its_duration(server, capsys):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGTERM")
-def test_record_saves_and_exits_cleanly_when_told_to_terminate(server, capsys):
+def test_record_saves_and_exits_cleanly_when_told_to_terminate(
+    server, capsys, monkeypatch
+):
+    monkeypatch.setattr(_recorder, "SAVE_MS", 100)
+
     def terminate():
-        while len(server.asked("book")) < 3 and not finished.wait(0.01):
+        while not Path("r/book/00000001.parquet").exists() and not finished.wait(0.01):
             pass
         if not finished.is_set():
             os.kill(os.getpid(), signal.SIGTERM)
@@ -75,5 +80,5 @@ def test_record_saves_and_exits_cleanly_when_told_to_terminate(server, capsys):
     finally:
         finished.set()
     assert code == 0
-    assert len(pd.read_parquet("r/book")) >= 2
+    assert len(pd.read_parquet("r/book"))
     assert "r holds" in capsys.readouterr().out

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import aita_obs as ao
-from aita_obs.exchange import Store, _store
+from aita_obs.exchange import Store, _folders, _store
 from aita_obs.market import About
 from aita_obs.market.stored import FORMAT, read_part, spans_joined, spans_missing
 from tests.exchange.checks import assert_candles, fetch, market, minute, record
@@ -208,7 +208,7 @@ def test_a_full_disk_stops_clearly_and_damages_nothing(tmp_path, monkeypatch, co
 
 @given(st.lists(st.text("aA1/:-_~.\\ é", min_size=1, max_size=4), unique=True))
 def test_symbols_become_safe_folder_names_that_never_collide(symbols):
-    folders = [_store.default_folder("okx", symbol, "1m") for symbol in symbols]
+    folders = [_folders.default_folder("okx", symbol, "1m") for symbol in symbols]
     assert len({str(folder).casefold() for folder in folders}) == len(symbols)
     assert all(
         len(f.parts) == 4 and not set(f.parts[2]) & set(":.\\ ") for f in folders
@@ -217,7 +217,8 @@ def test_symbols_become_safe_folder_names_that_never_collide(symbols):
 
 def test_usual_symbols_keep_readable_names():
     assert (
-        _store.default_folder("okx", "BTC/USDT:USDT", "1m").parts[2] == "BTC-USDT_USDT"
+        _folders.default_folder("okx", "BTC/USDT:USDT", "1m").parts[2]
+        == "BTC-USDT_USDT"
     )
 
 

@@ -1,16 +1,11 @@
-from itertools import pairwise
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import aita_obs as ao
 from aita_obs.exchange import ExchangeError
-from aita_obs.exchange._client import SETTLE_MS
-from aita_obs.exchange._trades import TradeFeed, trade_pages
-from aita_obs.market.stored import spans_joined
+from aita_obs.exchange._trade_pages import trade_pages
 from tests.exchange.checks import (
-    EXCHANGES,
     OHLCV,
     assert_trades,
     fetch,
@@ -20,7 +15,10 @@ from tests.exchange.checks import (
 from tests.exchange.server import Server
 from tests.exchange.venue import ms
 
-every_exchange = pytest.mark.parametrize("exchange", EXCHANGES)
+# Bybit serves no past trades.
+every_exchange = pytest.mark.parametrize(
+    "exchange", ["binance", "okx", "kraken", "coinbase"]
+)
 
 
 def with_burst(server, first, count):
@@ -106,58 +104,11 @@ def test_contracts_are_counted_in_the_base_asset():
     assert_trades(held, server, start, end)
 
 
-@every_exchange
-def test_a_feed_hands_out_each_trade_once_even_if_late_or_restarted(exchange):
-    rng, start, pages = np.random.default_rng(0), ms(minute(5)), []
-    with Server(market(), minute(5), trades_per_bar=60) as server:
-        client = server.client(exchange)
-        feed = TradeFeed(client, start)
-        for _ in range(25):
-            server.clock.sleep(rng.choice([0, 0.3, 2, 9]))
-            server.delay_ms = int(rng.integers(6000))
-            pages += feed.poll()
-            feed = TradeFeed(client, **feed.state)
-        server.delay_ms = 0
-        pages += feed.poll()
-    assert_trades(rows_of(pages), server, start, feed.since + 1)
-    assert all(b.start <= a.end for a, b in pairwise(pages))
-
-
-@every_exchange
-@pytest.mark.parametrize("per_second", [150, 1200])
-def test_a_feed_of_a_busy_market_leaves_no_gap(exchange, per_second):
-    with Server(market()[:2], minute(0.5), trades_per_bar=60 * per_second) as server:
-        client = server.client(exchange)
-        feed, pages = TradeFeed(client, start := client.now()), []
-        if exchange == "coinbase":
-            # It cannot page a second that holds more than 1,000.
-            server.tape = server.tape[::2].reset_index(drop=True)
-        for _ in range(3):
-            server.clock.sleep(1)
-            asked = client.now()
-            pages += feed.poll()
-    covered = spans_joined((page.start, page.end) for page in pages)
-    assert covered == [(start, asked - SETTLE_MS)]
-    assert_trades(rows_of(pages), server, start, feed.since + 1)
-
-
 def test_an_unknown_exchange_is_paged_by_time_and_trusted_no_further():
     start, end = ms(minute(1)), ms(minute(90))
     with Server(market()) as server:
         server.page_size = 51
         honours, ignores = server.client("binance"), server.client("okx")
-        honours.name = ignores.name = "another"
+        honours.family = ignores.family = "another"
         assert_trades(rows_of(trade_pages(honours, start, end)), server, start, end)
         assert not list(trade_pages(ignores, start, end))
-
-
-def test_an_unknown_exchanges_feed_leaves_a_gap_where_its_pages_do_not_meet():
-    with Server(market(), minute(5), trades_per_bar=200) as server:
-        client = server.client("okx")
-        client.name = "another"
-        feed, pages = TradeFeed(client, client.now()), []
-        for seconds in (10, 10, 60):
-            server.clock.sleep(seconds)
-            pages += feed.poll()
-    assert [b.start > a.end for a, b in pairwise(pages)] == [False, True]
-    assert rows_of(pages)["id"].is_unique

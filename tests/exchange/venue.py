@@ -1,5 +1,7 @@
 """A market that unfolds as a clock advances: its candles, book and trades."""
 
+from copy import copy
+
 import numpy as np
 import pandas as pd
 
@@ -8,10 +10,13 @@ _NEVER = 2**62
 
 
 class FakeClock:
-    """Time that passes only when someone sleeps. `sleeps` lists each wait."""
+    """Time that passes only when someone sleeps. `sleeps` lists each wait.
+
+    After a sleep, each of `listeners` is called.
+    """
 
     def __init__(self, start):
-        self.sleeps = []
+        self.sleeps, self.listeners = [], []
         self.set(start)
 
     def set(self, time):
@@ -23,6 +28,8 @@ class FakeClock:
     def sleep(self, seconds):
         self.sleeps.append(seconds)
         self.seconds += seconds
+        for listener in self.listeners:
+            listener()
 
 
 def ms(time):
@@ -62,6 +69,8 @@ class Venue:
     shows_unfinished : send the running candle, with values that later change
     delay_ms : publish trades and candles this late
     ahead_ms : run this far ahead of the clock
+    aggregates : join the fills of one order, as Binance's REST and OKX's stream do
+    funding : the funding rates by their times, at first one every eight hours
     tape : the trades, with `time` in milliseconds; a trade's id is its position + 1
     """
 
@@ -69,7 +78,7 @@ class Venue:
         self.clock = clock
         self.page_size, self.ignores_start, self.shows_unfinished = None, False, True
         self.delay_ms = self.ahead_ms = 0
-        self.other_end = self.end_second = False
+        self.other_end = self.end_second = self.aggregates = False
         self.okx_newest = 300
         close = bars["close"]
         volume = bars.get("volume", close * 0 + 1)
@@ -81,7 +90,10 @@ class Venue:
         self.tape = trades_of(self.bars, self.step, trades_per_bar)
         levels = bars.filter(regex=r"^(bid|ask)_(price|size)_\d+$")
         self._levels = {name: values.to_numpy() for name, values in levels.items()}
-        self._candles = {}
+        self._candles, self._orders = {}, None
+        period = 8 * 3_600_000
+        times = range(-(-self.opens[0] // period) * period, self.opens[-1] + 1, period)
+        self.funding = {time: (time // period % 7 - 2) / 1e4 for time in times}
 
     @property
     def now(self):
@@ -107,9 +119,40 @@ class Venue:
             for t, row in pairs
         ]
 
-    def book(self, depth):
+    def running_bar(self):
+        return max(0, int(np.searchsorted(self.opens, self.now, side="right")) - 1)
+
+    def published(self):
+        """Return the id of the newest trade that can be seen."""
+        return int(
+            self.tape["time"].to_numpy().searchsorted(self.now - self.delay_ms + 1)
+        )
+
+    def rates(self, start, end):
+        """Return the times and funding rates from `start` up to `end`."""
+        end = min(end, self.now + 1)
+        return [(t, rate) for t, rate in self.funding.items() if start <= t < end]
+
+    def orders(self):
+        """Return a venue whose trades are orders, and the id of each last fill."""
+        if not self.aggregates:
+            return self, range(len(self.tape) + 1)
+        if self._orders is None:
+            keys = self.tape[["time", "price", "buy"]]
+            order = (keys != keys.shift()).any(axis=1).cumsum()
+            rules = {"time": "first", "price": "first", "size": "sum", "buy": "first"}
+            tape = self.tape.groupby(order).agg(rules)
+            self._orders = tape, [0, *self.tape.groupby(order).size().cumsum().tolist()]
+        venue = copy(self)
+        venue.tape, last_fills = self._orders
+        return venue, last_fills
+
+    def book_id(self):
+        return 10 * self.running_bar() + 10
+
+    def book(self, depth, bar=None):
         """Return the bids and the asks of the running bar, as prices and sizes."""
-        at = max(0, np.searchsorted(self.opens, self.now, side="right") - 1)
+        at = self.running_bar() if bar is None else bar
         levels = range(1, min(int(depth), len(self._levels) // 4) + 1)
         return [
             [

@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError
-from aita_obs.exchange._book import level_names
 from aita_obs.exchange._candles import Candles
-from aita_obs.exchange._recorder import CATCH_UP_MS, Recorder
-from aita_obs.exchange._store import Store
+from aita_obs.exchange._folders import market_store
 from aita_obs.exchange._time import as_milliseconds, as_times
 from aita_obs.exchange.live._run import RECORDING, append_new
+from aita_obs.exchange.recording import EventLoop, Recorder, level_names
 from aita_obs.market import (
     BAR_COLUMNS,
     FRESH_INTERVALS,
@@ -36,11 +35,8 @@ class Ticks:
 
     def complete_until(self) -> int:
         """Return the time before which no more trades will be recorded."""
-        client = self._recorder.client
         self._recorder.save()
-        if not client.api.has.get("fetchTrades"):
-            return client.now()
-        return max(self._recorder.trades_until or 0, client.now() - CATCH_UP_MS)
+        return self._recorder.trades_until
 
     def joined(self, candles: pd.DataFrame) -> pd.DataFrame:
         """Record candles, and return them with every column that ticks can fill."""
@@ -101,10 +97,13 @@ def recording(
 ) -> Iterator[Ticks]:
     """Record into a run's folder for the length of a `with` block."""
     client, interval_ms = candles.client, candles.interval_ms
-    about = client.identity | {"kind": RECORDING}
-    with Store(folder / RECORDING, **about, depth=depth, interval_ms=interval_ms) as to:
-        recorder = Recorder(client, to, depth=depth, every_ms=every_ms)
+    about = {"depth": depth, "interval_ms": interval_ms}
+    with (
+        market_store(client, folder / RECORDING, RECORDING, **about) as store,
+        EventLoop() as loop,
+    ):
+        recorder = Recorder(client, store, loop, depth=depth, every_ms=every_ms)
         try:
             yield Ticks(recorder, interval_ms)
         finally:
-            recorder.save()
+            recorder.close()

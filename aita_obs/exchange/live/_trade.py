@@ -10,7 +10,7 @@ import pandas as pd
 from aita_obs.core import InputError
 from aita_obs.exchange._candles import Candles
 from aita_obs.exchange._client import Client
-from aita_obs.exchange._store import default_folder
+from aita_obs.exchange._folders import default_folder
 from aita_obs.exchange._time import parse_length
 from aita_obs.exchange.live._feeds import Follower, replay
 from aita_obs.exchange.live._run import Observer, Strategy, opened

@@ -1,0 +1,8 @@
+"""Recording books and trades: by websocket where there is one, else by polling."""
+
+from aita_obs.exchange.recording._record import record
+from aita_obs.exchange.recording._recorder import Recorder
+from aita_obs.exchange.recording._rows import level_names
+from aita_obs.exchange.recording._stream import EventLoop
+
+__all__ = ["EventLoop", "Recorder", "level_names", "record"]
