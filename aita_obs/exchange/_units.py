@@ -61,8 +61,8 @@ class Units:
         return units
 
     def in_base(self, amount: _Values, price: _Values) -> _Values:
-        size = amount * self.per_amount
-        return size / price if self.in_quote else size
+        size: _Values = amount * self.per_amount / (price if self.in_quote else 1)
+        return size
 
     def known(self, kind: str) -> bool:
         return self.candles_known if kind == "candles" else self.ticks_known
