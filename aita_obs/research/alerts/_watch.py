@@ -28,6 +28,7 @@ _PER_DAY = Rule(
 # Without a budget, one incident a day is allowed, or one in this many longer bars.
 _BARS_AN_INCIDENT = 100
 _NO_BREAKS = 10**14
+_NOT_VERIFIED = "Nothing checks that the model was made without these bars' future."
 
 Event = dict[str, Any]
 
@@ -103,6 +104,8 @@ class Watch:
         self.armed_at: int | None = None
         self._bound = model.bind(bars, rule.settings)
         self._notes = dict.fromkeys(self._bound.notes)
+        if not self._bound.verified:
+            self._notes[_NOT_VERIFIED] = None
         self._rule, self._explainer = rule, Explainer(self._bound.features)
         interval = bars.about.interval_ns
         self._merge_ns = merge_span_ns(rule.merge_minutes, interval)
@@ -157,7 +160,8 @@ class Watch:
                 "score. Pass more bars."
             )
         elif self.armed_at > period[0]:
-            notes.append(f"Alerts could be raised from {show_stamp(self.armed_at)}.")
+            armed = show_stamp(self.armed_at)
+            notes.append(f"Alerts could be raised from {armed} UTC.")
         coverage = Coverage({LONE_MARKET: period}, interval, bars.about.source)
         return Findings(self._incidents, coverage, notes)
 
