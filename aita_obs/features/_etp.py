@@ -4,12 +4,11 @@ The paper's row for bar t ends at bar t - 1. Here a bar's row ends at its own cl
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
 
 import numpy as np
 
-from aita_obs.features import _etp_kernel as loops
 from aita_obs.features._etp_moves import Moves
+from aita_obs.features._rolling import trailing_max, trailing_mean, trailing_sum
 
 WINDOWS = (5, 15, 30)
 LONGEST_BARS = 120
@@ -20,7 +19,7 @@ PAPER_COLUMNS = (
 )
 
 # Smaller chunks spend their time in Python, and larger ones leave the cache.
-_CHUNK = 24_576
+_CHUNK = 12_000
 _RANGE = ("high", "low")
 _MICROSTRUCTURE = {
     "effective_spread": ("effective_spread",),
@@ -50,6 +49,7 @@ PAPER_FEATURES = tuple(_NEEDS)
 MICROSTRUCTURE = tuple(_MICROSTRUCTURE)
 
 _Arrays = Mapping[str, np.ndarray]
+_Named = Iterator[tuple[str, np.ndarray]]
 
 
 def lacking_paper_features(columns: Iterable[str]) -> dict[str, list[str]]:
@@ -94,25 +94,15 @@ def paper_features(
         table[:, max(start - first, 0) : ready - first] = np.nan
         for low in range(ready, end, _CHUNK):
             high, lead = min(low + _CHUNK, end), min(LONGEST_BARS, low - start)
-            # A chunk has 120 moves before its own: NaN where its span has none.
-            absent = np.full(LONGEST_BARS - lead, np.nan)
+            # A chunk begins with the moves that its first windows reach back to.
             chunk = {
-                name: np.concatenate([absent, x[low - lead - oldest : high - oldest]])
+                name: x[low - lead - oldest : high - oldest]
                 for name, x in inputs.items()
             }
-            columns = table[:, low - first : high - first]
-            _fill(chunk, dict(zip(names, columns, strict=True)))
+            with np.errstate(divide="ignore", invalid="ignore"):
+                for name, values in _features(chunk):
+                    table[names.index(name), low - first : high - first] = values[lead:]
     return names, table.T
-
-
-@np.errstate(divide="ignore", invalid="ignore")
-def _fill(chunk: _Arrays, out: _Arrays) -> None:
-    # Fresh memory for each window would cost more than filling it.
-    work = np.empty((5, len(loops.RUNGS), len(chunk["returns"])))
-    _return_features(chunk["returns"], work, out)
-    _price_features(chunk, work, out)
-    for name, values in _microstructure(chunk, work):
-        loops.last_and_mean(values, out[name], out[f"{name}_mean_5"])
 
 
 def _inputs(moves: Moves, first: int) -> _Arrays:
@@ -132,99 +122,75 @@ def _inputs(moves: Moves, first: int) -> _Arrays:
     return inputs | {"previous_close": moves.previous_close[first:]}
 
 
-def _trailing(
-    values: np.ndarray,
-    longest: int,
-    ladder: np.ndarray,
-    first: int = LONGEST_BARS,
-    peaks: bool = False,
-) -> dict[int, np.ndarray]:
-    """Return sums or maxima at each value from `first`, by the window's length.
-
-    They are views of `ladder`, and last until it is used again.
-    """
-    ladder = ladder[: loops.RUNGS.index(longest) + 1]
-    loops.climb(values, ladder, peaks)
-    return dict(zip(loops.RUNGS, ladder[:, first : len(values)], strict=False))
+def _features(moves: _Arrays) -> _Named:
+    yield from _return_features(moves["returns"])
+    yield from _price_features(moves)
+    for name, values in _microstructure(moves):
+        yield name, values
+        yield f"{name}_mean_5", trailing_mean(values, 5)
 
 
-@cache
-def _full_counts() -> dict[int, np.ndarray]:
-    return {n: np.full(LONGEST_BARS + _CHUNK, float(n)) for n in loops.RUNGS}
+def _return_features(returns: np.ndarray) -> _Named:
+    squares, sizes = returns * returns, np.abs(returns)
+    cubes = squares * returns
 
+    def moments(window: int) -> tuple[np.ndarray, np.ndarray]:
+        mean, mean_square = (trailing_mean(x, window) for x in (returns, squares))
+        variance = mean_square - mean * mean
+        # Equal returns leave only the rounding of that subtraction.
+        variance[variance <= 1e-10 * mean_square] = 0
+        return mean, np.sqrt(variance)
 
-def _known(
-    values: np.ndarray, longest: int, ladder: np.ndarray, first: int = LONGEST_BARS
-) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-    """Return `values` with 0 for NaN, and how many of each window's are known."""
-    if not (missing := np.isnan(values)).any():
-        return values, {n: x[: len(values) - first] for n, x in _full_counts().items()}
-    counts = _trailing(1.0 - missing, longest, ladder, first)
-    return np.where(missing, 0.0, values), counts
-
-
-def _return_features(returns: np.ndarray, work: np.ndarray, out: _Arrays) -> None:
-    returns, counts = _known(returns, 120, work[0])
-    squared, last = returns * returns, returns[LONGEST_BARS:]
-    sums, squares = _trailing(returns, 120, work[1]), _trailing(squared, 120, work[2])
-    sizes = _trailing(np.abs(returns), 30, work[3])
-    cubes = _trailing(squared * returns, 30, work[4])
-    mean, deviation, recent = (np.empty(len(last)) for _ in range(3))
     for n in WINDOWS:
-        loops.moments(sums[n], squares[n], counts[n], mean, deviation)
-        out[f"roll_std_{n}"][:], out[f"roll_mean_{n}"][:] = deviation, mean
-        loops.skew(mean, deviation, cubes[n], counts[n], out[f"roll_skew_{n}"])
+        mean, deviation = moments(n)
+        variance = deviation * deviation
+        third = trailing_mean(cubes, n) - mean * (3 * variance + mean * mean)
+        yield f"roll_std_{n}", deviation
+        yield f"roll_mean_{n}", mean
+        yield f"roll_skew_{n}", _ratio(third, variance * deviation, 0)
         # Equation 26 is gains over gains plus losses, and gains are (size + sum) / 2.
-        loops.ratio(sums[n], sizes[n], 50.0, 50.0, 50.0, out[f"rsi_{n}"])
-    loops.moments(sums[10], squares[10], counts[10], mean, recent)
-    loops.moments(sums[120], squares[120], counts[120], mean, deviation)
-    loops.ratio(recent, deviation, 1.0, 0.0, 1.0, out["vol_ratio"])
-    loops.ratio(last - mean, deviation, 1.0, 0.0, 0.0, out["z_score"])
+        yield f"rsi_{n}", 50 + 50 * _ratio(mean, trailing_mean(sizes, n), 0)
+    mean, deviation = moments(LONGEST_BARS)
+    yield "vol_ratio", _ratio(moments(10)[1], deviation, 1)
+    yield "z_score", _ratio(returns - mean, deviation, 0)
 
 
-def _price_features(chunk: _Arrays, work: np.ndarray, out: _Arrays) -> None:
-    closes, _ = _known(chunk["close"], 5, work[0])
-    close, peaks = closes[LONGEST_BARS:], _trailing(closes, 30, work[1], peaks=True)
-    sums = _trailing(closes, 15, work[2], LONGEST_BARS - 15)
-    twenty = sums[15][15:] + sums[5][:-15]
-    loops.ratio(close, twenty, 20.0, -1.0, np.nan, out["ma_deviation"])
+def _price_features(moves: _Arrays) -> _Named:
+    close = moves["close"]
+    yield "ma_deviation", 20 * close / trailing_sum(close, 20) - 1
     for n in WINDOWS:
-        loops.ratio(close, peaks[n], 1.0, -1.0, np.nan, out[f"drawdown_{n}"])
-    if "atr_5" in out:
-        ranges = np.empty(len(closes))
-        loops.true_range(chunk["high"], chunk["low"], chunk["previous_close"], ranges)
-        ranges, counts = _known(ranges, 30, work[0])
-        sums = _trailing(ranges, 30, work[1])
+        yield f"drawdown_{n}", close / trailing_max(close, n) - 1
+    if "high" in moves and "low" in moves:
+        high, low, before = moves["high"], moves["low"], moves["previous_close"]
+        true_range = np.maximum(high, before) - np.minimum(low, before)
         for n in WINDOWS:
-            loops.ratio(sums[n], counts[n] * close, 1.0, 0.0, np.nan, out[f"atr_{n}"])
-    if "hl_range" in out:
-        opens, high, low = (chunk[x][LONGEST_BARS:] for x in ("open", "high", "low"))
-        loops.ratio(high - low, opens, 1.0, 0.0, np.nan, out["hl_range"])
+            yield f"atr_{n}", trailing_mean(true_range, n) / close
+        if "open" in moves:
+            yield "hl_range", (high - low) / moves["open"]
 
 
-def _microstructure(
-    chunk: _Arrays, work: np.ndarray
-) -> Iterator[tuple[str, np.ndarray]]:
-    """Yield each variable from four moves early, for its mean of five."""
-    first = LONGEST_BARS - 4
-    now = {name: values[first:] for name, values in chunk.items()}
-    size = np.abs(now["returns"])
-
-    def relative(name: str) -> np.ndarray:
-        values, counts = _known(chunk[name], 60, work[0], first - 1)
-        sums, shares = _trailing(values, 60, work[1], first - 1), np.empty(size.size)
-        loops.relative(now[name], sums[60], counts[60], shares)
-        return shares
-
-    if "effective_spread" in now:
-        yield "effective_spread", now["effective_spread"]
-        yield "relative_spread", relative("effective_spread")
-    if "volume" in now:
-        volume = now["volume"]
-        amihud = size / (now["value"] * 1e-6)
-        amihud[now["value"] <= 0] = np.nan
-        yield "relative_volume", relative("volume")
-        yield "amihud", amihud
+def _microstructure(moves: _Arrays) -> _Named:
+    size = np.abs(moves["returns"])
+    if (spread := moves.get("effective_spread")) is not None:
+        yield "effective_spread", spread
+        yield "relative_spread", _relative(spread)
+    if (volume := moves.get("volume")) is not None:
+        value = moves["value"]
+        yield "relative_volume", _relative(volume)
+        yield "amihud", np.where(value > 0, size / (value * 1e-6), np.nan)
         yield "kyle_lambda", size / np.sqrt(volume)
-        if "buy_volume" in now:
-            yield "order_imbalance", (2 * now["buy_volume"] - volume) / volume
+        if "buy_volume" in moves:
+            yield "order_imbalance", (2 * moves["buy_volume"] - volume) / volume
+
+
+def _relative(values: np.ndarray) -> np.ndarray:
+    """Return each value over the mean of the sixty before it."""
+    usual = np.append(np.nan, trailing_mean(values, 60)[:-1])
+    # After sixty bars of zero, a known spread counts as at its usual level.
+    return np.where((usual == 0) & ~np.isnan(values), 1.0, values / usual)
+
+
+def _ratio(above: np.ndarray, below: np.ndarray, if_flat: float) -> np.ndarray:
+    ratio: np.ndarray = above / below
+    ratio[below == 0] = if_flat
+    return ratio

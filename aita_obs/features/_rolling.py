@@ -56,6 +56,17 @@ def trailing_mean(values: np.ndarray, window: int) -> np.ndarray:
     return np.asarray(trailing_sum(values, window) / count)
 
 
+def trailing_max(values: np.ndarray, window: int) -> np.ndarray:
+    """Return the highest of each value and the `window - 1` before it."""
+    highest, width = values.copy(), 1
+    while width < window:
+        # Two windows that overlap or touch make up one of up to twice the width.
+        step = min(width, window - width)
+        highest[step:] = np.maximum(highest[step:], highest[:-step])
+        width += step
+    return highest
+
+
 def price_z_score(returns: np.ndarray, window: int) -> np.ndarray:
     """Return the z-score of each log price among the trailing `window` log prices.
 
