@@ -4,6 +4,7 @@
 """
 
 import sys
+from statistics import geometric_mean
 
 import numpy as np
 import pandas as pd
@@ -54,20 +55,24 @@ def real_rows(bars: Bars) -> np.ndarray:
 def peers(eps: float, seed: int = 0) -> dict:
     """Return the cheapest call that gives each library's scores of its own rows."""
     random = {"random_state": seed}
+    # In twelve dimensions, measuring every pair is quicker than the libraries' trees.
+    brute = {"algorithm": "brute"}
     return {
         "EE": lambda x: EllipticEnvelope(**random).fit(x).dist_,
         "MCD": lambda x: MinCovDet(support_fraction=0.95, **random).fit(x).dist_,
         "EC": lambda x: EmpiricalCovariance().fit(x).mahalanobis(x),
         "HBOS": lambda x: HBOS().fit(x).decision_scores_,
         "OC-SVM": lambda x: -OneClassSVM(nu=0.05).fit(x).decision_function(x),
-        "DBSCAN": lambda x: DBSCAN(eps, min_samples=20).fit(x).labels_ == -1,
+        "DBSCAN": lambda x: DBSCAN(eps, min_samples=20, **brute).fit(x).labels_ == -1,
         "IsoF": lambda x: -IsolationForest(**random).fit(x).score_samples(x),
-        "LOF": lambda x: -LocalOutlierFactor(20).fit(x).negative_outlier_factor_,
+        "LOF": lambda x: (
+            -LocalOutlierFactor(20, **brute).fit(x).negative_outlier_factor_
+        ),
         "CBLOF": lambda x: CBLOF(**random).fit(x).decision_scores_,
         "K-Means": lambda x: KMeans(8, **random).fit_transform(x).min(axis=1),
-        "OPTICS": lambda x: OPTICS(min_samples=20).fit(x).reachability_,
+        "OPTICS": lambda x: OPTICS(min_samples=20, **brute).fit(x).reachability_,
         "SOD": lambda x: SOD().fit(x).decision_scores_,
-        "KNN": lambda x: KNN(n_neighbors=20).fit(x).decision_scores_,
+        "KNN": lambda x: KNN(n_neighbors=20, **brute).fit(x).decision_scores_,
     }
 
 
@@ -82,7 +87,7 @@ def time_ours(names: list[str], rows: np.ndarray) -> Timing:
 
 
 def whole_sample(rows: np.ndarray, quick: bool) -> None:
-    seconds = {}
+    seconds, ratios = {}, {}
     for name, peer in peers(ao.detector("DBSCAN").fit(rows).eps_).items():
         if quick and name in SLOW:
             show(name, time_ours([name], rows))
@@ -92,7 +97,14 @@ def whole_sample(rows: np.ndarray, quick: bool) -> None:
         if theirs.seconds < 1:
             theirs = time_call(lambda peer=peer: peer(rows), warm=False)
         seconds[name] = theirs.seconds
-        show(name, time_ours([name], rows), theirs, "library")
+        ours = time_ours([name], rows)
+        ratios[name] = theirs.seconds / ours.seconds
+        show(name, ours, theirs, "library")
+    least = min(ratios, key=ratios.get)
+    print(
+        f"Each of {len(ratios)} alone: geometric mean "
+        f"{geometric_mean(ratios.values()):.1f}x; the least is {least}, {ratios[least]:.1f}x"
+    )
     eleven = [name for name in DETECTORS if name not in SLOW]
     total = Timing(sum(seconds[name] for name in eleven))
     show(

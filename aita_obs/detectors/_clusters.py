@@ -10,8 +10,8 @@ import numpy as np
 from aita_obs._jit import kernel
 from aita_obs.core import Rule
 from aita_obs.detectors._base import Detector, Parameter
-from aita_obs.detectors._blocks import LANES, as_blocks, to_row
-from aita_obs.detectors._shared import work_on
+from aita_obs.detectors._shared import shared_work
+from aita_obs.detectors._simd import LANES, as_blocks, distances_to_row
 
 # So many blocks stay in the fastest cache while every centre is measured.
 _BLOCKS_AT_ONCE = 8
@@ -45,7 +45,7 @@ class ClusterDetector(Detector):
         return float(3e10 // (self.params["n_clusters"] * max(n_features, 12)))
 
     def _cluster(self, rows: np.ndarray) -> Clusters:
-        work = work_on(rows, "training")
+        work = shared_work(rows, "training")
         key = (self.seed, *(self.params[name] for name in CLUSTERING))
         known, clusters = work.get("clusters", (None, None))
         if key != known:
@@ -74,14 +74,14 @@ def _k_means(
     variance = _assigned(blocks, len(rows), mean[None]).squared.sum() / rows.size
 
     def start() -> Clusters:
-        centres = _spread_out(rows, blocks, k, random)
+        centres = _k_means_plus_plus(rows, blocks, k, random)
         _lloyd(rows, blocks, mean, centres, max_iter, tol * variance)
         return _assigned(blocks, len(rows), centres)
 
     return min((start() for _ in range(n_init)), key=lambda c: c.squared.sum())
 
 
-def _spread_out(
+def _k_means_plus_plus(
     rows: np.ndarray, blocks: np.ndarray, k: int, random: np.random.RandomState
 ) -> np.ndarray:
     """Choose the first centres by greedy k-means++."""
@@ -114,7 +114,7 @@ def _assign(
             least[at], label[at] = np.inf, 0
         for centre in range(len(centres)):
             for block in range(first, last):
-                to_row(
+                distances_to_row(
                     blocks, block, centres, centre, measured, (block - first) * LANES
                 )
             for at in range(len(least)):

@@ -48,13 +48,13 @@ class DBSCAN(NeighbourDetector):
                 "min_samples, or leave eps out to have it chosen."
             )
         self._floors = np.where(core, 0, np.inf)
-        scores = self._least_reach(rows, near, self._floors, True) / self.eps_
+        scores = self._least_reachability(rows, near, self._floors, True) / self.eps_
         # A core row is never noise, even if no other core row is in reach.
         scores[core] = np.minimum(scores[core], 1)
         return np.asarray(scores)
 
-    def _judge(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
-        reach = self._least_reach(rows, near, self._floors, False)
+    def _score_from(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
+        reach = self._least_reachability(rows, near, self._floors, False)
         return np.asarray(reach / self.eps_)
 
     def _radius(self, radii: np.ndarray) -> float:

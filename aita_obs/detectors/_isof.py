@@ -15,7 +15,7 @@ _USUAL_SAMPLES = 256
 _MOST_SAMPLES_IN_ALL = 20_000_000
 _ROWS_PER_TASK = 4096
 # So many rows descend a tree side by side, and wait for memory together.
-_ABREAST = 128
+_ROWS_AT_ONCE = 128
 
 
 class IsoF(Detector):
@@ -56,7 +56,7 @@ class IsoF(Detector):
         forest = (*self._trees, self._depth, self._expected_total)
 
         def score(first: int, last: int) -> None:
-            nodes = np.zeros(_ABREAST, np.uint32)
+            nodes = np.zeros(_ROWS_AT_ONCE, np.uint32)
             _descend(*forest, nodes, rows[first:last], scores[first:last])
 
         in_parts(score, len(rows), _ROWS_PER_TASK)
@@ -136,8 +136,8 @@ def _descend(
     rows: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    for first in range(0, len(rows), _ABREAST):
-        part = rows[first : first + _ABREAST]
+    for first in range(0, len(rows), _ROWS_AT_ONCE):
+        part = rows[first : first + _ROWS_AT_ONCE]
         for tree in range(len(cuts)):
             for _ in range(depth):
                 for row in range(len(part)):

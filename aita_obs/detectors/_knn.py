@@ -22,7 +22,7 @@ class KNN(NeighbourDetector):
         "method": Parameter("largest", _METHOD),
     }
 
-    def _judge(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
+    def _score_from(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
         if self.params["method"] == "largest":
             return np.asarray(np.sqrt(near.squared[:, -1]))
         average = np.mean if self.params["method"] == "mean" else np.median

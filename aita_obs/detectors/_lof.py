@@ -30,7 +30,7 @@ class LOF(NeighbourDetector):
         self._densities = 1 / reach
         return np.asarray(self._densities[near.indices].mean(axis=1) * reach)
 
-    def _judge(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
+    def _score_from(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
         around = self._densities[near.indices].mean(axis=1)
         return np.asarray(around * self._mean_reach(near))
 

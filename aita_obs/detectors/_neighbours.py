@@ -8,7 +8,7 @@ import numpy as np
 
 from aita_obs.core import Rule
 from aita_obs.detectors._base import Detector, Parameter, quadratic_limit
-from aita_obs.detectors._shared import work_on
+from aita_obs.detectors._shared import shared_work
 from aita_obs.detectors._tree import Neighbours, Tree
 
 _USUAL = 20
@@ -44,7 +44,7 @@ class NeighbourDetector(Detector):
         return min(quadratic_limit(n_features), _MOST_NEIGHBOURS_IN_ALL // self.k)
 
     def _fit(self, rows: np.ndarray) -> np.ndarray:
-        work = work_on(rows, "training")
+        work = shared_work(rows, "training")
         if "tree" not in work:
             work["tree"] = Tree(rows)
         tree = self._tree = work["tree"]
@@ -53,11 +53,11 @@ class NeighbourDetector(Detector):
         return self._learn(rows, near)
 
     def _score(self, rows: np.ndarray) -> np.ndarray:
-        work = work_on(rows, "scoring")
+        work = shared_work(rows, "scoring")
         if work.get("tree") is not self._tree:
             work.clear()
             work["tree"] = self._tree
-        return self._judge(
+        return self._score_from(
             rows, self._found(work, lambda k: self._tree.nearest(rows, k))
         )
 
@@ -71,7 +71,7 @@ class NeighbourDetector(Detector):
             *(np.ascontiguousarray(a[:, : self.k]) for a in work["found"])
         )
 
-    def _least_reach(
+    def _least_reachability(
         self, rows: np.ndarray, near: Neighbours, floors: np.ndarray, training: bool
     ) -> np.ndarray:
         """Return the least of max(distance, floor) over the other training rows."""
@@ -87,8 +87,8 @@ class NeighbourDetector(Detector):
 
     def _learn(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
         """Learn from the training rows' neighbours, and return the rows' scores."""
-        return self._judge(rows, near)
+        return self._score_from(rows, near)
 
     @abstractmethod
-    def _judge(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
+    def _score_from(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
         """Score rows from their neighbours."""

@@ -12,7 +12,13 @@ import numpy as np
 from aita_obs._jit import kernel
 from aita_obs.core import Rule, in_parts
 from aita_obs.detectors._base import Detector, Parameter, quadratic_limit
-from aita_obs.detectors._blocks import LANES, as_blocks, first_lane, to_row, within_each
+from aita_obs.detectors._simd import (
+    LANES,
+    as_blocks,
+    distances_to_row,
+    first_lane,
+    within_each,
+)
 from aita_obs.detectors._tree import Tree
 
 _NU = Rule(float, "Most of the rows, as a share, left outside.", positive=True, most=1)
@@ -92,11 +98,11 @@ class OCSVM(Detector):
         weights, counted, sums = np.zeros((3, len(rows)))
         weights[active] = (total - np.arange(len(active))).clip(0, 1)
         held = np.flatnonzero(weights)
-        slopes = self._sums(rows[active], as_blocks(rows[held]), weights[held])
+        gradient = self._sums(rows[active], as_blocks(rows[held]), weights[held])
         while True:
             part, tuned = rows[active], weights[active]
             settled = _optimise(
-                part, as_blocks(part), tuned, slopes, self._gamma, tol / 2
+                part, as_blocks(part), tuned, gradient, self._gamma, tol / 2
             )
             weights[active] = tuned
             moved = np.flatnonzero(weights != counted)
@@ -109,7 +115,7 @@ class OCSVM(Detector):
             wanted = 2 * np.count_nonzero(sums < level) + 128
             nearest = np.argsort(sums, kind="stable")[:wanted]
             active = np.union1d(active, nearest)
-            slopes = sums[active]
+            gradient = sums[active]
 
     def _sums(
         self, rows: np.ndarray, blocks: np.ndarray, weights: np.ndarray
@@ -117,7 +123,9 @@ class OCSVM(Detector):
         sums = np.empty(len(rows))
 
         def add_up(first: int, last: int) -> None:
-            _weigh(rows[first:last], blocks, weights, self._gamma, sums[first:last])
+            _weighted_kernel_sums(
+                rows[first:last], blocks, weights, self._gamma, sums[first:last]
+            )
 
         in_parts(add_up, len(rows), 1 + _PAIRS_PER_TASK // (len(weights) + 1))
         return sums
@@ -128,7 +136,7 @@ def _kernel_row(
     blocks: np.ndarray, rows: np.ndarray, row: int, gamma: float, out: np.ndarray
 ) -> None:
     for block in range(len(blocks)):
-        to_row(blocks, block, rows, row, out, block * LANES)
+        distances_to_row(blocks, block, rows, row, out, block * LANES)
     for at in range(len(out)):
         # exp(x) = exp(x / 64) ** 64 by a series, which vectorises where a call to the
         # C library does not. The error is below 1e-13.
@@ -145,7 +153,7 @@ def _kernel_row(
 
 
 @kernel(fastmath={"contract", "reassoc"})
-def _weigh(
+def _weighted_kernel_sums(
     rows: np.ndarray,
     blocks: np.ndarray,
     weights: np.ndarray,
@@ -166,7 +174,7 @@ def _optimise(
     rows: np.ndarray,
     blocks: np.ndarray,
     weights: np.ndarray,
-    slopes: np.ndarray,
+    gradient: np.ndarray,
     gamma: float,
     tol: float,
 ) -> bool:
@@ -175,48 +183,48 @@ def _optimise(
     n_slots = max(4, min(n_rows, _CACHE_VALUES // n_rows))
     width = len(blocks) * LANES
     cache, best = np.empty((n_slots, width)), np.empty(LANES)
-    # Each is the slope's sign where a row can take or give weight, and otherwise NaN.
-    taking, giving, merit = np.empty(width), np.empty(width), np.empty(width)
+    # Each holds the gradient's sign where a row's weight may move so, and else NaN.
+    can_rise, can_fall, gain = np.empty(width), np.empty(width), np.empty(width)
     made_at = np.empty(width, np.int64)
     for row in range(width):
-        taking[row] = -1.0 if row < n_rows and weights[row] < 1 else np.nan
-        giving[row] = 1.0 if row < n_rows and weights[row] > 0 else np.nan
-        merit[row], made_at[row] = np.nan, 0
+        can_rise[row] = -1.0 if row < n_rows and weights[row] < 1 else np.nan
+        can_fall[row] = 1.0 if row < n_rows and weights[row] > 0 else np.nan
+        gain[row], made_at[row] = np.nan, 0
     # Slots are reused in turn, so a row's values last until `n_slots` more are made.
     made = n_slots
     for _ in range(1000 * n_rows + 1_000_000):
         for row in range(n_rows):
-            merit[row] = taking[row] * slopes[row]
-        taker = _greatest(merit, best)
-        lowest, violations = slopes[taker], 0
+            gain[row] = can_rise[row] * gradient[row]
+        rising = _greatest(gain, best)
+        lowest, violations = gradient[rising], 0
         for row in range(n_rows):
-            violations += giving[row] * slopes[row] - lowest >= tol
-        if taker < 0 or not violations:
+            violations += can_fall[row] * gradient[row] - lowest >= tol
+        if rising < 0 or not violations:
             return True
-        if made - made_at[taker] >= n_slots - 1:
+        if made - made_at[rising] >= n_slots - 1:
             made += 1
-            made_at[taker] = made
-            _kernel_row(blocks, rows, taker, gamma, cache[made % n_slots])
-        to_taker = cache[made_at[taker] % n_slots]
+            made_at[rising] = made
+            _kernel_row(blocks, rows, rising, gamma, cache[made % n_slots])
+        to_rising = cache[made_at[rising] % n_slots]
         for row in range(n_rows):
-            excess = giving[row] * (slopes[row] - lowest)
-            merit[row] = excess * abs(excess) / max(2 - 2 * to_taker[row], 1e-12)
-        giver = _greatest(merit, best)
-        if made - made_at[giver] >= n_slots - 1:
+            excess = can_fall[row] * (gradient[row] - lowest)
+            gain[row] = excess * abs(excess) / max(2 - 2 * to_rising[row], 1e-12)
+        falling = _greatest(gain, best)
+        if made - made_at[falling] >= n_slots - 1:
             made += 1
-            made_at[giver] = made
-            _kernel_row(blocks, rows, giver, gamma, cache[made % n_slots])
-        to_giver = cache[made_at[giver] % n_slots]
-        room = 1 - weights[taker]
-        step = (slopes[giver] - lowest) / max(2 - 2 * to_taker[giver], 1e-12)
-        step = min(min(step, room), weights[giver])
-        weights[taker] = 1.0 if step == room else weights[taker] + step
-        weights[giver] -= step
-        for row in (taker, giver):
-            taking[row] = -1.0 if weights[row] < 1 else np.nan
-            giving[row] = 1.0 if weights[row] > 0 else np.nan
+            made_at[falling] = made
+            _kernel_row(blocks, rows, falling, gamma, cache[made % n_slots])
+        to_falling = cache[made_at[falling] % n_slots]
+        headroom = 1 - weights[rising]
+        step = (gradient[falling] - lowest) / max(2 - 2 * to_rising[falling], 1e-12)
+        step = min(min(step, headroom), weights[falling])
+        weights[rising] = 1.0 if step == headroom else weights[rising] + step
+        weights[falling] -= step
+        for row in (rising, falling):
+            can_rise[row] = -1.0 if weights[row] < 1 else np.nan
+            can_fall[row] = 1.0 if weights[row] > 0 else np.nan
         for row in range(n_rows):
-            slopes[row] += step * (to_taker[row] - to_giver[row])
+            gradient[row] += step * (to_rising[row] - to_falling[row])
     return False
 
 

@@ -11,7 +11,7 @@ from aita_obs.core import InputError
 _UNCHECKED_ROWS = 20_000
 _FIRST_ROWS = 500
 # A shorter fit says more about the machine's noise than about the estimator.
-_TELLING_SECONDS = 1.0
+_LEAST_RELIABLE_SECONDS = 1.0
 _MOST_SECONDS = 1800
 
 
@@ -29,7 +29,7 @@ def refuse_slow_fit(
             seconds = process_time() - start
         except InputError:
             seconds = 0.0  # Its parameters may need more rows than these.
-        if before and seconds >= _TELLING_SECONDS and seconds > before:
+        if before and seconds >= _LEAST_RELIABLE_SECONDS and seconds > before:
             power = min(math.log2(seconds / before), 3)
             foreseen = seconds * (len(rows) / size) ** power
             if foreseen <= _MOST_SECONDS:

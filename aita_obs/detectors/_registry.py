@@ -7,7 +7,7 @@ from typing import Any
 from aita_obs.core import choose
 from aita_obs.detectors._base import Detector
 
-_HOMES = {
+_CLASS_PATHS = {
     "EE": "_robust.EE",
     "MCD": "_robust.MCD",
     "EC": "_ec.EC",
@@ -28,14 +28,14 @@ class _Registry(Mapping[str, type[Detector]]):
     """Imports each detector when it is first asked for."""
 
     def __getitem__(self, name: str) -> type[Detector]:
-        module, kind = _HOMES[name].split(".")
+        module, kind = _CLASS_PATHS[name].split(".")
         return getattr(import_module(f"{__package__}.{module}"), kind)  # type: ignore[no-any-return]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(_HOMES)
+        return iter(_CLASS_PATHS)
 
     def __len__(self) -> int:
-        return len(_HOMES)
+        return len(_CLASS_PATHS)
 
 
 DETECTORS: Mapping[str, type[Detector]] = _Registry()
@@ -48,7 +48,7 @@ def detector(name: str, /, **params: Any) -> Detector:
     PyOD or scikit-learn estimator, such as "pyod.models.ecod.ECOD".
     """
     if isinstance(name, str) and ("." in name or ":" in name):
-        from aita_obs.detectors._outside import imported
+        from aita_obs.detectors._estimator import imported
 
         return imported(name, params)
     return DETECTORS[choose("model", name, DETECTORS)](**params)
@@ -63,6 +63,6 @@ def as_detector(model: Any) -> Detector | None:
         return model
     if isinstance(model, type) or not callable(getattr(model, "fit", None)):
         return None
-    from aita_obs.detectors._outside import Outside, gives_outlier_scores
+    from aita_obs.detectors._estimator import EstimatorDetector, gives_outlier_scores
 
-    return Outside(model) if gives_outlier_scores(model) else None
+    return EstimatorDetector(model) if gives_outlier_scores(model) else None

@@ -7,7 +7,7 @@ from scipy.special import chdtr, chdtri
 
 from aita_obs.core import Rule
 from aita_obs.detectors._base import Detector, Parameter
-from aita_obs.detectors._concentrate import tightest_rows
+from aita_obs.detectors._fast_mcd import tightest_rows
 from aita_obs.detectors._gaussian import Gaussian
 
 _SUPPORT = Rule(float, "Share of rows behind the estimate.", positive=True, most=1)

@@ -8,7 +8,7 @@ import numpy as np
 _latest = threading.local()
 
 
-def work_on(rows: np.ndarray, purpose: str) -> dict[Any, Any]:
+def shared_work(rows: np.ndarray, purpose: str) -> dict[Any, Any]:
     """Return a place for what was worked out from `rows`.
 
     Each thread remembers one table for each purpose, so memory stays bounded. What is

@@ -50,12 +50,12 @@ class SOD(NeighbourDetector):
         return min(super().max_rows(n_features), 3e10 // self.k**2)
 
     def _learn(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
-        self._starts, places = near.admirers()
-        self._admirers = places // np.uint32(self.k)
+        self._starts, places = near.reverse_neighbours()
+        self._reverse_neighbours = places // np.uint32(self.k)
         self._low, self._high = rows.min(axis=0), rows.max(axis=0)
         return self._deviations(rows, near, True)
 
-    def _judge(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
+    def _score_from(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
         # A row far outside all that was seen could otherwise score 0, whenever the
         # feature in which it is extreme is not one of those that count.
         beyond = rows - rows.clip(self._low, self._high)
@@ -67,25 +67,25 @@ class SOD(NeighbourDetector):
     ) -> np.ndarray:
         fitted, scores = self._tree.rows, np.zeros(len(rows))
         # A row with k copies would have them for its reference set, and scores 0.
-        asked = np.flatnonzero(near.squared[:, -1])
+        to_score = np.flatnonzero(near.squared[:, -1])
 
         def score(first: int, last: int) -> None:
-            part = asked[first:last]
+            part = to_score[first:last]
             sets = np.empty((len(part), self.params["ref_set"]), np.int64)
             counts = np.zeros(len(fitted), np.int32)
-            graph = (self._starts, self._admirers, near.indices)
-            _choose(fitted, *graph, rows, part, training, counts, sets)
-            _deviate(fitted, rows, part, sets, self.params["alpha"], scores)
+            graph = (self._starts, self._reverse_neighbours, near.indices)
+            _reference_sets(fitted, *graph, rows, part, training, counts, sets)
+            _subspace_deviations(fitted, rows, part, sets, self.params["alpha"], scores)
 
-        in_parts(score, len(asked), _ROWS_PER_TASK)
+        in_parts(score, len(to_score), _ROWS_PER_TASK)
         return scores
 
 
 @kernel()
-def _choose(
+def _reference_sets(
     fitted: np.ndarray,
     starts: np.ndarray,
-    admirers: np.ndarray,
+    reverse_neighbours: np.ndarray,
     neighbours: np.ndarray,
     rows: np.ndarray,
     part: np.ndarray,
@@ -101,15 +101,15 @@ def _choose(
     candidates = np.empty(len(fitted) + 1, np.int32)
     shared = np.empty(len(fitted) + 1, np.int32)
     chosen, gaps = np.empty(size + 1, np.int64), np.empty(size + 1)
-    for turn in range(len(part)):
-        row, found = part[turn], np.uint64(k)
+    for position in range(len(part)):
+        row, found = part[position], np.uint64(k)
         for place in range(k):
             candidates[place] = neighbours[row, place]
             counts[neighbours[row, place]] = 1
         for place in range(k):
             near = neighbours[row, place]
             for at in range(np.uint64(starts[near]), np.uint64(starts[near + 1])):
-                other = admirers[at]
+                other = reverse_neighbours[at]
                 count = counts[other]
                 candidates[found] = other
                 found += np.uint64(count == 0)
@@ -146,11 +146,11 @@ def _choose(
                 place -= 1
             gaps[place], chosen[place] = gap, other
         for place in range(size):
-            sets[turn, place] = chosen[place]
+            sets[position, place] = chosen[place]
 
 
 @kernel()
-def _deviate(
+def _subspace_deviations(
     fitted: np.ndarray,
     rows: np.ndarray,
     part: np.ndarray,
@@ -160,17 +160,17 @@ def _deviate(
 ) -> None:
     n_features, size = rows.shape[1], sets.shape[1]
     offsets, variances = np.empty(n_features), np.empty(n_features)
-    for turn in range(len(part)):
+    for position in range(len(part)):
         total = 0.0
         for feature in range(n_features):
-            origin, mean, variance = fitted[sets[turn, 0], feature], 0.0, 0.0
+            origin, mean, variance = fitted[sets[position, 0], feature], 0.0, 0.0
             for place in range(size):
-                mean += fitted[np.uint64(sets[turn, place]), feature] - origin
+                mean += fitted[np.uint64(sets[position, place]), feature] - origin
             mean /= size
             for place in range(size):
-                value = fitted[np.uint64(sets[turn, place]), feature]
+                value = fitted[np.uint64(sets[position, place]), feature]
                 variance += (value - origin - mean) ** 2
-            offsets[feature] = rows[part[turn], feature] - origin - mean
+            offsets[feature] = rows[part[position], feature] - origin - mean
             variances[feature] = variance
             total += variance
         deviation, counted = 0.0, 0
@@ -178,4 +178,4 @@ def _deviate(
             thin = variances[feature] < alpha * total / n_features
             deviation += thin * offsets[feature] ** 2
             counted += thin
-        scores[part[turn]] = np.sqrt(deviation / max(counted, 1))
+        scores[part[position]] = np.sqrt(deviation / max(counted, 1))

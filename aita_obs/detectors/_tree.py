@@ -6,9 +6,15 @@ import numpy as np
 
 from aita_obs._jit import kernel
 from aita_obs.core import in_parts
-from aita_obs.detectors._blocks import LANES, as_blocks
-from aita_obs.detectors._search import FARTHEST, NEAREST, Coarse, Exact, search
+from aita_obs.detectors._search import (
+    FARTHEST,
+    NEAREST,
+    DoublePrecision,
+    SinglePrecision,
+    search,
+)
 from aita_obs.detectors._select import select
+from aita_obs.detectors._simd import LANES, as_blocks
 
 _BLOCKS_PER_TASK = 48
 _SAMPLE_ROWS = 256
@@ -20,7 +26,7 @@ class Neighbours(NamedTuple):
     squared: np.ndarray
     indices: np.ndarray
 
-    def admirers(self) -> tuple[np.ndarray, np.ndarray]:
+    def reverse_neighbours(self) -> tuple[np.ndarray, np.ndarray]:
         """List where each training row is a neighbour of the others.
 
         Returns `starts` and `places`: row i is at the flat positions
@@ -47,12 +53,12 @@ class Tree:
             max(np.median(np.abs(sample[sample != 0])), 1e-100) if sample.any() else 1.0
         )
         self._axes = axes / self._unit
-        turned = self._turned(rows)
+        rotated = self._rotated(rows)
         n_leaves = -(-len(rows) // LANES)
         self._order = np.arange(len(rows))
         self._features, self._cuts = np.zeros(n_leaves, np.int64), np.zeros(n_leaves)
-        _arrange(turned, self._order, self._features, self._cuts)
-        self._leaves = as_blocks(turned[self._order])
+        _build_tree(rotated, self._order, self._features, self._cuts)
+        self._leaves = as_blocks(rotated[self._order])
         sides = [extreme.reduce(self._leaves, axis=2) for extreme in (np.fmin, np.fmax)]
         self._boxes = np.stack(sides, axis=2)
         self._earliest = np.minimum.reduceat(self._order, range(0, len(rows), LANES))
@@ -74,45 +80,47 @@ class Tree:
             No squared distance to a training row counts as less than its floor.
         """
         own = np.full(len(rows), -1) if own is None else own
-        coarse_floors = np.zeros(len(self._leaves) * LANES, np.float32)
+        single_floors = np.zeros(len(self._leaves) * LANES, np.float32)
         if floors is None:
             floors = np.zeros(len(self.rows))
         else:
             radii = np.sqrt(floors[self._order]) / self._unit
-            coarse_floors[: len(floors)] = radii.clip(max=FARTHEST) ** 2
-        turned, homes = self._turned(rows), np.zeros(len(rows), np.int64)
-        _find_homes(turned, self._features, self._cuts, homes)
+            single_floors[: len(floors)] = radii.clip(max=FARTHEST) ** 2
+        rotated, home_leaves = self._rotated(rows), np.zeros(len(rows), np.int64)
+        _find_home_leaves(rotated, self._features, self._cuts, home_leaves)
         # Rows that are near each other need the same leaves, so they search together.
-        turn = np.argsort(homes, kind="stable")
-        turned = turned[turn]
-        blocks = as_blocks(turned)
+        query_order = np.argsort(home_leaves, kind="stable")
+        rotated = rotated[query_order]
+        blocks = as_blocks(rotated)
         middles = np.arange(LANES // 2, len(blocks) * LANES, LANES)
-        homes = homes[turn.take(middles, mode="clip")]
+        home_leaves = home_leaves[query_order.take(middles, mode="clip")]
         # Several times what converting a row and summing its squares can lose, twice.
         error = (rows.shape[1] + 8) * 2.0**-21
         sizes = np.abs(blocks).sum(axis=1, dtype=np.float64).ravel()
         slack = np.where(sizes < FARTHEST, error * sizes + NEAREST, np.inf)
-        tree = self._leaves, self._boxes, coarse_floors
-        coarse = Coarse(*tree, turned, blocks, homes, slack, error)
-        exact = Exact(self.rows, self._order, self._earliest, floors, rows, turn, own)
+        tree = self._leaves, self._boxes, single_floors
+        single = SinglePrecision(*tree, rotated, blocks, home_leaves, slack, error)
+        double = DoublePrecision(
+            self.rows, self._order, self._earliest, floors, rows, query_order, own
+        )
         found = Neighbours(np.empty((len(rows), k)), np.empty((len(rows), k), np.int32))
         in_parts(
-            lambda first, last: search(coarse, exact, first, last, *found),
+            lambda first, last: search(single, double, first, last, *found),
             len(blocks),
             _BLOCKS_PER_TASK,
         )
         return found
 
-    def _turned(self, rows: np.ndarray) -> np.ndarray:
+    def _rotated(self, rows: np.ndarray) -> np.ndarray:
         """Return the rows along the tree's axes, in single precision."""
         # Block by block, the products are too small for BLAS to start threads.
-        turned = as_blocks(rows - self._centre).transpose(0, 2, 1) @ self._axes
-        turned = turned.reshape(-1, rows.shape[1])[: len(rows)]
-        return np.asarray(turned.clip(-10 * FARTHEST, 10 * FARTHEST), np.float32)
+        rotated = as_blocks(rows - self._centre).transpose(0, 2, 1) @ self._axes
+        rotated = rotated.reshape(-1, rows.shape[1])[: len(rows)]
+        return np.asarray(rotated.clip(-10 * FARTHEST, 10 * FARTHEST), np.float32)
 
 
 @kernel()
-def _arrange(
+def _build_tree(
     rows: np.ndarray, order: np.ndarray, features: np.ndarray, cuts: np.ndarray
 ) -> None:
     """Order the rows, and write the feature and value of the cut before each leaf.
@@ -147,18 +155,18 @@ def _arrange(
 
 
 @kernel()
-def _find_homes(
-    rows: np.ndarray, features: np.ndarray, cuts: np.ndarray, homes: np.ndarray
+def _find_home_leaves(
+    rows: np.ndarray, features: np.ndarray, cuts: np.ndarray, home_leaves: np.ndarray
 ) -> None:
-    """Move each of `homes` from 0 to the leaf in which its row lies."""
+    """Move each of `home_leaves` from 0 to the leaf in which its row lies."""
     half = 1
     while 2 * half < len(cuts):
         half *= 2
     while half:
         for row in range(len(rows)):
-            middle = homes[row] + half
+            middle = home_leaves[row] + half
             if middle < len(cuts):
-                homes[row] += half * (rows[row, features[middle]] >= cuts[middle])
+                home_leaves[row] += half * (rows[row, features[middle]] >= cuts[middle])
         half //= 2
 
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import aita_obs as ao
-from aita_obs.detectors._concentrate import tightest_rows
+from aita_obs.detectors._fast_mcd import tightest_rows
 
 robust = pytest.mark.parametrize("name", ["EE", "MCD"])
 

@@ -33,9 +33,9 @@ def as_blocks(rows: np.ndarray) -> np.ndarray:
     full, rest = divmod(len(rows), LANES)
     size = (full + (rest > 0)) * rows.shape[1] * LANES
     # Starting on a cache line, no vector has to be read from two.
-    room = np.empty(size + 16, rows.dtype)
-    skip = -room.ctypes.data % 64 // room.itemsize
-    blocks = room[skip : skip + size].reshape(-1, rows.shape[1], LANES)
+    buffer = np.empty(size + 16, rows.dtype)
+    skip = -buffer.ctypes.data % 64 // buffer.itemsize
+    blocks = buffer[skip : skip + size].reshape(-1, rows.shape[1], LANES)
     by_row = blocks.transpose(0, 2, 1)
     by_row[:full] = rows[: full * LANES].reshape(full, LANES, rows.shape[1])
     by_row[full:, :rest] = rows[full * LANES :]
@@ -43,7 +43,7 @@ def as_blocks(rows: np.ndarray) -> np.ndarray:
     return blocks
 
 
-class _Code:
+class _VectorEmitter:
     """Emits vector instructions on the arguments of an intrinsic, by their position."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, args: Any) -> None:
@@ -127,7 +127,7 @@ class _Code:
 
 
 def _compiled_as(
-    emit: Callable[[_Code], Any], result: Any = types.void
+    emit: Callable[[_VectorEmitter], Any], result: Any = types.void
 ) -> Callable[[_Function], _Function]:
     """Have kernels run the instructions of `emit` in place of a plain body."""
 
@@ -136,7 +136,7 @@ def _compiled_as(
             return body
 
         def typed(context: Any, *kinds: Any) -> Any:
-            return result(*kinds), lambda *arguments: emit(_Code(*arguments))
+            return result(*kinds), lambda *arguments: emit(_VectorEmitter(*arguments))
 
         # numba reads the number of arguments from the signature, after the context.
         names = ["context", *inspect.signature(body).parameters]
@@ -151,20 +151,20 @@ def _compiled_as(
     return decorate
 
 
-def _to_row(code: _Code) -> None:
+def _emit_distances_to_row(code: _VectorEmitter) -> None:
     sums = code.sum_squares(lambda _, feature: code.element(2, code.number(3), feature))
     code.store(sums, 4, code.number(5))
 
 
-@_compiled_as(_to_row)
-def to_row(
+@_compiled_as(_emit_distances_to_row)
+def distances_to_row(
     blocks: np.ndarray, block: int, rows: np.ndarray, row: int, out: np.ndarray, at: int
 ) -> None:
     """Write a block's squared distances to one row into `out`, from position `at`."""
     out[at : at + LANES] = sum((blocks[block] - rows[row, :, None]) ** 2)
 
 
-def _to_box(code: _Code) -> None:
+def _emit_distances_to_box(code: _VectorEmitter) -> None:
     def clipped(values: Any, feature: Any) -> Any:
         for side, inside in enumerate("><"):
             edge = code.element(2, code.number(3), feature, side)
@@ -174,8 +174,8 @@ def _to_box(code: _Code) -> None:
     code.store(code.sum_squares(clipped), 4, 0)
 
 
-@_compiled_as(_to_box)
-def to_box(
+@_compiled_as(_emit_distances_to_box)
+def distances_to_box(
     blocks: np.ndarray, block: int, boxes: np.ndarray, box: int, out: np.ndarray
 ) -> None:
     """Write a block's squared distances to a box: each feature's low and high."""
@@ -183,7 +183,7 @@ def to_box(
     out[:] = sum((blocks[block] - nearest) ** 2)
 
 
-def _add_projection(code: _Code) -> None:
+def _emit_add_projection(code: _VectorEmitter) -> None:
     def factors(feature: Any) -> list[tuple[Any, Any]]:
         weight = code.element(2, code.number(3), feature)
         return [(weight, values) for values in code.load(0, feature, code.number(1))]
@@ -193,7 +193,7 @@ def _add_projection(code: _Code) -> None:
     code.store([code.add_product(old, x, x) for old, x in pairs], 5, code.number(1))
 
 
-@_compiled_as(_add_projection)
+@_compiled_as(_emit_add_projection)
 def add_projection(
     columns: np.ndarray,
     at: int,
@@ -207,12 +207,12 @@ def add_projection(
     out[at : at + LANES] += sum(products) ** 2
 
 
-def _pick(sign: str, code: _Code) -> None:
+def _emit_pick(sign: str, code: _VectorEmitter) -> None:
     pairs = zip(code.load(2, code.number(3)), code.load(0, code.number(1)), strict=True)
     code.store([code.better(sign, *pair) for pair in pairs], 4, code.number(5))
 
 
-@_compiled_as(partial(_pick, ">"))
+@_compiled_as(partial(_emit_pick, ">"))
 def larger_of(
     a: np.ndarray, i: int, b: np.ndarray, j: int, out: np.ndarray, at: int
 ) -> None:
@@ -221,7 +221,7 @@ def larger_of(
     out[at : at + LANES] = np.where(b > a, b, a)
 
 
-@_compiled_as(partial(_pick, "<"))
+@_compiled_as(partial(_emit_pick, "<"))
 def smaller_of(
     a: np.ndarray, i: int, b: np.ndarray, j: int, out: np.ndarray, at: int
 ) -> None:
@@ -230,22 +230,22 @@ def smaller_of(
     out[at : at + LANES] = np.where(b < a, b, a)
 
 
-def _within(code: _Code) -> Any:
+def _emit_within(code: _VectorEmitter) -> Any:
     limit = code.repeated(code.number(2, code.kinds[0].dtype))
     return code.at_most(code.load(0, code.number(1)), [limit] * len(_PARTS))
 
 
-@_compiled_as(_within, types.intp)
+@_compiled_as(_emit_within, types.intp)
 def within(values: np.ndarray, at: int, limit: float) -> int:
     """Return a bit for each lane of `values[at:]` that is at most `limit`."""
     return int((1 << np.arange(LANES))[values[at : at + LANES] <= limit].sum())
 
 
-def _within_each(code: _Code) -> Any:
+def _emit_within_each(code: _VectorEmitter) -> Any:
     return code.at_most(code.load(0, 0), code.load(1, code.number(2)))
 
 
-@_compiled_as(_within_each, types.intp)
+@_compiled_as(_emit_within_each, types.intp)
 def within_each(values: np.ndarray, limits: np.ndarray, at: int) -> int:
     """Return a bit for each lane of `values` that is at most that of `limits[at:]`."""
     return int((1 << np.arange(LANES))[values <= limits[at : at + LANES]].sum())

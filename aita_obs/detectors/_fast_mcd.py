@@ -17,7 +17,7 @@ from aita_obs.detectors._select import select
 _GROUP_ROWS = 300
 _MERGED_ROWS = 1500
 _STARTS = 100
-_TO_THE_END = 100
+_MOST_STEPS = 100
 # A feature whose unexplained variance is below this share of its own is flat.
 _FLAT = 1e-12
 _ROWS_AT_ONCE = 256
@@ -49,9 +49,9 @@ def tightest_rows(rows: np.ndarray, size: int, seed: int) -> np.ndarray:
         starts += _best(found, 30 // n_groups)
     sample = _Sample(merged, -(-size * len(merged) // len(rows)))
     starts = _best([sample.improve(start, 3)[0] for start in starts], 10)
-    starts = _best([sample.improve(start, _TO_THE_END)[0] for start in starts], 4)
+    starts = _best([sample.improve(start, _MOST_STEPS)[0] for start in starts], 4)
     whole = _Sample(standard, size)
-    ends = in_threads(lambda start: whole.improve(start, _TO_THE_END), starts)
+    ends = in_threads(lambda start: whole.improve(start, _MOST_STEPS), starts)
     return np.flatnonzero(min(ends, key=lambda end: end[0][0])[1])
 
 
@@ -108,7 +108,7 @@ def _concentrate(
     axes = np.empty((n_features, n_features))
     for row in range(n_rows):
         chosen[row] = False
-    best, churn = np.inf, np.inf
+    best, drift = np.inf, np.inf
     _whiten(covariance, axes)
     for step in range(steps):
         if step or not len(first_keys):
@@ -127,19 +127,19 @@ def _concentrate(
             n_changed += chosen[row] != before[row]
         if not n_changed:
             break
-        if churn < np.inf:
-            churn += _add(rows, changed, n_changed, chosen, sums, products)
+        if drift < np.inf:
+            drift += _add(rows, changed, n_changed, chosen, sums, products)
         least = np.inf
         for i in range(n_features):
             if covariance[i, i] > 0:
                 least = min(least, products[i, i])
-        if step == 0 or churn > 1e3 * least:
+        if step == 0 or drift > 1e3 * least:
             for i in range(n_features):
                 sums[i] = 0
                 for j in range(n_features):
                     products[i, j] = 0
             _add(rows, order, size, chosen, sums, products)
-            churn = 0.0
+            drift = 0.0
         for i in range(n_features):
             mean[i] = sums[i] / size
             for j in range(i + 1):
@@ -160,8 +160,11 @@ def _add(
     sums: np.ndarray,
     products: np.ndarray,
 ) -> float:
-    """Add the chosen of `which[:count]`, take away the rest, and return their bulk."""
-    n_features, bulk = rows.shape[1], 0.0
+    """Add the chosen of `which[:count]` to the sums, and take away the others.
+
+    Returns the sum of their squares, to which the rounding error is proportional.
+    """
+    n_features, sum_of_squares = rows.shape[1], 0.0
     plain = np.empty((n_features, _ROWS_AT_ONCE))
     signed = np.empty(_ROWS_AT_ONCE)
     for first in range(0, count, _ROWS_AT_ONCE):
@@ -177,13 +180,13 @@ def _add(
                 total += signed[at] * plain[i, at]
                 squares += plain[i, at] * plain[i, at]
             sums[i] += total
-            bulk += squares
+            sum_of_squares += squares
             for j in range(i + 1):
                 total = 0.0
                 for at in range(width):
                     total += signed[at] * plain[i, at] * plain[j, at]
                 products[i, j] += total
-    return bulk
+    return sum_of_squares
 
 
 @kernel(no_cpython_wrapper=True)

@@ -59,10 +59,10 @@ def imported(path: str, params: Mapping[str, Any]) -> Detector:
         raise InputError(
             f"{path} cannot be made with {given or 'no parameters'}: {error}"
         ) from error
-    return Outside(estimator, seed)
+    return EstimatorDetector(estimator, seed)
 
 
-class Outside(Detector):
+class EstimatorDetector(Detector):
     """Fits fresh copies of an estimator, and checks how it treats a batch.
 
     One whose score for a row changes with the other rows is given one row at a time,
@@ -81,7 +81,7 @@ class Outside(Detector):
         self.has_native_rule = all(
             hasattr(final, method) for method in ("decision_function", "predict")
         )
-        self._alone: bool | None = None
+        self._row_by_row: bool | None = None
         if _settings(estimator) and any(map(_is_fitted, _steps(self._prototype))):
             raise InputError(
                 f"{self.name} keeps what it learnt from an earlier fit, which may have "
@@ -102,7 +102,9 @@ class Outside(Detector):
             return float(final.threshold_)
         if hasattr(final, "score_samples"):
             row = self._probes[:1]
-            return float(self._estimator.decision_function(row)[0] + self._ask(row)[0])
+            return float(
+                self._estimator.decision_function(row)[0] + self._batch_scores(row)[0]
+            )
         return 0.0
 
     @property
@@ -111,11 +113,11 @@ class Outside(Detector):
             f"{self.name}'s score for a row changes with the other rows of a batch, so "
             "each new row was scored alone, which is slow."
         )
-        return (note,) if self._alone else ()
+        return (note,) if self._row_by_row else ()
 
     def _fit(self, rows: np.ndarray) -> np.ndarray:
         refuse_slow_fit(self.name, self._fit_afresh, rows)
-        scores, self._alone = self._fit_afresh(rows), None
+        scores, self._row_by_row = self._fit_afresh(rows), None
         finite = np.abs(scores[np.isfinite(scores)])
         self._rounding = _ROUNDING * (np.median(finite) if len(finite) else 0)
         # New rows from usual to odd, each a little way from a training row to another.
@@ -154,9 +156,9 @@ class Outside(Detector):
             return np.array(final.decision_scores_, np.float64).reshape(len(rows))
         if hasattr(final, "negative_outlier_factor_"):
             return -np.asarray(final.negative_outlier_factor_, np.float64)
-        return self._ask(rows)
+        return self._batch_scores(rows)
 
-    def _ask(self, rows: np.ndarray) -> np.ndarray:
+    def _batch_scores(self, rows: np.ndarray) -> np.ndarray:
         """Return the estimator's scores for a batch, higher for outliers."""
         estimator, rows = self._estimator, rows.copy()
         if self._is_pyod:
@@ -177,14 +179,14 @@ class Outside(Detector):
 
     def _score(self, rows: np.ndarray) -> np.ndarray:
         try:
-            if self._alone is None:
-                self._alone = self._minds_the_batch()
-            if not self._alone:
-                scores = self._ask(rows)
+            if self._row_by_row is None:
+                self._row_by_row = self._depends_on_batch()
+            if not self._row_by_row:
+                scores = self._batch_scores(rows)
                 # The probes may have missed what only this batch brings out.
-                if len(rows) == 1 or self._holds_alone(rows, scores):
+                if len(rows) == 1 or self._same_when_alone(rows, scores):
                     return _bounded(scores)
-                self._alone = True
+                self._row_by_row = True
             return _bounded(self._one_by_one(rows))
         except InputError:
             raise
@@ -192,15 +194,15 @@ class Outside(Detector):
             raise self._refusal(f"{type(error).__name__}: {error}") from error
 
     def _one_by_one(self, rows: np.ndarray) -> np.ndarray:
-        return np.concatenate([self._ask(row[None]) for row in rows])
+        return np.concatenate([self._batch_scores(row[None]) for row in rows])
 
-    def _minds_the_batch(self) -> bool:
+    def _depends_on_batch(self) -> bool:
         probes = self._probes[:: len(self._probes) // _PROBES - 1]
         with warnings.catch_warnings(action="ignore"):
             alone = self._one_by_one(probes)
             extreme = self._probes + 30 * np.ptp(self._probes, axis=0)
             batches = [
-                self._ask(np.concatenate([probes, others]))[: len(probes)]
+                self._batch_scores(np.concatenate([probes, others]))[: len(probes)]
                 for others in (self._probes, extreme)
             ]
             if not self._same(self._one_by_one(probes[:2]), alone[:2]):
@@ -211,7 +213,7 @@ class Outside(Detector):
             raise self._refusal("its scores only compare the rows of one batch")
         return True
 
-    def _holds_alone(self, rows: np.ndarray, scores: np.ndarray) -> bool:
+    def _same_when_alone(self, rows: np.ndarray, scores: np.ndarray) -> bool:
         picked = sorted({0, len(rows) // 2, int(np.argmax(scores))})
         return self._same(self._one_by_one(rows[picked]), scores[picked])
 
