@@ -103,7 +103,8 @@ def whole_sample(rows: np.ndarray, quick: bool) -> None:
     least = min(ratios, key=ratios.get)
     print(
         f"Each of {len(ratios)} alone: geometric mean "
-        f"{geometric_mean(ratios.values()):.1f}x; the least is {least}, {ratios[least]:.1f}x"
+        f"{geometric_mean(ratios.values()):.1f}x; "
+        f"the least is {least}, {ratios[least]:.1f}x"
     )
     eleven = [name for name in DETECTORS if name not in SLOW]
     total = Timing(sum(seconds[name] for name in eleven))

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,6 +14,8 @@ from aita_obs.core import InputError, replacing
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from aita_obs.market import Universe
 
 
 def simulate(
@@ -45,11 +48,23 @@ def simulate(
         int | None,
         Option(help="Write this many seconds of book updates and trades, not bars."),
     ] = None,
+    instruments: Annotated[
+        int | None,
+        Option(help="Write a universe of so many instruments, with a symbol column."),
+    ] = None,
+    correlation: Annotated[
+        float | None,
+        Option(help="The share of their moves that is common.", show_default="0.7"),
+    ] = None,
 ) -> None:
     """Write a simulated market: bars, trades and a book, with planted anomalies.
 
     It has no trading edge unless --edge-bps plants one. No file is overwritten.
     """
+    if instruments is None and correlation is not None:
+        raise InputError("--correlation is for a universe. Pass --instruments too.")
+    if instruments is not None and (other or truth or ticks):
+        raise InputError("--other, --truth and --ticks are for one market, not many.")
     out = out or _unused_path()
     _check_targets([path for path in (out, other, truth) if path])
 
@@ -70,7 +85,13 @@ def simulate(
         "timezone": timezone,
         "inactive": inactive,
     }
-    if other or truth:
+    if instruments is not None:
+        options |= {} if correlation is None else {"correlation": correlation}
+        universe = market.simulate_universe(instruments, bars, seed, **options)
+        files: list[tuple[Path | None, pd.DataFrame, str]] = [
+            (out, _stacked(universe), f"simulated bars of {instruments} instruments")
+        ]
+    elif other or truth:
         made = market.simulation(bars, seed, **options)
         files = [
             (out, made.bars, "simulated bars"),
@@ -106,6 +127,15 @@ def _write_ticks(seconds: int, seed: int, out: Path, truth: Path | None) -> None
         with replacing(truth) as draft:
             _write(made.anomalies, draft, truth.suffix)
         typer.echo(f"Wrote the ground truth of {seconds:,} seconds to {truth}")
+
+
+def _stacked(universe: "Universe") -> "pd.DataFrame":
+    """Return one table of all the instruments' bars, with a symbol column."""
+    import pandas as pd
+
+    table = pd.concat([bars.assign(symbol=name) for name, bars in universe.items()])
+    metadata = replace(universe.metadata, source="simulated universe")
+    return metadata.attach(table.sort_index(kind="stable"))
 
 
 def _unused_path() -> Path:

@@ -18,7 +18,7 @@ from aita_obs.features._extended_clock import (
     season_features,
 )
 from aita_obs.features._percentiles import earlier_percentiles
-from aita_obs.features._rolling import trailing_sum
+from aita_obs.features._rolling import trailing_max, trailing_sum
 
 _SLOW_HALF_LIFE, _LONGEST_WEIGHTS = 480, 2048
 EXTENDED_MEMORY_BARS = SEASON_BARS + _LONGEST_WEIGHTS + LONGEST_BARS
@@ -230,16 +230,11 @@ def _edge_features(
     inputs: Mapping[str, np.ndarray], count: int, unit: np.ndarray
 ) -> _Named:
     """Yield how near the close is to recent highs and lows, where stop orders wait."""
-    from scipy.ndimage import maximum_filter1d, minimum_filter1d
-
     close = inputs["close"][-count:]
-    for side, extreme in {
-        "highest": maximum_filter1d,
-        "lowest": minimum_filter1d,
-    }.items():
+    for side, sign in (("highest", 1), ("lowest", -1)):
         for window in (15, 60, 240, 1440):
-            prices, trailing = inputs[side][-(count + window) :], (window - 1) // 2
-            edge = extreme(prices, window, mode="nearest", origin=trailing)[-count:]
+            prices = inputs[side][-(count + window) :]
+            edge = sign * trailing_max(sign * prices, window)[-count:]
             distance = np.abs(np.log(edge / close)) / unit
             yield f"near_{side}_{window}", np.exp(-distance / 2)
 

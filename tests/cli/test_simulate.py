@@ -3,7 +3,14 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from aita_obs.cli import main
-from aita_obs.market import About, load, simulate, simulation
+from aita_obs.market import (
+    About,
+    load,
+    simulate,
+    simulate_universe,
+    simulation,
+    universe,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -73,3 +80,11 @@ def test_a_refused_run_changes_no_file(flags, message, tmp_path, capsys):
     assert message in " ".join(capsys.readouterr().err.split())
     assert list(tmp_path.iterdir()) == [mine]
     assert mine.read_text() == "precious"
+
+
+@pytest.mark.parametrize("name", ["all.parquet", "all.csv"])
+def test_a_universe_is_written_as_one_file_that_loads_as_it_was_made(name):
+    assert not run(f"--instruments 2 --correlation 0.5 --out {name}")
+    found = universe(name)
+    assert found.metadata.simulated
+    assert found == simulate_universe(2, len(found["SIM001"]), correlation=0.5)

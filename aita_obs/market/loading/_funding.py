@@ -212,7 +212,7 @@ def _as_rates(raw: Raw, position: int) -> np.ndarray:
             f"{raw.headers[position]!r}, which is no funding rate. Pass a table of the "
             "rates as fractions, such as 0.0001 for 0.01%."
         )
-    return rates
+    return np.asarray(rates)
 
 
 def _settlements(rows: Rows, label: str) -> tuple[np.ndarray, np.ndarray]:
