@@ -103,17 +103,11 @@ class Scored:
         warm_up, setting = self.model.warm_up or (settings.min_scores, "min_scores")
         if first_known is not None:
             warm_up = self.window.first + first_known
-        elif warm_up < n_bars or self.folds:
+        elif (waited := n_bars + self._scores_lacking(settings)) > max(warm_up, n_bars):
             # Some bars had no score, so the threshold waits for that many more.
-            latest = self.folds[-1] if self.folds else None
-            have = (
-                len(latest.earlier) + np.isfinite(latest.scores).sum() if latest else 0
-            )
-            short = max(settings.scores_before_threshold - int(have), 0)
-            if self.reduced:
-                short = 0
-            if n_bars + short > warm_up:
-                warm_up, setting = n_bars + short, "min_scores"
+            warm_up, setting = waited, "min_scores"
+        else:
+            warm_up = max(warm_up, n_bars)
         needs = f"It needs at least {warm_up + 1 + to_fill:,}: "
         fill = f"one to signal on, and {to_fill:,} to fill in"
         if not warm_up:
@@ -123,3 +117,11 @@ class Scored:
             f"{getattr(settings, setting):,}, {fill}. Give more bars, or lower "
             f"{setting} (--{setting.replace('_', '-')})."
         )
+
+    def _scores_lacking(self, settings: Settings) -> int:
+        """Count the scores that the first threshold still waits for; 0 if unknown."""
+        if not self.folds or self.reduced:
+            return 0
+        latest = self.folds[-1]
+        have = len(latest.earlier) + np.count_nonzero(np.isfinite(latest.scores))
+        return max(settings.scores_before_threshold - int(have), 0)
