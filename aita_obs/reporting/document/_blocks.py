@@ -32,11 +32,11 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class CloseUp:
-    """The bars of a chart around one event, which lasts from `start` to `end`."""
+    """The bars of a chart around an event from `start` to `end`; without, all."""
 
     chart: Chart
-    start: pd.Timestamp
-    end: pd.Timestamp
+    start: pd.Timestamp | None
+    end: pd.Timestamp | None
     caption: str
 
 

@@ -55,10 +55,13 @@ class PageCharts:
             {"chart": self.add(x.chart), "caption": printable(x.caption)}
             for x in close_ups
         ]
-        for chart in dict.fromkeys(x.chart for x in close_ups):
-            own = [n for n, x in enumerate(close_ups) if x.chart is chart]
-            events = [[close_ups[n].start.value, close_ups[n].end.value] for n in own]
-            for n, times in zip(own, self._frame(chart, np.array(events)), strict=True):
+        events: dict[Chart, dict[int, list[int]]] = defaultdict(dict)
+        for n, x in enumerate(close_ups):
+            if x.start is not None and x.end is not None:
+                events[x.chart][n] = [x.start.value, x.end.value]
+        for chart, own in events.items():
+            framed = self._frame(chart, np.array(list(own.values())))
+            for n, times in zip(own, framed, strict=True):
                 rows[n]["times"] = times
         self._close_ups.append(rows)
         return len(self._close_ups) - 1

@@ -1,6 +1,6 @@
 """One run's data, and how it is described: its sentence, tables, charts and files."""
 
-from aita_obs.research.backtesting._charts import run_chart, signal_panels
+from aita_obs.research.backtesting._charts import run_chart
 from aita_obs.research.backtesting._data import BacktestData, explain_together
 from aita_obs.research.backtesting._document import (
     TERMS,
@@ -10,6 +10,7 @@ from aita_obs.research.backtesting._document import (
 )
 from aita_obs.research.backtesting._events import anomaly_blocks
 from aita_obs.research.backtesting._files import run_tables, summary_rows, tearsheet
+from aita_obs.research.backtesting._instrument_charts import instrument_charts
 from aita_obs.research.backtesting._ledgers import (
     InstrumentData,
     by_instrument,
@@ -42,10 +43,10 @@ __all__ = [
     "figures",
     "firm_edge_bps",
     "inputs_section",
+    "instrument_charts",
     "money",
     "run_chart",
     "run_tables",
-    "signal_panels",
     "summary_rows",
     "takeaway",
     "tearsheet",

@@ -1,4 +1,6 @@
-"""The charts of one run."""
+"""The charts of one run's account."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -6,14 +8,10 @@ import pandas as pd
 from aita_obs.reporting.document import (
     BLUE,
     GREEN,
-    INK,
     ORANGE,
     RED,
     SILVER,
-    SKY,
     SLATE,
-    Bars,
-    Candles,
     Chart,
     Line,
     Mark,
@@ -22,21 +20,30 @@ from aita_obs.reporting.document import (
     Rule,
 )
 from aita_obs.research.backtesting._data import BacktestData
+from aita_obs.research.backtesting._instrument_charts import (
+    InstrumentCharts,
+    instrument_charts,
+)
+from aita_obs.research.backtesting._ledgers import closes_on, units_held
 from aita_obs.research.backtesting._tables import drawdown_pct
 
-_PRICES = ["open", "high", "low", "close"]
+
+def run_chart(
+    run: BacktestData, charts: Mapping[str, InstrumentCharts] | None = None
+) -> Chart:
+    """Return equity and drawdown, over the price and score or a universe's exposure."""
+    caption = "Gross less net is the costs."
+    if run.is_universe:
+        caption += " Exposure adds up the positions at each close."
+        return Chart([*_account_panels(run), _exposure_panel(run)], caption)
+    (only,) = (charts or instrument_charts(run)).values()
+    caption += " Trades stand at their prices before costs."
+    if only.instrument.curves["threshold"].notna().any():
+        caption += " A bar is flagged when its score is above the threshold."
+    return Chart([*_account_panels(run), *only.panels], caption)
 
 
-def run_chart(run: BacktestData) -> Chart:
-    """Return equity, drawdown, price with every trade, and score with its threshold."""
-    return Chart(
-        [*account_panels(run), *signal_panels(run)],
-        "Gross less net is the costs. Trades stand at their prices before costs. A bar "
-        "is flagged when its score is above the threshold.",
-    )
-
-
-def account_panels(run: BacktestData) -> list[Panel]:
+def _account_panels(run: BacktestData) -> list[Panel]:
     cash = run.settings.cash
     net, gross, held, staked = (
         run.curves[name].tz_convert(run.zone)
@@ -59,59 +66,20 @@ def account_panels(run: BacktestData) -> list[Panel]:
     ]
 
 
-def signal_panels(run: BacktestData) -> list[Panel]:
-    """Return the price with the trades and, if there is one, the score."""
-    panels = [Panel("Price and trades", [_price(run), *_fills(run)], height=2.8)]
-    if run.curves["normalised"].notna().any():
-        panels.append(_score_panel(run))
-    return panels
-
-
-def volume_panels(run: BacktestData) -> list[Panel]:
-    if "volume" not in run.bars.columns:
-        return []
-    volume = _traded(run, ["volume"])["volume"]
-    return [Panel("Volume", [Bars("", volume, SILVER)], height=1.1)]
-
-
-def _traded(run: BacktestData, names: list[str]) -> pd.DataFrame:
-    index = run.curves["close"].index.tz_convert(run.zone)
-    columns = {name: run.bars.columns[name][-len(index) :] for name in names}
-    return pd.DataFrame(columns, index, copy=False)
-
-
-def _price(run: BacktestData) -> Mark:
-    if all(name in run.bars.columns for name in _PRICES):
-        return Candles("Price", _traded(run, _PRICES))
-    return Line("Close", run.curves["close"].tz_convert(run.zone), SLATE, width=1)
-
-
-def _fills(run: BacktestData) -> list[Points]:
-    trades = run.trades
-
-    def prices(rows: pd.DataFrame, end: str) -> pd.Series:
-        return rows.set_index(f"{end}_time")[f"{end}_price"].tz_convert(run.zone)
-
-    longs, shorts = trades[trades["side"] > 0], trades[trades["side"] < 0]
+def _exposure_panel(run: BacktestData) -> Panel:
+    clock, equity = run.clock, run.curves["equity"].tz_convert(run.zone)
+    longs, shorts = np.zeros((2, len(clock)))
+    # One instrument at a time, since `positions` would hold them all at once.
+    for column, instrument in enumerate(run.instruments):
+        units = units_held(run.fill_records, column, len(clock))
+        value = units * closes_on(clock, instrument.bars)
+        longs += np.maximum(value, 0)
+        shorts += np.minimum(value, 0)
     marks = [
-        Points("Exit", prices(trades, "exit"), INK, shape="circle-open"),
-        Points("Long entry", prices(longs, "entry"), GREEN, shape="triangle-up"),
-        Points("Short entry", prices(shorts, "entry"), RED, shape="triangle-down"),
+        Line("Long", 100 * longs / equity, GREEN, width=0.7, filled=True),
+        Line("Short", 100 * shorts / equity, RED, width=0.7, filled=True),
     ]
-    return [mark for mark in marks if len(mark.values)]
-
-
-def _score_panel(run: BacktestData) -> Panel:
-    scores, threshold = (
-        run.curves[name].tz_convert(run.zone) for name in ("normalised", "threshold")
-    )
-    marks = [Line("Score", scores, SKY, width=1), Line("Threshold", threshold, RED)]
-    # One huge outlier would otherwise press the threshold flat against the axis.
-    level = threshold[threshold > 0].median()
-    if level < scores[np.isfinite(scores)].max() / 10:
-        title = "Normalised score, log scale"
-        return Panel(title, marks, height=1.8, log_values=True, lowest=level / 30)
-    return Panel("Normalised score", marks, height=1.8)
+    return Panel("Exposure, % of equity", marks, height=1.7)
 
 
 def edge_chart(edges: pd.DataFrame, period: str, cost_bps: float) -> Chart:

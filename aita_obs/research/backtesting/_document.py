@@ -1,5 +1,6 @@
 """The document that describes one run."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import partial
@@ -9,7 +10,6 @@ import pandas as pd
 from aita_obs import __version__
 from aita_obs.reporting.document import (
     Block,
-    Chart,
     Document,
     Facts,
     Finding,
@@ -22,14 +22,16 @@ from aita_obs.reporting.document import (
     show,
     span_text,
 )
-from aita_obs.research.backtesting._charts import edge_chart, run_chart, volume_panels
+from aita_obs.research.backtesting._charts import edge_chart, run_chart
 from aita_obs.research.backtesting._data import BacktestData
 from aita_obs.research.backtesting._events import anomaly_blocks, trade_blocks
+from aita_obs.research.backtesting._instrument_charts import instrument_charts
 from aita_obs.research.backtesting._tables import (
     account_facts,
     directions,
     edge_by_period,
     edge_by_side,
+    missed_entries,
     money,
     outcomes,
     trade_facts,
@@ -42,6 +44,10 @@ from aita_obs.research.backtesting._takeaway import (
     remarks,
     takeaway,
     title,
+)
+from aita_obs.research.backtesting._universe import (
+    instrument_sections,
+    instrument_table,
 )
 
 _TERMS = {
@@ -78,7 +84,9 @@ def describe(run: BacktestData) -> Document:
         blocks=[
             Finding([f"{takeaway(run)} {outcome(run)}"], EDGE_KEY),
             *figures(run),
+            *map(Paragraph, missed_entries(run)),
             *map(Table, directions(run)),
+            *([instrument_table(run)] if run.is_universe else []),
             remarks(run),
             TERMS,
         ],
@@ -92,12 +100,16 @@ def figures(run: BacktestData) -> list[Block]:
 
 
 def _details(run: BacktestData) -> Iterator[Section]:
-    whole = run_chart(run)
-    # Sharing the panels lets a page hold their data once.
-    close_up = Chart([*whole.panels[2:], *volume_panels(run)])
-    yield Section("Equity, price and score", [whole])
-    yield Section("Anomalies", anomaly_blocks(run, close_up))
-    yield Section("Trades", trade_blocks(run, close_up))
+    charts = instrument_charts(run)
+    if run.is_universe:
+        yield Section("Equity and exposure", [run_chart(run, charts)])
+        yield from instrument_sections(run, charts)
+    else:
+        yield Section("Equity, price and score", [run_chart(run, charts)])
+    # Supplied positions have no score, unless they have a veto.
+    if not math.isnan(run.summary["flagged_pct"]):
+        yield Section("Anomalies", anomaly_blocks(run, charts))
+    yield Section("Trades", trade_blocks(run, charts))
     yield from _edge_sections(run)
     yield inputs_section(run, run.features)
 
@@ -123,7 +135,7 @@ def inputs_section(run: BacktestData, used: Iterable[str]) -> Section:
         for name, value in asdict(run.settings).items()
     ]
     half = -(-len(settings) // 2)
-    features = ", ".join(used) or "none; the score was supplied"
+    features = ", ".join(used) or "none that the report can see"
     blocks: list[Block] = [
         Paragraph(f"Data: {run.source}; {span_text(run.summary)}."),
         Paragraph(f"Features: {features}."),

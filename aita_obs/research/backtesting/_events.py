@@ -1,59 +1,68 @@
 """A run's anomalies and trades, as tables whose rows open a close-up of their bars."""
 
+from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from aita_obs.core import counted
-from aita_obs.reporting.document import (
-    Block,
-    Chart,
-    CloseUp,
-    Formats,
-    Paragraph,
-    Table,
-    show,
-)
+from aita_obs.reporting.document import Block, CloseUp, Formats, Paragraph, Table
 from aita_obs.research.backtesting._data import BacktestData
+from aita_obs.research.backtesting._instrument_charts import InstrumentCharts
+from aita_obs.research.backtesting._stories import PRICE_FORMAT, Stories
 from aita_obs.research.backtesting._tables import money
 
 MOST_ANOMALIES = 200
 # Past this many, a page lists only the best and the worst, so many of each.
 MOST_TRADES, _AT_EACH_END = 1500, 150
-_PRICE = ",.10g"
+_BY_SIGNAL = ["instrument", "signal_time"]
+_CHOOSE = "Choose a row to see its bars."
+_ITS_TRADE = "Its trade, gross bps"
+
+_Charts = Mapping[str, InstrumentCharts]
 
 
 def anomaly_blocks(
-    run: BacktestData, chart: Chart, most: int = MOST_ANOMALIES
+    run: BacktestData, charts: _Charts, most: int = MOST_ANOMALIES
 ) -> list[Block]:
     """Return the count of each kind of anomaly, and the strongest with reasons."""
-    found = run.anomalies
+    found = _anomalies(run)
     if found.empty:
         return [Paragraph("No bar was flagged.")]
-    strongest = found.nlargest(most, "normalised")
-    trades = run.trades.set_axis(_signal_times(run))
-    trades = trades[~trades.index.duplicated()].reindex(strongest["time"])
-    times = strongest["time"].dt.tz_convert(run.zone)
+    strongest, stories = found.nlargest(most, "normalised"), Stories(run)
+    opened = stories.trades.reset_index(names="trade").drop_duplicates(_BY_SIGNAL)
+    opened = opened.set_index(_BY_SIGNAL).reindex(strongest.index)
     close_ups = []
-    for time, reason, trade in zip(
-        times, strongest["reason"], trades.itertuples(), strict=True
+    for (name, time), reason, row in zip(
+        strongest.index, strongest["reason"], opened["trade"], strict=True
     ):
-        traded = pd.notna(trade.side)
-        then = _story(run, trade) if traded else "It opened no trade."
-        caption = f"{_flagged(run, time, reason)} {then}"
-        close_ups.append(CloseUp(chart, time, time, caption))
+        if pd.isna(row):
+            then = stories.no_trade(name, time)
+        else:
+            then = stories.trade(next(stories.trades.loc[[int(row)]].itertuples()))
+        caption = f"{stories.flag(name, time, reason)} {then}"
+        close_ups.append(CloseUp(charts[name].close_up, time, time, caption))
     rows = pd.DataFrame(
         {
-            "Normalised score": strongest["normalised"].to_numpy(),
-            "Its trade, gross bps": trades["return_bps"].to_numpy(),
-            "Why": strongest["reason"].to_numpy(),
-        },
-        pd.Index(times, name=f"Time, {run.zone}"),
+            "Normalised score": strongest["normalised"],
+            _ITS_TRADE: opened["return_bps"].to_numpy(),
+            "Why": strongest["reason"],
+        }
     )
-    table = Table(rows, {"Its trade, gross bps": "+,.2f"}, close_ups=close_ups)
+    if "weight" in run.instruments[0].curves:
+        del rows[_ITS_TRADE]
+    rows = _by_time(run, rows.reset_index(), "time", "Time")
+    table = Table(rows, {_ITS_TRADE: "+,.2f"}, close_ups=close_ups)
     return [Paragraph(_anomaly_count(run, found, most)), table]
+
+
+def _anomalies(run: BacktestData) -> pd.DataFrame:
+    """Return the anomalies, indexed by instrument and time."""
+    found = run.anomalies
+    if not run.is_universe:
+        found["instrument"] = run.instruments[0].name
+    return found.set_index(["instrument", "time"])
 
 
 def _anomaly_count(run: BacktestData, found: pd.DataFrame, most: int) -> str:
@@ -66,12 +75,13 @@ def _anomaly_count(run: BacktestData, found: pd.DataFrame, most: int) -> str:
         text += f" These {most:,} scored highest; anomalies.csv lists them all."
     if run.instruments[0].feature_source is None:
         text += " The reasons say what was odd about the bar, not what the model saw."
-    return f"{text} Choose a row to see its bars."
+    return f"{text} {_CHOOSE}"
 
 
-def trade_blocks(run: BacktestData, chart: Chart) -> list[Block]:
+def trade_blocks(run: BacktestData, charts: _Charts) -> list[Block]:
     """Return the trades, oldest first, each with the reason for its signal."""
-    trades = run.trades.assign(signal_time=_signal_times(run))
+    stories = Stories(run)
+    trades = stories.trades
     if trades.empty:
         return [Paragraph("There were no trades.")]
     text = f"{counted(len(trades), 'trade')}, at prices before costs."
@@ -82,66 +92,46 @@ def trade_blocks(run: BacktestData, chart: Chart) -> list[Block]:
             f" These are the best {_AT_EACH_END} and the worst {_AT_EACH_END}, which "
             "are not typical; trades.csv lists them all."
         )
-    reasons = run.anomalies.set_index("time")["reason"].reindex(trades["signal_time"])
+    trades = trades.sort_values("entry_time", kind="stable")
+    signals = pd.MultiIndex.from_frame(trades[_BY_SIGNAL])
+    reasons = _anomalies(run)["reason"].reindex(signals)
     close_ups = []
     for trade, reason in zip(trades.itertuples(), reasons, strict=True):
-        caption = _story(run, trade)
+        caption, chart = stories.trade(trade), charts[trade.instrument].close_up
         if pd.notna(trade.signal_time):
-            caption = f"{_flagged(run, trade.signal_time, reason)} {caption}"
+            flag = stories.flag(trade.instrument, trade.signal_time, reason)
+            caption = f"{flag} {caption}"
         close_ups.append(CloseUp(chart, trade.entry_time, trade.exit_time, caption))
     formats: Formats = {
-        "Entry price": _PRICE,
-        "Exit price": _PRICE,
+        "Entry price": PRICE_FORMAT,
+        "Exit price": PRICE_FORMAT,
         "Gross, bps": "+,.2f",
         "Net profit": partial(money, run),
     }
     table = Table(_trade_rows(run, trades), formats, close_ups=close_ups)
-    return [Paragraph(f"{text} Choose a row to see its bars."), table]
+    return [Paragraph(f"{text} {_CHOOSE}"), table]
 
 
 def _trade_rows(run: BacktestData, trades: pd.DataFrame) -> pd.DataFrame:
-    entries = trades["entry_time"].dt.tz_convert(run.zone).rename(f"Entry, {run.zone}")
     columns = {
+        "instrument": trades["instrument"],
+        "entry_time": trades["entry_time"],
         "Side": np.where(trades["side"] > 0, "long", "short"),
-        "Entry price": trades["entry_price"],
-        f"Exit, {run.zone}": trades["exit_time"].dt.tz_convert(run.zone),
-        "Exit price": trades["exit_price"],
         "Gross, bps": trades["return_bps"],
         "Net profit": trades["net_profit"],
+        "Entry price": trades["entry_price"],
+        "Exit price": trades["exit_price"],
+        f"Exit, {run.zone}": trades["exit_time"].dt.tz_convert(run.zone),
         "Closed by": trades["exit_reason"],
     }
-    return pd.DataFrame(columns).set_index(entries)
+    return _by_time(run, pd.DataFrame(columns), "entry_time", "Entry")
 
 
-def _signal_times(run: BacktestData) -> pd.DatetimeIndex:
-    """Return the bar of the last signal that came in time for each trade's entry."""
-    settings, signals = run.settings, run.curves["signal"]
-    # The paper's rule enters on the signal's own bar, and its formula a bar before.
-    lags = {"paper": 0, "paper-printed": -1}
-    lag = lags.get(settings.protocol, 1 + settings.delay_bars)
-    raised = np.flatnonzero(signals)
-    latest = signals.index.searchsorted(run.trades["entry_time"]) - lag
-    before = np.searchsorted(raised, latest, side="right")
-    return signals.index[raised].insert(0, pd.NaT)[before]
-
-
-def _flagged(run: BacktestData, time: pd.Timestamp, reason: Any) -> str:
-    why = f": {reason}" if isinstance(reason, str) and reason else ""
-    return f"Flagged at {show(time.tz_convert(run.zone))}{why}."
-
-
-def _story(run: BacktestData, trade: Any) -> str:
-    """Tell one trade in a sentence."""
-    opened, closed = ("Bought", "sold") if trade.side > 0 else ("Sold", "bought back")
-    entered, left = (
-        f"at {show(price, _PRICE)} ({show(time.tz_convert(run.zone))})"
-        for price, time in (
-            (trade.entry_price, trade.entry_time),
-            (trade.exit_price, trade.exit_time),
-        )
-    )
-    return (
-        f"{opened} {show(abs(trade.units), ',.4g')} {entered} and {closed} {left}: "
-        f"{show(trade.return_bps, '+,.2f')} bps before costs, and a net profit of "
-        f"{money(run, trade.net_profit)}."
-    )
+def _by_time(
+    run: BacktestData, rows: pd.DataFrame, time: str, label: str
+) -> pd.DataFrame:
+    """Index rows by their local time, and name the instrument only in a universe."""
+    local = rows.pop(time).dt.tz_convert(run.zone).rename(f"{label}, {run.zone}")
+    if not run.is_universe:
+        del rows["instrument"]
+    return rows.set_index(local).rename(columns={"instrument": "Instrument"})

@@ -1,7 +1,8 @@
 """The CSV files and tearsheets of one run, or of several."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,10 +17,9 @@ from aita_obs.research.backtesting._takeaway import (
     title,
 )
 
-_CURVES = {
-    "signals": ["close", "score", "normalised", "threshold", "signal"],
-    "equity": ["equity", "gross_equity", "benchmark", "stake_benchmark"],
-}
+_SIGNALS = ["close", "score", "normalised", "threshold", "signal"]
+_EQUITY = ["equity", "gross_equity", "benchmark", "stake_benchmark"]
+_Pieces = Callable[[BacktestData], Iterable[pd.DataFrame]]
 
 
 def summary_rows(runs: Sequence[BacktestData]) -> pd.DataFrame:
@@ -36,9 +36,9 @@ def summary_rows(runs: Sequence[BacktestData]) -> pd.DataFrame:
 def run_tables(
     runs: Sequence[BacktestData], *, named: bool
 ) -> dict[str, Iterator[pd.DataFrame]]:
-    """Return the bars, trades and anomalies. If `named`, each row names its model.
+    """Return the tables of bars, trades and so on. If `named`, rows name their model.
 
-    Each comes a run at a time, so that a year of thirteen is never one table.
+    Each comes in pieces, so that a year of thirteen models is never one table.
     """
     # A table travels without its report, so it carries the two gravest caveats.
     first = runs[0]
@@ -48,29 +48,53 @@ def run_tables(
     def marked(run: BacktestData, rows: pd.DataFrame) -> pd.DataFrame:
         rows = rows.assign(**marks)
         if named:
-            codes = np.zeros(len(rows), np.int8)
-            model = pd.Categorical.from_codes(codes, [run.summary["model"]])
-            rows.insert(0, "model", model)
+            rows.insert(0, "model", _repeated(run.summary["model"], len(rows)))
         return rows
 
-    tables = {name: _curves(runs, columns) for name, columns in _CURVES.items()}
-    tables["trades"] = (run.trades for run in runs)
-    tables["anomalies"] = _anomalies(runs)
-    return {name: map(marked, runs, pieces) for name, pieces in tables.items()}
+    def pieces(of: _Pieces) -> Iterator[pd.DataFrame]:
+        return (marked(run, rows) for run in runs for rows in of(run))
+
+    def anomalies(run: BacktestData) -> list[pd.DataFrame]:
+        explain_together(runs)
+        # A model with fewer than three features has fewer columns.
+        every = max((each.anomalies.columns for each in runs), key=len)
+        return [run.anomalies.reindex(columns=every)]
+
+    weights = any("weight" in run.instruments[0].curves for run in runs)
+    tables: dict[str, _Pieces] = {
+        "signals": partial(_signals, names=[*_SIGNALS, *["weight"] * weights]),
+        "equity": lambda run: [_columns(run.curves, _EQUITY)],
+        "trades": lambda run: [run.trades],
+        "fills": lambda run: [run.fills],
+        "anomalies": anomalies,
+    }
+    if first.is_universe:
+        tables["by_instrument"] = lambda run: [_by_instrument(run)]
+    return {name: pieces(of) for name, of in tables.items()}
 
 
-def _curves(runs: Sequence[BacktestData], names: list[str]) -> Iterator[pd.DataFrame]:
-    for run in runs:
-        curves = pd.DataFrame({name: run.curves[name] for name in names}, copy=False)
-        yield curves.reset_index(names="time")
+def _columns(curves: Mapping[str, pd.Series], names: list[str]) -> pd.DataFrame:
+    known = {name: curves[name] for name in names if name in curves}
+    table = pd.DataFrame(known, copy=False).reindex(columns=names)
+    return table.reset_index(names="time")
 
 
-def _anomalies(runs: Sequence[BacktestData]) -> Iterator[pd.DataFrame]:
-    explain_together(runs)
-    # A model with fewer than three features has fewer columns.
-    every = max((run.anomalies.columns for run in runs), key=len)
-    for run in runs:
-        yield run.anomalies.reindex(columns=every)
+def _signals(run: BacktestData, names: list[str]) -> Iterator[pd.DataFrame]:
+    for instrument in run.instruments:
+        rows = _columns(instrument.curves, names)
+        if run.is_universe:
+            rows.insert(1, "instrument", _repeated(instrument.name, len(rows)))
+        yield rows
+
+
+def _by_instrument(run: BacktestData) -> pd.DataFrame:
+    rows = run.by_instrument.reset_index()
+    in_utc = {end: pd.to_datetime(rows[end], utc=True) for end in ("start", "end")}
+    return rows.assign(**in_utc)
+
+
+def _repeated(name: str, times: int) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.zeros(times, np.int8), [name])
 
 
 def tearsheet(run: BacktestData) -> Tearsheet:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aita_obs.market import FUNDING_RATE
 from aita_obs.reporting.document import UNDEFINED, show
 from aita_obs.research.backtesting._data import BacktestData
 
@@ -97,7 +98,46 @@ def trade_facts(run: BacktestData) -> dict[str, str]:
         ),
         "Win rate, net": _in("%", summary["win_rate_pct"], ".1f"),
         "Profit factor, net": show(summary["profit_factor"]),
+        **_order_facts(run),
     }
+
+
+def uses_limits(run: BacktestData) -> bool:
+    return "limit" in (run.settings.entry, run.settings.exit_order)
+
+
+def _order_facts(run: BacktestData) -> dict[str, str]:
+    facts = {}
+    if run.settings.entry == "limit":
+        facts["Limit entries filled"] = _in("%", run.summary["fill_rate_pct"], ".1f")
+        facts["Edge of those missed"] = _in(
+            "bps", run.summary["missed_edge_bps"], "+,.2f"
+        )
+    if uses_limits(run):
+        as_maker = 100 * (run.fills["liquidity"] == "maker").mean()
+        facts["Fills as maker"] = _in("%", as_maker, ".1f")
+    return facts
+
+
+def missed_entries(run: BacktestData) -> list[str]:
+    """Say what waiting for a price did to the edge; nothing if no entry was missed."""
+    summary = run.summary
+    missed, edge = summary["missed_edge_bps"], summary["edge_bps"]
+    if math.isnan(missed) or math.isnan(edge):
+        return []
+    text = (
+        f"{summary['fill_rate_pct']:.1f}% of the limit entries filled, and made "
+        f"{show(edge, '+,.2f')} bps a trade before costs. Those that were missed would "
+        f"have made {show(missed, '+,.2f')} at market"
+    )
+    if missed > edge:
+        text += ": a limit order misses the very moves that run its way"
+    return [f"{text}."]
+
+
+def has_funding(run: BacktestData) -> bool:
+    traded = (b for each in run.instruments for b in each.window.legs or [each.bars])
+    return any(FUNDING_RATE in bars.columns for bars in traded)
 
 
 def account_facts(run: BacktestData) -> dict[str, str]:
@@ -108,15 +148,23 @@ def account_facts(run: BacktestData) -> dict[str, str]:
         reliable = summary["annual_figures_reliable"] or text == UNDEFINED
         return text if reliable else f"{text} (unreliable)"
 
-    return {
+    facts = {
         "Starting cash": money(run, run.settings.cash).lstrip("+"),
         "Costs in all": money(run, summary["costs"]).lstrip("+"),
+        "Of which funding": money(run, summary["funding"]).lstrip("+"),
         "Bars flagged": _in("%", summary["flagged_pct"], ".1f"),
         "Time in market": _in("%", summary["exposure_pct"], ".1f"),
         "Annual return": annualised(_in("%", summary["annual_return_pct"], "+,.1f")),
         "Sharpe": annualised(show(summary["sharpe"])),
         "Periods per year": show(summary["periods_per_year"], "g"),
+        "Entries skipped, no room": show(summary["skipped_entries"]),
     }
+    applies = {
+        "Of which funding": has_funding(run),
+        "Bars flagged": not math.isnan(summary["flagged_pct"]),
+        "Entries skipped, no room": summary["skipped_entries"] > 0,
+    }
+    return {label: text for label, text in facts.items() if applies.get(label, True)}
 
 
 def _in(unit: str, value: Any, spec: str = ",.2f") -> str:

@@ -36,8 +36,8 @@ from aita_obs.research.backtesting import (
     edge_row,
     explain_together,
     inputs_section,
+    instrument_charts,
     money,
-    signal_panels,
 )
 from aita_obs.research.comparing._data import ComparisonData
 from aita_obs.research.comparing._takeaway import merged_caveats, merged_notes, takeaway
@@ -104,7 +104,7 @@ def _details(comparison: ComparisonData) -> Iterator[Section]:
     yield Section("Overlap between signals", _overlap(comparison))
     explain_together(list(runs.values()))
     anomalies = [
-        Folded(name, anomaly_blocks(run, Chart(signal_panels(run)), _ANOMALIES_SHOWN))
+        Folded(name, anomaly_blocks(run, instrument_charts(run), _ANOMALIES_SHOWN))
         for name, run in runs.items()
     ]
     yield Section("Anomalies", anomalies)

@@ -1,0 +1,117 @@
+"""Anomalies and trades, each told in a sentence or two."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aita_obs.reporting.document import show
+from aita_obs.research.backtesting._data import BacktestData
+from aita_obs.research.backtesting._tables import money, uses_limits
+
+PRICE_FORMAT = ",.10g"
+_MOST_FILLS_TOLD = 6
+
+
+class Stories:
+    """Tells of a run's events. `trades` is its trade list with each `signal_time`."""
+
+    def __init__(self, run: BacktestData) -> None:
+        self._run, self._zone = run, run.zone
+        self._is_pair = bool(run.instruments[0].window.legs)
+        self._resized = "weight" in run.instruments[0].curves
+        self._fill_steps = np.ascontiguousarray(run.fill_records["step"])
+        self.trades = run.trades.assign(signal_time=_signal_times(run))
+
+    def flag(self, instrument: str, time: pd.Timestamp, reason: Any) -> str:
+        subject = f"{instrument} was flagged" if self._run.is_universe else "Flagged"
+        why = f": {reason}" if isinstance(reason, str) and reason else ""
+        return f"{subject} at {self._time(time)}{why}."
+
+    def no_trade(self, instrument: str, time: pd.Timestamp) -> str:
+        """Say what a flag did, where it opened no trade."""
+        settings, trades = self._run.settings, self.trades
+        if self._resized:
+            return f"The veto wants no position for {settings.veto_bars:,} bars."
+        held = (trades["entry_time"] <= time) & (time < trades["exit_time"])
+        if (trades["instrument"][held] == instrument).any():
+            return "A position was already open, and it opened no other."
+        if settings.entry == "limit":
+            return "No limit order was filled on it."
+        return "It opened no trade."
+
+    def trade(self, trade: Any) -> str:
+        """Tell a row of `trades`, as `itertuples` gives it."""
+        opened, closed = (
+            ("Bought", "sold") if trade.side > 0 else ("Sold", "bought back")
+        )
+        what = "the ratio" if self._is_pair else show(abs(trade.units), ",.4g")
+        if self._run.is_universe:
+            what += f" of {trade.instrument}"
+        at = "at an average of" if self._resized else "at"
+        entered, left = (
+            f"{at} {show(price, PRICE_FORMAT)} ({self._time(time)})"
+            for price, time in (
+                (trade.entry_price, trade.entry_time),
+                (trade.exit_price, trade.exit_time),
+            )
+        )
+        text = (
+            f"{opened} {what} {entered} and {closed} {left}: "
+            f"{show(trade.return_bps, '+,.2f')} bps before costs, and a net profit of "
+            f"{money(self._run, trade.net_profit)}."
+        )
+        if self._is_pair or self._resized or uses_limits(self._run):
+            text += f" Fills: {self._fills(trade.Index)}."
+        return text
+
+    def _fills(self, row: int) -> str:
+        run = self._run
+        trade = run.trade_records[row]
+        entry, exit = trade["entry_step"], trade["exit_step"]
+        first, last = np.searchsorted(self._fill_steps, [entry, exit + 1])
+        fills = run.fill_records[first:last]
+        if not self._is_pair:
+            fills = fills[fills["instrument"] == trade["instrument"]]
+        # A trade shares its first bar with the exit of the one before it, and its last
+        # with the entry of the next. A fill that leaves no position is an exit.
+        legs = 2 if self._is_pair else 1
+        exits = np.flatnonzero(fills["position"] == 0)
+        opening = np.flatnonzero(fills["position"] * trade["side"] > 0)
+        start = opening[0] if len(opening) else 0
+        ends = exits[exits > start]
+        fills = fills[start : ends[legs - 1] + 1 if len(ends) >= legs else None]
+        told = [self._fill(each) for each in fills[:_MOST_FILLS_TOLD]]
+        if more := len(fills) - len(told):
+            told.append(f"and {more:,} more in fills.csv")
+        return "; ".join(told)
+
+    def _fill(self, fill: np.void) -> str:
+        verb = "bought" if fill["side"] > 0 else "sold"
+        name = self._run.traded_names[fill["instrument"]]
+        what = show(fill["units"], ",.4g") + f" of {name}" * self._is_pair
+        role = "maker" if fill["maker"] else "taker"
+        return f"{verb} {what} at {show(fill['price'], PRICE_FORMAT)} as {role}"
+
+    def _time(self, time: pd.Timestamp) -> str:
+        return show(time.tz_convert(self._zone))
+
+
+def _signal_times(run: BacktestData) -> pd.Series:
+    """Return the bar of the last signal that came in time for each trade's entry."""
+    settings, trades = run.settings, run.trades
+    # The paper's rule enters on the signal's own bar, and its formula a bar before.
+    lags = {"paper": 0, "paper-printed": -1}
+    lag = lags.get(settings.protocol, 1 + settings.delay_bars)
+    times = trades["entry_time"].where(np.zeros(len(trades), bool))
+    for instrument in run.instruments:
+        if "weight" not in instrument.curves:
+            signals = instrument.curves["signal"]
+            own, raised = (
+                trades["instrument"] == instrument.name,
+                np.flatnonzero(signals),
+            )
+            latest = signals.index.searchsorted(trades["entry_time"][own]) - lag
+            before = np.searchsorted(raised, latest, side="right")
+            times[own] = signals.index[raised].insert(0, pd.NaT)[before]
+    return times
