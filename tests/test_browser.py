@@ -94,6 +94,19 @@ def reports(browser, tmp_path_factory):
     for name, result in results.items():
         result.save(folder / name)
     page_alone(ao.compare(market, scores | {MARKUP: two[MARKUP]}), folder / "compare")
+    coins = ao.simulate_universe(3, 1500)
+    coins = ao.universe(
+        dict(zip([f"{LONG}a", MARKUP, "c"], coins.values(), strict=True))
+    )
+    trend = np.sign(market.close.diff(200)).fillna(0) / 2
+    others = {
+        "universe": ao.backtest(coins, entry="limit", percentile=99),
+        "pair": ao.backtest(ao.pair(market, simulated.other), percentile=99),
+        "veto": ao.backtest(market, ao.positions(trend, veto="EC"), percentile=99),
+        "alerts": ao.alert_report(market, ao.alerts(market, "EC", per_day=5)),
+    }
+    for name, result in others.items():
+        page_alone(result, folder / name)
     # Only a long run has every chart of the tearsheet.
     (folder / "years").mkdir()
     days = np.random.default_rng(0).normal(0, 0.02, (2, 800))
@@ -103,13 +116,17 @@ def reports(browser, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(
-    "name", ["backtest", "years", "compare", "sweep", "audit", "forecast", "lob", "etp"]
-)
+# A phone is the harder case, and the pages share their parts, so a few are seen wide.
+WIDE_TOO = ["backtest", "years", "compare", "universe", "sweep"]
+NARROW = ["audit", "forecast", "lob", "etp", "pair", "veto", "alerts"]
+
+
+@pytest.mark.parametrize("name", [*WIDE_TOO, *NARROW])
 def test_reports_can_be_read_and_names_stay_text(reports, visit, name):
+    widths = WIDTHS if name in WIDE_TOO else WIDTHS[1:]
     for path in (reports / name).glob("*.html"):
-        page = visit(path)
-        for width in WIDTHS:
+        page = visit(path, widths[0])
+        for width in widths:
             page.set_viewport_size({"width": width, "height": 850})
             assert not page.evaluate(LOOK), (path.name, width)
             assert page.locator("svg text:visible").count() > 5
@@ -284,3 +301,13 @@ def test_a_thinned_page_says_so_and_keeps_close_ups_whole(visit, tmp_path, monke
     local = time.tz_convert("America/New_York")
     assert candles["x"][40].startswith(f"{local:%Y-%m-%dT%H:%M}")
     assert f"{local:%Y-%m-%d %H:%M}" in page.locator(".chosen").first.text_content()
+
+
+def test_each_row_of_a_universe_shows_its_own_instrument(reports, visit):
+    page = visit(reports / "universe" / "report.html")
+    for section in ("#each-instrument", "#trades"):
+        holder = page.locator(section)
+        for name in (MARKUP, f"{LONG}a"):
+            holder.locator("tbody tr", has_text=name).first.locator("th").click()
+            assert holder.locator("h4").first.text_content().startswith(f"{name}: ")
+            assert name in holder.locator(".chosen").text_content()

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import Settings
+from aita_obs.engine._state import FILL
 from aita_obs.market import BarMetadata, Bars
 from aita_obs.research import Result
 from aita_obs.research._window import Window
@@ -45,6 +46,7 @@ def make_run(
             "costs_paid": 0.8,  # 16 bps of the stake of 500
             "net_profit": 500 * gain - 0.8,
             "exit_reason": "hold",
+            "instrument": source,
         }
     )
 
@@ -100,6 +102,9 @@ def make_run(
         "periods_per_year": 365,
         "annual_figures_reliable": (index[-1] - index[0]).days >= 90,
         "stop_overshoot_bps": 0.0,
+        "funding": 0.0,
+        "missed_edge_bps": np.nan,
+        "skipped_entries": 0,
     }
     times = index.as_unit("ns").asi8
     about = BarMetadata(
@@ -117,7 +122,7 @@ def make_run(
         "metadata": about,
         "is_universe": False,
         "traded_names": [source],
-        "fill_records": np.empty(0),
+        "fill_records": np.empty(0, FILL),
         "trade_records": np.empty(0),
         "by_instrument": pd.DataFrame(),
         "recipe": {},

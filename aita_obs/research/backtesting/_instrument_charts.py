@@ -48,13 +48,17 @@ class InstrumentCharts:
     @cached_property
     def panels(self) -> list[Panel]:
         """The price with its trades, and what the trades were made on."""
-        return [self._price_panel(), *self._weight(), *self._score(), *self._funding()]
+        return [*self._shared, *self._funding()]
 
     @cached_property
     def close_up(self) -> Chart:
-        """The same, with a pair's legs or else the volume."""
-        price, *others = self.panels
+        """The price and its signals, with a pair's legs or else the volume."""
+        price, *others = self._shared
         return Chart([price, *self._legs(), *others, *self._volume()])
+
+    @cached_property
+    def _shared(self) -> list[Panel]:
+        return [self._price_panel(), *self._weight(), *self._score()]
 
     def _price_panel(self) -> Panel:
         instrument = self.instrument

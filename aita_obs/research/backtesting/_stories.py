@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aita_obs.reporting.document import show
+from aita_obs.reporting.document import compact, show
 from aita_obs.research.backtesting._data import BacktestData
 from aita_obs.research.backtesting._tables import money, uses_limits
 
@@ -34,8 +34,8 @@ class Stories:
         if self._resized:
             return f"The veto wants no position for {settings.veto_bars:,} bars."
         held = (trades["entry_time"] <= time) & (time < trades["exit_time"])
-        if (trades["instrument"][held] == instrument).any():
-            return "A position was already open, and it opened no other."
+        for trade in trades[held & (trades["instrument"] == instrument)].itertuples():
+            return f"It opened no trade, as this one was open. {self.trade(trade)}"
         if settings.entry == "limit":
             return "No limit order was filled on it."
         return "It opened no trade."
@@ -45,7 +45,7 @@ class Stories:
         opened, closed = (
             ("Bought", "sold") if trade.side > 0 else ("Sold", "bought back")
         )
-        what = "the ratio" if self._is_pair else show(abs(trade.units), ",.4g")
+        what = "the ratio" if self._is_pair else compact(abs(trade.units), 4)
         if self._run.is_universe:
             what += f" of {trade.instrument}"
         at = "at an average of" if self._resized else "at"
@@ -89,7 +89,7 @@ class Stories:
     def _fill(self, fill: np.void) -> str:
         verb = "bought" if fill["side"] > 0 else "sold"
         name = self._run.traded_names[fill["instrument"]]
-        what = show(fill["units"], ",.4g") + f" of {name}" * self._is_pair
+        what = compact(fill["units"], 4) + f" of {name}" * self._is_pair
         role = "maker" if fill["maker"] else "taker"
         return f"{verb} {what} at {show(fill['price'], PRICE_FORMAT)} as {role}"
 

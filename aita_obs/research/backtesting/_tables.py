@@ -157,12 +157,12 @@ def account_facts(run: BacktestData) -> dict[str, str]:
         "Annual return": annualised(_in("%", summary["annual_return_pct"], "+,.1f")),
         "Sharpe": annualised(show(summary["sharpe"])),
         "Periods per year": show(summary["periods_per_year"], "g"),
-        "Entries skipped, no room": show(summary["skipped_entries"]),
+        "Entries skipped": show(summary["skipped_entries"]),
     }
     applies = {
         "Of which funding": has_funding(run),
         "Bars flagged": not math.isnan(summary["flagged_pct"]),
-        "Entries skipped, no room": summary["skipped_entries"] > 0,
+        "Entries skipped": summary["skipped_entries"] > 0,
     }
     return {label: text for label, text in facts.items() if applies.get(label, True)}
 

@@ -70,8 +70,11 @@ def instrument_sections(
 
 
 def _formats(run: BacktestData) -> Formats:
-    amounts = ("Gross profit", "Costs", "Of which funding", "Net profit")
-    return {"Edge, bps": "+,.2f", **dict.fromkeys(amounts, partial(money, run))}
+    paid = dict.fromkeys(
+        ("Costs", "Of which funding"), lambda x: money(run, x).lstrip("+")
+    )
+    made = dict.fromkeys(("Gross profit", "Net profit"), partial(money, run))
+    return {"Edge, bps": "+,.2f", **paid, **made}
 
 
 def _best_and_worst(run: BacktestData) -> pd.DataFrame:

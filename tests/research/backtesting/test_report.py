@@ -46,10 +46,11 @@ prepare_tearsheets()
     return folder
 
 
-def test_a_run_writes_eight_files(written):
+def test_a_run_writes_nine_files(written):
     assert sorted(path.name for path in written.iterdir()) == [
         "anomalies.csv",
         "equity.csv",
+        "fills.csv",
         "report.html",
         "run.json",
         "signals.csv",

@@ -136,7 +136,7 @@ class ChartView {
     });
     this.status.textContent =
       (crowded ? " Thinned to fit: of points too close to tell apart, the highest and lowest are drawn. Zoom in for more." : "") +
-      (this.thinned ? " To stay small, this page holds only the highest and lowest of each short stretch, and every bar around a table's rows. The CSV files are complete." : "");
+      (this.thinned ? " To stay small, this page holds only the highest and lowest of each short stretch, and every bar around a table's rows." : "");
   }
 
   follow(plot, zone) {

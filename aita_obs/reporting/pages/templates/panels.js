@@ -197,7 +197,8 @@ function figureOf(panel, shown, range, width) {
     return tracesOf(mark, { ...view, panel, pixels, place });
   });
   layout.shapes = shown.filter(mark => !mark.data && ("at" in mark || "start" in mark)).map(mark => shapeOf(mark, panel));
-  layout.yaxis.tickformat = panel.log_values ? "~g" : ",~r";
+  // Left to itself Plotly writes 1.5M, which suits a volume but hides a price's digits.
+  if (!shown.some(mark => mark.kind == "Bars")) layout.yaxis.tickformat = panel.log_values ? "~g" : ",~r";
   layout.yaxis.nticks = Math.round(2 + 2 * panel.inches);
   if (panel.log_values) Object.assign(layout.yaxis, { type: "log", dtick: 1 });
   if (panel.log_index) Object.assign(layout.xaxis, { type: "log", dtick: "D2", tickformat: "~g", tickangle: 0 });
