@@ -47,16 +47,22 @@ assert len(table) == 1_000_000
 """
 
 
-def positions(market: pd.DataFrame, scores: pd.Series, direction: str) -> np.ndarray:
+def sides_held(signals: pd.Series | pd.DataFrame, hold: int) -> np.ndarray:
+    """Return the side held from each bar's open, with a column for each instrument."""
+    filled = pd.DataFrame(signals).shift().replace(0, np.nan)
+    held = filled.ffill(limit=hold - 1) if hold > 1 else filled
+    return held.fillna(0).to_numpy(np.int8)
+
+
+def positions(market: pd.DataFrame, scores: pd.Series, **rule: str) -> np.ndarray:
     """Return the side held from each bar's open, with a column for each setting."""
-    columns = []
-    for percentile in PERCENTILES:
-        result = ao.backtest(market, scores, percentile=percentile, direction=direction)
-        filled = result.signals.shift().replace(0, np.nan)
-        for hold in HOLDS:
-            held = filled.ffill(limit=hold - 1) if hold > 1 else filled
-            columns.append(held.fillna(0).to_numpy(np.int8))
-    return np.array(columns).T
+    sweep = ao.sweep(market, scores, **GRID, **rule)
+    if "entry" in rule:
+        # The peer is told which limit orders filled, and need not find that out.
+        held = (sweep.result(row).positions for row in sweep.table.index)
+        return np.sign(np.column_stack(list(held))).astype(np.int8)
+    signals = (sweep.result(row).signals for row in sweep.table.index[:: len(HOLDS)])
+    return np.hstack([sides_held(each, hold) for each in signals for hold in HOLDS])
 
 
 def changes(held: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -114,12 +120,15 @@ def main() -> None:
     start, end = PAPER_WINDOW.values()
     market = ao.load(OKX).loc[start:end].iloc[:-1]
     scores = ao.backtest(market, "EC").scores
-    for name, peer_of, direction in (
-        ("vectorbt", with_vectorbt, "reversion"),
-        ("raptorbt", with_raptorbt, "long"),
+    for name, peer_of, rule in (
+        ("vectorbt", with_vectorbt, {"direction": "reversion"}),
+        ("raptorbt", with_raptorbt, {"direction": "long"}),
+        # raptorbt rests orders only from a Python callback on each bar. Its batch of
+        # market orders is far quicker, so the race is against that.
+        ("raptorbt", with_raptorbt, {"direction": "long", "entry": "limit"}),
     ):
-        ours = partial(ao.sweep, market, direction=direction, **GRID)
-        run = peer_of(market, positions(market, scores, direction))
+        ours = partial(ao.sweep, market, **rule, **GRID)
+        run = peer_of(market, positions(market, scores, **rule))
         table, made = ours(scores).table, run()
         # The race is fair only if both make the same trades.
         trades = table["long_trades"] + table["short_trades"]
@@ -131,7 +140,12 @@ def main() -> None:
         peer = time_call(run, 2, warm=False)
         for model, label in ((scores, "scores given"), ("EC", "fitting EC too")):
             timing = time_call(lambda: ours(model).table, 15)  # noqa: B023
-            show(f"1,000 settings, {direction}, {label}", timing, peer, name)
+            show(
+                f"1,000 settings, {', '.join(rule.values())}, {label}",
+                timing,
+                peer,
+                name,
+            )
     for shape, grid in OTHER_SHAPES.items():
         timing = time_call(partial(ao.sweep, market, scores, **grid), 15)
         show(f"1,000 settings: {shape}", timing)

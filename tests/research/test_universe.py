@@ -132,7 +132,7 @@ def test_weights_beyond_the_limit_are_refused_with_the_remedy():
 
 def test_a_position_where_funding_is_unknown_is_refused_with_the_range():
     bars = random_walk(300).assign(funding_rate=[0.0] * 200 + [np.nan] * 100)
-    with pytest.raises(ao.InputError, match="covers only 2024-01-01 10:00.*13:19"):
+    with pytest.raises(ao.InputError, match=r"covers only 2024-01-01 10:00.*13:19"):
         ao.backtest(bars, volume, **QUICK)
     early = ao.positions(pd.Series([0.5] * 50 + [0] * 250, bars.index))
     assert "Buy-and-hold pays none" in ao.backtest(bars, early).notes[-1]
