@@ -1,6 +1,6 @@
-"""Many instruments in one account: a sweep beside vectorbt, and growth in time and memory.
+"""Many instruments in one account: a sweep beside vectorbt, and time and memory.
 
-Our time is the whole public call, from the tables and the scores to every summary figure.
+Our time is the whole public call, from the tables and scores to every summary figure.
 vectorbt is handed its entries and exits ready-made, outside the clock.
 """
 
