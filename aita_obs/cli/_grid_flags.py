@@ -67,7 +67,8 @@ def _parse(name: str, given: Any) -> Any:
 
 
 def _piece(name: str, word: str) -> Any:
-    kind = Settings.rules()[name].kind
+    rule = Settings.rules()[name]
+    kind = float if rule.or_number and not word[:1].isalpha() else rule.kind
     if word.lower() == "none":
         return [None]
     if kind is bool:

@@ -100,22 +100,23 @@ class Scored:
                 f"Only {len(self.window):,} lie between start and end, and a signal "
                 f"needs {to_fill:,} more to fill in. Widen that range."
             )
-        warm_up, setting = self.model.warm_up or (settings.min_scores, "min_scores")
+        warm_up, causes = self.model.warm_up or (settings.min_scores, ("min_scores",))
         if first_known is not None:
             warm_up = self.window.first + first_known
         elif (waited := n_bars + self._scores_lacking(settings)) > max(warm_up, n_bars):
             # Some bars had no score, so the threshold waits for that many more.
-            warm_up, setting = waited, "min_scores"
+            warm_up, causes = waited, ("min_scores",)
         else:
             warm_up = max(warm_up, n_bars)
         needs = f"It needs at least {warm_up + 1 + to_fill:,}: "
         fill = f"one to signal on, and {to_fill:,} to fill in"
-        if not warm_up:
+        if not warm_up or not causes:
             return f"{needs}{fill}. Give more bars."
+        values = " and ".join(f"{name}={getattr(settings, name):,}" for name in causes)
+        flags = " and ".join(f"--{name.replace('_', '-')}" for name in causes)
         return (
-            f"{needs}{warm_up:,} to warm up with {setting}="
-            f"{getattr(settings, setting):,}, {fill}. Give more bars, or lower "
-            f"{setting} (--{setting.replace('_', '-')})."
+            f"{needs}{warm_up:,} to warm up with {values}, {fill}. Give more bars, or "
+            f"lower {' and '.join(causes)} ({flags})."
         )
 
     def _scores_lacking(self, settings: Settings) -> int:

@@ -65,8 +65,10 @@ class DetectorModel(Model):
 
     def warm_up(self, settings: Settings) -> WarmUp:
         # The first bar has no return, and so no built-in features.
-        scores = WarmUp(settings.scores_before_threshold + self.verified, "min_scores")
-        return max(scores, WarmUp(settings.first_fit_bars, "first_fit_bars"))
+        scores = settings.scores_before_threshold + self.verified
+        if scores <= settings.first_fit_bars:
+            return WarmUp(settings.first_fit_bars, ("first_fit_bars",))
+        return WarmUp(scores, ("min_scores", "first_fit_bars"))
 
     def spell(self, params: dict[str, Any]) -> str | None:
         given = self.detector.given

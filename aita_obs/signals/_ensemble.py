@@ -82,8 +82,11 @@ class Ensemble(Model):
     def warm_up(self, settings: Settings) -> WarmUp:
         # A member ranks a bar once it could have set a threshold for it.
         plain = _for_members(settings)
-        bars, setting = max(member.warm_up(plain) for member in self.members.values())
-        return WarmUp(bars + settings.scores_before_threshold, setting)
+        bars, causes = max(member.warm_up(plain) for member in self.members.values())
+        return WarmUp(
+            bars + settings.scores_before_threshold,
+            tuple(dict.fromkeys(["min_scores", *causes])),
+        )
 
     def spell(self, params: dict[str, Any]) -> str | None:
         names = [

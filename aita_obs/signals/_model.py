@@ -14,10 +14,10 @@ from aita_obs.signals._scorer import Scorer
 
 
 class WarmUp(NamedTuple):
-    """How many bars come before a model's first threshold, and the setting why."""
+    """How many bars come before a model's first threshold, and the settings why."""
 
     bars: int
-    setting: str
+    settings: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Model(ABC):
 
     def warm_up(self, settings: Settings) -> WarmUp:
         """Return the fewest bars that come before its first causal threshold."""
-        return WarmUp(settings.scores_before_threshold, "min_scores")
+        return WarmUp(settings.scores_before_threshold, ("min_scores",))
 
     def spell(self, params: dict[str, Any]) -> str | None:
         """Return the name by which a recipe builds it, or None if there is none.

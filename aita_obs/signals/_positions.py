@@ -10,6 +10,9 @@ from aita_obs.market import Bars, Growing
 from aita_obs.signals._model import BoundModel, Model, WarmUp
 from aita_obs.signals._scorer import FoldScores, Scorer, join_scores
 
+_OF_SIGNALS = ("size", "hold_bars", "exit", "momentum_bars")
+_OF_FLAGS = ("direction", "percentile", "threshold")
+
 
 @dataclass(frozen=True, eq=False)
 class Positions(Model):
@@ -43,8 +46,20 @@ class Positions(Model):
         return replace(
             bound,
             verified=bound.verified and all(fold.verified for fold in found),
-            notes=(*bound.notes, *(note for fold in found for note in fold.notes)),
+            notes=(
+                *bound.notes,
+                *(note for fold in found for note in fold.notes),
+                *self._notes_on_unused(settings),
+            ),
         )
+
+    def _notes_on_unused(self, settings: Settings) -> list[str]:
+        unused = _OF_SIGNALS if self.veto else (*_OF_SIGNALS, *_OF_FLAGS)
+        given = [n for n in unused if getattr(settings, n) != getattr(Settings, n)]
+        note = (
+            f"No effect on positions, which set their own trades: {', '.join(given)}."
+        )
+        return [note] if given else []
 
     def with_inputs(self, features: Any, other: Any) -> Self:
         if self.veto is None:
@@ -81,7 +96,7 @@ class Positions(Model):
         return self.veto.scoring_settings if self.veto else ()
 
     def warm_up(self, settings: Settings) -> WarmUp:
-        return self.veto.warm_up(settings) if self.veto else WarmUp(0, "")
+        return self.veto.warm_up(settings) if self.veto else WarmUp(0, ())
 
 
 class PositionsScorer(Scorer):

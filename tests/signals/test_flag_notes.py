@@ -20,6 +20,9 @@ def test_a_score_that_is_mostly_at_its_top_is_told_what_to_pass():
     notes = notes_of(often_on)
     assert "scores are tied" in notes
     assert "threshold=0.5" in notes
+    assert (
+        "scores are tied" in ao.sweep(MARKET, often_on, percentile=[90, 95]).notes[-1]
+    )
     remedied = ao.backtest(MARKET, often_on, direction="long", threshold=0.5)
     assert remedied.flagged.tolist() == (often_on == 1).tolist()
 

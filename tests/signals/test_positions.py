@@ -92,3 +92,8 @@ def test_a_list_of_changes_is_plain_but_weights_of_longer_bars_are_not():
     np.testing.assert_array_equal(
         held[59:-1], np.repeat(wanted.to_numpy()[59:-1:60], 60)
     )
+
+
+def test_settings_that_positions_do_not_use_are_named():
+    notes = ao.backtest(MARKET, ao.positions(trend), size=0.5, percentile=99).notes
+    assert any(note.endswith("size, percentile.") for note in notes)

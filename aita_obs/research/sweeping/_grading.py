@@ -20,6 +20,7 @@ from aita_obs.signals import (
     FoldScores,
     Model,
     WarmUp,
+    flag_notes,
     join_scores,
     percentile_buckets,
 )
@@ -143,7 +144,8 @@ def _graded(scoring: Scoring, scored: ScoredMarket, rank: Any) -> list[Graded]:
         )
 
     model, rows = scored.model, in_threads(ranked, scored.instruments)
-    facts = model.name, model.verified, tuple(input_notes(scored)), model.warm_up
+    notes = (*input_notes(scored), *_tie_notes(scoring, scored.instruments[0], rows[0]))
+    facts = model.name, model.verified, notes, model.warm_up
     return [
         Graded(
             scoring.cut,
@@ -156,6 +158,23 @@ def _graded(scoring: Scoring, scored: ScoredMarket, rank: Any) -> list[Graded]:
         )
         for place, (_, percentiles, by_size) in enumerate(scoring.thresholds)
     ]
+
+
+def _tie_notes(scoring: Scoring, scored: Scored, rows: np.ndarray) -> list[str]:
+    """Explain a percentile that flags far fewer bars than it should, if one does."""
+    for (rule, wanted, by_size), ranks in zip(scoring.thresholds, rows, strict=False):
+        expected = (1 - max(wanted) / 100) * np.count_nonzero(ranks != NO_LEVEL)
+        too_few = np.count_nonzero(ranks == len(wanted)) < expected / 2
+        if rule == "percentile" and too_few and not scored.reduced:
+            direction = "sign" if by_size else Settings.direction
+            own = replace(
+                scoring.settings,
+                threshold=rule,
+                percentile=max(wanted),
+                direction=direction,
+            )
+            return flag_notes(scored.flags(own), own)
+    return []
 
 
 def _weights(instruments: Sequence[Scored]) -> list[np.ndarray] | None:

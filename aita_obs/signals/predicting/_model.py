@@ -97,7 +97,7 @@ class PredictorModel(Model):
         return frozenset(() if self.verified else {"score_stamps"})
 
     def warm_up(self, settings: Settings) -> WarmUp:
-        first_fit = WarmUp(settings.predictor_refit_bars, "predictor_refit_bars")
+        first_fit = WarmUp(settings.predictor_refit_bars, ("predictor_refit_bars",))
         return max(super().warm_up(settings), first_fit)
 
     def spell(self, params: dict[str, Any]) -> str | None:

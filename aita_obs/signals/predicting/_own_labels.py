@@ -73,7 +73,7 @@ class LabelModel(Model):
 
     def warm_up(self, settings: Settings) -> WarmUp:
         bars = settings.predictor_refit_bars + settings.scores_before_threshold
-        return WarmUp(bars, "predictor_refit_bars")
+        return WarmUp(bars, ("predictor_refit_bars", "min_scores"))
 
     @property
     def _features(self) -> Any:

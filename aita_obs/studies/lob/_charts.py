@@ -89,6 +89,6 @@ def equity(study: LobData, models: Sequence[str]) -> Chart:
 
 
 def _traded(study: LobData) -> pd.DataFrame:
-    run = next(iter(study.comparisons.values())).baseline
+    run = next(iter(study.main.values())).baseline
     index = run.bars.index.tz_convert(run.zone)
     return pd.DataFrame(dict(run.bars.columns), index, copy=False)

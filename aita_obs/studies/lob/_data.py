@@ -1,6 +1,6 @@
 """What the order-book study found."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,8 +19,12 @@ class LobData:
 
     Attributes
     ----------
-    comparisons : mapping
-        A `Comparison` for each protocol and each of "with book" and "without book".
+    main : mapping
+        Each protocol's `Comparison` on all the features that the data has.
+    rankings : mapping
+        The comparison's table for each protocol, "with book" and "without book".
+    compare_under : callable
+        Makes the comparison for a protocol and one of those two labels.
     detection : DataFrame
         Each detector's ROC AUC on each kind of planted anomaly.
     manipulation : DataFrame
@@ -28,7 +32,9 @@ class LobData:
         order-flow features.
     """
 
-    comparisons: Mapping[tuple[str, str], Comparison]
+    main: Mapping[str, Comparison]
+    rankings: Mapping[tuple[str, str], pd.DataFrame]
+    compare_under: Callable[[str, str], Comparison]
     detection: pd.DataFrame
     manipulation: pd.DataFrame
     settings: Settings
@@ -37,16 +43,25 @@ class LobData:
     def table(self) -> pd.DataFrame:
         """The summary of each model, under each protocol and set of features."""
         tables = [
-            comparison.table.assign(protocol=protocol, features=features)
-            for (protocol, features), comparison in self.comparisons.items()
+            ranking.assign(protocol=protocol, features=features)
+            for (protocol, features), ranking in self.rankings.items()
         ]
         return pd.concat(tables, ignore_index=True)
 
-    @property
-    def main(self) -> dict[str, Comparison]:
-        """Each protocol's comparison on all the features that the data has."""
-        fullest = next(iter(self.comparisons))[1]
-        return {p: runs for (p, s), runs in self.comparisons.items() if s == fullest}
+    @cached_property
+    def comparisons(self) -> Mapping[tuple[str, str], Comparison]:
+        """A `Comparison` for each key of `rankings`.
+
+        Those that leave a book out are run again when this is first read. The report
+        needs only their tables, and their trades would double the study's memory.
+        """
+        _, fullest = next(iter(self.rankings))
+        return {
+            (protocol, label): self.main[protocol]
+            if label == fullest
+            else self.compare_under(protocol, label)
+            for protocol, label in self.rankings
+        }
 
     @property
     def models(self) -> list[str]:

@@ -158,18 +158,18 @@ def _results(study: LobData, number: int) -> Section:
 
 def _book(study: LobData) -> Section:
     title = "What the book adds"
-    if len(study.comparisons) == len(study.main):
+    if len(study.rankings) == len(study.main):
         return _section(
             title, Paragraph("The data has no order book, so this is not known.")
         )
     columns = {
         f"Edge, bps, {protocol} protocol, {features}": [
             f"{show(edge, '+,.2f')} ± {show(1.96 * error)}"
-            for edge, error in runs.table.loc[
+            for edge, error in ranking.loc[
                 study.models, ["edge_bps", "edge_se_bps"]
             ].to_numpy()
         ]
-        for (protocol, features), runs in study.comparisons.items()
+        for (protocol, features), ranking in study.rankings.items()
     }
     return _section(
         title,

@@ -1,6 +1,8 @@
 """The thirteen detectors under the paper's protocol and without look-ahead."""
 
 from collections.abc import Mapping
+from functools import partial
+from itertools import product
 from typing import Any
 
 from aita_obs.core import Progress, Settings, no_progress
@@ -8,7 +10,7 @@ from aita_obs.features import BOOK_FEATURES, ORDER_FLOW_FEATURES, OrderBookFeatu
 from aita_obs.market import load, simulate
 from aita_obs.reporting import Files, Reportable
 from aita_obs.reporting.document import Chart, Document
-from aita_obs.research._compare import compare
+from aita_obs.research._compare import Comparison, compare
 from aita_obs.research._models import build_models
 from aita_obs.research._recipe import with_given
 from aita_obs.research._record import run_record
@@ -34,9 +36,9 @@ class LobStudy(LobData, Reportable):
 
     def _files(self, recipe: Mapping[str, Any] | None) -> Files:
         # The causal run saw the most bars.
-        bars = list(self.comparisons.values())[-1].baseline.bars
+        bars = self.main["causal"].baseline.bars
         # The first run was given no features, as the study was.
-        own = next(iter(self.comparisons.values())).recipe
+        own = next(iter(self.main.values())).recipe
         record = run_record(bars, self.settings, with_given(own, recipe))
         tables = {
             "summary": self.table,
@@ -75,24 +77,41 @@ def study_lob(
         if len(plain) < len(names)
         else {"without book": None}
     )
-    comparisons = {}
-    for protocol in ("paper" if settings.causal else settings.protocol, "causal"):
-        for label, features in sets.items():
-            comparisons[protocol, label] = compare(
-                table,
-                named,
-                features,
-                percentiles=percentiles,
-                settings=settings.under(protocol),
-                progress=_titled(progress, f"{protocol}, {label}"),
-                **workers,
-            )
+    compare_under = partial(
+        _compare_under, table, named, sets, settings, percentiles=percentiles
+    )
+    protocols = ("paper" if settings.causal else settings.protocol, "causal")
+    # What is not kept whole runs first, so that its memory is free for the rest.
+    rankings, main = {}, {}
+    for label in reversed(sets):
+        main.clear()
+        for protocol in protocols:
+            titled = _titled(progress, f"{protocol}, {label}")
+            main[protocol] = compare_under(protocol, label, progress=titled, **workers)
+            rankings[protocol, label] = main[protocol].table
     planted = _titled(progress, "planted anomalies")
     return LobStudy(
-        comparisons,
+        main,
+        {key: rankings[key] for key in product(protocols, sets)},
+        compare_under,
         detection_aucs(named, settings.seed, planted, **workers),
         manipulation_aucs(named, settings.seed, planted, **workers),
         settings,
+    )
+
+
+def _compare_under(
+    market: Any,
+    models: Any,
+    feature_sets: Mapping[str, Any],
+    settings: Settings,
+    protocol: str,
+    label: str,
+    **keywords: Any,
+) -> Comparison:
+    features = feature_sets[label]
+    return compare(
+        market, models, features, settings=settings.under(protocol), **keywords
     )
 
 

@@ -82,3 +82,19 @@ def test_the_recipes_percentiles_give_the_published_trade_counts():
     for name, row in published().iterrows():
         flagged = np.sum(scores > np.percentile(scores, percentiles[name]))
         assert flagged == row["long_trades"] + row["short_trades"]
+
+
+def test_the_comparisons_that_are_run_again_equal_the_studys_tables(study):
+    assert len(study.comparisons) == 4
+    for key, comparison in study.comparisons.items():
+        pd.testing.assert_frame_equal(comparison.table, study.rankings[key])
+
+
+def test_a_sample_too_large_for_one_fit_does_not_fail_the_command(
+    monkeypatch, tmp_path, capsys
+):
+    monkeypatch.setattr(type(ao.detector("HBOS")), "max_rows", lambda *_: 1500)
+    MARKET.to_parquet(data := tmp_path / "bars.parquet")
+    flags = [f"--data={data}", "--model=EC", "--model=HBOS", "--train-bars=1000"]
+    assert main(["study", "lob", *flags, "--no-report"]) == 0
+    assert "at most 1,500 rows" in " ".join(capsys.readouterr().out.split())
