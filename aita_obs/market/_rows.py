@@ -8,6 +8,7 @@ import pandas as pd
 
 from aita_obs.core import InputError, counted
 from aita_obs.market._bars import is_book_column
+from aita_obs.market._funding import FUNDING_RATE, carried_forward
 from aita_obs.market._interval import DAY_NS
 from aita_obs.market._wording import listed
 
@@ -40,6 +41,14 @@ class Rows:
 
     def without(self, mask: np.ndarray) -> "Rows":
         return self.take(~mask) if mask.any() else self
+
+    def without_bars(self, mask: np.ndarray) -> "Rows":
+        """Drop some sorted bars, and move the funding of each to the next one kept."""
+        kept = self.without(mask)
+        if FUNDING_RATE not in self.columns or len(kept) in (0, len(self)):
+            return kept
+        rates = carried_forward(self.columns[FUNDING_RATE], np.flatnonzero(~mask))
+        return kept.updated({FUNDING_RATE: rates})
 
     def updated(self, columns: Mapping[str, np.ndarray]) -> "Rows":
         return Rows(self.time, {**self.columns, **columns})

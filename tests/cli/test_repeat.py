@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from aita_obs import InputError
 from aita_obs.cli import main
 from aita_obs.cli._job import Job
 
@@ -134,6 +135,20 @@ def test_libraries_estimators_may_come_from_a_file_and_anything_from_a_flag():
     path.write_text('model = "theirs.X"\nparams.X.memory = "a"')
     job = Job.of(options | {"model": ["theirs.X"], "params": ["X.memory=b"]})
     assert job.given == {"model": ["theirs.X"], "params": {"X": {"memory": "b"}}}
+
+
+def test_a_universe_s_record_knows_its_files_wherever_they_move():
+    Path("project/coins").mkdir()
+    Path("project/bars.csv").rename("project/coins/BTC.csv")
+    recipe = Job({"universe": [Path("project/coins")]}).recipe
+    record = json.dumps({"settings": {}, "recipe": recipe}, default=str)
+    Path("project/run/run.json").write_text(record)
+    Path("project").rename("moved")
+    options = {"strategy": Path("moved/run/run.json"), "universe": None}
+    assert list(Job.of(options).market()) == ["BTC"]
+    Path("moved/trades.csv").rename("moved/coins/ETH.csv")
+    with pytest.raises(InputError, match="coins has changed"):
+        Job.of(options)
 
 
 def test_flags_load_a_universe_a_pair_and_funding():

@@ -99,7 +99,7 @@ def without_padding(bars: Rows, notes: list[str]) -> Rows:
     padding = padding_of(bars)
     if count := np.count_nonzero(padding):
         notes.append(f"Dropped {counted(count, 'flat bar')} of zero volume as padding.")
-    return bars.without(padding)
+    return bars.without_bars(padding)
 
 
 def padding_of(bars: Rows) -> np.ndarray:

@@ -13,6 +13,7 @@ import pandas as pd
 from aita_obs.core import InputError, counted
 from aita_obs.market._about import About
 from aita_obs.market._bars import PRICES
+from aita_obs.market._funding import FUNDING_RATE
 from aita_obs.market._growing import Growing
 from aita_obs.market._interval import (
     BARS_TO_JUDGE_BY,
@@ -69,7 +70,7 @@ class StreamValidator:
         self._names: list[str] = []
         self._own_headers: list[str] = []
         self._stamps = Growing(np.int64)
-        self._last_close = np.nan
+        self._last_close, self._unpaid_funding = np.nan, 0.0
         self._shortest_step = self._common_factor = 0
 
     def take(self, bars: Any) -> Rows:
@@ -220,14 +221,22 @@ class StreamValidator:
 
     def _without_padding(self, rows: Rows) -> Rows:
         previous, self._last_close = self._last_close, rows.columns["close"][-1]
-        if "volume" not in rows.columns or rows.columns["volume"].all():
+        all_traded = "volume" not in rows.columns or rows.columns["volume"].all()
+        if all_traded and not self._unpaid_funding:
             return rows
         # Padding repeats the previous close, so that goes before these bars.
         led = rows.take(np.append(0, np.arange(len(rows))))
         led.columns["close"][0] = previous
         padding = padding_of(led)[1:]
         self.skipped += Counter(padding=int(padding.sum()))
-        return rows.without(padding)
+        if FUNDING_RATE not in rows.columns:
+            return rows.without(padding)
+        # The funding of padding is paid at the next bar, which may come later.
+        rates = rows.columns[FUNDING_RATE].copy()
+        for bar, is_padding in enumerate(padding):
+            rates[bar] += self._unpaid_funding
+            self._unpaid_funding = rates[bar] if is_padding else 0.0
+        return rows.updated({FUNDING_RATE: rates}).without(padding)
 
 
 def _lone(row: pd.Series) -> bool:

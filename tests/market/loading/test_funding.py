@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import aita_obs as ao
-from aita_obs.market import BarMetadata, Bars
+from aita_obs.market import BarMetadata, Bars, StreamValidator
 
 BARS = ao.simulate(72, interval="1h").iloc[:, :5]
 RATES = pd.Series(np.arange(1, 10) / 1e5 - 3e-5, BARS.index[::8])
@@ -122,3 +122,13 @@ def test_what_is_no_list_of_settlements_is_refused():
         ao.load(minutes, funding=quoted)
     with pytest.raises(ao.InputError, match="bar after bar"):
         ao.load(minutes.assign(funding_rate=quoted))
+
+
+def test_the_funding_of_padding_is_paid_at_the_next_bar_loaded_or_live():
+    bars = ao.load(BARS, funding=RATES)
+    bars.iloc[8:10, :5] = [*[bars["close"].iloc[7]] * 4, 0]
+    loaded = ao.load(bars)["funding_rate"]
+    assert loaded[BARS.index[10]] == RATES.iloc[1]
+    stream = StreamValidator()
+    live = [stream.take(bars[at : at + 1]).columns["funding_rate"] for at in range(72)]
+    assert np.concatenate(live).tolist() == loaded.tolist()

@@ -6,6 +6,8 @@ import pytest
 
 import aita_obs as ao
 from aita_obs.market import BarMetadata
+from tests.exchange.checks import fetch, minute
+from tests.exchange.server import Server
 
 CANDLES = {name: ao.simulate(240, seed).iloc[:, :5] for seed, name in enumerate("BAC")}
 
@@ -173,3 +175,14 @@ def test_an_edge_is_planted_in_every_simulated_instrument():
         returns = table["close"].pct_change()
         large = returns.abs() > returns.abs().quantile(0.95)
         assert (-np.sign(returns) * returns.shift(-1))[large].mean() > 5e-4
+
+
+def test_a_fetched_folder_needs_no_further_argument(tmp_path):
+    bitcoin, ether = ao.simulate_universe(2, 72, interval="1h").values()
+    symbols = {"symbol": ["BTC/USDT:USDT", "ETH/USDT:USDT"], "interval": "1h"}
+    with Server(bitcoin, minute(2 * 1440 + 1), coins={"ETH": ether}) as server:
+        fetched = fetch(server, tmp_path, 0, None, "binance", **symbols, funding=True)
+    coins = ao.universe(fetched)
+    assert list(coins) == ["BTC-USDT_USDT", "ETH-USDT_USDT"]
+    rates = coins["BTC-USDT_USDT"]["funding_rate"]
+    assert rates[::8].tolist() == list(server.funding.values())[:6]
