@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from aita_obs.market import Pair, Universe
+    from aita_obs.market.ticks import Ticks
+    from aita_obs.research import Loaded
 
 _DATA = (*FILES, "markets", "universe", "pair")
 # A flag from one of these replaces all of that kind in a recipe: `--data` must not be
@@ -42,11 +44,11 @@ class Job:
         recorded, digests = recipe.pop(RECORD, None), recipe.pop(DIGESTS, {})
         # These flags ask for other bars than the recorded ones.
         reseeds = recorded and recorded["data"].get("simulated") and "seed" in flags
-        if reseeds or flags.keys() & {*_DATA, *READING, "funding", "hedge"}:
+        if reseeds or flags.keys() & {*_DATA, *READING, "funding", "hedge", "ticks"}:
             recorded = None
         replaced = {key for kind in _KINDS if flags.keys() & kind for key in kind}
         if flags.keys() & _DATA:
-            replaced |= {"funding", "hedge"}
+            replaced |= {"funding", "hedge", "ticks"}
         if flags.keys() & {"model", "scores"}:
             replaced.add("veto")
         kept = {key: recipe[key] for key in recipe if key not in replaced}
@@ -93,7 +95,7 @@ class Job:
 
     @property
     def has_data(self) -> bool:
-        return bool(self._only(_DATA))
+        return bool(self._only((*_DATA, "ticks")))
 
     @cached_property
     def recipe(self) -> dict[str, Any]:
@@ -105,17 +107,33 @@ class Job:
         }
         return keys | ({DIGESTS: digests} if (digests := file_digests(keys)) else {})
 
-    def market(self) -> "pd.DataFrame | Universe | Pair":
+    def market(self) -> "Loaded":
         """Load the data or, if there is none, simulate it."""
         if "hedge" in self.given and "pair" not in self.given:
             raise InputError("--hedge is for a pair. Leave it out, or pass --pair A B.")
         if self.given.keys() & {"universe", "pair"}:
             # The hashes of their files stand in for a fingerprint.
-            return self._instruments
+            return self._with_ticks(self._instruments)
         table = self._loaded()
         if self.recorded:
             self.recorded.check_bars(table, self.has_data)
-        return table
+        return self._with_ticks(table)
+
+    def _with_ticks(self, market: "Loaded") -> "Loaded":
+        if "ticks" not in self.given:
+            return market
+        from aita_obs.research import loaded
+
+        return loaded(market, self._ticks)
+
+    @cached_property
+    def _ticks(self) -> "Ticks":
+        from aita_obs.market.ticks import load_ticks
+
+        # What is said of the bars' headers does not hold for another file's.
+        own = () if self._only(_DATA) else ("columns",)
+        keywords = self._only(("symbol", "timezone", "dates", *own))
+        return load_ticks(self.given["ticks"], **keywords)
 
     @cached_property
     def _instruments(self) -> "Universe | Pair":
@@ -136,6 +154,8 @@ class Job:
         from aita_obs.market import load, simulate
 
         keywords = self._only((*READING, "funding"))
+        if "ticks" in self.given and not self._only(_DATA):
+            return load(self._ticks, **keywords)
         if self.has_data:
             ticks = self._only(("book", "trades"))
             return load(*self.given.get("data", ()), **ticks, **keywords)

@@ -129,6 +129,11 @@ INSTRUMENTS: Group = {
         show_default="1",
     ),
     "funding": option(list[Path], "Data", "Funding rates, matched by symbol."),
+    "ticks": option(
+        list[Path],
+        "Data",
+        "Book updates and trades to fill orders on. Alone, they give the bars too.",
+    ),
 }
 READING: Group = {
     "interval": option(str, "Data", "The length of a bar, such as 1m or 4h."),

@@ -15,6 +15,7 @@ PATH_KEYS = (
     "data",
     "book",
     "trades",
+    "ticks",
     "scores",
     "positions",
     "other",

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # The fingerprint of one market's bars leaves these files out.
-_HASHED_KEYS = ("scores", "positions", "other", "markets", "universe", "pair")
+_HASHED_KEYS = ("scores", "positions", "other", "markets", "universe", "pair", "ticks")
 _REREAD = re.compile(r"(?i)merged|adjust|split|dropped|spread|quote")
 
 

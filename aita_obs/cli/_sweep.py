@@ -79,10 +79,10 @@ def run_sweep(job: Job, progress: Progress, checkpoint: Path | None = None) -> "
 
 
 def _markets(job: Job) -> dict[str, Any]:
-    if job.given.keys() & {*FILES, "universe", "pair"}:
+    if job.given.keys() & {*FILES, "universe", "pair", "ticks"}:
         raise InputError(
-            "--data, --book, --trades, --universe and --pair describe one market, and "
-            "--markets several. Leave one kind out."
+            "--data, --book, --trades, --ticks, --universe and --pair describe one "
+            "market, and --markets several. Leave one kind out."
         )
     paths = [*dict.fromkeys(map(Path, job.given["markets"]))]
     distinct = len({path.stem for path in paths}) == len(paths)

@@ -197,6 +197,13 @@ class Settings:
         most=5000,
     )
     limit_bars: int = _causal(1, int, "Bars for which a limit order rests.", least=1)
+    latency_ms: float = _causal(
+        0.0,
+        float,
+        "On ticks: the time from a bar's close until an order reaches the book.",
+        least=0,
+        most=3_600_000,
+    )
     delay_bars: int = _causal(0, int, "Extra bars between signal and fill.", least=0)
     size: float = _setting(
         0.3333,

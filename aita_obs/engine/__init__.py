@@ -22,6 +22,7 @@ from aita_obs.engine._rules import (
 from aita_obs.engine._runs import (
     Ledger,
     gross_accounts,
+    partial_fills,
     run_many,
     run_one,
     trades_of_many,
@@ -53,6 +54,7 @@ __all__ = [
     "joined",
     "measure",
     "merge_orders",
+    "partial_fills",
     "rules_of",
     "run_many",
     "run_one",

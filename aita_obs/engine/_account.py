@@ -149,6 +149,9 @@ def _log(run: Run, step: int, instrument: int, fill: Fill, side: int) -> None:
     row["step"], row["instrument"] = run.first_step + step, instrument
     row["moment"], row["side"] = fill.moment, side
     row["maker"], row["reason"] = fill.maker, fill.reason
+    row["time_ns"] = position["filled_ns"]
+    if run.market.ticks is not None and fill.moment == CLOSE and not fill.inside:
+        row["time_ns"] = time_of(run.market, step, CLOSE)
     row["units"], row["price"], row["cost"] = abs(fill.units), fill.price, fill.cost
     row["position"], row["holding_costs"] = position["units"], position["holding_costs"]
     row["late_funding"] = position["holding_costs"] = 0.0

@@ -10,13 +10,27 @@ def taker_cost(
 ) -> float:
     """Return the cost of taking signed `units`, against the quotes of `moment`."""
     market, rules = run.market, run.rules
-    exits = units * run.positions[instrument]["side"] < 0
-    rate = (rules["exit_fee"] if exits else rules["entry_fee"]) + rules["slippage"]
+    rate = _taker_rate(run, instrument, units)
     if market.half_spread.size and rules["pays_spread"]:
         rate += market.half_spread[step, instrument, moment]
         if market.book.size:
             rate += _walk_book(run, market.book_row[step, instrument, moment], units)
     return float(abs(units) * price * rate + rules["fee_per_order"])
+
+
+@inner
+def taker_fee(run: Run, instrument: int, units: float, price: float) -> float:
+    """Return the cost of taking signed `units` at a price that includes the spread."""
+    rate = _taker_rate(run, instrument, units)
+    return float(abs(units) * price * rate + run.rules["fee_per_order"])
+
+
+@inner
+def _taker_rate(run: Run, instrument: int, units: float) -> float:
+    rules, exits = run.rules, units * run.positions[instrument]["side"] < 0
+    return float(
+        (rules["exit_fee"] if exits else rules["entry_fee"]) + rules["slippage"]
+    )
 
 
 @inner

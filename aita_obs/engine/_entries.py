@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from aita_obs.engine._account import Fill, apply_fill
-from aita_obs.engine._costs import taker_cost
-from aita_obs.engine._exits import price_at, set_due
+from aita_obs.engine._account import apply_fill
+from aita_obs.engine._exits import at_market, price_at, set_due
 from aita_obs.engine._inner import inner
 from aita_obs.engine._limits import (
     cancel,
@@ -14,6 +13,7 @@ from aita_obs.engine._limits import (
     rests_to_enter,
 )
 from aita_obs.engine._state import CHANGE, HOLD, NO_REASON, REVERSAL, Run
+from aita_obs.engine.ticks._taking import best_price
 
 # Entries that would have to shrink to less than this share of their stakes are skipped.
 _LEAST_SHARE = 0.1
@@ -94,12 +94,13 @@ def _send(run: Run, step: int, moment: int, order: np.void, stake: float) -> Non
     if run.rules["limit_entries"]:
         run.account["limit_entries"] += 1
         limit = limit_price(run, side, order["signal_close"])
-        if not is_beyond(side, price, limit):
+        # On ticks, the replay says whether an order takes on arrival.
+        if run.market.ticks is not None or not is_beyond(side, price, limit):
             rest(run, step, instrument, moment, side, stake / limit, limit)
             return
-    units = side * stake / price
-    cost = taker_cost(run, step, instrument, moment, units, price)
-    fill = Fill(units, price, cost, moment, False, False, NO_REASON)
+    ticks = run.market.ticks
+    units = side * stake / best_price(ticks, run, step, side, price)
+    fill = at_market(ticks, run, step, instrument, moment, units, NO_REASON)
     apply_fill(run, step, instrument, fill, side)
     set_due(run, instrument, order["bar"] + _hold_bars(run, order))
 
@@ -110,9 +111,8 @@ def _reduce(run: Run, step: int, instrument: int, moment: int, stake: float) -> 
     position = run.positions[instrument]
     side, price = -position["side"], price_at(run.market, step, instrument, moment)
     units = side * min(stake / price, abs(position["units"]))
-    cost = taker_cost(run, step, instrument, moment, units, price)
     position["wanted"] = 0.0
-    fill = Fill(units, price, cost, moment, False, False, CHANGE)
+    fill = at_market(run.market.ticks, run, step, instrument, moment, units, CHANGE)
     apply_fill(run, step, instrument, fill, side)
 
 

@@ -7,6 +7,8 @@ from aita_obs.engine._levels import opens_beyond
 from aita_obs.engine._limits import cancel, is_beyond, limit_price, rest, withdraw
 from aita_obs.engine._market import CLOSE, HAS_BAR, OPEN, MarketArrays
 from aita_obs.engine._state import HOLD, NO_REASON, RUIN, TAKE_PROFIT, Run
+from aita_obs.engine.ticks._tables import TickTables
+from aita_obs.engine.ticks._taking import stamp_open, take, watches_prints
 
 
 @inner
@@ -40,6 +42,7 @@ def exit_if_due(run: Run, step: int, instrument: int, moment: int) -> bool:
         )
         reason = NO_REASON if waits else HOLD
     watched = run.watches_levels and moment == OPEN
+    watched = watched and not watches_prints(run.market.ticks, run, step)
     if reason == NO_REASON and watched and run.market.flags[step, instrument] & HAS_BAR:
         reason = opens_beyond(run, step, instrument)
     if reason == NO_REASON:
@@ -59,13 +62,32 @@ def close_position(
     # A target is a resting order, but the legs of a pair only fill at market.
     maker = reason == TAKE_PROFIT and not run.market.ratio.size
     if maker:
+        stamp_open(run.market.ticks, run, step)
         cost = maker_cost(run, units, price)
+        fill = Fill(units, price, cost, moment, False, True, reason)
     else:
-        cost = taker_cost(run, step, instrument, moment, units, price)
+        fill = at_market(run.market.ticks, run, step, instrument, moment, units, reason)
     if position["resting_side"]:
         cancel(run, instrument)
-    fill = Fill(units, price, cost, moment, False, maker, reason)
     apply_fill(run, step, instrument, fill, -position["side"])
+
+
+@inner
+def at_market(
+    ticks: TickTables | None,
+    run: Run,
+    step: int,
+    instrument: int,
+    moment: int,
+    units: float,
+    reason: int,
+) -> Fill:
+    """Return the fill of a market order for signed `units`."""
+    if ticks is not None and moment == OPEN:
+        return take(ticks, run, step, units, reason)
+    price = price_at(run.market, step, instrument, moment)
+    cost = taker_cost(run, step, instrument, moment, units, price)
+    return Fill(units, price, cost, moment, False, False, reason)
 
 
 @inner
@@ -96,7 +118,10 @@ def _rests_to_exit(run: Run, step: int, instrument: int, moment: int) -> bool:
         withdraw(run, instrument)
         return False
     limit = limit_price(run, side, run.market.close[step - 1, instrument])
-    if is_beyond(side, price_at(run.market, step, instrument, moment), limit):
+    on_bars = run.market.ticks is None
+    if on_bars and is_beyond(
+        side, price_at(run.market, step, instrument, moment), limit
+    ):
         return False
     cancel(run, instrument)
     rest(run, step, instrument, moment, side, abs(position["units"]), limit)

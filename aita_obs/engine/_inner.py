@@ -6,3 +6,5 @@ from aita_obs._jit import kernel
 # would count references to every array that it is passed, which takes half of the
 # loop's time, and would spend seconds compiling an entrance for Python.
 inner = kernel(forceinline=True, _nrt=False, no_cpython_wrapper=True)
+# A piece that is long and seldom reached is left out of line, which compiles sooner.
+rare = kernel(_nrt=False, no_cpython_wrapper=True)

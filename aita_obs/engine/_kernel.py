@@ -27,6 +27,7 @@ from aita_obs.engine._market import (
 )
 from aita_obs.engine._marks import mark_closes, survives_any_close
 from aita_obs.engine._state import END_OF_DATA, SESSION_END, Logs, Run, State, run_of
+from aita_obs.engine.ticks._resting import trade_ticks
 
 
 @kernel(_nrt=False)
@@ -99,7 +100,8 @@ def advance_run(
 @inner
 def _next_event(run: Run, first: int, last: int) -> int:
     """Return the first step from `first` at which a position may act, or `last`."""
-    if run.account["resting_orders"]:
+    watches_ticks = run.market.ticks is not None and run.watches_levels
+    if run.account["resting_orders"] or (watches_ticks and run.positions[0]["side"]):
         return min(first, last)
     for instrument in range(run.positions.size):
         last = min(last, run.positions[instrument]["due_step"])
@@ -122,6 +124,7 @@ def _trade_step(run: Run, step: int, orders: np.ndarray, scheduled: bool) -> Non
             lapses = market.flags[step, instrument] & AFTER_BREAK
             if lapses and rests_to_enter(run, instrument):
                 cancel(run, instrument)
+    trade_ticks(market.ticks, run, step, OPEN)
 
     moment = OPEN
     while True:

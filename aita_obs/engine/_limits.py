@@ -48,6 +48,8 @@ def rest(
     position["rests_from"] = run.market.bar_at[step, instrument] + moment
     position["rests_until"] = position["rests_from"] + run.rules["limit_bars"]
     run.account["resting_orders"] += 1
+    if run.market.ticks is not None:
+        position["partly_filled"] = position["offered_ns"] = 0
 
 
 @inner
@@ -66,9 +68,9 @@ def withdraw(run: Run, instrument: int) -> None:
 
 @inner
 def cancel(run: Run, instrument: int) -> None:
-    """Withdraw the resting order, and count it as missed if it was to enter."""
+    """Withdraw the resting order, and count it as missed if it entered nothing."""
     account, position = run.account, run.positions[instrument]
-    if rests_to_enter(run, instrument):
+    if rests_to_enter(run, instrument) and not position["partly_filled"]:
         if run.missed.size:
             row = run.missed[account["missed_entries"]]
             row["step"], row["instrument"] = position["placed_step"], instrument

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aita_obs.engine._quotes import book_levels, half_spreads
+from aita_obs.engine.ticks._tables import TickTables
 from aita_obs.market import Bars
 
 # The bits of `MarketArrays.flags`.
@@ -74,6 +75,8 @@ class MarketArrays(NamedTuple):
     scheduled : int array
         The steps with funding or an end, which no run may skip, and then `n_steps`.
     lowest_close, highest_close : arrays of shape (n_instruments,)
+    ticks : TickTables, optional
+        With these, orders fill on ticks. Without, the rules for that are not compiled.
     """
 
     time: np.ndarray
@@ -97,6 +100,7 @@ class MarketArrays(NamedTuple):
     scheduled: np.ndarray
     lowest_close: np.ndarray
     highest_close: np.ndarray
+    ticks: TickTables | None = None
 
     @classmethod
     def of(cls, instruments: Sequence[Instrument]) -> "MarketArrays":
@@ -142,6 +146,10 @@ class MarketArrays(NamedTuple):
             close.min(axis=0),
             close.max(axis=0),
         )
+
+    def under(self, rules: np.ndarray) -> "MarketArrays":
+        """Return what the kernel needs for these runs. On ticks, it depends on them."""
+        return self
 
     @property
     def is_pair(self) -> bool:

@@ -29,7 +29,9 @@ def missed_returns(
     if logs.missed.size and counts.any():
         scratch = State.initial(rules, market.close.shape[1])
         at_market = changed(rules, limit_entries=False)
-        _sum_returns(market, orders, at_market, scratch, logs, counts, sums)
+        _sum_returns(
+            MarketArrays(*market), orders, at_market, scratch, logs, counts, sums
+        )
     return sums
 
 

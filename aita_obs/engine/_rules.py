@@ -63,6 +63,7 @@ _TIMING = {
     "limit_exits": np.bool_,
     "limit_offset": np.float64,
     "limit_bars": np.int64,
+    "latency_ns": np.int64,
     "fill_at_close": np.bool_,
     # An order on the side that is held restarts the count, and is no new trade.
     "renews": np.bool_,
@@ -107,6 +108,7 @@ def rules_of(
         "limit_exits": settings.exit_order == "limit",
         "limit_offset": given["limit_offset_bps"] * BPS,
         "limit_bars": given["limit_bars"],
+        "latency_ns": round(settings.latency_ms * 1e6),
         "fill_at_close": not causal,
         "renews": causal,
     }

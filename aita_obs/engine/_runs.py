@@ -66,8 +66,15 @@ def run_one(
     time or memory for each step.
     """
     steps = np.arange(len(market.time)) if marked else _NO_STEPS
-    logs = Logs.empty(1, steps, len(orders), fills=True, trades=True, missed=True)
-    return Ledger.of(market, orders, rules, _run(market, orders, rules, logs), logs)
+    traded = market.under(rules)
+    room = len(orders) + partial_fills(traded)
+    logs = Logs.empty(1, steps, room, fills=True, trades=True, missed=True)
+    return Ledger.of(market, orders, rules, _run(traded, orders, rules, logs), logs)
+
+
+def partial_fills(market: MarketArrays) -> int:
+    """Return the most fills that orders on ticks can have, beyond one each."""
+    return 0 if market.ticks is None else len(market.ticks.fills)
 
 
 def run_many(
@@ -81,10 +88,10 @@ def run_many(
     Without marked steps, the drawdown is not measured.
     """
     limits = bool(rules["limit_entries"].any())
-    accounts, equity = [], []
+    accounts, equity, traded = [], [], market.under(rules)
     for some in _few_at_a_time(rules, orders) if limits else [rules]:
         logs = Logs.empty(len(some), marked_steps, len(orders), missed=limits)
-        state = _run(market, orders, some, logs)
+        state = _run(traded, orders, some, logs)
         if limits:
             missed = missed_returns(market, orders, some, state, logs)
             state.accounts["missed_return_sum"] = missed
@@ -97,9 +104,10 @@ def trades_of_many(
     market: MarketArrays, orders: np.ndarray, rules: np.ndarray
 ) -> Iterator[np.ndarray]:
     """Yield the `TRADE` records of each run of `rules`, holding a few at a time."""
+    traded = market.under(rules)
     for some in _few_at_a_time(rules, orders):
         logs = Logs.empty(len(some), _NO_STEPS, len(orders), trades=True)
-        counts = _run(market, orders, some, logs).accounts["trades"]
+        counts = _run(traded, orders, some, logs).accounts["trades"]
         yield from (row[:count] for row, count in zip(logs.trades, counts, strict=True))
 
 
@@ -112,12 +120,13 @@ def gross_accounts(
     """Return the accounts of the same runs with no costs, given those with costs.
 
     One instrument's signals make the same trades whatever they cost, unless the account
-    is ruined. The net run has then compounded their returns already.
+    is ruined, or fills on ticks. The net run has then compounded their returns already.
     """
     gross = net.copy()
     gross["cash"] = rules["cash"] * net["gross_growth"]
     again = np.ones(len(rules), np.bool_)
-    if market.close.shape[1] == 1 and not rules["follows_weights"].any():
+    alone = market.close.shape[1] == 1 and market.under(rules).ticks is None
+    if alone and not rules["follows_weights"].any():
         low, high = market.lowest_close[0], market.highest_close[0]
         low, high = min(low, market.open.min()), max(high, market.open.max())
         again = (net["ruined"] > 0) | (rules["size"] * (high / low - 1) >= 0.5)
@@ -140,6 +149,7 @@ def _run(
 ) -> State:
     state = State.initial(rules, market.close.shape[1])
     many = len(rules) >= _WORTH_COMPILING and market.close.shape[1] == 1
+    many = many and market.ticks is None
     if not (many and advance_if_simple(market, orders, rules, state, logs)):
         advance(market, orders, rules, state, logs, 0, len(market.time), 0)
     return state

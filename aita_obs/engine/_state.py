@@ -83,6 +83,12 @@ POSITION = _record(
         # The resting order: the side that it trades, or 0 for none. It can fill from
         # `rests_from` up to `rests_until`, and arrived at `placed_step`.
         *("resting_side", "rests_from", "rests_until", "placed_step"),
+        # On ticks: whether some of it has filled, and the time up to which its fills
+        # have been taken.
+        *("partly_filled", "offered_ns"),
+        # On ticks: the times of the latest fill and of the trade's first, and the time
+        # up to which its levels have been watched.
+        *("filled_ns", "entered_ns", "watched_ns"),
         # The last bar with a fill at its close, and whether a trade ended there.
         *("closing_bar", "closing_ended_trade"),
         # The rows of that trade among the trades, and of its exit among the fills.
@@ -111,7 +117,8 @@ POSITION = _record(
 )
 
 FILL = _record(
-    ints=("step", "instrument", "moment", "side", "maker", "reason"),
+    # `time_ns` is the fill's own time on ticks, and otherwise 0.
+    ints=("step", "instrument", "moment", "side", "maker", "reason", "time_ns"),
     # `position` is the signed units held afterwards. `holding_costs` are the carry and
     # funding since the instrument's previous fill, which `cost` leaves out, and
     # `late_funding` is what a trade that ends at a close pays at the next open.

@@ -18,6 +18,7 @@ def backtest(
     *,
     features: Any = None,
     other: Any = None,
+    ticks: Any = None,
     settings: Settings | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
@@ -41,6 +42,9 @@ def backtest(
         or your own, indexed by time.
     other : DataFrame or path, optional
         A second listing of the same asset, for a predictor.
+    ticks : Ticks or path, optional
+        The instrument's book updates and trades. Orders then fill on them, with
+        `latency_ms`, a walk through the book and a place in the queue.
     settings : Settings, optional
     jobs, scheduler : optional
         Local processes, or the address of a Dask scheduler, to score on.
@@ -51,7 +55,7 @@ def backtest(
     """
     settings = (settings or Settings()).updated(**changes)
     built = build_model(model, features, other, settings)
-    traded = Market.of(market, settings)
+    traded = Market.of(market, settings, ticks)
     # Many instruments' folds would fill the memory, and only their flags are needed.
     reduce = flags_under({built.name: settings}) if traded.is_universe else None
     workers = {"jobs": jobs, "scheduler": scheduler}

@@ -11,7 +11,7 @@ from aita_obs.reporting.document import Chart, Document
 from aita_obs.research._baseline import largest_moves
 from aita_obs.research._market import Market
 from aita_obs.research._models import build_models
-from aita_obs.research._recipe import with_given
+from aita_obs.research._recipe import TICKS, with_given
 from aita_obs.research._record import run_record
 from aita_obs.research._result import Result
 from aita_obs.research._scored_market import ScoredMarket, score_market
@@ -54,6 +54,7 @@ def compare(
     features: Any = None,
     *,
     other: Any = None,
+    ticks: Any = None,
     percentiles: Mapping[str, float] | None = None,
     settings: Settings | None = None,
     jobs: int | None = None,
@@ -72,6 +73,8 @@ def compare(
         "all" is the thirteen detectors.
     features, other
         As for `backtest`, given to each model that has a use for them.
+    ticks
+        As for `backtest`.
     percentiles : mapping, optional
         A percentile of its own for each model that is named.
     jobs, scheduler : optional
@@ -83,7 +86,7 @@ def compare(
     for name, percentile in (percentiles or {}).items():
         chosen = name if name in own else choose("model in percentiles", name, own)
         own[chosen] = settings.updated(percentile=percentile)
-    traded = Market.of(market, settings)
+    traded = Market.of(market, settings, ticks)
     found = score_market(
         named,
         traded,
@@ -94,6 +97,8 @@ def compare(
         scheduler=scheduler,
     )
     recipe = recipe_of(named)
+    if traded.ticks is not None:
+        recipe.setdefault("python_only", []).append(TICKS)
     if percentiles:
         spelt = dict(zip(named, np.atleast_1d(recipe["model"]).tolist(), strict=True))
         recipe["percentiles"] = {

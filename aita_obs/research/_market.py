@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from aita_obs.engine import (
     clock_of,
     rules_of,
 )
+from aita_obs.engine import ticks as tick_engine
 from aita_obs.market import (
     BarMetadata,
     Bars,
@@ -26,15 +27,36 @@ from aita_obs.market import (
     load,
     trading_days,
 )
+from aita_obs.market import ticks as tick_data
 from aita_obs.research._window import Window
 from aita_obs.signals import Model
 
-Loaded: TypeAlias = pd.DataFrame | Universe | Pair
+
+@dataclass(frozen=True, eq=False)
+class BarsWithTicks:
+    """A bar table, and the ticks on which its orders fill."""
+
+    table: pd.DataFrame
+    ticks: "tick_data.Ticks"
 
 
-def loaded(market: Any) -> Loaded:
-    """Check a bar table or read a file. A universe and a pair are checked already."""
-    return market if isinstance(market, Universe | Pair) else load(market)
+Loaded: TypeAlias = pd.DataFrame | Universe | Pair | BarsWithTicks
+
+
+def loaded(market: Any, ticks: Any = None) -> Loaded:
+    """Check a bar table or read a file. Any other market is checked already.
+
+    Ticks given as the market make their own bars, and orders fill on them.
+    """
+    if isinstance(market, tick_data.Ticks) and ticks is None:
+        ticks = market
+    if ticks is None:
+        checked = isinstance(market, Universe | Pair | BarsWithTicks)
+        return market if checked else load(market)
+    if isinstance(market, Universe | Pair):
+        refuse_ticks_of_several()
+    table = market.table if isinstance(market, BarsWithTicks) else load(market)
+    return BarsWithTicks(table, tick_data.as_ticks(ticks))
 
 
 @dataclass(frozen=True)
@@ -49,6 +71,8 @@ class Market:
         Whether the user passed a universe, and so gets a column for each instrument.
     leg_names : tuple of str
         For a pair, the names of the two instruments that its orders fill on.
+    ticks : Ticks, optional
+        What one instrument's orders fill on, in place of its bars.
     """
 
     windows: tuple[Window, ...]
@@ -56,14 +80,23 @@ class Market:
     calendar: str | None = None
     is_universe: bool = False
     leg_names: tuple[str, ...] = ()
+    ticks: "tick_data.Ticks | None" = None
 
     @classmethod
-    def of(cls, market: Any, settings: Settings) -> "Market":
-        """Take whatever `backtest` takes as its market."""
-        return cls.of_loaded(loaded(market), settings)
+    def of(cls, market: Any, settings: Settings, ticks: Any = None) -> "Market":
+        """Take whatever `backtest` takes as its market and its ticks."""
+        market = loaded(market, ticks)
+        if isinstance(market, BarsWithTicks) and not settings.causal:
+            raise InputError(
+                f"protocol={settings.protocol!r} fills at the signal's own close, and "
+                "has no use for ticks. Leave one of them out."
+            )
+        return cls.of_loaded(market, settings)
 
     @classmethod
     def of_loaded(cls, market: Loaded, settings: Settings) -> "Market":
+        if isinstance(market, BarsWithTicks):
+            return replace(cls.of_loaded(market.table, settings), ticks=market.ticks)
         if isinstance(market, pd.DataFrame):
             return cls.of_window(
                 Window.over(Bars.of(market, settings), settings), settings
@@ -121,6 +154,8 @@ class Market:
         """Raise `InputError` for settings that this kind of market cannot honour."""
         if self.leg_names:
             refuse_limits_on_a_pair(settings)
+        if self.ticks is None:
+            refuse_latency(settings)
 
     @property
     def traded_names(self) -> Sequence[str]:
@@ -134,7 +169,9 @@ class Market:
 
     @cached_property
     def arrays(self) -> MarketArrays:
-        return MarketArrays.of(self.windows)
+        if self.ticks is None:
+            return MarketArrays.of(self.windows)
+        return tick_engine.TickMarket.with_feed(self.windows[0], self.ticks)
 
     @cached_property
     def index(self) -> pd.DatetimeIndex:
@@ -170,6 +207,21 @@ def refuse_limits_on_a_pair(settings: Settings) -> None:
         raise InputError(
             "A pair cannot trade with limit orders: one leg might fill without the "
             "other. Leave entry and exit_order at 'market'."
+        )
+
+
+def refuse_ticks_of_several() -> NoReturn:
+    raise InputError(
+        "Ticks are those of one instrument, so a universe or a pair cannot fill on "
+        "them. Leave ticks out, or pass that instrument's bars."
+    )
+
+
+def refuse_latency(settings: Settings) -> None:
+    if settings.latency_ms:
+        raise InputError(
+            "latency_ms needs ticks, since bars do not show the moments after a close. "
+            "Pass ticks= (--ticks), or use delay_bars."
         )
 
 

@@ -42,7 +42,15 @@ def charged(market: Market, settings: Settings) -> str:
         (settings.book_costs and stated.any(), f"half the spread{where}"),
         (settings.book_costs and has_levels, "the walk through the book"),
     ]
+    if market.ticks is not None and market.ticks.has_book:
+        fees = ", ".join(words for applies, words in costs[:-2] if applies)
+        return (
+            f"{fees}. Orders filled on ticks, {settings.latency_ms:g} ms after each "
+            "close, so the spread and the depth are in the prices, gross figures too."
+        )
     sentence = ", ".join(words for applies, words in costs if applies)
+    if market.ticks is not None:
+        sentence += f", on the trades from {settings.latency_ms:g} ms after each close"
     if not stated.any():
         return f"{sentence}; no quotes: spread not included."
     if not settings.book_costs:

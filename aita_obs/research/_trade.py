@@ -19,6 +19,7 @@ from aita_obs.engine import (
 from aita_obs.research._curves import Curves
 from aita_obs.research._market import Market
 from aita_obs.research._notes import charged, run_notes
+from aita_obs.research._recipe import TICKS
 from aita_obs.research._result import Result
 from aita_obs.research._scored_market import ScoredMarket
 from aita_obs.research._strategy import Strategy, refuse_unknown_funding
@@ -150,4 +151,6 @@ def _recipe(strategy: Strategy) -> dict[str, Any]:
     if any(each.has_threshold[:ready].any() for each, ready in pairs):
         later = "the longer warm-up of a comparison"
         recipe["python_only"] = [*recipe.get("python_only", ()), later]
+    if strategy.market.ticks is not None:
+        recipe["python_only"] = [*recipe.get("python_only", ()), TICKS]
     return recipe

@@ -1,6 +1,6 @@
 """Fills on ticks: latency, walking the book, and a place in the queue."""
 
-from aita_obs.engine.ticks._replay import Replay, replay_orders
-from aita_obs.engine.ticks._replay_kernel import RESTED, TICK_ORDER
+import lazy_loader
 
-__all__ = ["RESTED", "TICK_ORDER", "Replay", "replay_orders"]
+# Names load on first use, so that a run on bars does not import the replay.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -3,22 +3,19 @@
 import numpy as np
 
 from aita_obs.engine.ticks._replay_kernel import (
-    NEVER,
     PROGRESS,
-    TICK_FILL,
-    TICK_ORDER,
     Venue,
     replay,
 )
+from aita_obs.engine.ticks._tables import NEVER, TICK_FILL, TICK_ORDER
 from aita_obs.market.ticks import Book, Events, Ticks
 
 
 class Replay:
     """A venue at which orders fill as if each were the only one, and had no effect."""
 
-    def __init__(self, has_book: bool) -> None:
+    def __init__(self) -> None:
         no_orders, progress = np.zeros(0, TICK_ORDER), np.zeros(1, PROGRESS)
-        progress["has_book"] = has_book
         fills = np.empty(1024, TICK_FILL)
         self._venue = Venue(Book.empty(), no_orders, no_orders, fills, progress)
 
@@ -54,7 +51,7 @@ class Replay:
 
 def replay_orders(ticks: Ticks, orders: np.ndarray) -> np.ndarray:
     """Return the fills of a `TICK_ORDER` array, which is in order of time."""
-    venue = Replay(ticks.has_book)
+    venue = Replay()
     venue.submit(orders)
     for events in ticks.chunks():
         venue.advance(events, events.time[-1])

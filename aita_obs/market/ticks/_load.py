@@ -60,6 +60,11 @@ def load_ticks(
     return read_ticks(paths, Hints(columns, timezone, symbol, dates))
 
 
+def as_ticks(given: object) -> Ticks:
+    """Take ticks, or whatever `load_ticks` reads with no keywords."""
+    return read_ticks(given, Hints())
+
+
 def read_ticks(given: object, hints: Hints) -> Ticks:
     """Read files or DataFrames, or pass on ticks that have been read."""
     leaves = _leaves(given)

@@ -68,14 +68,19 @@ def _apply(
     """
     n = 0
     for each in actions:
-        time, action, side, size = each.time, each.action, each.side, each.size
-        distance = min(each.distance, _DEPTH - 1) if action in (CHURN, PLACE) else 0
+        time, action, side, size = (
+            each["time"],
+            each["action"],
+            each["side"],
+            each["size"],
+        )
+        distance = min(each["distance"], _DEPTH - 1) if action in (CHURN, PLACE) else 0
         best = best_bid[0] + (side == SELL)
-        tick = placed_at[each.distance] if action == PULL else best - side * distance
+        tick = placed_at[each["distance"]] if action == PULL else best - side * distance
         at = tick % _RING
         if action == CHURN:
             # The larger a level is, the likelier it is to shrink.
-            shrinks = each.draw < sizes[at] / (sizes[at] + LEVEL_SIZE)
+            shrinks = each["draw"] < sizes[at] / (sizes[at] + LEVEL_SIZE)
             sizes[at] = max(sizes[at] - size, 1.0) if shrinks else sizes[at] + size
         elif action == TAKE:
             size = min(size, sizes[at] - 1)

@@ -28,6 +28,9 @@ class Chunk:
         self.trades = int(np.count_nonzero(events.kind == TRADE))
         self._stored: Events | Path = self._write(events) if on_disk else events
 
+    def __deepcopy__(self, memo: object) -> "Chunk":
+        return self  # It never changes, and its file lasts as long as it does.
+
     def events(self) -> Events:
         if isinstance(self._stored, Events):
             return self._stored
@@ -81,6 +84,8 @@ class Ticks:
 
     Attributes
     ----------
+    parts : sequence of Chunk
+        The events, which `chunks` reads.
     source : str
         The files or the simulation that the events came from.
     notes : tuple of str
@@ -91,14 +96,14 @@ class Ticks:
         The market's zone, where the feed or the user gave one.
     """
 
-    _chunks: Sequence[Chunk]
+    parts: Sequence[Chunk]
     source: str
     notes: tuple[str, ...] = ()
     simulated: bool = False
     timezone: str | None = None
 
     def __len__(self) -> int:
-        return sum(chunk.rows for chunk in self._chunks)
+        return sum(chunk.rows for chunk in self.parts)
 
     def __repr__(self) -> str:
         return (
@@ -109,7 +114,7 @@ class Ticks:
 
     @property
     def trade_count(self) -> int:
-        return sum(chunk.trades for chunk in self._chunks)
+        return sum(chunk.trades for chunk in self.parts)
 
     @property
     def has_book(self) -> bool:
@@ -117,15 +122,15 @@ class Ticks:
 
     @property
     def first_ns(self) -> int:
-        return self._chunks[0].first_ns
+        return self.parts[0].first_ns
 
     @property
     def last_ns(self) -> int:
-        return self._chunks[-1].last_ns
+        return self.parts[-1].last_ns
 
     def chunks(self) -> Iterator[Events]:
         """Yield the events, about a million at a time and in whole messages."""
-        return (chunk.events() for chunk in self._chunks)
+        return (chunk.events() for chunk in self.parts)
 
     def table(self) -> pd.DataFrame:
         """Return all the events as one DataFrame, with their kinds in words."""

@@ -32,6 +32,7 @@ def audit(
     *,
     features: Any = None,
     other: Any = None,
+    ticks: Any = None,
     trials: int = 0,
     settings: Settings | None = None,
     progress: Progress = no_progress,
@@ -45,7 +46,7 @@ def audit(
         A sweep brings its own market, models and settings.
     model : what `backtest` takes, a list or dict of such, "all", or a Sweep
         EC by default. Of several, the best is judged, allowing for the search.
-    features, other, settings, progress, **changes
+    features, other, ticks, settings, progress, **changes
         As in `backtest`. All that is random is seeded by the `seed` setting.
     trials : int
         How many more models and settings you tried elsewhere.
@@ -54,9 +55,15 @@ def audit(
     if not isinstance(market, Sweep) and not isinstance(model, Sweep):
         settings = (settings or Settings()).updated(**changes)
         models = build_models("EC" if model is None else model, features, other)
-        return _of_models(market, models, settings, trials, progress)
+        return _of_models(loaded(market, ticks), models, settings, trials, progress)
 
-    given = {"features": features, "other": other, "settings": settings, **changes}
+    given = {
+        "features": features,
+        "other": other,
+        "ticks": ticks,
+        "settings": settings,
+        **changes,
+    }
     if isinstance(market, Sweep):
         sweep, given["model"] = market, model
     else:

@@ -64,10 +64,16 @@ def trade_table(
 def fill_table(
     fills: np.ndarray, clock: pd.DatetimeIndex, names: Sequence[str]
 ) -> pd.DataFrame:
-    """Return a row for each of the `FILL` records."""
+    """Return a row for each of the `FILL` records.
+
+    On bars a fill is stamped as its bar is, and on ticks with its own time.
+    """
+    time = clock[fills["step"]]
+    if fills["time_ns"].any():
+        time = pd.DatetimeIndex(fills["time_ns"].astype("M8[ns]"), tz="UTC")
     return pd.DataFrame(
         {
-            "time": clock[fills["step"]],
+            "time": time,
             "instrument": pd.Index(names)[fills["instrument"]],
             "side": fills["side"],
             "units": fills["units"],

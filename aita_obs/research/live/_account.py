@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from aita_obs.core import InputError
 from aita_obs.engine import (
     Instrument,
     Ledger,
@@ -14,8 +16,12 @@ from aita_obs.engine import (
     advance,
     joined,
     merge_orders,
+    partial_fills,
 )
 from aita_obs.market import Growing
+
+if TYPE_CHECKING:
+    from aita_obs.research.live._ticks import LiveTicks
 
 
 class Account:
@@ -30,12 +36,15 @@ class Account:
         Each step's open, and the equity at its close.
     state : State
         After the latest step.
+    ticks : LiveTicks, optional
+        What orders fill on, in place of the bars.
     """
 
     def __init__(self, rules: np.ndarray) -> None:
         self.times, self.equity = Growing(np.int64), Growing(np.float64)
         self.state = self._settled = State.initial(rules, 0)
         self._rules = rules
+        self.ticks: LiveTicks | None = None
         self._logs = Logs.empty(1, np.empty(0, np.int64), 0)
 
     @property
@@ -75,7 +84,9 @@ class Account:
         # An end that is known only now may lie before the first step.
         market = market._replace(scheduled=np.union1d(market.scheduled, [first]))
         merged = merge_orders(market, instruments, orders)
-        self._make_room(market.close.shape[1], len(merged))
+        if self.ticks is not None:
+            market = self.ticks.under(market, instruments[0], known, before)
+        self._make_room(market.close.shape[1], len(merged) + partial_fills(market))
 
         def trade(state: State, start: int, stop: int) -> np.ndarray:
             marked = np.arange(start, stop)
@@ -111,6 +122,18 @@ class Account:
         state = State(self.state.accounts, positions)
         ledger = Ledger.of(market, orders, self._rules, state, self._logs)
         return replace(ledger, equity=self.equity.values)
+
+    def fill_on(self, ticks: object) -> None:
+        """Take more ticks. The first must come before any bar is traded."""
+        from aita_obs.research.live._ticks import LiveTicks
+
+        if self.ticks is None and len(self.times):
+            raise InputError(
+                "This trader has been filling on bars. Pass ticks from its first "
+                "update on."
+            )
+        self.ticks = self.ticks or LiveTicks(self._rules)
+        self.ticks.add(ticks)
 
     def _make_room(self, n_columns: int, n_orders: int) -> None:
         """Add positions for new instruments, and rows to the logs."""

@@ -22,7 +22,13 @@ from aita_obs.engine import clock_of, rules_of
 from aita_obs.market import Pair, Universe
 from aita_obs.reporting import show
 from aita_obs.research._backtest import with_short_side
-from aita_obs.research._market import Loaded, Market, refuse_limits_on_a_pair
+from aita_obs.research._market import (
+    Loaded,
+    Market,
+    refuse_latency,
+    refuse_limits_on_a_pair,
+    refuse_ticks_of_several,
+)
 from aita_obs.research._models import build_model
 from aita_obs.research._result import Result
 from aita_obs.research._scored_market import ScoredMarket
@@ -50,6 +56,8 @@ class PaperTrader:
     model, features, other, settings, **changes
         As for `backtest`. Bars before `start` train the model and do not trade. `other`
         holds the second listing's bars so far, or may be empty; `update` adds to it.
+    ticks : Ticks, optional
+        What orders fill on; `update` adds to them. Each is read once its bar closes.
     interval : str or timedelta, optional
         The length of a bar. By default it is found as `load` finds it.
     """
@@ -60,6 +68,7 @@ class PaperTrader:
         *,
         features: Any = None,
         other: Any = None,
+        ticks: Any = None,
         interval: str | timedelta | None = None,
         settings: Settings | None = None,
         **changes: Any,
@@ -77,6 +86,8 @@ class PaperTrader:
             self._other.add(self._model.other)
         self._weights = isinstance(self._model, Positions)
         self._account = Account(rules_of(self.settings, follows_weights=self._weights))
+        if ticks is not None:
+            self._account.fill_on(ticks)
         self._reporter = Reporter(named=False, gives_signals=not self._weights)
         self._kind: str | None = None
         self._leg_names = ("", "")
@@ -117,7 +128,12 @@ class PaperTrader:
         return max(settings.train_bars, settings.threshold_scores, first_threshold)
 
     def update(
-        self, finished_bars: Any, *, other: Any = None, progress: Progress = no_progress
+        self,
+        finished_bars: Any,
+        *,
+        other: Any = None,
+        ticks: Any = None,
+        progress: Progress = no_progress,
     ) -> list[Event]:
         """Take one bar or many, and return the events that they caused, in order.
 
@@ -130,6 +146,9 @@ class PaperTrader:
         other : DataFrame or row, optional
             New bars of the second listing. Pass each no later than this listing's bar
             of the same time.
+        ticks : Ticks or a DataFrame of events, optional
+            The trades and book updates since the last call, up to these bars' close
+            or beyond. With them, orders fill on ticks.
 
         Returns
         -------
@@ -145,7 +164,14 @@ class PaperTrader:
                 )
             self._other.add(other)
         times = self._account.times.values
-        for name, bars in self._by_instrument(finished_bars).items():
+        named = self._by_instrument(finished_bars)
+        if ticks is not None:
+            self._account.fill_on(ticks)
+        if self._account.ticks is None:
+            refuse_latency(self.settings)
+        elif self._kind != "single instrument":
+            refuse_ticks_of_several()
+        for name, bars in named.items():
             self._instrument(name).add(bars, int(times[-1]) if len(times) else None)
         for instrument in self._instruments.values():
             instrument.decide(self._other, progress)
@@ -189,7 +215,8 @@ class PaperTrader:
         """Report what this trader did, as if it closed all at the last close."""
         for instrument in self._instruments.values():
             instrument.decide(self._other, progress)
-        market = Market.of_loaded(self.market(), self.settings)
+        ticks = self._account.ticks and self._account.ticks.all()
+        market = Market.of(self.market(), self.settings, ticks)
         names = [window.name if market.is_universe else "" for window in market.windows]
         scores = [
             self._instruments[n].scored(w)

@@ -17,7 +17,7 @@ from aita_obs.core import (
     no_progress,
 )
 from aita_obs.market import Pair, Universe
-from aita_obs.research._market import Loaded, Market
+from aita_obs.research._market import BarsWithTicks, Loaded, Market
 from aita_obs.research._models import settings_for
 from aita_obs.research._scored_market import ScoredMarket, score_one
 from aita_obs.research.parallel import Incidental, run_parts
@@ -256,6 +256,8 @@ class Search:
 def _tables(market: Loaded) -> list[pd.DataFrame]:
     if isinstance(market, Universe):
         return list(market.values())
+    if isinstance(market, BarsWithTicks):
+        return [market.table]
     return [market.ratio if isinstance(market, Pair) else market]
 
 

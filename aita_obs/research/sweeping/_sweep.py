@@ -23,6 +23,7 @@ def sweep(
     *,
     features: Any = None,
     other: Any = None,
+    ticks: Any = None,
     settings: Settings | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
@@ -36,7 +37,7 @@ def sweep(
     ----------
     market : a market as for `backtest`, or a list or dict of such
     model : a model as for `backtest`, "all", or a list or mapping of models
-    features, other, settings, progress
+    features, other, ticks, settings, progress
         As for `backtest`.
     jobs : int, optional
         Local processes. By default this process does the work, on every core.
@@ -51,7 +52,11 @@ def sweep(
     check_workers(jobs, scheduler)
     models, markets = build_models(model, features, other), _named_markets(market)
     checked = Grid.of(settings or Settings(), grid, len(models) * len(markets))
-    tables = {name: loaded(source) for name, source in markets.items()}
+    if ticks is not None and len(markets) > 1:
+        raise InputError(
+            "Ticks are those of one instrument. Sweep each market with its own."
+        )
+    tables = {name: loaded(source, ticks) for name, source in markets.items()}
     search = Search(tables, models, checked)
     where = {"jobs": jobs, "scheduler": scheduler, "checkpoint": checkpoint}
     found = search.run("summary", None, progress, **where)

@@ -7,7 +7,7 @@ from tests.market.ticks.naive_book import SNAPSHOT, TRADE, NaiveBook, messages
 
 def naive_fills(rows, side, sent, arrives, expires, units, offset=None, tick=1.0):
     """Return each fill's (time, price, units, is maker). An `offset` makes a limit."""
-    has_book = any(row[1] != TRADE for row in rows)
+    has_book = False
     book, fills, stamp, last_trade = NaiveBook(), [], 0, None
     limit, queue = side * math.inf if offset is None else None, None
 
@@ -45,6 +45,7 @@ def naive_fills(rows, side, sent, arrives, expires, units, offset=None, tick=1.0
         stamp = time
         for kind, its_side, price, size in message:
             book.apply(kind, its_side, price, size)
+            has_book |= book.synced
             if kind == TRADE:
                 last_trade = price
                 if queue is None and time > arrives:
@@ -56,7 +57,7 @@ def naive_fills(rows, side, sent, arrives, expires, units, offset=None, tick=1.0
                     continue
                 if side * (limit - price) > 0:
                     fill(time, limit, units if has_book else size, True)
-                elif price == limit and its_side != side:
+                elif has_book and price == limit and its_side != side:
                     fill(time, limit, size - queue, True)
                     queue = max(queue - size, 0)
             elif (

@@ -111,7 +111,7 @@ def test_fills_equal_a_naive_twins(seed, has_book):
 def test_feeding_a_second_at_a_time_gives_the_same_fills():
     rows = random_feed(4, 3000)
     orders, ticks = random_orders(rows, 4, 2000), ticks_of(rows)
-    venue, (left,), parts = Replay(has_book=True), ticks.chunks(), []
+    venue, (left,), parts = Replay(), ticks.chunks(), []
     for close in range(START_NS + 1000 * MS, rows[-1][0] + 2000 * MS, 1000 * MS):
         venue.submit(orders[(orders["sent_ns"] - close) // (1000 * MS) == -1])
         events, left = left.split(close)

@@ -1,0 +1,86 @@
+"""Fills from bars beside fills from ticks, and the detectors on a day of order flow.
+
+    python -m benchmarks.tick_fills
+
+A buy and a sell at every bar are traded both ways, with no fees. If the bar rules
+flattered, they would earn more for each order sent than the ticks do.
+"""
+
+import numpy as np
+import pandas as pd
+
+import aita_obs as ao
+from benchmarks._timing import DATA
+
+LOBSTER = DATA / "ticks" / "LOBSTER_SampleFile_GOOG_2012-06-21_10.zip"
+MARKETS = {
+    "bitFlyer, 1min": (DATA / "bitflyer_trades.parquet", "1min"),
+    "GOOG, 10s": (LOBSTER, "10s"),
+}
+RULES = {
+    "Market orders": {},
+    "Limit entry": {"entry": "limit"},
+    "Limit entry, 2 bps away": {"entry": "limit", "limit_offset_bps": 2},
+    "Limit entry and exit": {"entry": "limit", "exit_order": "limit"},
+    "Stop of 3 bps": {"stop_loss_bps": 3},
+    "Target of 3 bps": {"take_profit_bps": 3},
+}
+# A stake this small hardly compounds, so the cash only keeps it at about 1,000 dollars
+# or yen. Signals are far enough apart that no trade meets the next.
+FREE = {"fee_bps": 0, "cash": 1e6, "size": 1e-3, "direction": "sign", "threshold": 0.5}
+EVERY, SEEDS = 4, 8
+
+
+def outcome(bars: pd.DataFrame, **settings: object) -> tuple[float, np.ndarray]:
+    """Return the share of orders filled, and each signal's net profit in bps."""
+    filled, profits = [], []
+    for seed in range(SEEDS):
+        # Each bar gets one buy and one sell over the seeds.
+        sides = np.zeros(len(bars))
+        sides[seed % EVERY : -EVERY : EVERY] = 1 if seed < EVERY else -1
+        result = ao.backtest(bars, pd.Series(sides, bars.index), **FREE, **settings)
+        filled.append(len(result.trades) / np.count_nonzero(sides))
+        trades = result.trades
+        signal = np.flatnonzero(sides)
+        before = bars.index.searchsorted(trades["entry_time"]) - 1
+        own = np.searchsorted(signal, before, "right") - 1
+        profits.append(10 * np.bincount(own, trades["net_profit"], len(signal)))
+    return float(np.mean(filled)), np.concatenate(profits)
+
+
+def bars_beside_ticks() -> None:
+    print(
+        "| Market | Rule | Filled on bars, % | On ticks, % | Bars, bps | Ticks, bps |"
+    )
+    for name, (path, interval) in MARKETS.items():
+        ticks = ao.load_ticks(path)
+        bars = ao.load(ticks, interval=interval)
+        for rule, settings in RULES.items():
+            (bar_share, on_bars), (tick_share, on_ticks) = (
+                outcome(bars, **settings, **more) for more in ({}, {"ticks": ticks})
+            )
+            error = np.std(on_bars - on_ticks) / np.sqrt(len(on_bars))
+            print(
+                f"| {name} | {rule} | {100 * bar_share:.0f} | {100 * tick_share:.0f} | "
+                f"{on_bars.mean():+.2f} | {on_ticks.mean():+.2f} | {error:.2f} |"
+            )
+
+
+def detectors() -> None:
+    ticks = ao.load_ticks(LOBSTER)
+    bars = ao.load(ticks)
+    common = {"fee_bps": 0, "hold_bars": 10, "break_intervals": 120}
+    filling = {"ticks": ticks, "latency_ms": 5}
+    columns = ["edge_bps", "edge_se_bps"]
+    for name, how, more in (
+        ("At the mid", {}, ["long_trades", "short_trades"]),
+        ("Taker", filling, []),
+        ("Maker", {**filling, "entry": "limit", "limit_bars": 10}, ["fill_rate_pct"]),
+    ):
+        table = ao.compare(bars, "all", **common, **how).table
+        print(name, table[[*columns, *more, "verdict"]].sort_index().round(2), sep="\n")
+
+
+if __name__ == "__main__":
+    bars_beside_ticks()
+    detectors()
