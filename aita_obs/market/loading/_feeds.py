@@ -228,6 +228,6 @@ def _refuse_updates(table: Table) -> None:
     if table.holds_updates():
         raise InputError(
             f"{table.raw.name} holds book updates or order events, which are neither "
-            "trades nor snapshots. Save them in a layout that load_ticks reads, such as "
-            "Tardis's or Databento's, or pass trades, snapshots or bars."
+            "trades nor snapshots. Save them in a layout that load_ticks reads, or "
+            "pass trades, snapshots or bars."
         )

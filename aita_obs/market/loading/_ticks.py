@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError
-from aita_obs.market._rows import Rows, check_size, joined
+from aita_obs.market._rows import Rows, check_size, joined, runs
 from aita_obs.market._wording import show_stamp
 
 _LEAST_WORTH_SHRINKING = 100_000
@@ -46,6 +46,9 @@ def as_bars(opens: np.ndarray, time: np.ndarray, price: np.ndarray) -> Rows:
 
 def merged(bars: Rows) -> Rows:
     """Merge bars that share a stamp, by time, then position. Other columns add up."""
+    stamps = (bars.time, *bars.present(("first_time", "last_time")))
+    if all((time[1:] >= time[:-1]).all() for time in stamps):
+        return _merged_runs(bars)
     import duckdb
 
     rules = (f"{_RULES.get(name, f'sum({name})')} AS {name}" for name in bars.columns)
@@ -56,6 +59,23 @@ def merged(bars: Rows) -> Rows:
         query = ticks.aggregate(f"bar, {', '.join(rules)}", "bar").order("bar")
         found = {name: np.asarray(v) for name, v in query.fetchnumpy().items()}
     return Rows(found.pop("bar"), found)
+
+
+def _merged_runs(bars: Rows) -> Rows:
+    """Merge bars that are in order of time, as most are, which needs no grouping."""
+    first, last = runs(bars.time)
+    run = np.repeat(np.arange(len(first)), last - first + 1)
+    columns = {}
+    for name, values in bars.columns.items():
+        if name in ("high", "low"):
+            extreme = np.maximum if name == "high" else np.minimum
+            columns[name] = extreme.reduceat(values, first)
+        elif name in _RULES:
+            columns[name] = values[first if name in ("open", "first_time") else last]
+        else:
+            # This adds in order, so a sum does not depend on where a batch ends.
+            columns[name] = np.bincount(run, values)
+    return Rows(bars.time[first], columns)
 
 
 class Folded:

@@ -34,28 +34,33 @@ def refuse_mixed_files(files: Sequence[FileStamps]) -> None:
     files = [
         file._replace(time=np.unique(file.time[:BARS_TO_JUDGE_BY])) for file in files
     ]
-    steps = [(step, file.name) for file in files if (step := _shown_step(file))]
+    steps = [_step_of(file) for file in files if len(file.time) > 1]
+    # A quiet day of a thin market has long steps too, but few or irregular ones.
+    shortest = min((step for step in steps if step.is_clear), default=None)
+    longest = max((step for step in steps if step.is_clear and step.is_regular), default=None)
     # Months differ in length, and so do days when the clocks change.
-    if steps and max(steps)[0] > 1.2 * min(steps)[0]:
-        (short, short_name), (long, long_name) = min(steps), max(steps)
+    if shortest and longest and longest.length_ns > 1.2 * shortest.length_ns:
         raise InputError(
-            f"{short_name} has bars of {show_interval(short)}, and {long_name} bars of "
-            f"{show_interval(long)}. {_REMEDY}"
+            f"{shortest.file} has bars of {show_interval(shortest.length_ns)}, and "
+            f"{longest.file} bars of {show_interval(longest.length_ns)}. {_REMEDY}"
         )
 
 
-def _shown_step(file: FileStamps) -> int | None:
-    """Return the length of a file's bars, unless they are too few or too sparse."""
-    if len(file.time) < 2:
-        return None
+class _Step(NamedTuple):
+    length_ns: int
+    file: str
+    is_clear: bool
+    is_regular: bool
+
+
+def _step_of(file: FileStamps) -> _Step:
     step, share = commonest_step(file.time)
     if file.interval_ns and (step < 1.2 * file.interval_ns or share < 1):
-        return min(step, file.interval_ns)
-    # A quiet day of a thin market has long steps too, but irregular ones.
-    regular = share > 0.5 and np.diff(file.time).min() > 0.7 * step
+        return _Step(min(step, file.interval_ns), file.name, True, True)
     # A few bars may lie evenly apart by chance, though hardly at whole hours.
-    many = len(file.time) > _FEW_BARS or (share == 1 and not step % (60 * MINUTE_NS))
-    return step if regular and many else None
+    clear = len(file.time) > _FEW_BARS or (share == 1 and not step % (60 * MINUTE_NS))
+    regular = share > 0.5 and np.diff(file.time).min() > 0.7 * step
+    return _Step(step, file.name, clear, regular)
 
 
 def refuse_mixed_rows(bars: Rows) -> None:

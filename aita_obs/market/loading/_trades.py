@@ -81,8 +81,10 @@ def _good_trades(table: Table, tally: Tally) -> Rows:
         )
     columns = {"price": (price := rows.columns["price"])}
     # An exchange may send several fills of one order as one row.
-    fills = rows.columns.get("fills", np.ones(len(rows)))
-    columns["fills"] = np.where(fills >= 1, fills, 1.0)
+    fills = rows.columns.get("fills")
+    columns["fills"] = (
+        np.broadcast_to(1.0, len(rows)) if fills is None else np.fmax(fills, 1)
+    )
     faults = {"a missing or non-positive price": ~((price > 0) & (price < np.inf))}
     if sizes := rows.present(("size", "volume")):
         columns["size"] = sizes[0]
@@ -107,7 +109,7 @@ def _summands(
     trades: Rows, mids: Rows | None, interval_ns: int
 ) -> dict[str, np.ndarray]:
     price = trades.columns["price"]
-    terms = {"trade_count": trades.columns["fills"]}
+    terms = {"trade_count": np.ascontiguousarray(trades.columns["fills"])}
     if "size" in trades.columns:
         size, side = trades.columns["size"], trades.columns["side"]
         sideless = np.isnan(side)

@@ -120,6 +120,7 @@ class _TextLayout(NamedTuple):
 
     columns: pd.Index
     first_row: int
+    holds_bars: bool
     only_numbers: bool
     decimals: int
     encoding: str
@@ -127,12 +128,20 @@ class _TextLayout(NamedTuple):
 
 
 def _text(file: File, portion: Portion) -> Iterator[Raw]:
-    columns, start, only_numbers, decimals, encoding, options = _text_layout(file)
+    layout = _text_layout(file)
+    columns, start, options = layout.columns, layout.first_row, layout.options
     rows, first = _batch_rows(file, portion, len(columns)), start + 1
+    if portion == "glance" and layout.holds_bars:
+        yield Raw(
+            pd.DataFrame(np.empty((0, len(columns))), None, columns), file, total=1
+        )
+        return
     # Given a path, pandas parses on several cores. But its `skiprows` miscounts the
     # lines of a title, and it is slow to escape letters of another encoding.
-    at_once = only_numbers and start < 2 and 0 < file.plain_size <= MAX_BYTES_AT_ONCE
-    with file.text(len(columns), encoding) as text:
+    at_once = (
+        layout.only_numbers and start < 2 and 0 < file.plain_size <= MAX_BYTES_AT_ONCE
+    )
+    with file.text(len(columns), layout.encoding) as text:
         if portion == "whole" and at_once and _is_all_rows(file, len(columns)):
             options = {**options, "skiprows": start, "encoding": text.encoding}
             paths, unseen = [file.path.absolute()], 0
@@ -144,7 +153,7 @@ def _text(file: File, portion: Portion) -> Iterator[Raw]:
             if not isinstance(frame.index, pd.RangeIndex):
                 raise ValueError(f"line {first} has more fields than the header")
             frame = frame.set_axis(columns, axis="columns")
-            yield Raw(frame, file, first, decimals=decimals)
+            yield Raw(frame, file, first, decimals=layout.decimals)
             first += len(frame)
 
 
@@ -196,7 +205,15 @@ def _text_layout(file: File, encoding: str = "") -> _TextLayout:
     fractions = (re.fullmatch(r"\d+[.,](\d+)", cell) for cell in cells[:50])
     lengths = {len(found[1]) for found in fractions if found}
     decimals = lengths.pop() if len(lengths) == 1 else 0
-    return _TextLayout(columns, start, only_numbers, decimals, encoding, options)
+    return _TextLayout(
+        columns,
+        start,
+        "close" in fields and any(cells),
+        only_numbers,
+        decimals,
+        encoding,
+        options,
+    )
 
 
 def _next_frame(

@@ -66,7 +66,11 @@ def _header_row(grid: Sequence[Sequence[str]]) -> tuple[int | None, int]:
     # Some languages group digits with a space that is no UTF-8.
     cells = [[cell.replace(r"\xa0", "").strip() for cell in row] for row in grid]
     values = [sum(bool(_VALUE.match(cell)) for cell in row) for row in cells]
-    known = [count_known(row) for row in grid]
+    # A row of nothing but values names nothing, and most rows are such.
+    known = [
+        count_known(row) if n < len(row) else 0
+        for row, n in zip(grid, values, strict=True)
+    ]
     filled = [sum(map(bool, row)) for row in cells]
     # A stamp and nothing else is a row too, such as a score that is still missing.
     alone = [bool(row[1:] and row[0] and not any(row[1:])) for row in grid]

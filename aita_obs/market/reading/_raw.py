@@ -25,7 +25,7 @@ _NUMBERS = {
 # The escapes are those signs as Windows saves them.
 _PADDING = "[$€£¥₹'’\"\u00a0\u202f ]|\\\\x(?:80|92|a0|a3|a5)"  # noqa: RUF001
 _SIGNS = {"−": "-", "K": "e3", "M": "e6", "B": "e9"}
-_MISSING = ("", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>")
+_MISSING = ("", ".", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>")
 _BUYER_SHARE = {
     **dict.fromkeys(("buy", "b", "buyer", "1", "+1", "1.0"), 1.0),
     **dict.fromkeys(("sell", "s", "seller", "a", "-1", "-1.0"), 0.0),

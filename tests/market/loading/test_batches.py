@@ -54,6 +54,13 @@ def test_unsorted_ticks_in_batches_give_the_very_same_bars(
     assert_same(pieces, load(*(tables[name] for name in given.split())))
 
 
+def test_ticks_in_order_give_the_bars_of_ticks_in_any_order(request, tmp_path):
+    TRADES.sort_values("time", kind="stable").to_csv(tmp_path / "a.csv", index=False)
+    assert_same(whole := load(tmp_path / "a.csv"), load(TRADES))
+    request.getfixturevalue("small_batches")
+    assert load(tmp_path / "a.csv").equals(whole)
+
+
 def test_lines_and_the_share_of_bad_rows_count_over_the_file(tmp_path, small_batches):
     trades = TRADES.copy()
     trades.loc[[450, 451, 452], "price"] = 0

@@ -173,7 +173,7 @@ def test_a_last_row_from_the_middle_of_a_week_is_no_week(later):
 @pytest.mark.parametrize("hours", [slice(None), slice(2), slice(-4, None)])
 def test_a_folder_of_two_timeframes_is_refused(tmp_path, hours):
     minutes = minute_bars(3000)
-    minutes[:1500].to_csv(tmp_path / "BTC-1m.csv")
+    minutes[:1500].sample(frac=0.4, random_state=0).to_csv(tmp_path / "BTC-1m.csv")
     minutes.resample("4h").agg(RULES)[hours].to_csv(tmp_path / "BTC-4h.csv")
     with pytest.raises(
         InputError, match=r"1m\.csv has bars of 1min.*4h\.csv bars of 4h"
