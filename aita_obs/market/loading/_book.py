@@ -10,9 +10,9 @@ from aita_obs.core import InputError, counted
 from aita_obs.market._bars import has_quotes, is_book_column
 from aita_obs.market._rows import Rows, bar_opens, in_order, runs
 from aita_obs.market._wording import flag, show_stamp
-from aita_obs.market.loading._tally import Tally
+from aita_obs.market.loading._faults import FaultCounter
 from aita_obs.market.loading._ticks import (
-    Folded,
+    RunningMerge,
     as_bars,
     merged,
     refuse_run_below_zero,
@@ -59,8 +59,8 @@ def read_book(
             return rows.take(runs(bar_opens(rows.time, interval_ns))[1])
         return rows.take(runs(np.searchsorted(closes, rows.time, "right"))[1])
 
-    closing, bars = Folded(last_of_each_bar, notes), Folded(merged, notes)
-    tally, mids, invalid = Tally("snapshot"), [], np.zeros(2, dtype=np.int64)
+    closing, bars = RunningMerge(last_of_each_bar, notes), RunningMerge(merged, notes)
+    counter, mids, invalid = FaultCounter("snapshot"), [], np.zeros(2, dtype=np.int64)
     for table in tables:
         if not has_quotes(table.rows.columns):
             raise table.raw.lacks(
@@ -68,7 +68,7 @@ def read_book(
                 "Head its columns bid_price_1, bid_size_1 and so on, or pass "
                 f"{flag('columns', {'bid': 'HEADER', 'ask': 'HEADER'})}.",
             )
-        rows = tally.kept(table.rows, table, {}, table.ignored)
+        rows = counter.kept(table.rows, table, {}, table.ignored)
         bid, ask = (rows.present((s, f"{s}_price_1"))[0] for s in ("bid", "ask"))
         refuse_run_below_zero(rows.time, (bid < ask) & (ask < 0), table.raw.name)
         rows, counts = _checked(rows)
@@ -82,7 +82,7 @@ def read_book(
             mid = mid.without(np.isnan(mid.columns["mid"]))
             opens = bar_opens(mid.time, interval_ns)
             bars.add(as_bars(opens, mid.time, mid.columns["mid"]))
-    tally.report(notes)
+    counter.report(notes)
     notes += _invalid_note(*invalid)
     last, priced = closing.result(), bars.result()
     assert last is not None

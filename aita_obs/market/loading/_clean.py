@@ -10,7 +10,7 @@ from aita_obs.market._about import About
 from aita_obs.market._bars import PRICES
 from aita_obs.market._interval import BARS_TO_JUDGE_BY
 from aita_obs.market._rows import Rows, check_size, in_order
-from aita_obs.market.loading._tally import Tally, one_per_stamp
+from aita_obs.market.loading._faults import FaultCounter, one_per_stamp
 from aita_obs.market.loading._timeframes import (
     FileStamps,
     refuse_mixed_files,
@@ -26,7 +26,7 @@ _UNPRICED = "a missing or non-positive price"
 
 def good_bars(tables: Iterable[Table], notes: list[str]) -> tuple[Rows, About | None]:
     """Return the good bars in order, and what is known about them already."""
-    tally, parts = Tally("bar"), []
+    counter, parts = FaultCounter("bar"), []
     files: dict[object, FileStamps] = {}
     earlier, decimals, priceless = None, 0, 0
     for table in tables:
@@ -40,15 +40,16 @@ def good_bars(tables: Iterable[Table], notes: list[str]) -> tuple[Rows, About | 
         if faults[_UNPRICED].any():
             holes = _holes(rows) & ~ignored
             priceless, ignored = priceless + int(holes.sum()), ignored | holes
-        parts.append(tally.kept(rows, table, faults, ignored))
+        parts.append(counter.kept(rows, table, faults, ignored))
         if not (raw.file and raw.file.about):  # A stored folder has one interval.
-            stamps = FileStamps(raw.name, parts[-1].time, known and known.interval_ns)
+            stated = known.interval_ns if known else None
+            stamps = FileStamps(raw.name, parts[-1].time, stated)
             files.setdefault(raw.file or len(parts), stamps)
         total = 0 if table.symbols else raw.total
         check_size(max(total, sum(map(len, parts))), len(rows.columns))
     if priceless:
         notes.append(f"Dropped {counted(priceless, 'row')} with no prices or volume.")
-    tally.report(notes)
+    counter.report(notes)
     refuse_mixed_files(list(files.values()))
     bars = in_order([part for part in parts if len(part)], notes)
     refuse_mixed_rows(bars)
@@ -64,7 +65,11 @@ def bar_faults(rows: Rows) -> dict[str, np.ndarray]:
     A bar that reaches below zero is not among them. It may be real, and is refused.
     """
     prices = rows.present(PRICES)
-    unpriced = ~reduce(np.logical_and, [(p > 0) & (p < np.inf) for p in prices])
+    unpriced = np.zeros(len(rows), dtype=bool)
+    for values in prices:
+        # The extremes clear nearly every column, and are far quicker to find.
+        if not 0 < values.min(initial=1) <= values.max(initial=1) < np.inf:
+            unpriced |= ~((values > 0) & (values < np.inf))
     faults = {_UNPRICED: unpriced}
     high, low = rows.columns.get("high"), rows.columns.get("low")
     if high is not None and low is not None:

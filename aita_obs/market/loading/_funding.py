@@ -31,7 +31,7 @@ from aita_obs.market.reading import (
     parts_of,
 )
 from aita_obs.market.reading._formats import parsed
-from aita_obs.market.reading._raw import Raw
+from aita_obs.market.reading._raw import RawTable
 from aita_obs.market.stored import read_parts, read_stored
 
 FundingSources: TypeAlias = (
@@ -197,13 +197,15 @@ def _rates(part: Part, symbol: str, hints: Hints) -> Iterator[tuple[str, Rows]]:
                 yield str(name).strip(), rows.take(own)
 
 
-def _as_rates(raw: Raw, position: int) -> np.ndarray:
+def _as_rates(raw: RawTable, position: int) -> np.ndarray:
     column = raw.column(position)
     if (
         column.dtype.kind == "O"
         and (text := column.astype(str)).str.endswith("%").any()
     ):
-        rates = Raw(text.str.removesuffix("%").to_frame(), raw.file).numbers(0) / 100
+        rates = (
+            RawTable(text.str.removesuffix("%").to_frame(), raw.file).numbers(0) / 100
+        )
     else:
         rates = raw.numbers(position)
     if (large := np.abs(rates) > _LARGEST_RATE).any():

@@ -6,12 +6,13 @@ traded. So nothing is dropped here: the data is refused until the user says whic
 
 from collections.abc import Iterator
 from datetime import tzinfo
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError
+from aita_obs.core import InputError, counted
 from aita_obs.market._bars import PRICES
 from aita_obs.market._interval import DAY_NS
 from aita_obs.market._rows import Rows
@@ -22,6 +23,7 @@ from aita_obs.market.loading._corrections import bar_name
 LEAST_JUMP = 1.4  # Just under the step of a 3-for-2 split.
 _IMPLAUSIBLE = np.log(30)
 _NEARBY_BARS = 30
+_BARS_TO_LAST = 5
 _BLOCK_BARS = 256
 _MOST_NAMED = 20
 
@@ -50,11 +52,8 @@ def nearest_split(ratio: float, noise: float = 0.0) -> float | None:
     size = max(ratio, 1 / ratio)
     # Bad news often costs a third, so 3 for 2 must match more closely.
     split, tolerance = (1.5, 0.02) if size < 1.75 else (float(round(size)), 0.05)
-    if size > 9:
-        split = min(
-            (5 * round(size / 5), float(f"{size:.1g}")), key=lambda s: abs(s - size)
-        )
-        split = split if abs(np.log(size / split)) < tolerance else round(size)
+    if size > 9 and abs(np.log(size / (rounder := float(f"{size:.1g}")))) < tolerance:
+        split = rounder
     if abs(np.log(size / split)) > tolerance + min(noise, tolerance):
         return None
     return split if ratio > 1 else 1 / split
@@ -99,8 +98,7 @@ def refuse_jumps(bars: Rows, real: np.ndarray, interval_ns: int, zone: tzinfo) -
         ranges = ("/".join(dict.fromkeys(map(name, j[:2]))) for j in alike)
         cause = "a mistake, such as a slipped decimal point or a line cut short"
         remedy = f"{flag('bad_bars', ','.join(ranges))} to leave it out"
-    more = f", and jumps alike {len(alike) - 1} more" if alike[1:] else ""
-    more += "" if not alike[1:] else " time" + "s" * (len(alike) > 2)
+    more = f", and {counted(len(alike) - 1, 'time')} more" if alike[1:] else ""
     real_moves = flag("real_moves", ",".join(name(jump.first) for jump in alike))
     raise InputError(
         f"The price jumps from {first.before:.6g} to {first.after:.6g} at "
@@ -159,10 +157,10 @@ def _within_bars(bars: Rows) -> Iterator[Jump]:
     for side, nearer in (("high", np.maximum), ("low", np.minimum)):
         end = nearer(opens, close)
         extreme = bars.columns.get(side, end)
-        for at in np.flatnonzero(_is_slip(np.log(extreme / end))):
+        for at in np.flatnonzero(_is_slip(np.log(extreme / end))).tolist():
             yield Jump(at, at, end[at], extreme[at])
     bodies = np.log(close / opens)
-    for at in np.flatnonzero(_is_slip(bodies)):
+    for at in np.flatnonzero(_is_slip(bodies)).tolist():
         last = at == len(bars) - 1
         if last or (abs(bodies[at]) > _IMPLAUSIBLE and _undoes(*bodies[at : at + 2])):
             yield Jump(at, at, opens[at], close[at])
@@ -176,58 +174,74 @@ def _between_bars(bars: Rows, interval_ns: int, zone: tzinfo) -> Iterator[Jump]:
     close, has_opens = bars.columns["close"], "open" in bars.columns
     opens = bars.columns.get("open", close)
     steps, bodies = np.log(gaps(bars)), np.log(close / opens)
-    large = np.flatnonzero(np.abs(steps) > np.log(LEAST_JUMP)).tolist()
-    if not large:
-        return
-    # A coin that is quoted in one or two ticks doubles and halves all the time.
-    usual = dict(zip(large, _usual_moves(close, large), strict=True))
-    large = [at for at in large if abs(steps[at]) > 4 * usual[at]]
-    returned = -1
-    for at, later in zip(large, [*large[1:], None], strict=False):
-        step, prices = steps[at], (close[at - 1], opens[at])
-        slip, split = _is_slip(step), None
-        if (
-            _is_overnight(bars.time[at - 1 : at + 1], interval_ns, zone)
-            and len(bars) > 5
-        ):
-            split = nearest_split(np.exp(-step), 0 if has_opens else 2 * usual[at])
-        undone = later is not None and _undoes(step, steps[later])
-        if at == returned or not (slip or split):
+    suspects = _suspect_steps(bars, steps, interval_ns, zone)
+    way_back = None
+    for at, later in pairwise([*suspects, 0]):
+        step, split, prices = steps[at], suspects[at], (close[at - 1], opens[at])
+        slip, undone = _is_slip(step), later > 0 and _undoes(step, steps[later])
+        if at == way_back:
             continue
-        if slip and _undoes(step, bodies[at - 1]):
+        if slip and _undoes(step, bodies[at - 1]):  # The previous close is wrong.
             yield Jump(at - 1, at - 1, opens[at - 1], close[at - 1])
-        elif slip and _undoes(step, bodies[at]):
+        elif slip and _undoes(step, bodies[at]):  # This open is.
             yield Jump(at, at, *prices)
-        elif undone and later - at <= _NEARBY_BARS:
-            returned = later
+        elif undone and later - at <= _NEARBY_BARS:  # A few whole bars are.
+            way_back = later
+            # Closes alone may well double and halve again in a pump.
             if slip or has_opens:
                 yield Jump(at, later - 1, *prices)
-        elif slip and at in (1, len(bars) - 1):
+        elif slip and at in (1, len(bars) - 1):  # The first bar is, or the last.
             lone = at if at == len(bars) - 1 else 0
             yield Jump(lone, lone, *prices)
         elif abs(step) > _IMPLAUSIBLE or undone or (split and _lasts(close, at, step)):
             yield Jump(at, at, *prices, split or nearest_split(np.exp(-step), 1))
 
 
-def _usual_moves(close: np.ndarray, rows: list[int]) -> np.ndarray:
+def _suspect_steps(
+    bars: Rows, steps: np.ndarray, interval_ns: int, zone: tzinfo
+) -> dict[int, float | None]:
+    """Find the slips, and the overnight steps by a split's ratio with that ratio."""
+    rows = np.flatnonzero(np.abs(steps) > np.log(LEAST_JUMP))
+    overnight = _is_overnight(bars.time[rows - 1], bars.time[rows], interval_ns, zone)
+    overnight &= len(bars) > _BARS_TO_LAST
+    kept = overnight | _is_slip(steps[rows])
+    if not kept.any():
+        return {}
+    usual_moves = _usual_moves(bars.columns["close"], rows[kept])
+    found = {}
+    for at, night, usual in zip(
+        rows[kept].tolist(), overnight[kept], usual_moves, strict=True
+    ):
+        # Without an open, a step holds the bar's own move as well.
+        noise = 0 if "open" in bars.columns else 2 * usual
+        split = nearest_split(np.exp(-steps[at]), noise) if night else None
+        # A coin that is quoted in one or two ticks doubles and halves all the time.
+        if (split or _is_slip(steps[at])) and abs(steps[at]) > 4 * usual:
+            found[at] = split
+    return found
+
+
+def _usual_moves(close: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return the median of the moves around each row, among those that are not zero."""
     moves = np.abs(np.diff(np.log(close), prepend=np.log(close[0])))
-    around = np.array(rows)[:, None] + np.arange(-_NEARBY_BARS, _NEARBY_BARS + 1)
+    around = rows[:, None] + np.arange(-_NEARBY_BARS, _NEARBY_BARS + 1)
     nearby = pd.DataFrame(np.append(moves, 0)[np.clip(around, 0, len(moves))])
     nearby = nearby.where(nearby > 0)
     overall = np.median(moves[moves > 0]) if np.count_nonzero(moves) > 4 else 0
     return np.where(nearby.count(axis=1) > 4, nearby.median(axis=1), overall)
 
 
-def _is_overnight(stamps: np.ndarray, interval_ns: int, zone: tzinfo) -> bool:
-    pause = stamps[1] - stamps[0] - interval_ns
-    days = wall_clock(stamps, zone) // DAY_NS
+def _is_overnight(
+    earlier: np.ndarray, later: np.ndarray, interval_ns: int, zone: tzinfo
+) -> np.ndarray:
+    pause = later - earlier - interval_ns
+    new_day = wall_clock(earlier, zone) // DAY_NS != wall_clock(later, zone) // DAY_NS
     # Over months without a bar, a price may well halve or double.
-    return bool((days[0] != days[1] or pause >= DAY_NS / 6) and pause < 60 * DAY_NS)
+    return np.asarray((new_day | (pause >= DAY_NS / 6)) & (pause < 60 * DAY_NS))
 
 
 def _lasts(close: np.ndarray, at: int, step: float) -> bool:
-    before, after = close[max(at - 5, 0) : at], close[at : at + 5]
+    before, after = close[:at][-_BARS_TO_LAST:], close[at:][:_BARS_TO_LAST]
     return bool(np.log(np.median(after) / np.median(before)) / step > 0.7)
 
 

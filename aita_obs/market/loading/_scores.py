@@ -9,7 +9,7 @@ import pandas as pd
 
 from aita_obs.core import InputError
 from aita_obs.market._rows import Rows, check_size, in_order
-from aita_obs.market.loading._tally import Tally, one_per_stamp
+from aita_obs.market.loading._faults import FaultCounter, one_per_stamp
 from aita_obs.market.reading import Hints, Table, flattened, is_nameless, key, parts_of
 
 _HEADERS = ("score", "position", "weight")
@@ -39,7 +39,7 @@ def load_scores(
         On a sorted, unique UTC index, named after the file. Missing scores stay NaN.
         `attrs["notes"]` lists what was dropped or assumed.
     """
-    hints, tally = Hints(timezone=timezone, dates=dates), Tally("score")
+    hints, counter = Hints(timezone=timezone, dates=dates), FaultCounter("score")
     notes: list[str] = []
     parts: dict[str, list[Rows]] = {}
     files = [file for source in flattened(path) for file in parts_of(source, notes)]
@@ -48,11 +48,11 @@ def load_scores(
             continue
         for name, (values, foreign) in _columns(table, instruments).items():
             rows = Rows(table.stamps[0], {"score": values})
-            kept = tally.kept(rows, table, {}, rows.empty() | foreign)
+            kept = counter.kept(rows, table, {}, rows.empty() | foreign)
             parts.setdefault(name, []).append(kept)
             check_size(max(table.raw.total, sum(map(len, parts[name]))), len(parts))
         notes += table.notes
-    tally.report(notes, Path(path).name)
+    counter.report(notes, Path(path).name)
     found = {}
     for name, pieces in parts.items():
         rows = one_per_stamp(in_order(pieces, notes), notes)

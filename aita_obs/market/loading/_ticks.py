@@ -78,7 +78,7 @@ def _merged_runs(bars: Rows) -> Rows:
     return Rows(bars.time[first], columns)
 
 
-class Folded:
+class RunningMerge:
     """The result of `shrink` on all the rows added, without holding them all."""
 
     def __init__(self, shrink: Callable[[Rows], Rows], notes: list[str]) -> None:

@@ -37,7 +37,9 @@ def refuse_mixed_files(files: Sequence[FileStamps]) -> None:
     steps = [_step_of(file) for file in files if len(file.time) > 1]
     # A quiet day of a thin market has long steps too, but few or irregular ones.
     shortest = min((step for step in steps if step.is_clear), default=None)
-    longest = max((step for step in steps if step.is_clear and step.is_regular), default=None)
+    longest = max(
+        (step for step in steps if step.is_clear and step.is_regular), default=None
+    )
     # Months differ in length, and so do days when the clocks change.
     if shortest and longest and longest.length_ns > 1.2 * shortest.length_ns:
         raise InputError(

@@ -9,10 +9,10 @@ from aita_obs.market._bars import PRICES, has_quotes
 from aita_obs.market._rows import Rows, bar_opens, joined
 from aita_obs.market._wording import flag
 from aita_obs.market.loading._book import no_overlap, prevailing_mid
+from aita_obs.market.loading._faults import FaultCounter
 from aita_obs.market.loading._orders import any_overlap, in_whole_orders, order_counts
-from aita_obs.market.loading._tally import Tally
 from aita_obs.market.loading._ticks import (
-    Folded,
+    RunningMerge,
     as_bars,
     merged,
     refuse_run_below_zero,
@@ -28,20 +28,20 @@ def trade_bars(
     notes: list[str],
 ) -> Rows:
     """Return a bar for each interval with a trade, on the stamps of `given` bars."""
-    tally, folded = Tally("trade"), Folded(merged, notes)
-    batches = (_good_trades(table, tally) for table in tables())
+    counter, running = FaultCounter("trade"), RunningMerge(merged, notes)
+    batches = (_good_trades(table, counter) for table in tables())
     spans = []
     for trades in in_whole_orders(batches, notes):
         spans.append((trades.time.min(), trades.time.max()))
         opens = _opens(trades.time, given, interval_ns)
         bars = as_bars(opens, trades.time, trades.columns["price"])
-        folded.add(bars.updated(_summands(trades, mids, interval_ns)))
-    tally.report(notes)
-    sums = folded.result()
+        running.add(bars.updated(_summands(trades, mids, interval_ns)))
+    counter.report(notes)
+    sums = running.result()
     assert sums is not None
     if "buy_orders" in sums.columns and any_overlap(spans):
         # An order's trades may lie in several batches, so all are counted together.
-        trades = joined([_good_trades(t, Tally("trade")) for t in tables()], [])
+        trades = joined([_good_trades(t, FaultCounter("trade")) for t in tables()], [])
         bar = np.searchsorted(sums.time, _opens(trades.time, given, interval_ns))
         counts = order_counts(trades).items()
         sums = sums.updated({name: np.bincount(bar, each) for name, each in counts})
@@ -71,7 +71,7 @@ def repriced(bars: Rows, traded: Rows, notes: list[str]) -> Rows:
     return bars.updated(both)
 
 
-def _good_trades(table: Table, tally: Tally) -> Rows:
+def _good_trades(table: Table, counter: FaultCounter) -> Rows:
     rows = table.rows
     if "price" not in rows.columns:
         raise table.raw.lacks(
@@ -94,7 +94,7 @@ def _good_trades(table: Table, tally: Tally) -> Rows:
     if has_quotes(rows.columns):
         ignored = ignored | np.isnan(price)  # These rows only change the quotes.
     refuse_run_below_zero(rows.time, (price < 0) & ~ignored, table.raw.name)
-    return tally.kept(Rows(rows.time, columns), table, faults, ignored)
+    return counter.kept(Rows(rows.time, columns), table, faults, ignored)
 
 
 def _opens(time: np.ndarray, given: Rows | None, interval_ns: int) -> np.ndarray:

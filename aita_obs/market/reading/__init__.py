@@ -15,7 +15,8 @@ from aita_obs.market.reading._files import (
     parts_of,
 )
 from aita_obs.market.reading._hints import Columns, Hints
-from aita_obs.market.reading._table import Kind, Table, refuse_several
+from aita_obs.market.reading._symbols import refuse_several
+from aita_obs.market.reading._table import Kind, Table
 
 __all__ = [
     "ALIASES",

@@ -9,6 +9,7 @@ import pandas as pd
 from aita_obs.market.reading._aliases import count_known, field_of
 
 HEAD_ROWS = 60
+_ROWS_OF_DATA = 8  # No header comes after this many rows of values.
 _VALUE = re.compile(r"[-+$]?[\d.,\s]*\d([eE][-+]?\d+)?$|\d+[-/.: ]\w+[-/.: ]\d|\d+:\d")
 
 
@@ -63,15 +64,16 @@ def under_header(cells: pd.DataFrame) -> tuple[pd.DataFrame, int]:
 
 def _header_row(grid: Sequence[Sequence[str]]) -> tuple[int | None, int]:
     """Return the position of the header, if there is one, and of the first data."""
-    # Some languages group digits with a space that is no UTF-8.
-    cells = [[cell.replace(r"\xa0", "").strip() for cell in row] for row in grid]
-    values = [sum(bool(_VALUE.match(cell)) for cell in row) for row in cells]
-    # A row of nothing but values names nothing, and most rows are such.
-    known = [
-        count_known(row) if n < len(row) else 0
-        for row, n in zip(grid, values, strict=True)
-    ]
-    filled = [sum(map(bool, row)) for row in cells]
+    values: list[int] = []
+    for row in grid:
+        # Some languages group digits with a space that is no UTF-8.
+        cells = (cell.replace(r"\xa0", "").strip() for cell in row)
+        values.append(sum(bool(_VALUE.match(cell)) for cell in cells))
+        if len(values) >= _ROWS_OF_DATA and min(values[-_ROWS_OF_DATA:]) > 2:
+            break
+    grid = grid[: len(values)]
+    known = [count_known(row) for row in grid]
+    filled = [sum(bool(cell.strip()) for cell in row) for row in grid]
     # A stamp and nothing else is a row too, such as a score that is still missing.
     alone = [bool(row[1:] and row[0] and not any(row[1:])) for row in grid]
     data = next((n for n, k in enumerate(values) if k + alone[n] > 1), len(grid))

@@ -11,8 +11,8 @@ from aita_obs.market._bars import PRICES
 from aita_obs.market._rows import NO_STAMP
 from aita_obs.market._wording import flag
 from aita_obs.market.reading._presets import NO_PRESET, PRESETS, Preset
-from aita_obs.market.reading._raw import Raw
-from aita_obs.market.reading._stamps import CLOCK
+from aita_obs.market.reading._raw import RawTable
+from aita_obs.market.reading._time_column import CLOCK
 
 # A column gets the first of these letters that its first cells fit.
 _SHAPES = {
@@ -38,17 +38,18 @@ _PROOF = 3  # Standard deviations.
 _FEW_ROWS = 20
 
 
-def headerless_fields(raw: Raw) -> tuple[Preset, dict[str, int]]:
+def headerless_fields(raw: RawTable) -> tuple[Preset, dict[str, int]]:
     """Return the preset that fits, and each field's position; no fields if none fits.
 
     Four prices are in the usual order until `prices_in_order` has judged them.
     """
-    head = raw.frame.head(300).set_axis(range(len(raw.headers)), axis="columns")
-    head = head.dropna(how="all").dropna(how="all", axis="columns")
-    shape = "".join(_shape(column) for _, column in head.items())
+    head = raw.frame.head(300)
+    cells, known = head.to_numpy(object).T, head.notna().to_numpy().T
+    filled = np.flatnonzero(known.any(axis=1)).tolist()
+    shape = "".join(_shape(cells[at, known[at]][:20]) for at in filled)
     fitting = (p for p in PRESETS if p.shape and re.fullmatch(p.shape, shape))
     preset = next(fitting, NO_PRESET)
-    positions = head.columns.tolist()[: len(shape.rstrip("t"))]
+    positions = filled[: len(shape.rstrip("t"))]
     named = list(zip(preset.fields.split(), positions, strict=False))
     fields = {name: at for name, at in named if name not in ("-", "amount")}
     if amounts := [at for name, at in named if name == "amount"]:
@@ -58,7 +59,7 @@ def headerless_fields(raw: Raw) -> tuple[Preset, dict[str, int]]:
 
 
 def prices_in_order(
-    raw: Raw, preset: Preset, fields: Mapping[str, int], time: np.ndarray
+    raw: RawTable, preset: Preset, fields: Mapping[str, int], time: np.ndarray
 ) -> dict[str, int]:
     """Return the position of each price, or refuse if the values leave it open.
 
@@ -104,15 +105,15 @@ def prices_in_order(
     )
 
 
-def _shape(column: pd.Series) -> str:
-    cells = [str(cell).strip() for cell in column.dropna().iloc[:20]]
+def _shape(column: np.ndarray) -> str:
+    cells = [str(cell).strip() for cell in column]
     fitting = (s for s, form in _SHAPES.items() if re.match(form, cells[0]))
     # A number may be whole by chance.
     whole = all(re.match(_SHAPES["w"], cell) for cell in cells)
     return next(shape for shape in fitting if shape != "w" or whole)
 
 
-def _borne_out(raw: Raw, fields: dict[str, int]) -> bool:
+def _borne_out(raw: RawTable, fields: dict[str, int]) -> bool:
     """Check that a bid and an ask, or a vwap, follow the price, and no volume does."""
     if "ask" in fields:
         bid, ask = raw.numbers(fields["bid"]), raw.numbers(fields["ask"])

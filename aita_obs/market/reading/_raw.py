@@ -25,7 +25,20 @@ _NUMBERS = {
 # The escapes are those signs as Windows saves them.
 _PADDING = "[$€£¥₹'’\"\u00a0\u202f ]|\\\\x(?:80|92|a0|a3|a5)"  # noqa: RUF001
 _SIGNS = {"−": "-", "K": "e3", "M": "e6", "B": "e9"}
-_MISSING = ("", ".", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>")
+_MISSING = (
+    "",
+    ".",
+    "-",
+    "--",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "nat",
+    "none",
+    "null",
+    "<na>",
+)
 _BUYER_SHARE = {
     **dict.fromkeys(("buy", "b", "buyer", "1", "+1", "1.0"), 1.0),
     **dict.fromkeys(("sell", "s", "seller", "a", "-1", "-1.0"), 0.0),
@@ -39,7 +52,7 @@ _MAKER_SHARE = {
 
 
 @dataclass(frozen=True)
-class Raw:
+class RawTable:
     """Rows as they were parsed, and the way back to their source.
 
     Without a header, the columns of `frame` are numbers. `first` is the line of its
@@ -157,7 +170,7 @@ class Raw:
         """Find two columns whose ratio is the close: their headers can be swapped."""
         if len(amounts) < 2:
             return {}
-        head = Raw(self.frame.head(300), self.file)
+        head = RawTable(self.frame.head(300), self.file)
         found = {at: head.numbers_if_any(at) for at in (close, *amounts)}
         with np.errstate(all="ignore"):
             logs = pd.DataFrame(

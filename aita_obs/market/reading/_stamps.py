@@ -1,12 +1,11 @@
-"""Where a raw table keeps its time, and that time in nanoseconds since 1970 UTC."""
+"""A table's time, however it is written, in nanoseconds since 1970 UTC."""
 
 import re
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from datetime import tzinfo
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -14,30 +13,36 @@ import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
 from aita_obs.core import InputError
-from aita_obs.market._calendar import find_zone
 from aita_obs.market._rows import NO_STAMP
 from aita_obs.market._wording import flag
-from aita_obs.market.reading._aliases import is_nameless, key
+from aita_obs.market._zones import find_zone
 from aita_obs.market.reading._hints import Hints
-from aita_obs.market.reading._raw import Raw, as_text, cast
+from aita_obs.market.reading._raw import RawTable, as_text, cast
+from aita_obs.market.reading._time_column import time_column
 
-CLOCK = r"\d\d?:\d\d"
 _COMPACT_DATES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _ZONED = r"\d:\d\d(?:[.,]\d+)?\s*(?:Z|[-+]\d\d(?::?\d\d)?)$"
 _SHORT_YEAR = re.compile(r"^(\d\d?[-/.](?:\d\d?|[A-Za-z]{3})[-/.])\d\d\b")
 _ZONE_NAME = r"\s*\[?([A-Za-z]+(?:/[A-Za-z][\w+-]*)+)\]?$"
-# A spreadsheet counts days from here. These counts span the years 1927 to 2119.
-_SPREADSHEET_EPOCH, _DAY_COUNTS = pd.Timestamp("1899-12-30"), (10_000, 80_000)
 _LATEST_SHORT_YEAR = 2049
-_FOOTER_ROWS = 10
+# Vendors' own spellings of a stamp, and the usual one for each.
+_REWRITES = (
+    (r" ?(UTC|GMT)$", "Z"),
+    (r"(?:UTC|GMT)([-+]\d\d)", r"\1"),  # Dukascopy
+    (r" (\d\d)-([AP]M)$", r" \1:00 \2"),  # CryptoDataDownload
+    (
+        r"^(\d{4})(\d\d)(\d\d) (\d\d)(\d\d)(\d\d)(\d{3})$",
+        r"\1-\2-\3 \4:\5:\6.\7",
+    ),  # HistData
+)
 _REMEDY = "Write stamps as 2024-12-26T09:30:00, or as time since 1970."
 
 
 def find_stamps(
-    raw: Raw, fields: Mapping[str, int], hints: Hints, notes: list[str]
+    raw: RawTable, fields: Mapping[str, int], hints: Hints, notes: list[str]
 ) -> tuple[np.ndarray, list[int]]:
     """Return int64 stamps, `NO_STAMP` where missing, and the columns they came from."""
-    column, used = _time_column(raw, fields, hints)
+    column, used = time_column(raw, fields, hints)
     zone = find_zone(hints.timezone) if hints.timezone else None
     try:
         if column.dtype.kind == "M":
@@ -61,121 +66,7 @@ def find_stamps(
         ) from error
 
 
-def without_footer(raw: Raw, fields: Mapping[str, int]) -> Raw:
-    """Drop the last rows if they start with a word and have no stamp, as a total."""
-    tail, position = (
-        raw.frame.tail(_FOOTER_ROWS),
-        fields.get("date", fields.get("time")),
-    )
-    if position is None and tail.index.dtype.kind == "O":
-        tail, position = tail.reset_index(allow_duplicates=True), 0
-    elif position is None and raw.headers and is_nameless(raw.headers[0]):
-        position = 0
-    if position is None or all(dtype.kind != "O" for dtype in tail.dtypes):
-        return raw
-    end, label = len(raw.frame), None
-    for row in reversed(tail.to_numpy(object).tolist()):
-        cells = ["" if pd.isna(cell) is True else str(cell).strip() for cell in row]
-        filled = list(filter(None, cells))
-        worded = any(re.match(r"[^\d.+-]", cell) for cell in filled[:2])
-        stamped = re.search(r"\d\d", cells[position]) and cells[position].count(" ") < 6
-        if filled and (stamped or not worded):
-            if label is None:
-                break
-            note = f"Left out the end of {raw.name}, from {label[:40]!r} on."
-            return replace(raw, frame=raw.frame.iloc[:end], notes=(*raw.notes, note))
-        end, label = end - 1, filled[0] if filled else label
-    return raw
-
-
-def _time_column(
-    raw: Raw, fields: Mapping[str, int], hints: Hints
-) -> tuple[pd.Series | pd.Index, list[int]]:
-    index = raw.frame.index
-    used = [fields[name] for name in ("date", "time") if name in fields]
-    dated = index.dtype.kind == "M"
-    if "time" in fields and (clock := _clock(raw, fields)) is not None:
-        if "date" not in fields and not dated:
-            raise InputError(
-                f"The times in {raw.name} have no date. Name its column with "
-                f"{flag('columns', {'date': 'HEADER'})}."
-            )
-        days = raw.column(used[0]) if "date" in fields else index.to_series()
-        days = _from_day_counts(days)
-        days = as_text(days.astype("Int64") if days.dtype.kind == "f" else days)
-        return days + " " + clock.array, used
-    if dated and not {"time", "date"} & set(map(key, hints.columns)):
-        return index, []
-    if used := used or _former_index(raw):
-        column = raw.column(used[-1])
-        # Under any other header, such numbers may be seconds since midnight.
-        dated = "date" in key(raw.headers[used[-1]]) or "time" not in fields
-        return _from_day_counts(column) if dated else column, used
-    # pandas makes a range of any evenly spaced integers, stamps among them.
-    if not isinstance(index, pd.RangeIndex) or index.start >= 10**7:
-        named = "date" in key(str(index.name))
-        return _from_day_counts(index.to_series()) if named else index, []
-    for position, header in enumerate(raw.headers):
-        if header == "t" or (not position and is_nameless(header)):
-            return raw.column(position), [position]
-    raise raw.lacks(
-        "no time", f"Name its column with {flag('columns', {'time': 'HEADER'})}."
-    )
-
-
-def _from_day_counts(column: pd.Series) -> pd.Series:
-    """Turn a spreadsheet's counts of days into dates, and leave anything else alone."""
-    if column.dtype.kind == "O" and not re.match(
-        r"\[\W*\d{5}\b", str(column[:1].tolist())
-    ):
-        return column
-    if column.dtype.kind not in "fiuO":
-        return column
-    days = column
-    if column.dtype.kind == "O":
-        days = pd.to_numeric(as_text(column).str.replace(",", "."), errors="coerce")
-    if not _DAY_COUNTS[0] <= days.astype(float).min() <= days.max() < _DAY_COUNTS[1]:
-        return column
-    # Five decimals of a day hold a time only to the second.
-    seconds = days.astype(float) * 86_400
-    digits = 0 if seconds.round().nunique() == seconds.nunique() else 3
-    return _SPREADSHEET_EPOCH + pd.to_timedelta(
-        (seconds.round(digits) * 1e3).round(), "ms"
-    )
-
-
-def _clock(raw: Raw, fields: Mapping[str, int]) -> pd.Series | None:
-    """Return the time column as text, if it holds times of day without dates."""
-    if (column := raw.column(fields["time"])).dtype.kind != "O":
-        return None
-    head = [str(cell).strip() for cell in column.iloc[:100].tolist()]
-    if "date" in fields and any(re.match(r"0[.,]\d", cell) for cell in head):
-        # A spreadsheet holds a time as a fraction of a day.
-        seconds = (raw.numbers(fields["time"]) * 86_400).round()
-        return pd.Series(pd.to_datetime(seconds, unit="s").strftime("%H:%M:%S"))
-    if any(re.match(CLOCK, cell) for cell in head):
-        return as_text(column)
-    if "date" in fields and any(re.fullmatch(r"\d{1,6}", cell) for cell in head):
-        digits = as_text(column)
-        width = 6 if (digits.str.len() > 4).any() else 4
-        digits = digits.str.zfill(width).str.pad(6, "right", "0")
-        return digits.str.replace(r"^(\d\d)(\d\d)", r"\1:\2:", regex=True)
-    return None
-
-
-def _former_index(raw: Raw) -> list[int]:
-    """Return the position of the stamps that `reset_index` had no name for, if any."""
-    kinds = [dtype.kind for dtype in raw.frame.dtypes]
-    found = [
-        at
-        for at, header in enumerate(raw.headers)
-        if (kinds[at] == "M" and re.fullmatch(r"index|level_\d", header))
-        or (kinds[at] == "O" and header == "index")
-    ]
-    return found if len(found) == 1 and raw.frame.index.dtype.kind in "iu" else []
-
-
-def _refuse_lost_unit(times: pd.DatetimeIndex, raw: Raw) -> None:
+def _refuse_lost_unit(times: pd.DatetimeIndex, raw: RawTable) -> None:
     """Refuse what `pandas.to_datetime` makes of time since 1970 without its unit."""
     if times.unit != "ns" or not len(times) or not 10**8 <= times.asi8[0] < 10**16:
         return
@@ -189,7 +80,9 @@ def _refuse_lost_unit(times: pd.DatetimeIndex, raw: Raw) -> None:
         )
 
 
-def _localised(times: pd.DatetimeIndex, zone: ZoneInfo, raw: Raw) -> pd.DatetimeIndex:
+def _localised(
+    times: pd.DatetimeIndex, zone: tzinfo, raw: RawTable
+) -> pd.DatetimeIndex:
     try:
         # The first of two equal stamps is the summer's only if time runs forwards.
         order = -1 if any((known := times.dropna())[:1] > known[-1:]) else 1
@@ -201,7 +94,7 @@ def _localised(times: pd.DatetimeIndex, zone: ZoneInfo, raw: Raw) -> pd.Datetime
         ) from error
 
 
-def _from_numbers(column: pd.Series, raw: Raw) -> pd.DatetimeIndex:
+def _from_numbers(column: pd.Series, raw: RawTable) -> pd.DatetimeIndex:
     if not (known := column.notna().to_numpy()).any():
         return pd.DatetimeIndex(np.full(len(column), NO_STAMP))
     # A missing stamp stands in as the least, until the end.
@@ -236,7 +129,7 @@ def _unit_ns(values: np.ndarray) -> np.ndarray:
     return np.asarray(np.array([10**9, 10**6, 10**3, 1])[size])
 
 
-def _from_text(column: pd.Series, raw: Raw, hints: Hints) -> pd.DatetimeIndex:
+def _from_text(column: pd.Series, raw: RawTable, hints: Hints) -> pd.DatetimeIndex:
     if (times := _plain(column.astype("string[pyarrow]"), raw)) is not None:
         return times
     text = as_text(column)
@@ -245,13 +138,8 @@ def _from_text(column: pd.Series, raw: Raw, hints: Hints) -> pd.DatetimeIndex:
         times = _from_text(text.str.removesuffix(named[0]), raw, hints)
         zone = find_zone(named[1])
         return times.tz_convert(zone) if times.tz else _localised(times, zone, raw)
-    if re.fullmatch(r"\d{8} \d{9}", example):  # HistData ends in milliseconds.
-        parts = r"^(\d{4})(\d\d)(\d\d) (\d\d)(\d\d)(\d\d)"
-        text = text.str.replace(parts, r"\1-\2-\3 \4:\5:\6.", regex=True)
-    text = text.str.replace(r" ?(UTC|GMT)$", "Z", regex=True)
-    text = text.str.replace(r"(?:UTC|GMT)([-+]\d\d)", r"\1", regex=True)
-    # CryptoDataDownload's hourly files write 8 in the evening as 08-PM.
-    text = text.str.replace(r" (\d\d)-([AP]M)$", r" \1:00 \2", regex=True)
+    for spelling, usual in _REWRITES:
+        text = text.str.replace(spelling, usual, regex=True)
     if (times := _plain(text, raw)) is not None:
         return times
     timed = text.notna() * 1 + text.str.contains(":", na=False)
@@ -282,7 +170,7 @@ def _from_text(column: pd.Series, raw: Raw, hints: Hints) -> pd.DatetimeIndex:
     return whole[0] if zoned.any() else whole[0].tz_localize(None)
 
 
-def _plain(text: pd.Series, raw: Raw) -> pd.DatetimeIndex | None:
+def _plain(text: pd.Series, raw: RawTable) -> pd.DatetimeIndex | None:
     """Read a column that is all numbers or all plain ISO 8601."""
     for kind in (pa.int64(), pa.float64()):
         if (values := cast(text, kind)) is not None:
@@ -320,7 +208,7 @@ def _spellings(example: str, order: str | None) -> list[str]:
 
 
 def _not_a_stamp(
-    column: pd.Series, wrong: Any, raw: Raw, guess: str = ""
+    column: pd.Series, wrong: Any, raw: RawTable, guess: str = ""
 ) -> InputError:
     row = int(wrong.argmax())
     return InputError(

@@ -1,15 +1,13 @@
 """A raw table as rows under our own names, and what kind of rows they are."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import Literal
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError, choose
+from aita_obs.core import InputError
 from aita_obs.market._bars import PRICES, has_quotes, is_book_column
 from aita_obs.market._interval import commonest_step
 from aita_obs.market._rows import Rows
@@ -17,7 +15,6 @@ from aita_obs.market._wording import flag
 from aita_obs.market.reading._aliases import (
     ACTIONS,
     UNUSED,
-    count_known,
     field_of,
     find_fields,
     is_nameless,
@@ -26,11 +23,19 @@ from aita_obs.market.reading._aliases import (
     volumes_in_units,
 )
 from aita_obs.market.reading._files import Part
-from aita_obs.market.reading._formats import Portion, parsed
+from aita_obs.market.reading._formats import parsed
 from aita_obs.market.reading._headerless import headerless_fields, prices_in_order
 from aita_obs.market.reading._hints import Hints
-from aita_obs.market.reading._raw import Raw, as_text
-from aita_obs.market.reading._stamps import find_stamps, without_footer
+from aita_obs.market.reading._limits import Portion
+from aita_obs.market.reading._raw import RawTable, as_text
+from aita_obs.market.reading._stamps import find_stamps
+from aita_obs.market.reading._symbols import (
+    chosen_rows,
+    instruments,
+    one_ticker,
+    refuse_several,
+)
+from aita_obs.market.reading._time_column import without_footer
 from aita_obs.market.reading._updates import are_book_updates
 
 Kind = Literal["bars", "book", "trades", "updates"]
@@ -52,8 +57,10 @@ class Table:
         What has been assumed so far.
     """
 
-    def __init__(self, raw: Raw, hints: Hints, before: "Table | None" = None) -> None:
-        raw = _one_ticker(raw, hints.symbol)
+    def __init__(
+        self, raw: RawTable, hints: Hints, before: "Table | None" = None
+    ) -> None:
+        raw = one_ticker(raw, hints.symbol)
         dated = raw.frame.index.dtype.kind == "M"
         self._by_shape = raw.headerless and not hints.columns and not dated
         if self._by_shape:
@@ -185,20 +192,14 @@ class Table:
         if self.hints.symbol is None or "symbol" not in self.fields:
             refuse_several(self.symbols, self.raw.name)
             return self.rows.empty()
-        symbol = normalize("NFKC", self.hints.symbol)
-        alike = [s for s in self.symbols if key(s) == key(symbol)]
-        alike = [symbol] if symbol in alike else alike
-        refuse_several(alike, self.raw.name)
-        codes, labels = self._instruments
-        chosen = np.array([*(label in alike for label in labels), False])[codes]
+        chosen = chosen_rows(*self._instruments, self.hints.symbol, self.raw.name)
         return np.asarray(self.rows.empty() | ~chosen)
 
     @cached_property
     def _instruments(self) -> tuple[np.ndarray, list[str]]:
         if "symbol" not in self.fields:
             return np.empty(0, np.int64), []
-        codes, found = pd.factorize(self.raw.column(self.fields["symbol"]))
-        return codes, [normalize("NFKC", str(label)).strip() for label in found]
+        return instruments(self.raw.column(self.fields["symbol"]))
 
     def _regular(self) -> bool:
         time = np.sort(self.rows.time[~self.ignored])
@@ -249,38 +250,7 @@ class Table:
             )
 
 
-def refuse_several(symbols: list[str], source: str) -> None:
-    if len(symbols) > 1:
-        raise InputError(
-            f"{source} holds {len(symbols):,} instruments, such as "
-            f"{', '.join(map(repr, symbols[:5]))}. "
-            f"Choose one with {flag('symbol', symbols[0])}."
-        )
-
-
-def _one_ticker(raw: Raw, symbol: str | None) -> Raw:
-    """Flatten the axes of a table, which may have each field once for each ticker."""
-    if isinstance(raw.frame.index, pd.MultiIndex):
-        raw = replace(raw, frame=raw.frame.reset_index(allow_duplicates=True))
-    columns = raw.frame.columns
-    if columns.nlevels != 2:
-        return raw
-    levels = [columns.get_level_values(level) for level in (0, 1)]
-    headers, tickers = sorted(levels, key=count_known, reverse=True)
-    # `reset_index` puts the time's header in the first level, whichever that is.
-    lone = headers == ""
-    headers, tickers = headers.where(~lone, tickers), tickers.where(~lone, "")
-    found = [str(ticker) for ticker in tickers.unique() if ticker != ""]
-    if symbol is None or not found:
-        refuse_several(found, raw.name)
-        return replace(raw, frame=raw.frame.set_axis(headers, axis="columns"))
-    symbol = symbol if symbol in found else choose("symbol", symbol, found)
-    kept = tickers.astype(str).isin([symbol, ""])
-    frame = raw.frame.loc[:, kept].set_axis(headers[kept], axis="columns")
-    return replace(raw, frame=frame.assign(symbol=symbol))
-
-
-def _refuse_stray_values(raw: Raw) -> None:
+def _refuse_stray_values(raw: RawTable) -> None:
     """Refuse values past the last header: the fields of their line have shifted."""
     for position in range(len(raw.headers) - 1, 0, -1):
         if not is_nameless(raw.headers[position]):

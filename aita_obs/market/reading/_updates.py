@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from aita_obs.market.reading._aliases import key
-from aita_obs.market.reading._raw import Raw
+from aita_obs.market.reading._raw import RawTable
 
 _EVENT_HEADERS = {"action", "type", "event", "eventtype", "messagetype", "msgtype"}
 _ORDER_EVENTS = ("add", "cancel", "modif", "delete", "remove", "replace", "submi")
@@ -13,7 +13,7 @@ _SIDES_OF_A_BOOK = {"bid", "bids", "ask", "asks", "offer"}
 _ROWS_TO_JUDGE_BY = 1_000
 
 
-def are_book_updates(raw: Raw, fields: Mapping[str, int]) -> bool:
+def are_book_updates(raw: RawTable, fields: Mapping[str, int]) -> bool:
     """Return whether rows with a price show any sign of changing a book."""
     if "price" not in fields:
         return False
@@ -27,11 +27,11 @@ def are_book_updates(raw: Raw, fields: Mapping[str, int]) -> bool:
             return True
     if "side" not in fields:
         return False
-    head = Raw(raw.frame.head(_ROWS_TO_JUDGE_BY), raw.file, raw.first)
+    head = RawTable(raw.frame.head(_ROWS_TO_JUDGE_BY), raw.file, raw.first)
     sides = head.words(fields["side"])
     # Only Databento, which has an action column, writes A for a trade's seller.
     if sides & _SIDES_OF_A_BOOK or ("a" in sides and "action" not in keys):
         return True
     # A size of zero deletes a level.
     sizes = head.numbers_if_any(fields["size"]) if "size" in fields else None
-    return sizes is not None and np.count_nonzero(sizes == 0) > 1 + len(sizes) / 10
+    return sizes is not None and bool(np.sum(sizes == 0) > 1 + len(sizes) / 10)

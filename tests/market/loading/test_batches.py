@@ -7,7 +7,7 @@ import pytest
 from aita_obs import InputError, load, simulate
 from aita_obs.market import About, _rows
 from aita_obs.market.loading import _ticks
-from aita_obs.market.reading import _formats
+from aita_obs.market.reading import _formats, _limits, _text
 from tests.market.tables import assert_same, at, minute_bars, notes
 
 RANDOM = np.random.default_rng(0)
@@ -33,7 +33,8 @@ WRITERS = {
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(_formats, "BATCH_CELLS", 400)
-    monkeypatch.setattr(_formats, "MAX_BYTES_AT_ONCE", 0)
+    monkeypatch.setattr(_limits, "BATCH_CELLS", 400)
+    monkeypatch.setattr(_text, "MAX_BYTES_AT_ONCE", 0)
     monkeypatch.setattr(_ticks, "_LEAST_WORTH_SHRINKING", 0)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from aita_obs import InputError, load
 from aita_obs.market import About
-from aita_obs.market.reading import _formats
+from aita_obs.market.reading import _limits
 from tests.market.tables import (
     assert_same,
     at,
@@ -85,7 +85,7 @@ def test_databentos_prices_and_sides(unit):
 def test_metatraders_blank_quotes_are_unchanged(
     tmp_path, monkeypatch, last, batch_cells
 ):
-    monkeypatch.setattr(_formats, "BATCH_CELLS", batch_cells)
+    monkeypatch.setattr(_limits, "BATCH_CELLS", batch_cells)
     book = quotes(
         *((7 * n, 100 - n // 2 / 8, 101 + (n + 1) // 2 / 8) for n in range(60))
     )

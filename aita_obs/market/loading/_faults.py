@@ -14,7 +14,7 @@ from aita_obs.market.reading import Table
 _TOLERATED_SHARE = 0.01
 
 
-class Tally:
+class FaultCounter:
     """Drops and counts faulty rows. Over 1% of a file or a folder is an error."""
 
     def __init__(self, noun: str) -> None:
