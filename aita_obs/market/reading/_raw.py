@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
@@ -12,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from aita_obs.core import InputError
+from aita_obs.core import InputError, in_threads
 from aita_obs.market._bars import unwrapped
 from aita_obs.market.reading._files import File
 
@@ -263,8 +262,7 @@ def cast(text: pd.Series, kind: pa.DataType) -> pa.ChunkedArray | None:
     try:
         # A cast that fails on every row is slow, so the head goes first.
         array[:20].cast(kind)
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            chunks = list(pool.map(lambda chunk: chunk.cast(kind), array.chunks))
+        chunks = in_threads(lambda chunk: chunk.cast(kind), array.chunks)
         return pa.chunked_array(chunks, kind)
     except pa.ArrowInvalid:
         return None

@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from aita_obs.core import CORES
+
 _SCRIPT = Path(__file__).with_name("_worker.py")
 # Each holds about 230 MB.
 _MOST_WORKERS = 3
@@ -34,7 +36,7 @@ def rendering(jobs: Sequence[dict[str, Any]]) -> Iterator[Callable[[], list[str]
 
     One worker then stays for the next call, since starting takes longer than a job.
     """
-    count = min(len(jobs), os.cpu_count() or 1, _MOST_WORKERS)
+    count = min(len(jobs), CORES, _MOST_WORKERS)
     workers = [_take() for _ in range(count)]
     threads = ThreadPoolExecutor(_MOST_WORKERS)
     try:
