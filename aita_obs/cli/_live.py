@@ -8,6 +8,7 @@ from rich.console import Console
 from typer import Argument
 
 from aita_obs import reporting
+from aita_obs.cli._fetch import one_or_several
 from aita_obs.cli._job import Job
 from aita_obs.cli._options import (
     FILES,
@@ -65,8 +66,31 @@ _EXCHANGE: Group = {
 }
 _REPLAY: Group = {
     "replay": option(list[Path], "Replay", "Take stored data in place of an exchange."),
+    "universe": option(list[Path], "Replay", "Replay many instruments in one account."),
+    "pair": option(list[Path], "Replay", "Replay two files, one against the other."),
+    "hedge": option(
+        float, "Replay", "A pair's stake in its second leg.", show_default="1"
+    ),
+    "funding": option(list[Path], "Replay", "Funding rates, matched by symbol."),
     "pace": option(
         str, "Replay", "Time for each bar, such as 200ms.", show_default="full speed"
+    ),
+}
+_ALERTS: Group = {
+    "alerts": option(
+        bool, "Alerts", "Also write each incident to the events.", "--alerts"
+    ),
+    "alert_model": option(
+        str,
+        "Alerts",
+        "A detector, or a file from `aita-obs learn`.",
+        show_default="bursts",
+    ),
+    "per_day": option(
+        float,
+        "Alerts",
+        "Incidents to allow in a day, for each instrument.",
+        show_default="1, or a learnt model's own threshold",
     ),
 }
 _OUTPUT: Group = {
@@ -85,6 +109,8 @@ _OUTPUT: Group = {
 }
 _OF_FILES = (
     "pace",
+    "hedge",
+    "funding",
     "scores",
     "positions",
     "other",
@@ -92,34 +118,35 @@ _OF_FILES = (
 )
 
 
-@takes(_MODEL, _EXCHANGE, _REPLAY, READING, _OUTPUT, SETTINGS)
+@takes(_MODEL, _EXCHANGE, _REPLAY, READING, _ALERTS, _OUTPUT, SETTINGS)
 def live(
     exchange: Annotated[
         str | None, Argument(help="As ccxt names it: binance, okx, kraken, ...")
     ] = None,
-    market: Annotated[
-        str | None, Argument(metavar="symbol", help="Such as BTC/USDT.")
+    symbols: Annotated[
+        list[str] | None,
+        Argument(help="Such as BTC/USDT. Several are traded in one account."),
     ] = None,
     **options: Any,
 ) -> None:
     """Paper-trade each bar as it finishes. Run it again to catch up and continue."""
-    own = {key: options.pop(key) for key in (*_EXCHANGE, *_REPLAY)}
+    own = {key: options.pop(key) for key in (*_EXCHANGE, *_ALERTS, "replay", "pace")}
+    replays = bool(own["replay"] or options["universe"] or options["pair"])
     # A backtest's recipe can go live, its data giving way to the exchange or replay.
-    job = Job.of(
-        options | dict.fromkeys([*FILES, *INSTRUMENTS]) | {"data": own["replay"]}
-    )
-    _refuse_misfits(exchange, market, {**job.given, **own})
+    job = Job.of(options | dict.fromkeys(FILES) | {"data": own["replay"]})
+    flags = {key: options[key] for key in INSTRUMENTS}
+    _refuse_misfits(exchange, symbols, replays, {**job.given, **own, **flags})
     console = Console(stderr=bool(options["json"]))
 
     from aita_obs.cli._live_screen import Screen
     from aita_obs.exchange.live import Observer, trade_live, trade_stored
 
-    strategy = _strategy(job, replays=bool(own["replay"]))
+    strategy = _strategy(job, replays, own)
     with stopping_on_terminate(), Screen(console, bool(options["json"])) as screen:
         observer = Observer(
             report=screen.show, say=screen.say, progress=screen.progress
         )
-        if own["replay"]:
+        if replays:
             stamp = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
             out = options["out"] or Path("reports", f"{stamp}-replay")
             trader = trade_stored(
@@ -127,33 +154,39 @@ def live(
             )
         else:
             assert exchange
-            assert market
+            assert symbols
             given = {key: own[key] for key in _EXCHANGE if own[key] is not None}
             if given.pop("record", None):
                 given.setdefault("depth", 10)
             given["interval"] = job.given.get("interval", "1m")
             given["out"] = options["out"]
-            trader = trade_live(exchange, market, strategy, observer, **given)
+            trader = trade_live(
+                exchange, one_or_several(symbols), strategy, observer, **given
+            )
         try:
             result = trader.result(screen.progress)
         except TooLittleData:
-            if own["replay"] and not own["pace"]:
+            if replays and not own["pace"]:
                 raise
             screen.say("Stopped before an order could fill, so there is no summary.")
             return
     console.print()
     result.print(console)
-    if trader.position:
+    position = trader.position
+    if any(position.values()) if isinstance(position, dict) else position:
         note = "The run keeps its position; this summary closes it at the last price."
         reporting.print_text(note, console)
 
 
 def _refuse_misfits(
-    exchange: str | None, market: str | None, given: dict[str, Any]
+    exchange: str | None,
+    symbols: list[str] | None,
+    replays: bool,
+    given: dict[str, Any],
 ) -> None:
-    if given["replay"]:
+    if replays:
         unused, why = list(_EXCHANGE), "is for an exchange, not for --replay"
-    elif not exchange or not market:
+    elif not exchange or not symbols:
         raise InputError(
             "Name an exchange and a symbol, as in `live binance BTC/USDT`, or pass "
             "--replay FILE."
@@ -166,11 +199,14 @@ def _refuse_misfits(
     if not named and not given["record"]:
         named = [key for key in ("depth", "every") if given[key] is not None]
         why = "needs --record"
+    if not named and not given["alerts"]:
+        named = [key for key in ("alert_model", "per_day") if given[key] is not None]
+        why = "needs --alerts"
     if named:
         raise InputError(f"--{named[0].replace('_', '-')} {why}. Leave it out.")
 
 
-def _strategy(job: Job, replays: bool) -> "Strategy":
+def _strategy(job: Job, replays: bool, own: dict[str, Any]) -> "Strategy":
     from aita_obs.exchange.live import Strategy
 
     *members, model = job.models()
@@ -187,6 +223,9 @@ def _strategy(job: Job, replays: bool) -> "Strategy":
         features=job.features,
         other=job.other() if replays else None,
         settings=job.settings,
+        alerts={"model": own["alert_model"], "per_day": own["per_day"]}
+        if own["alerts"]
+        else None,
         described={
             "params": job.given.get("params"),
             "features": job.features,

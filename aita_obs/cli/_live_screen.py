@@ -18,6 +18,8 @@ _STYLES = {
     "anomaly": Style(color="yellow"),
     "entry": Style(color="cyan"),
     "exit": Style(color="cyan"),
+    "resize": Style(color="cyan"),
+    "alert": Style(color="red"),
 }
 _SECONDS_BETWEEN_LINES = 10
 
@@ -53,7 +55,8 @@ class Screen:
             ]
             if lines:
                 self._console.print(Segments(lines), crop=False)
-            self._stand(Text(_line(events[-1])))
+            if marks := [event for event in events if event["event"] == "mark"]:
+                self._stand(Text(_line(marks[-1])))
 
     def say(self, sentence: str) -> None:
         self._console.print(Text(show(sentence)), soft_wrap=True)
@@ -74,13 +77,16 @@ class Screen:
 
 def _line(event: Event) -> str:
     when = event["time"].removesuffix("+00:00").replace("T", " ")
-    return f"{when}  {event['event']:<8}{_words(event)}"
+    instrument = f"{show(event['instrument'])}  " if "instrument" in event else ""
+    return f"{when}  {instrument}{event['event']:<7} {_words(event)}"
 
 
 def _words(event: Event) -> str:
     kind = event["event"]
     if kind == "anomaly":
         return _score(event)
+    if kind in ("alert", "alert_end"):
+        return show(f"{event['kind']}: {event['reason']}")
     if kind == "signal":
         return _SIDES[event["side"]]
     if kind == "mark":
@@ -91,7 +97,7 @@ def _words(event: Event) -> str:
             f"{', simulated' if event['simulated'] else ''}"
         )
     fill = f"{_SIDES[event['side']]} {event['units']:.6g} at {event['price']:,.8g}"
-    if kind == "entry":
+    if kind != "exit":
         return fill
     return f"{fill}, net {show(event['net_profit'], '+,.2f')} ({event['reason']})"
 

@@ -15,9 +15,9 @@ from aita_obs.market import stored
 Out = str | os.PathLike[str] | None
 
 
-def default_folder(exchange: str, symbol: str, kind: str) -> Path:
-    """Return `data/EXCHANGE/SYMBOL/KIND`."""
-    return Path("data", exchange, folder_name(symbol), kind)
+def default_folder(exchange: str, symbol: str | None, kind: str) -> Path:
+    """Return `data/EXCHANGE/SYMBOL/KIND`, with `universe` in place of several."""
+    return Path("data", exchange, folder_name(symbol) if symbol else "universe", kind)
 
 
 def folder_name(symbol: str) -> str:
@@ -27,7 +27,7 @@ def folder_name(symbol: str) -> str:
 
 def universe_folder(clients: Sequence[Client], kind: str, out: Out) -> Path:
     """Return the folder that holds a subfolder for each of several markets."""
-    folder = Path(out or Path("data", clients[0].name, "universe", kind)).expanduser()
+    folder = Path(out or default_folder(clients[0].name, None, kind)).expanduser()
     if (folder / stored.MANIFEST).exists():
         raise InputError(
             f"{folder} holds one market, and several need a folder of their own. "

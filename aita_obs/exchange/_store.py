@@ -162,9 +162,17 @@ class Store:
     `about` goes into the manifest, and must be the same each time the folder is opened,
     so that two markets are never mixed. `load` reads the tables "bars", "book" and
     "trades", and the keys `exchange`, `symbol`, `interval_ms` and `simulated`.
+    `defaults` stand for keys that an older manifest lacks.
     """
 
-    def __init__(self, folder: str | os.PathLike[str], **about: Any) -> None:
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        defaults: Mapping[str, Any] | None = None,
+        /,
+        **about: Any,
+    ) -> None:
+        self._defaults = {"simulated": False, **(defaults or {})}
         self.folder = Path(folder).expanduser()
         self._about = about
         self._tables: dict[str, Table] = {}
@@ -203,7 +211,7 @@ class Store:
                 "Choose a new or empty folder with --out."
             )
         manifest = stored.read_manifest(self.folder) if path.exists() else {}
-        manifest.setdefault("simulated", False)
+        manifest = self._defaults | manifest
         differing = [k for k, value in self._about.items() if manifest.get(k) != value]
         if differing and held:
             key = differing[0]

@@ -1,7 +1,7 @@
 """The bar table: reading it from files, building it from ticks, and simulating it."""
 
 from aita_obs.market._about import About, BarMetadata
-from aita_obs.market._bars import BAR_COLUMNS, Bars, is_users_column
+from aita_obs.market._bars import BAR_COLUMNS, ORDER_FLOW, Bars, is_users_column
 from aita_obs.market._funding import FUNDING_RATE, carried_forward
 from aita_obs.market._growing import Growing
 from aita_obs.market._interval import DAY_NS, MINUTE_NS, parse_interval, show_interval
@@ -32,6 +32,7 @@ __all__ = [
     "FRESH_INTERVALS",
     "FUNDING_RATE",
     "MINUTE_NS",
+    "ORDER_FLOW",
     "About",
     "BarMetadata",
     "Bars",

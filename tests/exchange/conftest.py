@@ -1,5 +1,6 @@
 import socket
 
+import aiohttp
 import pytest
 
 from aita_obs.exchange.recording import _recorder
@@ -24,5 +25,7 @@ def only_loopback(monkeypatch):
         return lookup(host, *args, **kwargs)
 
     monkeypatch.setattr(socket, "getaddrinfo", checked)
+    # With aiodns installed, the streams would look hosts up without `socket`.
+    monkeypatch.setattr(aiohttp.connector, "DefaultResolver", aiohttp.ThreadedResolver)
     yield
     assert not strangers

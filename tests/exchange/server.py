@@ -80,6 +80,9 @@ class Server(Venue):
     def __exit__(self, *error):
         self._stopped.set()
         self._http.shutdown()
+        self.close()
+
+    def close(self):
         self._http.server_close()
 
     @property

@@ -287,6 +287,7 @@ def _okx_unit(name):
 _PATHS = {
     "/ws/v5/public": okx,
     "/ws/": binance,
+    "/stream/": binance,
     "/public/ws/": binance,
     "/v5/public/": bybit,
     "/v2": kraken,

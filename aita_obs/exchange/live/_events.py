@@ -15,21 +15,46 @@ from aita_obs.research.live import Event
 _FORMAT = 1
 
 
+class Diverged(InputError):
+    """The stored bars give other events than those that were written."""
+
+
 class EventLog:
     """Numbers events, and appends those that the file does not hold yet.
 
     A restarted run makes all its events again from the stored bars. So the file needs
     no record of its own progress, and a kill cannot put the two out of step.
+
+    Attributes
+    ----------
+    carried_over : dict or None
+        The `seq` and `time` of the last event that older trading rules made. Whatever
+        today's rules make of the bars up to then is left out.
     """
 
-    def __init__(self, path: Path, labels: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        labels: Mapping[str, Any],
+        carried_over: dict[str, Any] | None = None,
+    ) -> None:
         self.path = path
         self._labels = labels
-        self._count = 0
         self._last = self._last_whole_line()
+        # A file that was moved away is written again from its first event.
+        self.carried_over = carried_over if self._last["seq"] else None
+        self._count: int = self.carried_over["seq"] if self.carried_over else 0
+
+    @property
+    def last_place(self) -> dict[str, Any]:
+        """The `seq` and `time` of the last event that the file held at first."""
+        return {name: self._last[name] for name in ("seq", "time")}
 
     def write(self, events: list[Event], now: float) -> list[Event]:
         """Take the run's next events, and return the records of those that were new."""
+        if self.carried_over:
+            switched = datetime.fromisoformat(self.carried_over["time"])
+            events = [event for event in events if event["time"] > switched]
         known = self._last["seq"] - self._count
         if 0 < known <= len(events):
             self._check(self._record(events[known - 1], self._last["seq"], ""))
@@ -52,8 +77,9 @@ class EventLog:
         for name, value in event.items():
             if isinstance(value, float) and not isfinite(value):
                 record[name] = None
-        record["time"], record["written"] = event["time"].isoformat(), written
-        return record
+            elif isinstance(value, datetime):
+                record[name] = value.isoformat()
+        return record | {"written": written}
 
     def _check(self, again: Event) -> None:
         for name, value in self._last.items():
@@ -62,7 +88,7 @@ class EventLog:
             if name != "written" and not (
                 isclose(value, found, rel_tol=1e-6) if floats else value == found
             ):
-                raise InputError(
+                raise Diverged(
                     f"The stored bars no longer lead to the last event of {self.path}: "
                     "a file, the model or aita-obs has changed. Undo that, or start a "
                     "new run in another folder with --out."

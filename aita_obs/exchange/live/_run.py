@@ -5,63 +5,39 @@ import os
 import shutil
 import signal
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from aita_obs.core import Progress, Settings, no_progress
-from aita_obs.exchange._client import Say, say_nothing
-from aita_obs.exchange._store import Store, Table, write_durably
-from aita_obs.exchange._time import Clock, as_milliseconds
-from aita_obs.exchange.live._events import EventLog
-from aita_obs.market import About, show_interval
+from aita_obs.core import Settings
+from aita_obs.exchange._folders import folder_name
+from aita_obs.exchange._store import Store, write_durably
+from aita_obs.exchange.live._events import Diverged, EventLog
+from aita_obs.exchange.live._journal import (
+    ALONE,
+    Batch,
+    Journal,
+    ManyMarkets,
+    OneMarket,
+    append_new,
+    between,
+    clock_of,
+)
+from aita_obs.exchange.live._strategy import Markets, Observer, Strategy
 from aita_obs.market.stored import MANIFEST, parts_of
-from aita_obs.reporting import to_json
-from aita_obs.research.live import Event, PaperTrader
+from aita_obs.reporting import show, to_json
+from aita_obs.research import RULES_VERSION
+from aita_obs.research.live import Event
 
 EVENTS = "events.jsonl"
 RECIPE = "recipe.json"
 RECORDING = "recording"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Strategy:
-    """What to trade with.
-
-    Attributes
-    ----------
-    model, features, other, settings
-        As for `PaperTrader`.
-    described : mapping
-        Plain values that tell this model from any other of its name.
-    recipe : mapping
-        The keys of a recipe that names this model.
-    """
-
-    model: Any = "EC"
-    features: Any = None
-    other: Any = None
-    settings: Settings = field(default_factory=Settings)
-    described: Mapping[str, Any] = field(default_factory=dict)
-    recipe: Mapping[str, Any] = field(default_factory=dict)
-
-    def trader(self, **changes: Any) -> PaperTrader:
-        given = {"features": self.features, "other": self.other} | changes
-        return PaperTrader(self.model, settings=self.settings, **given)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Observer:
-    """Who hears of a run: its events once in the file, its outages and long tasks."""
-
-    report: Callable[[list[Event]], None] = lambda events: None
-    say: Say = say_nothing
-    progress: Progress = no_progress
-    clock: Clock = field(default_factory=Clock)
+_MARKETS = "markets"
+_COMMITS = "commits"
 
 
 class LiveRun:
@@ -69,83 +45,145 @@ class LiveRun:
 
     Bars are saved before their events, and all else follows from them: starting again
     trades the saved bars anew, and writes the events that the file lacks.
+
+    Attributes
+    ----------
+    columns : dict of str to list
+        For each market that has bars, the columns that its first ones fixed.
     """
 
     def __init__(
-        self, store: Store, strategy: Strategy, about: About, observer: Observer
+        self,
+        store: Store,
+        journal: Journal,
+        strategy: Strategy,
+        markets: Markets,
+        observer: Observer,
     ) -> None:
-        self.store, self.bars = store, store["bars"]
-        self._strategy, self._about, self._observer = strategy, about, observer
-        self._log = EventLog(store.folder / EVENTS, {"simulated": about.simulated})
-        self.trader = self._new_trader(self.bars.state)
-        done = 0
-        for part in self.bars.parts():
-            events = self._trade(part.set_index("time"))
-            observer.report(self._log.write(events, observer.clock.time()))
-            done += len(part)
-            observer.progress("Restoring", done, self.bars.rows)
-        self._log.check_caught_up()
+        self.store, self.journal = store, journal
+        self._strategy, self._markets, self._observer = strategy, markets, observer
+        self.columns: dict[str, list[str]] = {}
+        try:
+            self._restore(store.manifest.get("carried_over"))
+        except Diverged:
+            if store.manifest.get("rules_version") == RULES_VERSION:
+                raise
+            self._restore(self._log.last_place)
+            observer.say(
+                "Trading rules have been corrected since this run began, and its bars "
+                f"now lead to other trades. The events in {EVENTS} are kept. New ones "
+                "follow from the corrected account, whose equity is "
+                f"{show(self.trader.equity)}."
+            )
+        store.describe(rules_version=RULES_VERSION, carried_over=self._log.carried_over)
+
+    @property
+    def rows(self) -> int:
+        return sum(store["bars"].rows for store in self.journal.stores.values())
 
     def add(
-        self, bars: pd.DataFrame, other: pd.DataFrame | None = None, **state: Any
+        self, batch: Batch, other: pd.DataFrame | None = None, **state: Any
     ) -> list[Event]:
-        """Save finished bars, indexed by time, trade them, and return their events.
+        """Save finished bars, trade them, and return their events.
 
         `other` is the second listing over the same time. `state` is saved with the
-        bars; its `start` must come before any bar does.
+        bars; its `start` must come before any bar does, and its `ends` gives the last
+        bar of each instrument that stops early.
         """
-        state = self.bars.state | state
+        state = self.journal.state | state
         with _uninterrupted():
-            if not self.bars.rows:
-                self.trader = self._new_trader(state)
+            if not self.columns:
+                self._begin(state)
             if other is not None:
                 other = append_new(self.store["other"], other)
+            batch = self.journal.as_saved(batch)
             # Trading first keeps out of the folder what the model refuses.
-            events = self._trade(bars, other)
-            self.bars.append(bars.reset_index(names="time"), state=state)
+            events = self._trade(batch, state, other)
+            self.journal.save(batch, state)
             records = self._log.write(events, self._observer.clock.time())
         self._observer.report(records)
         return events
 
     def save_recipe(self) -> Path:
         """Write the recipe of the backtest that equals this run; return its path."""
-        recipe = {**self._strategy.recipe, "data": "."}
+        data = {"universe": _MARKETS} if self._markets.is_universe else {"data": "."}
+        recipe = {**self._strategy.recipe, **data}
         if self._strategy.other is not None:
             recipe["other"] = "other"
         text = to_json({"recipe": recipe, "settings": asdict(self.trader.settings)})
         write_durably(path := self.store.folder / RECIPE, f"{text}\n".encode())
         return path
 
-    def _new_trader(self, state: Mapping[str, Any]) -> PaperTrader:
-        changes = {"interval": show_interval(self._about.interval_ns)}
+    def _restore(self, carried_over: dict[str, Any] | None) -> None:
+        observer, state, done = self._observer, self.journal.state, 0
+        labels = {"simulated": self._markets.metadata.simulated}
+        self._log = EventLog(self.store.folder / EVENTS, labels, carried_over)
+        self._begin(state)
+        for batch in self.journal.batches():
+            events = self._trade(batch, state)
+            observer.report(self._log.write(events, observer.clock.time()))
+            done += sum(map(len, batch.values()))
+            observer.progress("Restoring", done, self.rows)
+        self._log.check_caught_up()
+
+    def _begin(self, state: Mapping[str, Any]) -> None:
+        changes: dict[str, Any] = {"interval": self._markets.interval}
         if "start" in state:
             changes["start"] = state["start"]
         if self.store["other"].rows:
             changes["other"] = self.store["other"].read()
-        return self._strategy.trader(**changes)
+        self.trader = self._strategy.trader(**changes)
+        self._ended: set[str] = set()
+        self._watchers = {
+            name: self._strategy.watcher(self.trader.settings, self._markets.interval)
+            for name in self._markets.scored
+            if self._strategy.alerts is not None
+        }
 
-    def _trade(self, bars: pd.DataFrame, other: Any = None) -> list[Event]:
-        labelled = self._about.attach(bars.copy(deep=False))
-        return self.trader.update(labelled, other=other)
+    def _trade(
+        self, batch: Batch, state: Mapping[str, Any], other: Any = None
+    ) -> list[Event]:
+        """Trade a batch, pausing to close each instrument at its last bar."""
+        events, clock = [], clock_of(batch)
+        for name, last in sorted(state.get("ends", {}).items(), key=lambda e: e[::-1]):
+            if name not in self._ended and len(clock) and last <= clock[-1]:
+                events += self._update(between(batch, clock[0], last), other)
+                batch, other = between(batch, last + 1, clock[-1]), None
+                events += self.trader.end(name)
+                self._ended.add(name)
+        return events + self._update(batch, other)
 
-
-def append_new(table: Table, candles: pd.DataFrame) -> pd.DataFrame:
-    """Save and return the candles that come after those in `table`.
-
-    A kill between saving them and saving the traded bars makes a run fetch them again.
-    """
-    opens = as_milliseconds(candles.index)
-    new = candles[opens > table.state.get("last", -1)]
-    if len(new):
-        table.append(new.reset_index(), state={"last": int(opens[-1])})
-    return new
+    def _update(self, batch: Batch, other: Any) -> list[Event]:
+        markets = self._markets
+        batch = markets.labelled({n: bars for n, bars in batch.items() if len(bars)})
+        if not batch and other is None:
+            return []
+        for name, bars in batch.items():
+            self.columns.setdefault(name, list(bars))
+        given = markets.for_trader(batch or {ALONE: pd.DataFrame()})
+        events = self.trader.update(given, other=other)
+        alerts: dict[tuple[Any, str | None], list[Event]] = {}
+        for name in self._watchers.keys() & batch.keys():
+            label = {"instrument": name} if markets.is_universe else {}
+            for alert in self._watchers[name].update(batch[name]):
+                bar = alert["time"], label.get("instrument")
+                alerts.setdefault(bar, []).append(alert | label)
+        if not alerts:
+            return events
+        # Each follows its bar's mark, so that batching cannot change the order.
+        merged = []
+        for event in events:
+            merged.append(event)
+            if event["event"] == "mark":
+                merged += alerts.get((event["time"], event.get("instrument")), [])
+        return merged
 
 
 @contextmanager
 def opened(
     folder: Path,
     strategy: Strategy,
-    about: About,
+    markets: Markets,
     source: Mapping[str, Any],
     observer: Observer,
 ) -> Iterator[LiveRun]:
@@ -153,31 +191,64 @@ def opened(
 
     Another strategy or source than the folder's is refused.
     """
-    identity = {
+    metadata = markets.metadata
+    about = {
         "kind": "live",
         **source,
-        "interval_ms": about.interval_ns // 10**6,
-        "simulated": about.simulated,
-        "model": strategy.trader().name,
-        **strategy.described,
-        **asdict(strategy.settings),
+        "interval_ms": metadata.interval_ns // 10**6,
+        "simulated": metadata.simulated,
     }
-    store = Store(folder, **json.loads(to_json(identity)))
+    identity = about | {
+        "model": strategy.trader().name,
+        "alerts": strategy.alerts,
+        **strategy.described,
+        **asdict(strategy.settings.in_zone(metadata.zone)),
+    }
+    # A setting that is newer than the folder had its default there.
+    defaults = json.loads(to_json(asdict(Settings())))
+    store = Store(folder, defaults, **json.loads(to_json(identity)))
     new = not os.path.lexists(store.folder / MANIFEST)
-    with store:
-        try:
-            run = LiveRun(store, strategy, about, observer)
-            verb = "Continuing" if run.bars.state or run.bars.rows else "Starting"
-            observer.say(f"{verb} {run.trader.name}. Events go to {folder / EVENTS}")
-            with suppress(KeyboardInterrupt):
-                yield run
-        finally:
-            # A start that failed must not bind the folder to the mistake.
-            if new and not parts_of(store.folder / "bars"):
-                for name in (RECORDING, "other", "bars"):
-                    shutil.rmtree(store.folder / name, ignore_errors=True)
-                for name in (EVENTS, MANIFEST):
-                    (store.folder / name).unlink(missing_ok=True)
+    with store, ExitStack() as stack:
+        if new:
+            stack.callback(_remove_if_unused, store.folder)
+            store.describe(rules_version=RULES_VERSION)
+        journal: Journal = OneMarket(store)
+        if ALONE not in markets.each:
+            shared = {
+                key: about[key] for key in ("exchange", "interval_ms", "simulated")
+            }
+            stores = {
+                name: stack.enter_context(
+                    Store(
+                        store.folder / _MARKETS / _stored_as(name),
+                        **shared,
+                        symbol=name,
+                    )
+                )
+                for name in markets.each
+            }
+            journal = ManyMarkets(store[_COMMITS], stores)
+        run = LiveRun(store, journal, strategy, markets, observer)
+        verb = "Continuing" if journal.state or run.rows else "Starting"
+        observer.say(f"{verb} {run.trader.name}. Events go to {folder / EVENTS}")
+        with suppress(KeyboardInterrupt):
+            yield run
+
+
+def _stored_as(name: str) -> str:
+    """Keep a name that `folder_name` gave, and make any other safe for a folder."""
+    is_plain = name.isascii() and name == name.upper()
+    is_plain &= all(sign.isalnum() or sign in "-_~" for sign in name)
+    return name if is_plain else f"x{folder_name(name)}"
+
+
+def _remove_if_unused(folder: Path) -> None:
+    """A start that failed must not bind the folder to the mistake."""
+    if not parts_of(folder / "bars") and not parts_of(folder / _COMMITS):
+        for name in (RECORDING, _MARKETS, _COMMITS, "other", "bars"):
+            shutil.rmtree(folder / name, ignore_errors=True)
+        for name in (EVENTS, MANIFEST):
+            (folder / name).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -10,8 +10,10 @@ import pandas as pd
 from aita_obs.core import InputError
 from aita_obs.exchange._candles import Candles
 from aita_obs.exchange._folders import market_store
-from aita_obs.exchange._time import as_milliseconds, as_times
-from aita_obs.exchange.live._run import RECORDING, append_new
+from aita_obs.exchange._time import MINUTE, as_milliseconds, as_times
+from aita_obs.exchange.live._journal import append_new
+from aita_obs.exchange.live._order_flow import FLOW_COLUMNS, OrderFlow
+from aita_obs.exchange.live._run import RECORDING
 from aita_obs.exchange.recording import EventLoop, Recorder, level_names
 from aita_obs.market import (
     BAR_COLUMNS,
@@ -23,7 +25,7 @@ from aita_obs.market import (
 from aita_obs.market.stored import BOOKKEEPING, wholly_covered
 
 
-class Ticks:
+class RecordedTicks:
     """Gives each candle what `load` would give it from the finished recording."""
 
     def __init__(self, recorder: Recorder, interval_ms: int) -> None:
@@ -31,17 +33,31 @@ class Ticks:
         self._interval_ms = interval_ms
         self._interval = show_interval(interval_ms * 10**6)
         self._names = [*BAR_COLUMNS, *level_names(recorder.depth)]
-        self.poll = recorder.poll
+        self._flow = OrderFlow(self._store, interval_ms)
+
+    def poll(self) -> int:
+        """Record what is due, and return the milliseconds until more is."""
+        wait_ms = self._recorder.poll()
+        # Otherwise all the updates of a long bar would be in memory at once.
+        if (until := self._recorder.saved_until) > self._flow.until + MINUTE:
+            self._flow.advance(until)
+        return wait_ms
 
     def complete_until(self) -> int:
-        """Return the time before which no more trades will be recorded."""
+        """Return the time before which no more will be recorded."""
         self._recorder.save()
-        return self._recorder.trades_until
+        return self._recorder.saved_until
 
-    def joined(self, candles: pd.DataFrame) -> pd.DataFrame:
-        """Record candles, and return them with every column that ticks can fill."""
+    def joined(self, candles: pd.DataFrame, columns: list[str] | None) -> pd.DataFrame:
+        """Record candles, and return them with every column that ticks can fill.
+
+        `columns` are those of the run's earlier bars, which may have no order flow.
+        """
+        if columns is None or set(FLOW_COLUMNS) <= set(columns):
+            candles = candles.join(self._flow.of(candles.index))
         append_new(self._store["bars"], candles)
-        bars = candles.reindex(columns=self._names)
+        names = list(dict.fromkeys([*self._names, *candles]))
+        bars = candles.reindex(columns=names)
         # Bad candles pass as they are, for the trader to count.
         good = candles.loc[StreamValidator(self._interval).take(candles).index()]
         covered = self._store["trades"].covered
@@ -51,7 +67,7 @@ class Ticks:
             if len(part):
                 made = self._loaded(part, with_trades)
                 bars.loc[part.index] = made.reindex(
-                    index=part.index, columns=self._names
+                    index=part.index, columns=names
                 ).to_numpy()
         return bars
 
@@ -93,17 +109,14 @@ class Ticks:
 
 @contextmanager
 def recording(
-    folder: Path, candles: Candles, depth: int, every_ms: int
-) -> Iterator[Ticks]:
-    """Record into a run's folder for the length of a `with` block."""
+    folder: Path, candles: Candles, loop: EventLoop, depth: int, every_ms: int
+) -> Iterator[RecordedTicks]:
+    """Record into a market's folder for the length of a `with` block."""
     client, interval_ms = candles.client, candles.interval_ms
     about = {"depth": depth, "interval_ms": interval_ms}
-    with (
-        market_store(client, folder / RECORDING, RECORDING, **about) as store,
-        EventLoop() as loop,
-    ):
+    with market_store(client, folder / RECORDING, RECORDING, **about) as store:
         recorder = Recorder(client, store, loop, depth=depth, every_ms=every_ms)
         try:
-            yield Ticks(recorder, interval_ms)
+            yield RecordedTicks(recorder, interval_ms)
         finally:
             recorder.close()

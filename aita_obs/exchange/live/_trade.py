@@ -1,28 +1,33 @@
-"""`live`: paper-trade an exchange's market, or stored bars, in a lasting folder."""
+"""`live`: paper-trade an exchange's markets, in a lasting folder."""
 
 import shlex
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from aita_obs.core import InputError
+from aita_obs.core import InputError, counted
 from aita_obs.exchange._candles import Candles
-from aita_obs.exchange._client import Client
-from aita_obs.exchange._folders import default_folder
-from aita_obs.exchange._time import parse_length
-from aita_obs.exchange.live._feeds import Follower, replay
-from aita_obs.exchange.live._run import Observer, Strategy, opened
+from aita_obs.exchange._client import Client, connect
+from aita_obs.exchange._folders import default_folder, folder_name, settle_units
+from aita_obs.exchange._time import MILLISECOND_NS, parse_length
+from aita_obs.exchange.live._follower import Follower
+from aita_obs.exchange.live._journal import ALONE
+from aita_obs.exchange.live._listing import Listing
+from aita_obs.exchange.live._run import opened
+from aita_obs.exchange.live._strategy import Markets, Observer, Strategy
 from aita_obs.exchange.live._ticks import recording
-from aita_obs.market import About
+from aita_obs.exchange.recording import EventLoop
+from aita_obs.market import BarMetadata
 from aita_obs.reporting import safe_name
 from aita_obs.research.live import PaperTrader
 
 
 def trade_live(
     exchange: str,
-    symbol: str,
+    symbol: str | Sequence[str],
     strategy: Strategy,
     observer: Observer,
     *,
@@ -39,6 +44,8 @@ def trade_live(
 
     Parameters
     ----------
+    symbol : str or list of str
+        A list is traded as a universe, in one account.
     warm_up : int
         Bars of history for a new run. By default, as many as the model trains on.
     depth, every
@@ -52,69 +59,77 @@ def trade_live(
                 "Write the other market as EXCHANGE:SYMBOL, such as okx:BTC/USDT; "
                 f"got {other_market!r}."
             )
+        if not isinstance(symbol, str):
+            raise InputError("--other-market is for a run on one symbol. Leave it out.")
         strategy = replace(strategy, other=pd.DataFrame())
     name = strategy.trader().name
     every_ms = parse_length("every", every)
     duration_ms = None if duration is None else parse_length("duration", duration)
-
-    def connect(exchange: str, symbol: str) -> Candles:
-        client = Client(
-            exchange, symbol, api_url=api_url, clock=observer.clock, say=observer.say
+    options = {"api_url": api_url, "clock": observer.clock, "say": observer.say}
+    clients = connect(exchange, symbol, **options)
+    candles = {
+        ALONE if isinstance(symbol, str) else folder_name(c.symbol): Candles(
+            c, interval
         )
-        return Candles(client, interval)
-
-    candles = connect(exchange, symbol)
-    other = connect(*other_market.split(":", 1)) if other_market else None
-    client = candles.client
-    kind = f"live-{candles.timeframe}-{safe_name(name)}"
-    folder = out or default_folder(client.name, client.symbol, kind)
-    about = About(
-        interval_ns=candles.interval_ms * 10**6,
-        source=f"{client.name} {client.symbol}",
-        simulated=client.simulated,
+        for c in sorted(clients, key=lambda client: client.symbol)
+    }
+    other = None
+    if other_market:
+        other = Candles(connect(*other_market.split(":", 1), **options)[0], interval)
+    first, symbols = next(iter(candles.values())), sorted(c.symbol for c in clients)
+    kind = f"live-{first.timeframe}-{safe_name(name)}"
+    folder = out or default_folder(
+        first.client.name, symbols[0] if ALONE in candles else None, kind
     )
     source = {
-        "exchange": client.name,
-        "symbol": client.symbol,
+        "exchange": first.client.name,
+        "symbol": " ".join(symbols),
         "other_market": other and f"{other.client.name}:{other.client.symbol}",
         "depth": depth,
     }
+    _refuse_mixed_quotes(clients)
+    markets = Markets(
+        metadata=_metadata(first, " ".join(symbols)),
+        each={key: _metadata(own, own.client.symbol) for key, own in candles.items()},
+    )
     with (
-        opened(folder, strategy, about, source, observer) as run,
+        opened(folder, strategy, markets, source, observer) as run,
         ExitStack() as stack,
     ):
-        ticks = None
-        if depth:
-            ticks = stack.enter_context(
-                recording(run.store.folder, candles, depth, every_ms)
-            )
-        follower = Follower(run, candles, ticks, other)
-        if not run.bars.state:
+        loop = stack.enter_context(EventLoop()) if depth else None
+        listings = {}
+        for key, own in candles.items():
+            store, ticks = run.journal.stores[key], None
+            settle_units(own.client, store, "candles")
+            if depth and loop:
+                recorder = recording(store.folder, own, loop, depth, every_ms)
+                ticks = stack.enter_context(recorder)
+            listings[key] = Listing(own, ticks)
+        follower = Follower(run, listings, other)
+        if not run.journal.state:
             bars = run.trader.warm_up_bars if warm_up is None else warm_up
             follower.warm_up(bars, observer.progress)
         recipe = shlex.quote(str(run.save_recipe()))
         observer.say(f"For a report, run: aita-obs backtest --strategy {recipe}")
         observer.say(
-            f"Following {about.source} after {run.bars.rows:,} bars, "
-            f"with a new one every {candles.timeframe}."
+            f"Following {markets.metadata.source} after {counted(run.rows, 'bar')}, "
+            f"with a new one every {first.timeframe}."
         )
         follower.follow(duration_ms)
     return run.trader
 
 
-def trade_stored(
-    market: pd.DataFrame,
-    strategy: Strategy,
-    observer: Observer,
-    *,
-    out: Path,
-    pace: str | None = None,
-) -> PaperTrader:
-    """Trade a bar table as if it were arriving, a bar each `pace`, or at full speed."""
-    pace_ms = None if pace is None else parse_length("pace", pace)
-    about = About.of(market)
-    assert about is not None
-    source = {"exchange": "replay", "symbol": about.source}
-    with opened(out, strategy, about, source, observer) as run:
-        replay(run, market, pace_ms, observer.clock)
-    return run.trader
+def _metadata(candles: Candles, symbols: str) -> BarMetadata:
+    return BarMetadata(
+        interval_ns=candles.interval_ms * MILLISECOND_NS,
+        source=f"{candles.client.name} {symbols}",
+        simulated=candles.client.simulated,
+    )
+
+
+def _refuse_mixed_quotes(clients: list[Client]) -> None:
+    if len(quotes := sorted({client.market["quote"] for client in clients})) > 1:
+        raise InputError(
+            f"One account has one currency, and these markets are quoted in "
+            f"{' and '.join(quotes)}. Choose symbols that share one."
+        )

@@ -46,6 +46,10 @@ class BookChannel(Channel["BookStream"]):
         self._book_is_known = bool(self._until["updates"])
         self.interrupted(NOT_RUNNING)
 
+    @property
+    def final_until(self) -> int:
+        return self._until["updates"] if self._book_is_known else self.client.now()
+
     def open_stream(self) -> "BookStream":
         from aita_obs.exchange.recording._book_stream import BookStream
 

@@ -61,6 +61,11 @@ class Channel(ABC, Generic[_SomeStream]):
         self._tries = self._brief_streams = 0
         self._refused_since: int | None = None
 
+    @property
+    @abstractmethod
+    def final_until(self) -> int:
+        """Just after a saving, the time before which no more rows will be saved."""
+
     @abstractmethod
     def open_stream(self) -> _SomeStream: ...
 

@@ -29,6 +29,8 @@ class Recorder:
     ----------
     savings : int
         How many times it has saved.
+    saved_until : int
+        The time before which nothing more will be saved.
     """
 
     def __init__(
@@ -49,12 +51,7 @@ class Recorder:
         self._trades = TradeChannel(client, store, loop, self.gaps, every_ms)
         self._channels: list[Channel[Any]] = [self._trades, self._book]
         self._polled = self._saved = client.local_time()
-        self.savings = 0
-
-    @property
-    def trades_until(self) -> int:
-        """The time before which no more trades will be recorded."""
-        return self._trades.final_until
+        self.savings = self.saved_until = 0
 
     def poll(self) -> int:
         """Do what is due, and return the milliseconds until more is.
@@ -91,6 +88,7 @@ class Recorder:
             span = show_span(start, end)
             self._book.say(f"Gap in the {table}, {span}. {reason}.")
         self.savings += 1
+        self.saved_until = min(channel.final_until for channel in self._channels)
 
     def close(self) -> None:
         with self.client.without_retries():

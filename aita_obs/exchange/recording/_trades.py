@@ -107,7 +107,6 @@ class TradeChannel(Channel[TradeStream]):
 
     @property
     def final_until(self) -> int:
-        """The time before which no more trades will be recorded."""
         until = self._hole.start if self._hole else self._until
         return max(until, self.client.now() - CATCH_UP_MS)
 

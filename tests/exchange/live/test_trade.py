@@ -10,6 +10,7 @@ import pytest
 import aita_obs as ao
 from aita_obs.exchange import ExchangeError
 from aita_obs.exchange.live import Observer, Strategy, trade_live, trade_stored
+from aita_obs.market import ORDER_FLOW
 from tests.exchange.formats import SYMBOLS
 from tests.exchange.server import Server
 from tests.research.live.parity import QUICK, assert_agree, column, logged
@@ -25,7 +26,8 @@ def follow(server, out, duration, exchange="binance", strategy=STRATEGY, **optio
     said = []
     observer = Observer(say=said.append, clock=server.clock)
     options |= {"out": out, "api_url": server.url, "duration": duration}
-    trader = trade_live(exchange, SYMBOLS[exchange], strategy, observer, **options)
+    symbol = options.pop("symbol", SYMBOLS[exchange])
+    trader = trade_live(exchange, symbol, strategy, observer, **options)
     return trader, " ".join(said)
 
 
@@ -33,7 +35,7 @@ def backtest(market, **changes):
     return ao.backtest(market, settings=SETTINGS, start=START, **changes)
 
 
-@pytest.mark.parametrize("exchange", ["binance", "okx", "kraken", "coinbase"])
+@pytest.mark.parametrize("exchange", SYMBOLS)
 def test_it_warms_up_and_then_trades_as_the_backtest(exchange, tmp_path):
     with Server(MARKET, NOW) as server:
         trader, _ = follow(server, tmp_path, "15min", exchange)
@@ -100,8 +102,7 @@ def test_backtesting_the_recording_matches_the_run(tmp_path):
     settings = SETTINGS.updated(**short, cash=1e6)
     options = {"strategy": Strategy(settings=settings), "warm_up": 4, "depth": 3}
     with Server(MARKET, NOW) as server:
-        server.fail(503, on="book", during=("2024-01-01 03:12", "2024-01-01 03:16"))
-        server.fail(503, on="trades", during=("2024-01-01 03:03", "2024-01-01 03:04"))
+        server.fail(503, during=("2024-01-01 03:03:10", "2024-01-01 03:03:20"))
         follow(server, tmp_path, "7min", every="30s", **options)
         server.clock.set("2024-01-01 03:10:30")
         follow(server, tmp_path, "6min", every="30s", **options)
@@ -109,6 +110,12 @@ def test_backtesting_the_recording_matches_the_run(tmp_path):
     pd.testing.assert_frame_equal(recorded, traded[recorded.columns], check_exact=True)
     result = ao.backtest(recorded, settings=settings, start=START)
     assert_agree(logged(tmp_path), result)
+    # Only bars in which the stream never broke have an order flow.
+    flow = traded[[*ORDER_FLOW, "micro_price"]].dropna()
+    assert flow.index.minute.tolist() == [1, 2, 4, 5, 6, 11, 12, 13, 14, 15]
+    of_ticks = ao.load(ao.load_ticks(tmp_path / "recording"), interval="1m")
+    np.testing.assert_allclose(flow, of_ticks.loc[flow.index, flow.columns])
+    assert flow["bid_added"].all()
     assert "imbalance" in result.features
     assert "walk through the book" in result.charged
     # Bars that were recorded in part keep their candle.

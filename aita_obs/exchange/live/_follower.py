@@ -1,78 +1,40 @@
-"""Where a live run's bars come from: an exchange, or a table of stored ones."""
+"""Following an exchange's candles as they finish, through any outage."""
 
+from collections.abc import Mapping
+from copy import deepcopy
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from aita_obs.core import InputError, Progress
 from aita_obs.exchange._candles import Candles
 from aita_obs.exchange._client import SETTLE_MS
 from aita_obs.exchange._errors import PATIENCE_MS, REGION_BLOCKED, ExchangeError
-from aita_obs.exchange._page import Page
-from aita_obs.exchange._store import Table
-from aita_obs.exchange._time import MINUTE, SECOND, Clock, show_span, show_time
+from aita_obs.exchange._time import MINUTE, SECOND, as_milliseconds, show_time
+from aita_obs.exchange.live._listing import Listing
 from aita_obs.exchange.live._run import LiveRun
-from aita_obs.exchange.live._ticks import Ticks
-from aita_obs.market import BarMetadata
 
 _NEVER = 2**62
-_BARS_AT_ONCE = 5000
 # Waking this often notices a clock that was set, or a machine that slept.
 _LONGEST_WAIT_MS = 30 * SECOND
 _LAST_CANDLE_MS = 5 * MINUTE
 _SLOW_CANDLE_MS = 20 * SECOND
 
 
-def replay(
-    run: LiveRun, market: pd.DataFrame, pace_ms: int | None, clock: Clock
-) -> None:
-    """Trade the bars of `market` that the run has not seen, one each `pace_ms`."""
-    done = run.bars.rows
-    if not _begins_with(market, run.bars):
-        raise InputError(
-            f"These bars do not begin with the {done:,} traded in {run.store.folder}. "
-            "Replay the same file, or choose another folder with --out."
-        )
-    metadata = BarMetadata.of(market)
-    start = run.trader.settings.in_zone(metadata.zone if metadata else UTC).start
-    watched = len(market)
-    if pace_ms:
-        watched = int(market.index.searchsorted(start)) if start else 0
-    while done < len(market):
-        count = max(1, min(_BARS_AT_ONCE, watched - done))
-        events = run.add(market.iloc[done : done + count])
-        done += count
-        # No one wants to watch a model warm up.
-        if pace_ms and events and events[-1]["threshold"] is not None:
-            clock.sleep(pace_ms / SECOND)
-
-
-def _begins_with(market: pd.DataFrame, table: Table) -> bool:
-    done = 0
-    for part in table.parts():
-        stored, given = part.set_index("time"), market.iloc[done : done + len(part)]
-        if list(stored) != list(given) or not (
-            np.array_equal(stored.index.as_unit("ns"), given.index.as_unit("ns"))
-            and np.array_equal(stored, given, equal_nan=True)
-        ):
-            return False
-        done += len(part)
-    return True
-
-
 class Follower:
-    """Hands a run each candle as it finishes, through any outage."""
+    """Hands a run the candles of each bar time together, once they have finished."""
 
     def __init__(
         self,
         run: LiveRun,
-        candles: Candles,
-        ticks: Ticks | None = None,
+        listings: Mapping[str, Listing],
         other: Candles | None = None,
     ) -> None:
-        self._run, self._candles, self._ticks, self._other = run, candles, ticks, other
-        self._client = candles.client
+        self._run, self._listings, self._other = run, listings, other
+        self._candles = next(iter(listings.values())).candles
+        self._client = self._candles.client
+        self._ticks = [each.ticks for each in listings.values() if each.ticks]
         self._end = _milliseconds(run.trader.settings.in_zone(UTC).end) or _NEVER
         self._misses = 0
         self._failing_since: int | None = None
@@ -80,7 +42,7 @@ class Follower:
     @property
     def _cursor(self) -> int:
         """The time from which candles are still wanted."""
-        return int(self._run.bars.state["until"])
+        return int(self._run.journal.state["until"])
 
     def warm_up(self, bars: int, progress: Progress) -> None:
         """Start a new run on so many earlier candles, which train and do not trade."""
@@ -91,30 +53,35 @@ class Follower:
                 f"end ({show_time(self._end)}) has passed, so no bar would be traded. "
                 "Leave it out, or pass a start before it."
             )
-        last = min(now, start or now)
-        first = max(0, last - bars * self._candles.interval_ms)
-        last, pages = self._paired_until(first, last), []
-        for page in self._candles.pages(first, last):
-            pages.append(page)
-            progress("Warming up", page.end - first, last - first)
+        last, interval = min(now, start or now), self._candles.interval_ms
+        first = max(0, last - bars * interval)
+        last, funded = self._paired_until(first, last), {}
+        for done, (name, listing) in enumerate(self._listings.items()):
+            progress("Warming up", done, len(self._listings))
+            listing.gather(first, last, quietly=True)
+            if listing.pays_funding():
+                funded[name] = dict.fromkeys(("settlement", "bar"), first - interval)
+            # The newest may still be filling, and then comes with the next poll.
+            if (found := len(listing.waiting(first, last))) < bars - 1:
+                self._client.say(
+                    f"{self._client.name} served {found:,} of the {bars:,} warm-up "
+                    f"bars of {listing.client.symbol}."
+                )
+        progress("Warming up", len(self._listings), len(self._listings))
         chosen = {} if start else {"start": str(np.datetime64(now, "ms"))}
-        self._add(pages or [Page(last, last, self._candles.between(0, 0))], **chosen)
-        # The newest may still be filling, and then comes with the next poll.
-        if (found := self._run.bars.rows) < bars - 1:
-            self._client.say(
-                f"{self._client.name} served {found:,} of the {bars:,} warm-up bars."
-            )
+        until = self._served_until(last)
+        self._add(first, last if until == first else until, funded=funded, **chosen)
 
     def follow(self, duration_ms: int | None = None) -> None:
         """Trade until `end`, for `duration_ms`, or for ever."""
         client, due = self._client, 0
         stop = _NEVER if duration_ms is None else client.now() + duration_ms
         # Waiting happens here, where the book is still recorded meanwhile.
-        client.tries = 1
-        if self._other:
-            self._other.client.tries = 1
+        for source in [*self._listings.values(), self._other]:
+            if source:
+                source.client.tries = 1
         while True:
-            wait = self._ticks.poll() if self._ticks else _LONGEST_WAIT_MS
+            wait = min([_LONGEST_WAIT_MS, *(ticks.poll() for ticks in self._ticks)])
             if client.now() >= due:
                 due = self._step()
             now = client.now()
@@ -123,24 +90,22 @@ class Follower:
                 return
             if given_up and self._failing_since is None:
                 return
-            wait = min(wait, _LONGEST_WAIT_MS, min(due, stop) - now)
-            client.clock.sleep(max(wait, 0) / SECOND)
+            client.clock.sleep(max(min(wait, due - now, stop - now), 0) / SECOND)
 
     def _step(self) -> int:
         """Trade the candles that have finished, and return when to ask again."""
         interval = self._candles.interval_ms
         end = min(self._candles.finished_until(), self._end)
-        if self._ticks:
-            closed = self._ticks.complete_until() - interval + 1
+        for ticks in self._ticks:
+            closed = ticks.complete_until() - interval + 1
             end = min(end, self._candles.aligned(closed))
         pause = 0
         try:
             end = self._paired_until(self._cursor, end)
-            for page in self._candles.pages(self._cursor, end):
-                if page.start - self._cursor >= interval:
-                    lost = show_span(self._cursor, page.start)
-                    self._client.say(f"{self._client.name} has no candles from {lost}.")
-                self._add([page])
+            for listing in self._listings.values():
+                listing.gather(self._cursor, end)
+            if (until := self._served_until(end)) > self._cursor:
+                self._add(self._cursor, until)
                 self._misses = 0
         except ExchangeError as error:
             self._failed(error)
@@ -155,6 +120,13 @@ class Follower:
             due = now + min(SECOND * 2 ** min(self._misses, 6), longest)
             self._misses += 1
         return max(due, now + pause)
+
+    def _served_until(self, end: int) -> int:
+        """Return how far to trade. A market that lags is waited for, briefly."""
+        reached = [listing.reached for listing in self._listings.values()]
+        is_young = self._client.now() < end + _SLOW_CANDLE_MS
+        overdue = end - self._candles.interval_ms if is_young else end
+        return min(end, max(reached), max(min(reached), overdue))
 
     def _paired_until(self, start: int, end: int) -> int:
         """Move `end` back a bar while the other market's candle may still come."""
@@ -174,18 +146,27 @@ class Follower:
         if hopeless or error.status == REGION_BLOCKED:
             raise error
 
-    def _add(self, pages: list[Page], **state: str) -> None:
-        candles = pd.concat([page.rows for page in pages], ignore_index=True)
-        bars = candles.set_index("time")
-        other = None
-        if self._other:
-            span = pages[0].start, pages[-1].end
-            other = self._other.between(*span).set_index("time")
-        if self._ticks:
-            bars = self._ticks.joined(bars)
-        before = self._run.trader.skipped["bad"]
-        self._run.add(bars, other, until=pages[-1].end, **state)
-        if (bad := self._run.trader.skipped["bad"]) > before:
+    def _add(self, first: int, end: int, **state: Any) -> None:
+        run, listings = self._run, self._listings
+        funded = state.setdefault(
+            "funded", deepcopy(run.journal.state.get("funded", {}))
+        )
+        # Every request comes first, so that one that fails leaves nothing half done.
+        candles = {name: each.waiting(first, end) for name, each in listings.items()}
+        rates = {
+            name: listings[name].funding(as_milliseconds(candles[name].index), paid)
+            for name, paid in funded.items()
+        }
+        other = (
+            self._other.between(first, end).set_index("time") if self._other else None
+        )
+        batch = {
+            name: each.bars(candles[name], rates.get(name), run.columns.get(name))
+            for name, each in listings.items()
+        }
+        before = run.trader.skipped["bad"]
+        run.add(batch, other, until=end, **state)
+        if (bad := run.trader.skipped["bad"]) > before:
             self._client.say(
                 f"Skipped a candle with impossible prices; {bad:,} so far."
             )
