@@ -75,13 +75,16 @@ def refuse_negative(bars: Rows, interval_ns: int, zone: tzinfo) -> None:
 
 def refuse_jumps(bars: Rows, real: np.ndarray, interval_ns: int, zone: tzinfo) -> None:
     """Refuse doubtful jumps, but for those of the bars around the times `real`."""
-    jumps = [
-        jump
-        for jump in find_jumps(bars, interval_ns, zone)
-        if not (
-            (real >= (at := bars.time[jump.first])) & (real < at + interval_ns)
-        ).any()
-    ]
+
+    def is_real(jump: Jump) -> bool:
+        # The first bar is doubted for its step to the second.
+        start, end = (
+            bars.time[jump.first],
+            bars.time[jump.first or min(1, len(bars) - 1)],
+        )
+        return bool(((start <= real) & (real < end + interval_ns)).any())
+
+    jumps = [jump for jump in find_jumps(bars, interval_ns, zone) if not is_real(jump)]
     if not jumps:
         return
 

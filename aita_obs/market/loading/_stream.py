@@ -212,7 +212,7 @@ class StreamValidator:
             prices = {n: np.append(self._last_close, p) for n, p in prices.items()}
             led = Rows(np.append(self._stamps.values[-1], rows.time), prices)
         origin = origin or About(interval_ns=self.interval_ns)
-        real = np.array([*origin.real_moves, *self._stamps.values[-1:]], dtype=np.int64)
+        real = np.array(origin.real_moves, dtype=np.int64)
         try:
             refuse_negative(led, origin.interval_ns, origin.zone)
             refuse_jumps(led, real, origin.interval_ns, origin.zone)

@@ -139,6 +139,20 @@ def test_a_stream_refuses_the_same_bars_and_can_go_on(mistake):
     assert len(validator.take(bars.iloc[102])) == 1
 
 
+def test_a_stream_refuses_a_batch_in_another_unit():
+    validator = StreamValidator()
+    validator.take(minute_bars()[:100])
+    with pytest.raises(InputError, match="jumps from"):
+        validator.take(minute_bars()[100:] / 100)
+
+
+def test_a_jump_that_was_loaded_as_real_stays_so_in_any_slice():
+    table = scaled(minute_bars(), *MISTAKES["two bars in pounds"])
+    market = load(table, real_moves="2024-03-13T11:40")
+    for start in range(95, 104):
+        assert_same(load(market[start : start + 6]), table[start : start + 6])
+
+
 def test_a_stream_takes_a_jump_that_was_loaded_as_real():
     table = scaled(minute_bars(), *MISTAKES["two bars in pounds"])
     market, validator = load(table, real_moves="all"), StreamValidator()

@@ -61,7 +61,7 @@ def test_bad_repeated_and_padding_bars_are_counted_and_change_nothing():
     faulty.iloc[70, 3] = np.nan
     faulty.iloc[80, 0] = 0
     faulty.iloc[90, 3] *= 1.02
-    faulty.iloc[100] = [100, 100, 100, 100, 0]
+    faulty.iloc[100] = [*[market.iloc[99, 3]] * 4, 0]
     trader, events = ao.PaperTrader(**QUICK), []
     for i in range(160):
         events += trader.update(faulty.iloc[i])
@@ -77,7 +77,7 @@ def test_bad_repeated_and_padding_bars_are_counted_and_change_nothing():
 def test_the_bars_kept_are_those_that_load_keeps():
     market = random_walk(400)[["close", "volume"]]
     market.iloc[[50, 51]] = [market.iloc[49, 0], 0]
-    market.iloc[60, 1], market.iloc[70, 1], market.iloc[80, 0] = 0, -1, -5
+    market.iloc[60, 1], market.iloc[70, 1], market.iloc[80, 0] = 0, -1, np.inf
     market["bid"], market["ask"] = market["close"] - 0.1, market["close"] + 0.1
     market.iloc[90, 2] += 1
     sizes = np.random.default_rng(0).random((10, 400))
