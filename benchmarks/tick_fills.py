@@ -13,10 +13,7 @@ import aita_obs as ao
 from benchmarks._timing import DATA
 
 LOBSTER = DATA / "ticks" / "LOBSTER_SampleFile_GOOG_2012-06-21_10.zip"
-MARKETS = {
-    "bitFlyer, 1min": (DATA / "bitflyer_trades.parquet", "1min"),
-    "GOOG, 10s": (LOBSTER, "10s"),
-}
+TRADES, BOOK = DATA / "bitflyer_trades.parquet", DATA / "bitflyer_book.parquet"
 RULES = {
     "Market orders": {},
     "Limit entry": {"entry": "limit"},
@@ -49,12 +46,13 @@ def outcome(bars: pd.DataFrame, **settings: object) -> tuple[float, np.ndarray]:
 
 
 def bars_beside_ticks() -> None:
-    print(
-        "| Market | Rule | Filled on bars, % | On ticks, % | Bars, bps | Ticks, bps |"
-    )
-    for name, (path, interval) in MARKETS.items():
-        ticks = ao.load_ticks(path)
-        bars = ao.load(ticks, interval=interval)
+    trades, lobster = ao.load_ticks(TRADES), ao.load_ticks(LOBSTER)
+    print("Market, rule, % filled on bars and on ticks, bps on each, error of the gap")
+    for name, ticks, bars in (
+        ("GOOG", lobster, ao.load(lobster, interval="10s")),
+        ("bitFlyer with quotes", trades, ao.load(trades=TRADES, book=BOOK)),
+        ("bitFlyer without", trades, ao.load(trades=TRADES)),
+    ):
         for rule, settings in RULES.items():
             (bar_share, on_bars), (tick_share, on_ticks) = (
                 outcome(bars, **settings, **more) for more in ({}, {"ticks": ticks})
@@ -78,9 +76,21 @@ def detectors() -> None:
         ("Maker", {**filling, "entry": "limit", "limit_bars": 10}, ["fill_rate_pct"]),
     ):
         table = ao.compare(bars, "all", **common, **how).table
-        print(name, table[[*columns, *more, "verdict"]].sort_index().round(2), sep="\n")
+        print(name, table[[*columns, *more]].sort_index().round(2), sep="\n")
+
+
+def maker_or_taker() -> None:
+    """Print the ETH minutes' best known signal, traded at market and with limits."""
+    keys = ["long_trades", "short_trades", "fill_rate_pct", "edge_bps", "edge_se_bps"]
+    for venue in ("binance", "okx"):
+        bars = ao.load(DATA / "two_venues" / f"{venue}_eth.parquet")
+        for rule in ("Market orders", "Limit entry", "Limit entry and exit"):
+            summary = ao.backtest(bars, "HBOS", percentile=99.5, **RULES[rule]).summary
+            figures = {key: round(summary[key], 2) for key in [*keys, "missed_edge_bps"]}
+            print(venue, rule, figures)
 
 
 if __name__ == "__main__":
     bars_beside_ticks()
     detectors()
+    maker_or_taker()
