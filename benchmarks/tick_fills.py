@@ -86,7 +86,9 @@ def maker_or_taker() -> None:
         bars = ao.load(DATA / "two_venues" / f"{venue}_eth.parquet")
         for rule in ("Market orders", "Limit entry", "Limit entry and exit"):
             summary = ao.backtest(bars, "HBOS", percentile=99.5, **RULES[rule]).summary
-            figures = {key: round(summary[key], 2) for key in [*keys, "missed_edge_bps"]}
+            figures = {
+                key: round(summary[key], 2) for key in [*keys, "missed_edge_bps"]
+            }
             print(venue, rule, figures)
 
 

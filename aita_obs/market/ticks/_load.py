@@ -116,7 +116,8 @@ def _parts(given: object, reading: Reading) -> list[Part]:
             recorded = read_stored(source) if isinstance(source, Path) else None
         found: Iterable[Part]
         if recorded is None:
-            found = parts_of(source, reading.notes)
+            found = parts_of(source, skipped := list[str]())
+            reading.notes += [note for note in skipped if "ReadMe" not in note]
         else:
             reading.simulated |= recorded.simulated
             books = recorded.updates or recorded.parts.get("book", [])

@@ -102,6 +102,7 @@ def test_databento_orders_rebuild_a_naive_twins_book(shared, tmp_path, monkeypat
 
     monkeypatch.setattr(source, "CHUNK_EVENTS", 997)
     table.to_csv(tmp_path / "raw.csv", index=False)
+    table[1:].to_csv(tmp_path / "uncleared.csv", index=False)
     table["price"] = (table["price"] / 1e9).where(table["action"] != "R")
     table["ts_recv"] = pd.to_datetime(table["ts_recv"], utc=True)
     table.to_csv(tmp_path / "pretty.csv", index=False)
@@ -121,6 +122,44 @@ def test_databento_quotes_are_those_of_the_last_whole_record(shared):
     assert bars[["bid", "ask", "bid_size_1"]].to_numpy().tolist() == list(
         quotes.values()
     )
+
+
+def test_databento_files_of_several_instruments_and_schemas(tmp_path):
+    import databento_dbn as dbn
+
+    def write(schema, rows):
+        head = dbn.Metadata(
+            "X", 0, dbn.SType.RAW_SYMBOL, dbn.SType.INSTRUMENT_ID, schema
+        )
+        path = tmp_path / f"{schema}.dbn"
+        path.write_bytes(head.encode() + b"".join(map(bytes, rows)))
+        return path
+
+    def record(kind, instrument, action, second, **more):
+        time = (MS + 1000 * second) * 10**6
+        event = {"price": 101 * 10**9, "size": 2, "side": dbn.Side.BID, "depth": 0}
+        return kind(
+            1, instrument, time, **event, action=action, ts_recv=time, flags=128, **more
+        )
+
+    levels = [
+        dbn.BidAskPair((99 - n) * 10**9, (101 + n) * 10**9, 5, 7) for n in range(10)
+    ]
+    books = write(
+        dbn.Schema.MBP_10,
+        [record(dbn.MBP10Msg, n, dbn.Action.ADD, 0, levels=levels) for n in (7, 8)],
+    )
+    trades = write(dbn.Schema.TRADES, [record(dbn.TradeMsg, 7, dbn.Action.TRADE, 1)])
+    with pytest.raises(ao.InputError, match="2 instruments"):
+        ao.load(books)
+    bars = ao.load(tmp_path, symbol="7")
+    assert bars[["ask_price_10", "buy_volume"]].to_numpy().tolist() == [
+        [110, 0],
+        [110, 2],
+    ]
+    trades.write_bytes(trades.read_bytes()[:-4])
+    with pytest.raises(ao.InputError, match="ends inside a record"):
+        ao.load(trades)
 
 
 def test_binances_stream_rebuilds_the_quotes_that_it_sent_beside_it(shared):

@@ -127,12 +127,19 @@ def _order_updates(batch: Batch, orders: OrderBook) -> Events:
         np.asarray(batch["order_id"]).astype("i8"),
     )
     price, size = _prices(floats(batch["price"])), floats(batch["size"])
+    # Older files begin their snapshot with no record that clears the book.
+    unannounced = (
+        not orders.has_begun and flags[0] & _IN_SNAPSHOT and action[0] != RESET
+    )
     row, keys, sizes = orders.apply(action, ids, side * price, size)
     kind = np.where(flags[row] & _IN_SNAPSHOT, SNAPSHOT, UPDATE)
     kind[action[row] == RESET] = CLEAR
     kind[flags[row] & _MAYBE_BAD_BOOK > 0] = GAP
     time = _message_stamps(batch)[row]
-    return Events.from_columns(time, kind, np.sign(keys), np.abs(keys), sizes)
+    events = Events.from_columns(time, kind, np.sign(keys), np.abs(keys), sizes)
+    return (
+        events.with_marks(np.array([0]), CLEAR) if unannounced and len(row) else events
+    )
 
 
 def _level_updates(batch: Batch, differ: BookDiffer) -> Events:

@@ -12,6 +12,7 @@ class OrderBook:
     """The orders at rest. A level's key is its price, negative for an ask."""
 
     def __init__(self) -> None:
+        self.has_begun = False
         self._ids = np.empty(0, np.int64)
         self._keys = self._sizes = np.empty(0)
 
@@ -23,7 +24,7 @@ class OrderBook:
         `CANCEL` takes its size off the order, and `ADD` and `MODIFY` state the order
         anew. A `RESET` is returned with a key of zero. Other actions do nothing.
         """
-        resting = len(self._ids)
+        resting, self.has_begun = len(self._ids), True
         # Numbering the orders and levels lets the kernel use arrays for its tables.
         order, order_ids = pd.factorize(np.concatenate([self._ids, ids]))
         level, level_keys = pd.factorize(np.concatenate([self._keys, keys]))
