@@ -31,6 +31,8 @@ class BarMetadata:
         Whether the columns on splits and dividends have been acted on already.
     real_moves : tuple of int
         The opens of bars whose jump is known to be real, so that no later load asks.
+    from_exchange : bool
+        Whether the bars are an exchange's own, so that any move within one is real.
     """
 
     interval_ns: int
@@ -40,6 +42,7 @@ class BarMetadata:
     timezone: str = "UTC"
     adjusted: bool = False
     real_moves: tuple[int, ...] = ()
+    from_exchange: bool = False
 
     @property
     def zone(self) -> tzinfo:

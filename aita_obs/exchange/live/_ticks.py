@@ -18,6 +18,7 @@ from aita_obs.exchange.recording import EventLoop, Recorder, level_names
 from aita_obs.market import (
     BAR_COLUMNS,
     FRESH_INTERVALS,
+    BarMetadata,
     StreamValidator,
     load,
     show_interval,
@@ -32,6 +33,9 @@ class RecordedTicks:
         self._recorder, self._store = recorder, recorder.store
         self._interval_ms = interval_ms
         self._interval = show_interval(interval_ms * 10**6)
+        self._metadata = BarMetadata(
+            interval_ns=interval_ms * 10**6, from_exchange=True
+        )
         self._names = [*BAR_COLUMNS, *level_names(recorder.depth)]
         self._flow = OrderFlow(self._store, interval_ms)
 
@@ -59,7 +63,8 @@ class RecordedTicks:
         names = list(dict.fromkeys([*self._names, *candles]))
         bars = candles.reindex(columns=names)
         # Bad candles pass as they are, for the trader to count.
-        good = candles.loc[StreamValidator(self._interval).take(candles).index()]
+        own = self._metadata.attach(candles.copy(deep=False))
+        good = candles.loc[StreamValidator(self._interval).take(own).index()]
         covered = self._store["trades"].covered
         whole = wholly_covered(as_milliseconds(good.index), self._interval_ms, covered)
         # A bar whose trades were recorded only in part keeps its candle.

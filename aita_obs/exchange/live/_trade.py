@@ -121,6 +121,7 @@ def trade_live(
 
 def _metadata(candles: Candles, symbols: str) -> BarMetadata:
     return BarMetadata(
+        from_exchange=True,
         interval_ns=candles.interval_ms * MILLISECOND_NS,
         source=f"{candles.client.name} {symbols}",
         simulated=candles.client.simulated,

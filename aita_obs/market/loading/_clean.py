@@ -87,9 +87,8 @@ def bar_faults(rows: Rows) -> dict[str, np.ndarray]:
     odd = np.array([values[unpriced] for values in prices])
     lowest = odd.min(axis=0) if low is None else low[unpriced]
     negative = unpriced.copy()
-    negative[unpriced] = (lowest < 0) & (
-        np.isfinite(odd) & ~np.isin(odd, _NO_PRICE)
-    ).all(axis=0)
+    stated = np.isfinite(odd) & ~np.isin(odd, _NO_PRICE)
+    negative[unpriced] = (lowest < 0) & stated.all(axis=0)
     return {name: mask & ~negative for name, mask in faults.items()}
 
 

@@ -50,8 +50,8 @@ class Feeds:
         What was dropped or assumed, to which every later stage adds.
     actions : dict
         The columns of the bars that tell of splits and dividends.
-    adjusted, real_moves
-        What an earlier load settled, as in `BarMetadata`.
+    adjusted, real_moves, from_exchange
+        What is known of the prices already, as in `BarMetadata`.
     """
 
     def __init__(self, given: Mapping[Kind | None, object], hints: Hints) -> None:
@@ -59,7 +59,7 @@ class Feeds:
         self.layouts: dict[tuple[Kind, tuple[str, ...]], Table] = {}
         self.notes: list[str] = []
         self.actions: dict[str, str] = {}
-        self.adjusted = False
+        self.adjusted = self.from_exchange = False
         self.real_moves: tuple[int, ...] = ()
         self._hints = hints
         self._recorded: list[tuple[Kind, Stored]] = []
@@ -163,6 +163,7 @@ class Feeds:
             interval_ns=stored.interval_ns or MINUTE_NS,
             source=stored.name,
             simulated=stored.simulated,
+            from_exchange=True,
         )
         return [
             (kind, File(path, stored.name, about=about))
@@ -220,6 +221,7 @@ class Feeds:
         self._named |= bool(table.symbols)
         self.real_moves += earlier.real_moves
         self.adjusted |= earlier.adjusted
+        self.from_exchange |= earlier.from_exchange
         if kind == "bars":
             self.actions |= table.actions
 

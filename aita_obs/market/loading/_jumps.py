@@ -22,6 +22,7 @@ from aita_obs.market.loading._corrections import bar_name
 
 LEAST_JUMP = 1.4  # Just under the step of a 3-for-2 split.
 _IMPLAUSIBLE = np.log(30)
+_FAR_OPEN = np.log(7.5)
 _NEARBY_BARS = 30
 _BARS_TO_LAST = 5
 _BLOCK_BARS = 256
@@ -73,18 +74,19 @@ def refuse_negative(bars: Rows, interval_ns: int, zone: tzinfo) -> None:
     )
 
 
-def refuse_jumps(bars: Rows, real: np.ndarray, interval_ns: int, zone: tzinfo) -> None:
+def refuse_jumps(
+    bars: Rows, real: np.ndarray, interval_ns: int, zone: tzinfo, from_exchange: bool
+) -> None:
     """Refuse doubtful jumps, but for those of the bars around the times `real`."""
 
     def is_real(jump: Jump) -> bool:
         # The first bar is doubted for its step to the second.
-        start, end = (
-            bars.time[jump.first],
-            bars.time[jump.first or min(1, len(bars) - 1)],
-        )
-        return bool(((start <= real) & (real < end + interval_ns)).any())
+        last = jump.first or min(1, len(bars) - 1)
+        start, end = bars.time[jump.first], bars.time[last] + interval_ns
+        return bool(((start <= real) & (real < end)).any())
 
-    jumps = [jump for jump in find_jumps(bars, interval_ns, zone) if not is_real(jump)]
+    found = find_jumps(bars, interval_ns, zone, within_bars=not from_exchange)
+    jumps = [jump for jump in found if not is_real(jump)]
     if not jumps:
         return
 
@@ -116,16 +118,19 @@ def large_moves(bars: Rows, interval_ns: int, zone: tzinfo) -> tuple[int, ...]:
         return ()
     close = bars.columns["close"]
     bodies = np.log(close / bars.columns.get("open", close))
-    slipped = np.flatnonzero(_is_slip(bodies) | _is_slip(np.log(gaps(bars))))
+    slipped = np.flatnonzero(_is_slip(bodies) | _slips_between(bars))
     rows = {*slipped, *(jump.first for jump in find_jumps(bars, interval_ns, zone))}
     return tuple(bars.time[sorted(rows)].tolist())
 
 
-def find_jumps(bars: Rows, interval_ns: int, zone: tzinfo) -> list[Jump]:
+def find_jumps(
+    bars: Rows, interval_ns: int, zone: tzinfo, within_bars: bool = True
+) -> list[Jump]:
     """Return the doubtful jumps in order, one for each bar that starts any."""
     if _is_calm(bars):
         return []
-    found = [*_within_bars(bars), *_between_bars(bars, interval_ns, zone)]
+    found = list(_within_bars(bars)) if within_bars else []
+    found += _between_bars(bars, interval_ns, zone)
     return sorted({jump.first: jump for jump in found}.values())
 
 
@@ -147,6 +152,14 @@ def _is_slip(steps: np.ndarray | float) -> np.ndarray:
     """Mark the log steps that are huge, or as large as a slipped decimal point."""
     sizes = np.abs(steps)
     return np.asarray((sizes > _IMPLAUSIBLE) | (np.abs(sizes - np.log(10)) < 0.1))
+
+
+def _slips_between(bars: Rows) -> np.ndarray:
+    """Mark the bars that slip from the last close. An open seldom strays from it."""
+    steps = np.log(gaps(bars))
+    return np.asarray(
+        _is_slip(steps) | ("open" in bars.columns) & (np.abs(steps) > _FAR_OPEN)
+    )
 
 
 def _undoes(step: float, other: float) -> bool:
@@ -177,11 +190,12 @@ def _between_bars(bars: Rows, interval_ns: int, zone: tzinfo) -> Iterator[Jump]:
     close, has_opens = bars.columns["close"], "open" in bars.columns
     opens = bars.columns.get("open", close)
     steps, bodies = np.log(gaps(bars)), np.log(close / opens)
-    suspects = _suspect_steps(bars, steps, interval_ns, zone)
+    slips = _slips_between(bars)
+    suspects = _suspect_steps(bars, steps, slips, interval_ns, zone)
     way_back = None
     for at, later in pairwise([*suspects, 0]):
         step, split, prices = steps[at], suspects[at], (close[at - 1], opens[at])
-        slip, undone = _is_slip(step), later > 0 and _undoes(step, steps[later])
+        slip, undone = slips[at], later > 0 and _undoes(step, steps[later])
         if at == way_back:
             continue
         if slip and _undoes(step, bodies[at - 1]):  # The previous close is wrong.
@@ -193,7 +207,10 @@ def _between_bars(bars: Rows, interval_ns: int, zone: tzinfo) -> Iterator[Jump]:
             # Closes alone may well double and halve again in a pump.
             if slip or has_opens:
                 yield Jump(at, later - 1, *prices)
-        elif slip and at in (1, len(bars) - 1):  # The first bar is, or the last.
+        elif _is_slip(step) and at in (
+            1,
+            len(bars) - 1,
+        ):  # The first bar is, or the last.
             lone = at if at == len(bars) - 1 else 0
             yield Jump(lone, lone, *prices)
         elif abs(step) > _IMPLAUSIBLE or undone or (split and _lasts(close, at, step)):
@@ -201,13 +218,13 @@ def _between_bars(bars: Rows, interval_ns: int, zone: tzinfo) -> Iterator[Jump]:
 
 
 def _suspect_steps(
-    bars: Rows, steps: np.ndarray, interval_ns: int, zone: tzinfo
+    bars: Rows, steps: np.ndarray, slips: np.ndarray, interval_ns: int, zone: tzinfo
 ) -> dict[int, float | None]:
     """Find the slips, and the overnight steps by a split's ratio with that ratio."""
     rows = np.flatnonzero(np.abs(steps) > np.log(LEAST_JUMP))
     overnight = _is_overnight(bars.time[rows - 1], bars.time[rows], interval_ns, zone)
     overnight &= len(bars) > _BARS_TO_LAST
-    kept = overnight | _is_slip(steps[rows])
+    kept = overnight | slips[rows]
     if not kept.any():
         return {}
     usual_moves = _usual_moves(bars.columns["close"], rows[kept])
@@ -219,7 +236,7 @@ def _suspect_steps(
         noise = 0 if "open" in bars.columns else 2 * usual
         split = nearest_split(np.exp(-steps[at]), noise) if night else None
         # A coin that is quoted in one or two ticks doubles and halves all the time.
-        if (split or _is_slip(steps[at])) and abs(steps[at]) > 4 * usual:
+        if (split or slips[at]) and abs(steps[at]) > min(4 * usual, _FAR_OPEN):
             found[at] = split
     return found
 

@@ -38,5 +38,7 @@ def sound_prices(
         notes.append(f"Took any jump as real at: {', '.join(corrections.real_moves)}.")
     known = np.array(feeds.real_moves, dtype=np.int64)
     if len(fair) > 3:  # Fewer bars do not show which price is the usual one.
-        refuse_jumps(fair, np.append(real, known), interval_ns, zone)
+        refuse_jumps(
+            fair, np.append(real, known), interval_ns, zone, feeds.from_exchange
+        )
     return fair

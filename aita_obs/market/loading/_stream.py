@@ -215,7 +215,9 @@ class StreamValidator:
         real = np.array(origin.real_moves, dtype=np.int64)
         try:
             refuse_negative(led, origin.interval_ns, origin.zone)
-            refuse_jumps(led, real, origin.interval_ns, origin.zone)
+            refuse_jumps(
+                led, real, origin.interval_ns, origin.zone, origin.from_exchange
+            )
         except InputError as error:
             raise InputError(f"{error} These are arguments of load.") from None
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from aita_obs import InputError, load
-from aita_obs.market import StreamValidator
+from aita_obs.market import BarMetadata, StreamValidator
 from tests.market.tables import (
     assert_same,
     at,
@@ -53,6 +53,20 @@ def test_a_mistake_is_refused_with_the_bars_to_leave_out(market, mistake, column
         load(table)
     market = load(table, **suggested(refusal.value)[0])
     assert_same(market, bars.drop(bars.index[rows])[columns])
+
+
+@pytest.mark.parametrize("factor", [8, 1 / 20, 100])
+def test_bars_that_open_far_away_and_come_back_are_refused(factor):
+    flat = pd.DataFrame(100.0, minute_bars().index, PRICES)
+    with pytest.raises(InputError, match="2 times more"):
+        load(scaled(flat, [50, 70, 90], PRICES, factor))
+
+
+def test_any_move_within_an_exchanges_own_bar_is_real():
+    bars = scaled(minute_bars(), *MISTAKES["a low alone"])
+    BarMetadata(interval_ns=60 * 10**9, from_exchange=True).attach(bars)
+    assert_same(load(load(bars)), bars)
+    assert len(StreamValidator().take(bars)) == len(bars)
 
 
 def test_a_last_line_cut_inside_its_close_is_refused(tmp_path):
