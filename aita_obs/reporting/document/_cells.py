@@ -34,6 +34,8 @@ def show(value: Any, spec: str = "") -> str:
     if isinstance(value, Real):
         return _number(value, spec)
     if isinstance(value, datetime):
+        if value.microsecond:
+            return f"{value:%Y-%m-%d %H:%M:%S.%f}".rstrip("0")
         return f"{value:%Y-%m-%d %H:%M:%S}".removesuffix(":00")
     return printable(value)
 

@@ -91,6 +91,7 @@ def test_an_ascii_terminal_still_gets_the_table():
         (pd.NaT, "", "n/a"),
         (np.True_, "", "yes"),
         (pd.Timestamp("2024-01-02 03:00"), "", "2024-01-02 03:00"),
+        (pd.Timestamp("2024-01-02 03:00:00.1"), "", "2024-01-02 03:00:00.1"),
     ],
 )
 def test_show(value, spec, text):

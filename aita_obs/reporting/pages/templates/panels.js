@@ -205,9 +205,10 @@ function figureOf(panel, shown, range, width) {
   if ("lowest" in panel) layout.yaxis.autorangeoptions = { clipmin: panel.lowest };
   if (panel.names.length) nameRows(layout, panel, width);
   if (panel.over_time) {
+    const fast = panel.marks.some(mark => mark.step > 0 && mark.step < 1000);
     Object.assign(layout.xaxis, {
       type: "date", range: range.map(time => dateText(time, panel.zone)), fixedrange: false, rangeslider: { visible: false },
-      nticks: Math.round(pixels / 90) + 1, tickangle: 0, hoverformat: "%Y-%m-%d %H:%M:%S",
+      nticks: Math.round(pixels / 90) + 1, tickangle: 0, hoverformat: `%Y-%m-%d %H:%M:%S${fast ? ".%L" : ""}`,
     });
     // On a touch screen a drag must scroll the page, so the buttons do the zooming.
     layout.dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom";
