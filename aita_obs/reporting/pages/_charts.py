@@ -129,8 +129,7 @@ class PageCharts:
             return found
         if panel.over_time:
             rows = self._thinned(mark, most)
-            steps = np.diff(mark.values.index[:1000].as_unit("ns").asi8)
-            found["step"] = np.median(steps) / 1e6 if len(steps) else 0
+            found |= _steps(mark.values.index)
             found["thinned"] = len(rows) < len(mark.values)
             places = rows.index.as_unit("ns").asi8 / 1e6
         else:
@@ -174,6 +173,13 @@ def _columns(mark: Plotted) -> pd.DataFrame:
     beside = {name: getattr(mark, name, None) for name in ("low", "high", "base")}
     given = {name: np.asarray(x) for name, x in beside.items() if x is not None}
     return pd.DataFrame({"y": mark.values.to_numpy(), **given}, mark.values.index)
+
+
+def _steps(times: pd.DatetimeIndex) -> dict[str, float]:
+    """Return the least and the usual time from one point to the next, in ms."""
+    steps = np.diff(times[:10_000].as_unit("ns").asi8) / 1e6
+    steps = steps[steps > 0] if (steps > 0).any() else np.zeros(1)
+    return {"step": float(steps.min()), "usual_step": float(np.median(steps))}
 
 
 def _zone(panel: Panel) -> dict[str, Any]:

@@ -111,7 +111,7 @@ def _signal_times(run: BacktestData) -> pd.Series:
                 trades["instrument"] == instrument.name,
                 np.flatnonzero(signals),
             )
-            latest = signals.index.searchsorted(trades["entry_time"][own]) - lag
-            before = np.searchsorted(raised, latest, side="right")
+            bars = signals.index.searchsorted(trades["entry_time"][own], "right") - 1
+            before = np.searchsorted(raised, bars - lag, side="right")
             times[own] = signals.index[raised].insert(0, pd.NaT)[before]
     return times

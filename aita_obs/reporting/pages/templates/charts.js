@@ -34,6 +34,7 @@ class ChartView {
     this.panels = chart.panels;
     this.marks = chart.panels.flatMap(panel => panel.marks);
     this.hidden = new Set(this.marks.filter(mark => mark.hidden).map(mark => mark.name));
+    this.left = leftMargin(chart.panels);
     this.root = document.createElement("div");
     figure.querySelector(":scope > div")?.remove();
     figure.prepend(this.root);
@@ -128,7 +129,7 @@ class ChartView {
     this.panels.forEach((panel, place) => {
       const plot = this.plots[place];
       const shown = [...panel.marks.filter(mark => !this.hidden.has(mark.name)), ...this.event];
-      const figure = figureOf(panel, shown, this.range, widths[place]);
+      const figure = figureOf(panel, shown, this.range, widths[place], this.left);
       crowded ||= figure.crowded;
       const isNew = !plot.data;
       Plotly.react(plot, figure.traces, figure.layout, { displayModeBar: false, doubleClick: false, showTips: false });

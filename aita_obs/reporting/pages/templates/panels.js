@@ -63,7 +63,7 @@ const TRACES = {
 
   Bars: (mark, column, view) => [{
     type: "bar", y: column("y"), base: mark.data.base && column("base"),
-    marker: { color: mark.colour, line: { color: mark.colour, width: view.crowded ? 1 : 0 } },
+    marker: { color: mark.colour, line: { color: mark.colour, width: view.panel.over_time ? 0.7 : 0 } },
     width: view.panel.names.length ? view.panel.bar_width : view.panel.over_time ? 0.8 * (mark.step || DAY) : undefined,
     text: mark.labels.length ? view.rows.map(n => plain(mark.labels[n])) : undefined,
     textposition: "outside", cliponaxis: false, constraintext: "none",
@@ -78,15 +78,19 @@ const TRACES = {
     const { x } = mark.data;
     const steps = view.rows.slice(1).map((row, n) => x[row] - x[view.rows[n]]).sort((a, b) => a - b);
     // Candles with others left out between them would look like a market with gaps.
-    const sparse = mark.thinned && steps[steps.length >> 1] > 1.5 * mark.step;
-    if (sparse || view.rows.length > view.pixels / 3)
-      return [{ y: column("close"), name: "Close", mode: "lines", line: { color: mark.colour, width: 1 } }];
+    const sparse = mark.thinned && steps[steps.length >> 1] > 1.5 * mark.usual_step;
+    const closes = { y: column("close"), name: "Close", mode: "lines", line: { color: mark.colour, width: 1 } };
+    if (sparse || view.rows.length > view.pixels / 3) return [closes];
     // Grey, hollow for a rise, so that the colours of the fills stand out.
     const look = fillcolor => ({ line: { color: COLOURS.soft, width: 1 }, fillcolor });
-    return [{
+    const candles = {
       type: "candlestick", increasing: look("white"), decreasing: look(COLOURS.soft),
       open: column("open"), high: column("high"), low: column("low"), close: column("close"),
-    }];
+    };
+    // A thin market's few, flat candles are specks, so a line joins them.
+    const specks = x[view.rows.at(-1)] - x[view.rows[0]] > 2 * mark.step * view.rows.length;
+    const joined = { ...closes, line: { color: "#9aa5b4", width: 1, shape: "hv" }, hoverinfo: "skip" };
+    return specks ? [joined, candles] : [candles];
   },
 };
 
@@ -115,6 +119,16 @@ function shapeOf(mark, panel) {
   if (mark.on_index || panel.names.length)
     return { type: "line", x0: place(mark.at), x1: place(mark.at), ...upright, line };
   return { type: "line", xref: "paper", x0: 0, x1: 1, y0: mark.at, y1: mark.at, layer: "between", line };
+}
+
+// Returns room for the longest value on any panel's axis, so that their dates line up.
+function leftMargin(panels) {
+  const largest = values => values.reduce((most, value) => (Math.abs(value) > most ? Math.abs(value) : most), 0);
+  const curves = panels.filter(panel => panel.over_time).flatMap(panel => panel.marks)
+    .filter(mark => mark.kind == "Line" || mark.kind == "Candles");
+  const letters = curves.map(({ data }) =>
+    largest(data.y ?? data.close).toLocaleString("en-US", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 }).length);
+  return Math.min(Math.max(LEFT_MARGIN, 7.5 * Math.max(0, ...letters) + 8), 110);
 }
 
 function baseLayout(panel, width) {
@@ -186,10 +200,11 @@ function heatMap(mark, panel, width) {
 }
 
 // Returns the traces and layout of the marks that are shown, between the times `range`.
-function figureOf(panel, shown, range, width) {
+function figureOf(panel, shown, range, width, left) {
   if (panel.marks[0]?.kind == "HeatMap") return heatMap(panel.marks[0], panel, width);
   const layout = baseLayout(panel, width);
-  const pixels = width - LEFT_MARGIN;
+  const pixels = width - left;
+  layout.margin.l = left;
   let crowded = false;
   const traces = shown.filter(mark => mark.data).flatMap((mark, place) => {
     const view = panel.over_time ? visible(mark, range, pixels) : { rows: positions(0, mark.data.x.length) };
