@@ -1,27 +1,21 @@
-"""Matplotlib figures in the reports' style, alone or as parts of a page."""
+"""Matplotlib figures in the reports' style: a document's chart, or your own drawing."""
 
 from aita_obs.reporting.charts._document import plot_chart
 from aita_obs.reporting.charts._figures import (
     NARROW,
     WIDE,
-    headed,
     name_rows,
     new_figure,
-    percent_axis,
     plot_text,
     stacked,
     tick_text,
-    width_of,
 )
 from aita_obs.reporting.charts._lines import (
-    BUCKETS,
     curves,
     decimate,
-    height_for,
     line,
     name_ends,
     time_axis,
-    utc_times,
 )
 from aita_obs.reporting.charts._style import PALETTE, chart_style
 from aita_obs.reporting.charts._svg import chart, figure_html, svg
@@ -39,7 +33,6 @@ from aita_obs.reporting.document import (
 
 __all__ = [
     "BLUE",
-    "BUCKETS",
     "GREEN",
     "GREY",
     "INK",
@@ -56,19 +49,14 @@ __all__ = [
     "curves",
     "decimate",
     "figure_html",
-    "headed",
-    "height_for",
     "line",
     "name_ends",
     "name_rows",
     "new_figure",
-    "percent_axis",
     "plot_chart",
     "plot_text",
     "stacked",
     "svg",
     "tick_text",
     "time_axis",
-    "utc_times",
-    "width_of",
 ]

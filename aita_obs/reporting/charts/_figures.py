@@ -52,10 +52,6 @@ def tick_text(value: float, _: int | None = None, digits: int = 7) -> str:
     return compact(value, digits)
 
 
-def percent_axis(axes: Axes) -> None:
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{tick_text(y)}%"))
-
-
 def name_rows(axes: Axes, names: Iterable[str]) -> None:
     """Name the places 0, 1, 2 and so on, from the top, and rule the x axis."""
     most = 14 if width_of(axes) < WIDE else 34

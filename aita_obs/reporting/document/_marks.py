@@ -16,10 +16,7 @@ from aita_obs.reporting.document._palette import BLUE, GREY, SLATE
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """A curve. It breaks at NaN, and at a long gap in time.
-
-    A `hidden` one is drawn on a page only once the reader asks for it.
-    """
+    """A curve. It breaks at NaN, and at a long gap in time."""
 
     name: str
     values: pd.Series
@@ -29,7 +26,6 @@ class Line:
     dashed: bool = False
     shape: str = ""
     filled: bool = False
-    hidden: bool = False
 
 
 @dataclass(frozen=True, eq=False)

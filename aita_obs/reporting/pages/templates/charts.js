@@ -33,7 +33,7 @@ class ChartView {
     this.figure = figure;
     this.panels = chart.panels;
     this.marks = chart.panels.flatMap(panel => panel.marks);
-    this.hidden = new Set(this.marks.filter(mark => mark.hidden).map(mark => mark.name));
+    this.hidden = new Set();
     this.left = leftMargin(chart.panels);
     this.root = document.createElement("div");
     figure.querySelector(":scope > div")?.remove();
