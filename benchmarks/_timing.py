@@ -1,4 +1,4 @@
-"""Clocks, the shared data and the table that every benchmark prints."""
+"""Clocks, and the table that every benchmark prints."""
 
 import os
 import subprocess
@@ -10,10 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-DATA = ROOT.parent / "shared" / "data"
-OKX = DATA / "okx_btc.parquet"
-PAPER_WINDOW = {"start": "2024-12-26", "end": "2025-01-13T04:44"}
-PAPER_FLAGS = ["--data", OKX, *(f"--{key}={at}" for key, at in PAPER_WINDOW.items())]
 
 # A child's peak memory starts from its parent's, so a small process starts each one.
 _LAUNCHER = """

@@ -14,7 +14,7 @@ import pandas as pd
 
 import aita_obs as ao
 from aita_obs.detectors import DETECTORS
-from benchmarks._timing import DATA
+from benchmarks._data import required
 
 INTERVAL = pd.Timedelta("25s")
 WEEK = pd.Timedelta(days=7)
@@ -79,15 +79,16 @@ def figures(markets, found, events):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=DATA)
+    parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--detectors", action="store_true", help="add all thirteen")
     parser.add_argument("--shuffles", type=int, default=1, help="of coins into folds")
     options = parser.parse_args()
-    events = pd.read_csv(options.folder / "pump_events.csv", parse_dates=["time"])
+    folder = options.folder or required("pumps").parent
+    events = pd.read_csv(folder / "pump_events.csv", parse_dates=["time"])
     ao.alerts(ao.simulate(3000))  # Compiles the kernels.
 
     started, cpu_started = time.perf_counter(), time.process_time()
-    markets = read(options.folder)
+    markets = read(folder)
     found = {name: ao.alerts(bars, per_day=PER_DAY) for name, bars in markets.items()}
     print(
         f"{len(markets)} files from disk to alerts: "

@@ -1,20 +1,14 @@
 """An audit of the paper window, which must take under five seconds. It has no peer."""
 
 import aita_obs as ao
-from benchmarks._timing import (
-    OKX,
-    PAPER_FLAGS,
-    PAPER_WINDOW,
-    show,
-    time_call,
-    time_python,
-)
+from benchmarks._data import PAPER_WINDOW, minutes_file, paper_flags
+from benchmarks._timing import show, time_call, time_python
 
 
 def main() -> None:
-    market = ao.load(OKX)
+    market = ao.load(minutes_file())
     show("`ao.audit`, EC", time_call(lambda: ao.audit(market, "EC", **PAPER_WINDOW)))
-    command = ["-m", "aita_obs", "audit", *PAPER_FLAGS]
+    command = ["-m", "aita_obs", "audit", *paper_flags()]
     show("`aita-obs audit --no-report`", time_python([*command, "--no-report"]))
     show("`aita-obs audit`, with its report", time_python(command))
     grid = {"percentile": range(90, 100), "hold_bars": range(1, 101)}

@@ -5,7 +5,7 @@ import pandas as pd
 
 import aita_obs as ao
 from aita_obs.market import Bars
-from benchmarks._timing import OKX
+from benchmarks._data import minutes_file
 from benchmarks.detectors import peers, real_rows
 
 RUNS = {"EE": 4, "MCD": 4, "IsoF": 8, "SOD": 3}
@@ -41,7 +41,7 @@ def agreement(name: str, rows: np.ndarray, eps: float) -> str:
 
 
 def main() -> None:
-    rows = real_rows(Bars.of(ao.load(OKX), ao.Settings()))[:4000]
+    rows = real_rows(Bars.of(ao.load(minutes_file()), ao.Settings()))[:4000]
     eps = ao.detector("DBSCAN").fit(rows).eps_
     market = ao.simulate(20_000)
     noise = pd.DataFrame(

@@ -24,16 +24,8 @@ from aita_obs.detectors import DETECTORS, Scaling, forget_shared_work
 from aita_obs.features import OrderBookFeatures
 from aita_obs.market import Bars
 from aita_obs.signals import DetectorScorer
-from benchmarks._timing import (
-    OKX,
-    PAPER_FLAGS,
-    PAPER_WINDOW,
-    ROOT,
-    Timing,
-    show,
-    time_call,
-    time_python,
-)
+from benchmarks._data import PAPER_WINDOW, minutes_file, paper_flags
+from benchmarks._timing import ROOT, Timing, show, time_call, time_python
 
 SLOW = ("OPTICS", "SOD")
 
@@ -129,14 +121,14 @@ def one_more_bar(name: str, bars: Bars) -> Timing:
 
 
 def main() -> None:
-    bars = Bars.of(ao.load(OKX), ao.Settings())
+    bars = Bars.of(ao.load(minutes_file()), ao.Settings())
     whole_sample(real_rows(bars), "--quick" in sys.argv)
     steps = {name: one_more_bar(name, bars) for name in DETECTORS}
     slowest = max(steps, key=lambda name: steps[name].seconds)
     show(f"One more bar, slowest detector ({slowest})", steps[slowest])
     command = [ROOT / "run_backtest.py", "--model", "all", "--no-report"]
-    show("--model all, causal, 26,204 bars", time_python([*command, *PAPER_FLAGS], 3))
-    everything = time_python([*command, "--data", OKX], 1, warm=False)
+    show("--model all, causal, 26,204 bars", time_python([*command, *paper_flags()], 3))
+    everything = time_python([*command, "--data", minutes_file()], 1, warm=False)
     show("--model all, causal, 262,080 bars", everything)
 
 

@@ -9,16 +9,18 @@ import pandas as pd
 import aita_obs as ao
 from aita_obs.predictors import CLASSIFIERS, FEATURE_SETS
 from aita_obs.research.forecasting import Listing
-from benchmarks._timing import DATA, OKX
+from benchmarks._data import required
 
 TARGETS = ("POT", "NR", "MR")
 
 
 def markets() -> dict[str, pd.DataFrame]:
+    okx = ao.load(required("okx_btc.parquet"))
+    listings = sorted(required("two_venues").iterdir())
     return {
-        "okx_btc, February and March": ao.load(OKX).loc["2025-02-01":],
-        **{path.stem: ao.load(path) for path in sorted(DATA.glob("two_venues/*"))},
-        "coinbase_btc": ao.load(DATA / "coinbase_btc.parquet"),
+        "okx_btc, February and March": okx.loc["2025-02-01":],
+        **{path.stem: ao.load(path) for path in listings},
+        "coinbase_btc": ao.load(required("coinbase_btc.parquet")),
     }
 
 

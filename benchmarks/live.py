@@ -16,7 +16,7 @@ import pandas as pd
 
 import aita_obs as ao
 from aita_obs.detectors import DETECTORS
-from benchmarks._timing import OKX
+from benchmarks._data import minutes_file
 
 MODELS = [*DETECTORS, "vote:EC+KNN+LOF", "LR:POT", "LightGBM:POT"]
 # Each lies 100 bars past a multiple of 10,080, where every kind of model fits.
@@ -44,7 +44,7 @@ def measure(
 
 def main() -> None:
     count = STOPS[-1] + SINGLE_BARS
-    real, booked = ao.load(OKX).iloc[:count], ao.simulate(bars=count)
+    real, booked = ao.load(minutes_file()).iloc[:count], ao.simulate(bars=count)
     runs = [(model, model, real, {}) for model in sys.argv[1:] or MODELS]
     runs.append(("EC, simulated book", "EC", booked, {}))
     held = {"direction": "long", "exit": "next-signal"}

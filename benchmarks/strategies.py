@@ -4,7 +4,8 @@ import tomllib
 from typing import Any
 
 import aita_obs as ao
-from benchmarks._timing import DATA, OKX, ROOT
+from benchmarks._data import required
+from benchmarks._timing import ROOT
 from strategies.own_labels import forecast
 from strategies.trend_with_veto import trend
 
@@ -28,19 +29,19 @@ def as_taker_and_maker() -> None:
         "both limit": {},
     }
     for venue in ("okx", "binance"):
-        bars = ao.load(DATA / "two_venues" / f"{venue}_eth.parquet")
+        bars = ao.load(required("two_venues") / f"{venue}_eth.parquet")
         for label, changes in orders.items():
             result = recipe("patient_maker", bars, **changes)
             row(f"{venue}, {label}", result, *keys, "net_return_pct")
 
 
 def other_recipes() -> None:
-    coins = ao.universe(DATA / "perpetuals_1m", funding=DATA / "funding")
+    coins = ao.universe(required("perpetuals_1m"), funding=required("funding"))
     venues = [
-        DATA / "two_venues" / f"{name}_eth.parquet" for name in ("okx", "binance")
+        required("two_venues") / f"{name}_eth.parquet" for name in ("okx", "binance")
     ]
-    minutes = ao.load(OKX)
-    hours = ao.load(DATA / "perpetuals_1h" / "BTC_USDT_USDT-1h-futures.feather")
+    minutes = ao.load(required("okx_btc.parquet"))
+    hours = ao.load(required("perpetuals_1h") / "BTC_USDT_USDT-1h-futures.feather")
     against_the_move = -minutes["close"].pct_change(5)
     vetoed = ao.positions(trend, veto="EC")
     runs = {

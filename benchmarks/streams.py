@@ -17,14 +17,18 @@ from urllib.parse import urlsplit
 import ccxt.pro
 
 import aita_obs as ao
+from benchmarks._data import required
 from tests.exchange.flood import flooding, messages_in
 from tests.exchange.kills import kill_recorder
 from tests.exchange.replay import Replay, traffic
 
-SHARED = Path(__file__).parents[2] / "shared"
 SYMBOL = "BTC/USDT"
 SECONDS = 8
 MILLION = 1_000_000
+
+
+def real_traffic() -> tuple[dict, list[dict]]:
+    return traffic(required("ticks/binance_stream_1.gz").parents[2])
 
 
 def moved(urls: Any, base: str) -> Any:
@@ -79,7 +83,7 @@ def throughput(url: str, root: Path) -> None:
 
 
 def replay(out: Path, faults: bool) -> None:
-    with Replay(*traffic(SHARED), per_second=5000) as server:
+    with Replay(*real_traffic(), per_second=5000) as server:
         # The traffic starts after three seconds, and lasts five.
         plan = {
             4: server.drop,
@@ -117,7 +121,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--full", action="store_true")
     full = parser.parse_args().full
-    snapshot, messages = traffic(SHARED)
+    snapshot, messages = real_traffic()
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         with flooding(snapshot, messages) as url:

@@ -7,7 +7,8 @@ from scipy import stats
 
 import aita_obs as ao
 from aita_obs.studies.etp import FITTERS, goodness
-from benchmarks._timing import DATA, show, time_call, time_python
+from benchmarks._data import optional
+from benchmarks._timing import show, time_call, time_python
 
 FAMILIES = {
     "NIG": stats.norminvgauss(0.6, -0.15),
@@ -20,7 +21,9 @@ COMMAND = ["-c", "from aita_obs.cli import run; run()", "study", "etp"]
 
 
 def fits():
-    close = ao.load(DATA / "two_venues" / "okx_btc.parquet")["close"].to_numpy()
+    listings = optional("two_venues")
+    bars = ao.load(listings / "okx_btc.parquet") if listings else ao.simulate()
+    close = bars["close"].to_numpy()
     returns = 100 * np.diff(np.log(close))[:20_000]
     for name, frozen in FAMILIES.items():
         ours = time_call(lambda name=name: FITTERS[name](returns), 3)
@@ -42,8 +45,9 @@ def calibration(samples=200, size=2000):
 
 def main():
     show("study etp, simulated", time_python(COMMAND, 1, warm=False))
-    files = [*COMMAND, "--data", DATA / "two_venues"]
-    show("study etp, four files of 130,708 bars", time_python(files, 1, warm=False))
+    if listings := optional("two_venues"):
+        files = [*COMMAND, "--data", listings]
+        show("study etp, four files of 130,708 bars", time_python(files, 1, warm=False))
     fits()
 
 

@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 
 import aita_obs as ao
-from benchmarks._timing import OKX, PAPER_WINDOW, show, time_call, time_python
+from benchmarks._data import PAPER_WINDOW, minutes_file
+from benchmarks._timing import show, time_call, time_python
 
 PERCENTILES, HOLDS = np.linspace(90, 99.5, 20), range(1, 51)
 GRID = {"percentile": PERCENTILES, "hold_bars": HOLDS}
@@ -38,9 +39,9 @@ OTHER_SHAPES = {
     },
 }
 MILLION = f"""
-import numpy as np, aita_obs as ao
+import sys, numpy as np, aita_obs as ao
 table = ao.sweep(
-    {str(OKX)!r}, percentile=np.linspace(90, 99.9, 100), hold_bars=range(1, 101),
+    sys.argv[1], percentile=np.linspace(90, 99.9, 100), hold_bars=range(1, 101),
     fee_bps=range(10), size=np.linspace(0.1, 1, 10), **{PAPER_WINDOW!r}
 ).table
 assert len(table) == 1_000_000
@@ -116,9 +117,10 @@ def with_raptorbt(market: pd.DataFrame, sides: np.ndarray) -> Callable[[], list[
 
 
 def main() -> None:
-    show("A million settings, from the file", time_python(["-c", MILLION], 1, False))
+    million = time_python(["-c", MILLION, minutes_file()], 1, False)
+    show("A million settings, from the file", million)
     start, end = PAPER_WINDOW.values()
-    market = ao.load(OKX).loc[start:end].iloc[:-1]
+    market = ao.load(minutes_file()).loc[start:end].iloc[:-1]
     scores = ao.backtest(market, "EC").scores
     for name, peer_of, rule in (
         ("vectorbt", with_vectorbt, {"direction": "reversion"}),

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 import aita_obs as ao
-from benchmarks._timing import DATA
+from benchmarks._data import LOBSTER, required
 
-LOBSTER = DATA / "ticks" / "LOBSTER_SampleFile_GOOG_2012-06-21_10.zip"
-TRADES, BOOK = DATA / "bitflyer_trades.parquet", DATA / "bitflyer_book.parquet"
+TRADES, BOOK = "bitflyer_trades.parquet", "bitflyer_book.parquet"
 RULES = {
     "Market orders": {},
     "Limit entry": {"entry": "limit"},
@@ -46,7 +45,7 @@ def outcome(bars: pd.DataFrame, **settings: object) -> tuple[float, np.ndarray]:
 
 
 def bars_beside_ticks() -> None:
-    trades, lobster = ao.load_ticks(TRADES), ao.load_ticks(LOBSTER)
+    trades, lobster = ao.load_ticks(required(TRADES)), ao.load_ticks(required(LOBSTER))
     print("Market, rule, % filled on bars and on ticks, bps on each, error of the gap")
     for name, ticks, bars in (
         ("GOOG", lobster, ao.load(lobster, interval="10s")),
@@ -65,7 +64,7 @@ def bars_beside_ticks() -> None:
 
 
 def detectors() -> None:
-    ticks = ao.load_ticks(LOBSTER)
+    ticks = ao.load_ticks(required(LOBSTER))
     bars = ao.load(ticks)
     common = {"fee_bps": 0, "hold_bars": 10, "break_intervals": 120}
     filling = {"ticks": ticks, "latency_ms": 5}
@@ -83,7 +82,7 @@ def maker_or_taker() -> None:
     """Print the ETH minutes' best known signal, traded at market and with limits."""
     keys = ["long_trades", "short_trades", "fill_rate_pct", "edge_bps", "edge_se_bps"]
     for venue in ("binance", "okx"):
-        bars = ao.load(DATA / "two_venues" / f"{venue}_eth.parquet")
+        bars = ao.load(required("two_venues") / f"{venue}_eth.parquet")
         for rule in ("Market orders", "Limit entry", "Limit entry and exit"):
             summary = ao.backtest(bars, "HBOS", percentile=99.5, **RULES[rule]).summary
             figures = {

@@ -22,9 +22,9 @@ import aita_obs as ao
 from aita_obs.engine.ticks import TICK_ORDER, replay_orders
 from aita_obs.market.ticks import CLEAR, SNAPSHOT, TRADE, Events, Ticks
 from benchmarks import _hftbacktest as peer
-from benchmarks._timing import DATA, show, time_call, time_python
+from benchmarks._data import LOBSTER, optional
+from benchmarks._timing import show, time_call, time_python
 
-LOBSTER = DATA / "ticks" / "LOBSTER_SampleFile_GOOG_2012-06-21_10.zip"
 RATE, TICK, LATENCY_NS, PERIOD_NS = 200, 0.01, 5 * 10**6, 10 * 10**9
 _LARGE = """
 import sys, aita_obs as ao
@@ -116,8 +116,8 @@ def main() -> None:
     options = parser.parse_args()
     ticks = ao.simulate_ticks(options.updates // RATE, seed=1, rate=RATE).ticks
     replay("the simulator", ticks, 30.5)
-    if LOBSTER.exists():
-        replay("LOBSTER's GOOG", ao.load_ticks(LOBSTER), 200.5)
+    if real := optional(LOBSTER, "only simulated ticks are replayed"):
+        replay("LOBSTER's GOOG", ao.load_ticks(real), 200.5)
     with tempfile.TemporaryDirectory() as folder:
         for suffix in (".csv", ".csv.gz"):
             file_to_bars(ticks, Path(folder), suffix)

@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 import aita_obs as ao
-from benchmarks._timing import DATA, show, time_call, time_python
+from benchmarks._data import optional
+from benchmarks._timing import show, time_call, time_python
 from benchmarks.sweep import changes, sides_held
 
 PERCENTILES, HOLDS = np.linspace(90, 99.5, 10), range(1, 21)
@@ -57,7 +58,8 @@ def with_vectorbt(coins: Any, scores: pd.DataFrame) -> Callable[[], Any]:
 
 
 def sweep_beside_vectorbt() -> None:
-    coins = ao.universe(DATA / "perpetuals_1m")
+    real = optional("perpetuals_1m")
+    coins = ao.universe(real) if real else ao.simulate_universe(8, bars=48_105)
     scores = ao.backtest(coins, "EC").scores
     # At this stake the limit on exposure never binds, so both make the same trades.
     ours = partial(ao.sweep, coins, percentile=PERCENTILES, hold_bars=HOLDS, size=0.1)

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -14,11 +15,14 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# It is resolved now, before any test changes the working folder.
+_NAMED = os.environ.get("AITA_OBS_DATA")
+DATA_FOLDER = Path(_NAMED).resolve() if _NAMED else None
+
 
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real market data, which is not part of the repository."""
-    folder = Path(__file__).parents[2] / "shared"
-    if not (folder / "data").is_dir():
-        pytest.skip("real market data is absent: expected ../shared/data")
-    return folder
+    if DATA_FOLDER is None or not (DATA_FOLDER / "data").is_dir():
+        pytest.skip("needs real market data in AITA_OBS_DATA: see docs/datasets.md")
+    return DATA_FOLDER
