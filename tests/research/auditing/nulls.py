@@ -1,4 +1,4 @@
-"""Markets in which no side can be predicted."""
+"""Markets in which no side can be predicted, and ways to plant an edge or a leak."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,10 @@ PRICES = ["open", "high", "low", "close"]
 
 
 def flipped(bars, seed):
-    """Mirror each bar about the previous close, or not, by the toss of a coin."""
+    """Mirror each bar about the previous close, or not, by the toss of a coin.
+
+    Instruments flipped with one seed keep their correlation.
+    """
     logs = np.log(bars[PRICES].to_numpy())
     shapes = logs - np.append(logs[0, 0], logs[:-1, 3])[:, None]
     mirrored = np.random.default_rng(seed).random(len(bars)) < 0.5
@@ -72,3 +75,53 @@ def future_return(bars, horizon, skipped=0):
     """Return the move over `horizon` bars, from `skipped` bars after each close."""
     close = bars["close"]
     return (close.shift(-skipped - horizon) / close.shift(-skipped) - 1).fillna(0)
+
+
+def random_score(bars, seed):
+    draws = np.random.default_rng([seed, 1]).random(len(bars))
+    return pd.Series(draws, bars.index, name="random")
+
+
+def fitted_on_everything(bars, trees=100):
+    """Return a function of the bars, around a model that has seen their future."""
+    from lightgbm import LGBMRegressor
+
+    def inputs(table):
+        moves = [table["close"].pct_change(n) for n in (1, 2, 5, 20)]
+        return pd.concat([*moves, table["volume"]], axis=1, ignore_index=True)
+
+    model = LGBMRegressor(n_estimators=trees, verbose=-1, n_jobs=1)
+    model.fit(inputs(bars), future_return(bars, 1))
+    return lambda table: pd.Series(model.predict(inputs(table)), table.index)
+
+
+def leaks(bars):
+    """Return, by name, the arguments of a backtest that knows the future."""
+    five = future_return(bars, 5)
+    ways = {
+        "a column": {"market": bars.assign(leak=five), "model": lambda b: b["leak"]},
+        "a look-up": {"model": lambda b: five.reindex(b.index)},
+        "a Series": {"model": five},
+        "features": {"model": "KNN", "features": five.clip(lower=0).to_frame("leak")},
+        "two bars ahead": {"model": future_return(bars, 4, 1), "delay_bars": 1},
+        "240 bars, held 60": {"model": future_return(bars, 240), "hold_bars": 60},
+        "a fit on everything": {"model": fitted_on_everything(bars), "hold_bars": 1},
+    }
+    usual = {"market": bars, "direction": "long", "hold_bars": 4, "fee_bps": 1}
+    return {name: usual | way for name, way in ways.items()}
+
+
+def honest_scores(bars):
+    """Return, by name, common scores that use nothing but the past."""
+    close = bars["close"]
+    scores = {
+        "fall": -close.pct_change(),
+        "size": close.pct_change().abs(),
+        "momentum": close.pct_change(20),
+        "stretch": (close.rolling(60).mean() - close) / close.rolling(60).std(),
+        "level": close,
+    }
+    if "high" in bars:
+        scores["range"] = (bars["high"] / bars["low"]).rolling(20).mean()
+        scores["weak close"] = (bars["high"] - close) / (bars["high"] - bars["low"])
+    return scores
