@@ -5,19 +5,29 @@ share. Whatever moves together within a block is therefore one piece of evidence
 """
 
 from aita_obs.inference._blocks import (
-    block_length,
     block_starts,
     block_sums,
+    even_starts,
     mean_interval,
-    resampled_blocks,
-    standard_error,
+    t_statistic,
 )
-from aita_obs.inference._evidence import Evidence, mean_return_interval, weigh
+from aita_obs.inference._evidence import (
+    Evidence,
+    gains_by_block,
+    mean_return_interval,
+    weigh,
+)
 from aita_obs.inference._foresight import Foresight, find_foresight
 from aita_obs.inference._holdings import Holdings, shared_starts
-from aita_obs.inference._max_t import Allowance, MaxT, beyond_drift
+from aita_obs.inference._max_t import Allowance, MaxT, Searched, beyond_drift
+from aita_obs.inference._overfitting import (
+    deflated_sharpe,
+    luck_sharpe,
+    overfitting,
+    spa_p_value,
+)
 from aita_obs.inference._paired import FIGURES, account_figures
-from aita_obs.inference._spread import estimate_spread, states_spread
+from aita_obs.inference._spread import estimate_spread, stated_spread
 from aita_obs.inference._verdict import (
     AFTER_COSTS,
     BELOW_COSTS,
@@ -48,18 +58,23 @@ __all__ = [
     "Holdings",
     "Judgement",
     "MaxT",
+    "Searched",
     "account_figures",
     "beyond_drift",
-    "block_length",
     "block_starts",
     "block_sums",
+    "deflated_sharpe",
     "estimate_spread",
+    "even_starts",
     "find_foresight",
+    "gains_by_block",
+    "luck_sharpe",
     "mean_interval",
     "mean_return_interval",
-    "resampled_blocks",
+    "overfitting",
     "shared_starts",
-    "standard_error",
-    "states_spread",
+    "spa_p_value",
+    "stated_spread",
+    "t_statistic",
     "weigh",
 ]

@@ -24,6 +24,11 @@ def block_starts(bars: np.ndarray, n_bars: int, shortest: int = 1) -> np.ndarray
     return np.asarray(bars[np.unique(bars // length, return_index=True)[1]])
 
 
+def even_starts(clock: np.ndarray) -> np.ndarray:
+    """Return the time that starts each slot, for runs that must share their blocks."""
+    return clock[:: block_length(len(clock))]
+
+
 def block_sums(
     starts: np.ndarray, bars: np.ndarray, values: np.ndarray | None = None
 ) -> np.ndarray:

@@ -86,11 +86,9 @@ def weigh(
     if not (trades := sum(map(len, holdings))):
         return Evidence(timing=timing)
     starts = shared_starts(holdings)
-    counts = _total(each.by_entry(starts, None) for each in holdings)
+    counts, earned, unearned = gains_by_block(holdings, starts)
     paid = _total(each.by_entry(starts, each.cost) for each in holdings)
     unstated = _total(each.by_entry(starts, each.unstated_cost) for each in holdings)
-    earned = _total(each.earned(starts) for each in holdings)
-    unearned = _total(each.unearned(starts) for each in holdings)
     # A price inside a bar is no fair mark: a wick pays a target on either side.
     at_close = _total(each.left_at_the_close().earned(starts) for each in holdings)
     views = np.array([earned, earned - unearned, at_close - unearned])
@@ -107,11 +105,19 @@ def weigh(
         edge_bps=float(earned.sum() * per_trade),
         error_bps=hidden * error / _BPS,
         drift_bps=float(unearned.sum() * per_trade),
-        exits_bps=float((earned - at_close).sum() * per_trade),
+        exits_bps=round(float((earned - at_close).sum() * per_trade), 9),
         cost_bps=float(paid.sum() * per_trade),
         unstated_cost_bps=float(unstated.sum() * per_trade),
         gross=_test(views, hidden, seed),
         net=_test(views - paid - unstated, hidden, seed),
+    )
+
+
+def gains_by_block(holdings: Sequence[Holdings], starts: np.ndarray) -> np.ndarray:
+    """Return, by block, the entries, the gross gain and its part that is drift."""
+    return _total(
+        np.array([x.by_entry(starts, None), x.earned(starts), x.unearned(starts)])
+        for x in holdings
     )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -32,7 +31,7 @@ class Holdings:
     unstated_cost : array
         What a spread that the data does not state would have added to `cost`.
     left_at_level : bool array
-        Whether a stop or a target ended it inside a bar.
+        Whether it may have ended inside a bar, as at a stop, a target or a limit.
     """
 
     bars: Bars
@@ -57,21 +56,22 @@ class Holdings:
         """What each stretch gained before costs."""
         return np.asarray(self.weight * (self.exit_price / self.entry_price - 1))
 
-    @cached_property
+    @property
     def prices(self) -> np.ndarray:
         """The price at each moment. Without opens, a bar's close stands for both."""
         close = self.bars.close
         return np.column_stack([self.bars.columns.get("open", close), close]).ravel()
 
-    @cached_property
+    @property
     def moves(self) -> np.ndarray:
         """The return from each moment to the next."""
-        return np.asarray(self.prices[1:] / self.prices[:-1] - 1)
+        prices = self.prices
+        return np.asarray(prices[1:] / prices[:-1] - 1)
 
-    @cached_property
+    @property
     def position(self) -> np.ndarray:
         """The weight that is held over each of `moves`."""
-        moments = len(self.prices)
+        moments = 2 * len(self.bars)
         opened = np.bincount(self.entry, self.weight, moments)
         closed = np.bincount(self.exit, self.weight, moments)
         return np.cumsum(opened - closed)[:-1]
@@ -97,7 +97,7 @@ class Holdings:
         closed = np.searchsorted(self.exit, ends, "right")
         realised = np.append(0, np.cumsum(self.returns))
         held = np.minimum(closed, len(self) - 1)
-        mark = self.prices[np.minimum(ends, len(self.prices) - 1)]
+        mark = self.prices[np.minimum(ends, 2 * len(self.bars) - 1)]
         unrealised = self.weight[held] * (mark / self.entry_price[held] - 1)
         is_open = (closed < len(self)) & (self.entry[held] < ends)
         so_far = realised[closed] + np.where(is_open, unrealised, 0)
@@ -110,7 +110,7 @@ class Holdings:
         one that rises by day and falls by night gives a long-only day trader no edge.
         """
         first = self._moments(starts[:1])[0]
-        kinds = np.zeros(len(self.moves), np.intp)
+        kinds = np.zeros(2 * len(self.bars) - 1, np.intp)
         kinds[1::2] = 1 + self.bars.after_break[1:]
         kinds, moves, position = (
             each[first:] for each in (kinds, self.moves, self.position)

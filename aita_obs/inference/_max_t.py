@@ -5,6 +5,7 @@ are alike count as little more than one.
 """
 
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -48,6 +49,13 @@ class Allowance:
         # Far out in the tail the draws run out, and Bonferroni's bound is the tighter.
         searched = np.clip(drawn, p_alone, self.distinct * p_alone)
         return float(np.minimum(1, searched + self.elsewhere * p_alone))
+
+
+class Searched(Protocol):
+    """A sweep or a comparison, from which a run was picked."""
+
+    @property
+    def allowance(self) -> Allowance: ...
 
 
 class MaxT:

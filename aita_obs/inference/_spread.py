@@ -12,18 +12,15 @@ _PARTS, _FEWEST_BARS_A_PART = 16, 20
 _COPIED_OPENS = 2 / 3
 
 
-def states_spread(bars: Bars) -> bool:
-    """Say whether the data has quotes or an effective spread to charge."""
-    columns = bars.columns
-    if (
-        "bid" in columns
-        and "ask" in columns
-        and (columns["ask"] > columns["bid"]).any()
-    ):
-        return True
-    return "effective_spread" in columns and bool(
-        (columns["effective_spread"] > 0).any()
-    )
+def stated_spread(bars: Bars) -> float:
+    """Return the data's usual spread as a fraction of the price, or 0 for none."""
+    columns, spreads = bars.columns, []
+    if "bid" in columns and "ask" in columns:
+        spreads.append(columns["ask"] / columns["bid"] - 1)
+    if "effective_spread" in columns:
+        spreads.append(columns["effective_spread"])
+    stated = (each[each > 0] for each in spreads)
+    return next((float(np.median(each)) for each in stated if len(each)), 0.0)
 
 
 def estimate_spread(bars: Bars, signalled: np.ndarray) -> float:

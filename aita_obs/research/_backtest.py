@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from aita_obs.core import Progress, Settings, no_progress
+from aita_obs.core import InputError, Progress, Settings, no_progress
+from aita_obs.inference import Searched
 from aita_obs.research._market import Market
 from aita_obs.research._models import build_model
 from aita_obs.research._result import Result
@@ -20,6 +21,7 @@ def backtest(
     other: Any = None,
     ticks: Any = None,
     settings: Settings | None = None,
+    search: Searched | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
     progress: Progress = no_progress,
@@ -46,6 +48,8 @@ def backtest(
         The instrument's book updates and trades. Orders then fill on them, with
         `latency_ms`, a walk through the book and a place in the queue.
     settings : Settings, optional
+    search : Sweep, optional
+        The sweep that these arguments were picked from, for the verdict to allow for.
     jobs, scheduler : optional
         Local processes, or the address of a Dask scheduler, to score on.
     progress : callable, optional
@@ -54,18 +58,30 @@ def backtest(
         Any field of `Settings`, such as `fee_bps=2`.
     """
     settings = (settings or Settings()).updated(**changes)
+    check_search(search)
     built = build_model(model, features, other, settings)
     traded = Market.of(market, settings, ticks)
     # Many instruments' folds would fill the memory, and only their flags are needed.
     reduce = flags_under({built.name: settings}) if traded.is_universe else None
     workers = {"jobs": jobs, "scheduler": scheduler}
     scored = score_one(built, traded, settings, progress, reduce=reduce, **workers)
-    return result_of(scored, settings)
+    return result_of(scored, settings, search)
 
 
-def result_of(scored: ScoredMarket, settings: Settings) -> Result:
+def check_search(search: Any) -> None:
+    if search is not None and not hasattr(type(search), "allowance"):
+        raise InputError(
+            f"search must be a sweep, got a {type(search).__name__}. For a number of "
+            "other trials, pass trials to audit."
+        )
+
+
+def result_of(
+    scored: ScoredMarket, settings: Settings, search: Searched | None = None
+) -> Result:
     """Finish the backtest of a built model that is already scored."""
-    return with_short_side(trade(scored, settings), scored)
+    result = with_short_side(trade(scored, settings), scored)
+    return replace(result, search=search) if search else result
 
 
 def with_short_side(result: Result, scored: ScoredMarket) -> Result:

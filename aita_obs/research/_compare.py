@@ -1,6 +1,7 @@
 """Several models on the same bars."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ from aita_obs.reporting.document import Chart, Document
 from aita_obs.research._baseline import largest_moves
 from aita_obs.research._market import Market
 from aita_obs.research._models import build_models
+from aita_obs.research._ranking import Rivals
 from aita_obs.research._recipe import TICKS, with_given
 from aita_obs.research._record import run_record
 from aita_obs.research._result import Result
@@ -107,6 +109,8 @@ def compare(
         if len(set(spelt.values())) < len(spelt):
             recipe.setdefault("python_only", []).append("two models of one name")
     results, failed, ready = _trade_together(found, own)
+    rivals = Rivals([result.edge_test for result in results.values()], len(failed))
+    results = {name: replace(each, search=rivals) for name, each in results.items()}
     # A model's own rule, a fixed level and a sign mean nothing for the size of a move.
     if settings.threshold != "evt":
         settings = settings.updated(threshold="percentile")

@@ -1,35 +1,69 @@
 """Which of several models' edges can be told apart, and how their signals overlap."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
-from aita_obs.research.backtesting import ENOUGH_TRADES, BacktestData
+from aita_obs.inference import (
+    ENOUGH_TRADES,
+    LEVEL,
+    Allowance,
+    MaxT,
+    even_starts,
+    gains_by_block,
+)
+from aita_obs.research.backtesting import BacktestData, EdgeTest
 
-CONFIDENCE = 0.95
-# Trades in one block may move together, within a model or across models.
-_BLOCK_BARS = 60
+
+@dataclass(frozen=True, eq=False)
+class Rivals:
+    """Runs on the same bars, of which the best may be picked. Others `failed`."""
+
+    tests: Sequence[EdgeTest]
+    failed: int = 0
+
+    @cached_property
+    def allowance(self) -> Allowance:
+        if len(self.tests) == 1:
+            return Allowance(elsewhere=self.failed)
+        starts = even_starts(self.tests[0].clock)
+        search = MaxT(len(starts), self.tests[0].settings.seed)
+        for test in self.tests:
+            _, earned, unearned = gains_by_block(
+                test.holdings(with_spread=False), starts
+            )
+            search.add((earned - unearned)[None])
+        return search.allowance(len(self.tests)).plus(self.failed)
 
 
 def ranked(runs: Mapping[str, BacktestData], failed: Mapping[str, str]) -> pd.DataFrame:
     """Return a row per model, highest edge first and failures last."""
-    table = pd.DataFrame([dict(run.summary) for run in runs.values()], list(runs))
+    table = pd.DataFrame([_row(run) for run in runs.values()], list(runs))
     table = table.sort_values("edge_bps", ascending=False, kind="stable")
-    reach = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) * table["edge_se_bps"]
-    table["edge_low_bps"] = table["edge_bps"] - reach
-    table["edge_high_bps"] = table["edge_bps"] + reach
     table["behind_best"] = _behind_best([runs[name] for name in table.index])
     table = table.reindex([*table.index, *failed]) if failed else table
     return table.assign(model=table.index, error=pd.Series(failed, dtype="str"))
 
 
+def _row(run: BacktestData) -> dict[str, object]:
+    low, high = run.edge_interval
+    return run.summary | {
+        "edge_low_bps": low,
+        "edge_high_bps": high,
+        "verdict": run.verdict,
+        "p_value": run.judgement.p_value,
+    }
+
+
 def _behind_best(runs: list[BacktestData]) -> list[bool]:
     """Test each edge against the first, allowing for the number of pairs."""
     pairs = max(1, len(runs) * (len(runs) - 1) // 2)
-    needed = NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / 2 / pairs)
-    errors = [_block_errors(run) for run in runs]
+    needed = NormalDist().inv_cdf(1 - LEVEL / 2 / pairs)
+    errors = [_block_errors(run.edge_test) for run in runs]
     return [
         bool(
             min(len(runs[0].trades), len(run.trades)) >= ENOUGH_TRADES
@@ -40,13 +74,12 @@ def _behind_best(runs: list[BacktestData]) -> list[bool]:
     ]
 
 
-def _block_errors(run: BacktestData) -> np.ndarray:
-    """Return each block's share of the error in the run's edge."""
-    returns = run.trades["return_bps"].to_numpy()
-    bars = run.clock
-    blocks = bars.searchsorted(run.trades["entry_time"]) // _BLOCK_BARS
-    shares = (returns - run.summary["edge_bps"]) / max(len(returns), 1)
-    return np.bincount(blocks, shares, len(bars) // _BLOCK_BARS + 1)
+def _block_errors(test: EdgeTest) -> np.ndarray:
+    """Return each block's share of the error in the run's edge, in bps."""
+    holdings = test.holdings(with_spread=False, by_trade=True)
+    counts, earned, _ = gains_by_block(holdings, even_starts(test.clock))
+    trades = max(counts.sum(), 1)
+    return np.asarray(1e4 * (earned - counts * earned.sum() / trades) / trades)
 
 
 def overlap(runs: Mapping[str, BacktestData]) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """From a strategy and its ledger to a result."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,9 +22,16 @@ from aita_obs.research._market import Market
 from aita_obs.research._notes import charged, run_notes
 from aita_obs.research._recipe import TICKS
 from aita_obs.research._result import Result
+from aita_obs.research._scored import Scored
 from aita_obs.research._scored_market import ScoredMarket
 from aita_obs.research._strategy import Strategy, refuse_unknown_funding
-from aita_obs.research.backtesting import InstrumentData, by_instrument, trade_table
+from aita_obs.research.backtesting import (
+    EdgeTest,
+    InstrumentData,
+    VetoEffect,
+    by_instrument,
+    trade_table,
+)
 
 
 def trade(
@@ -68,6 +76,11 @@ def result_from(strategy: Strategy, net: Ledger) -> Result:
         curves = instruments[0].curves
     dates = pd.DatetimeIndex(period.dates.astype("M8[ns]"), name="date")
     held = benchmarks["benchmark"][day_ends]
+    test = EdgeTest.of(instruments, settings, market.arrays.time, net, gross)
+    notes = run_notes(strategy, net)
+    if summary["uses_future"] is None and test.suspicion:
+        notes.append(f"Suspected look-ahead: {test.suspicion}.")
+        warnings.warn(notes[-1], stacklevel=1)
     return Result(
         summary=summary,
         curves=curves,
@@ -85,7 +98,9 @@ def result_from(strategy: Strategy, net: Ledger) -> Result:
         recipe=_recipe(strategy),
         features=scored.features,
         charged=charged(market, settings),
-        notes=run_notes(strategy, net),
+        notes=notes,
+        edge_test=test,
+        veto=VetoEffect.of(strategy, net) if scored.model.has_veto else None,
     )
 
 
@@ -141,8 +156,23 @@ def _instruments(
             steps["weight"] = decided.wanted.astype(np.float64)
         close = {"close": window.traded.close}
         curves = Curves(window.traded.index, decided.flags, close | dict(shared), steps)
-        instruments.append(InstrumentData(window, curves, scored.model.features))
+        features = scored.model.features, _own_features(scored)
+        instruments.append(InstrumentData(window, curves, *features))
     return instruments
+
+
+def _own_features(scored: Scored) -> dict[str, np.ndarray] | None:
+    model, window = scored.model, scored.window
+    if not (model.supplied and model.scorer):
+        return None
+    features = model.scorer.supplied_features(window.bars)
+    return {name: values[window.first :] for name, values in features.items()}
+
+
+def edge_test_of(strategy: Strategy, net: Ledger) -> EdgeTest:
+    """Prepare a run for the test of an edge, without the rest of its result."""
+    clock = strategy.market.arrays.time
+    return EdgeTest.of(_instruments(strategy, {}, {}), strategy.settings, clock, net)
 
 
 def _recipe(strategy: Strategy) -> dict[str, Any]:

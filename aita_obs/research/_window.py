@@ -50,6 +50,11 @@ class Window(Instrument):
     def traded(self) -> Bars:
         return self.bars[self.first :]
 
+    @property
+    def traded_legs(self) -> list[Bars]:
+        """The traded bars that orders fill on: a pair's two legs, or else its own."""
+        return [leg[self.first :] for leg in self.legs] or [self.traded]
+
 
 def _bars_before(bars: Bars, time: datetime) -> int:
     # Python's own integers hold any year, where 64-bit nanoseconds end in 2262.

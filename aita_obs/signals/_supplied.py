@@ -1,6 +1,5 @@
 """Scores that a user supplies as data."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,7 +7,6 @@ import pandas as pd
 
 from aita_obs.core import InputError, Progress, Settings
 from aita_obs.market import Bars
-from aita_obs.signals._foresight import implausible_foresight
 from aita_obs.signals._matching import Supplied
 from aita_obs.signals._model import Model
 from aita_obs.signals._scorer import FoldScores, ScoreHistory, Scorer
@@ -84,7 +82,4 @@ class SuppliedScorer(Scorer):
         if last >= 2 * self._checked_bars:
             self._findings = (*self._supplied.check(bars),)
             self._checked_bars = last
-            if suspicion := implausible_foresight(history.fold(0, last).scores, bars):
-                warnings.warn(suspicion, stacklevel=2)
-                self._findings += (suspicion,)
         return [history.fold(first, last, notes=self._findings)]

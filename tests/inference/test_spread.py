@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import aita_obs as ao
-from aita_obs.inference import estimate_spread, states_spread
+from aita_obs.inference import estimate_spread, stated_spread
 from aita_obs.market import Bars
 from tests.research.auditing.nulls import bid_bars, bouncing, planted
 
@@ -45,5 +45,5 @@ def test_a_short_market_cannot_be_measured():
 
 def test_a_column_of_zeros_states_no_spread():
     table = bid_bars(100, 0)
-    assert states_spread(bars_of(table))
-    assert not states_spread(bars_of(table.assign(effective_spread=0.0)))
+    assert stated_spread(bars_of(table))
+    assert not stated_spread(bars_of(table.assign(effective_spread=0.0)))

@@ -29,6 +29,7 @@ def panels(audit: AuditData) -> dict[str, Panel]:
     drawings = {
         "waterfall": _waterfall,
         "cost_curve": _cost_curve,
+        "delays": _delays,
         "moves": _moves,
         "controls": _controls,
     }
@@ -67,16 +68,27 @@ def _waterfall(audit: AuditData) -> Panel:
 
 
 def _cost_curve(audit: AuditData) -> Panel:
-    summary = audit.summary
+    summary, paid = audit.summary, audit.result.cost_bps / 2 if audit.result else np.nan
     marks: list[Mark] = [
         Rule("", 0),
         Line("Net profit", audit.cost_curve["net_profit"], BLUE, width=2),
         Rule("Break-even", summary["break_even_bps"], GREEN, on_index=True),
-        Rule("Paid", summary["cost_bps"] / 2, RED, dashed=True, on_index=True),
+        Rule("Paid", paid, RED, dashed=True, on_index=True),
     ]
     if np.isfinite(audit.break_even_interval).all():
         marks.append(Span("", *audit.break_even_interval, GREEN))
     return Panel("Net profit", marks, height=2.6, index_label="Cost per side, bps")
+
+
+def _delays(audit: AuditData) -> Panel:
+    rows = audit.delays
+    band = rows[["low_bps", "high_bps"]].set_axis(["low", "high"], axis=1)
+    marks: list[Mark] = [
+        Rule("", 0),
+        Band("95% interval", band),
+        Line("Edge", rows["edge_bps"], BLUE, width=2),
+    ]
+    return Panel("Edge, bps", marks, height=2.2, index_label="Bars of delay")
 
 
 def _moves(audit: AuditData) -> Panel:

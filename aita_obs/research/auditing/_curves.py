@@ -1,24 +1,23 @@
-"""Profit against cost, and the move after a signal against time."""
+"""Profit against cost, the edge against delay, and the move after a signal."""
 
 import numpy as np
 import pandas as pd
 
-from aita_obs.engine import BPS, changed, run_many, without_costs
+from aita_obs.engine import BPS, changed, run_many, signal_orders, without_costs
 from aita_obs.inference import block_starts, block_sums, mean_interval
-from aita_obs.research.auditing._evidence import Evidence
 from aita_obs.research.auditing._subject import Subject
 
 _POINTS = 60
 _SHORTEST_HORIZON = 30
+_DELAYS = (0, 1, 2, 3, 5, 10)
 
 
-def cost_curve(subject: Subject, evidence: Evidence) -> pd.DataFrame:
+def cost_curve(subject: Subject, marks: list[float]) -> pd.DataFrame:
     """Return net profit, were every fill to pay one cost in place of all the others.
 
-    The costs span zero, the break-even interval and what the run paid.
+    The costs span zero and the `marks`, which are in bps a side.
     """
-    marks = [0, 1, evidence.edge_low_bps, evidence.edge_high_bps, evidence.cost_bps]
-    low, high = 0.6 * np.nanmin(marks), 0.6 * np.nanmax(marks)
+    low, high = 1.2 * np.nanmin([0, *marks]), 1.2 * np.nanmax([0.5, *marks])
     rough = (high - low) / _POINTS
     steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough))
     step = steps[steps >= rough].min(initial=steps[-1])
@@ -32,32 +31,48 @@ def cost_curve(subject: Subject, evidence: Evidence) -> pd.DataFrame:
     return pd.DataFrame({"net_profit": profits}, pd.Index(costs, name="cost_bps"))
 
 
+def delays(subject: Subject) -> pd.DataFrame:
+    """Return the edge and the profits of the same decisions, by bars of delay."""
+    settings, strategy, rows = subject.settings, subject.strategy, {}
+    for delay in sorted({*_DELAYS, settings.delay_bars}):
+        orders = strategy.orders_under(settings.updated(delay_bars=delay))
+        gross = subject.gross(orders, strategy.rules)
+        net, _ = run_many(subject.arrays, orders, strategy.rules)
+        rows[delay] = subject.test(gross).edge() | {
+            "gross_profit": gross.account["cash"] - settings.cash,
+            "net_profit": net["cash"][0] - settings.cash,
+        }
+    return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="delay_bars"))
+
+
 def moves_after(subject: Subject) -> pd.DataFrame:
     """Return the mean move in a signal's favour, by bars since its fill.
 
     Every signal that could fill counts, whether or not a position was already open.
     """
-    arrays, n_bars, orders = subject.arrays, subject.n_bars, subject.strategy.orders
-    fills, sides, held = (
-        orders["step"],
-        orders["weight"],
-        subject.gross.trades["bars_held"],
-    )
-    price = (arrays.open if arrays.all_have_opens else arrays.close)[:, 0]
-    if not len(fills):
+    strategy, clock = subject.strategy, subject.arrays.time
+    if strategy.follows_weights or not len(strategy.orders):
         return pd.DataFrame()
-
+    held = subject.net.trades["bars_held"]
     usual = int(np.median(held)) if len(held) else 1
-    horizon = max(1, min(max(_SHORTEST_HORIZON, 2 * usual), n_bars // 40))
+    horizon = max(1, min(max(_SHORTEST_HORIZON, 2 * usual), len(clock) // 40))
     elapsed = np.unique(np.linspace(1, horizon, _POINTS).round().astype(np.int64))
     # Moves overlap for as long as the horizon, so a block must be longer.
-    starts = block_starts(fills, n_bars, 2 * horizon)
+    starts = clock[block_starts(strategy.orders["step"], len(clock), 2 * horizon)]
     sums, counts = np.zeros((2, len(starts), len(elapsed)))
-    for column, bars in enumerate(elapsed):
-        known = fills + bars < n_bars
-        moves = price[fills[known] + bars] / price[fills[known]] - 1
-        sums[:, column] = block_sums(starts, fills[known], sides[known] * moves / BPS)
-        counts[:, column] = block_sums(starts, fills[known])
+    for window, decided in zip(
+        strategy.market.windows, strategy.decisions, strict=True
+    ):
+        orders = signal_orders(window, decided.wanted, subject.settings)
+        price = window.bars.columns.get("open", window.bars.close)
+        # Like a pair's trades, its moves are on the stake of both legs.
+        sides = orders["weight"] / (1 + window.hedge if window.legs else 1)
+        for column, bars in enumerate(elapsed):
+            known = orders["bar"] + bars < len(price)
+            fills = orders["bar"][known]
+            moves = sides[known] * (price[fills + bars] / price[fills] - 1)
+            sums[:, column] += block_sums(starts, window.bars.time[fills], moves / BPS)
+            counts[:, column] += block_sums(starts, window.bars.time[fills])
     seen = counts.any(axis=0)
     if not seen.any():
         return pd.DataFrame()

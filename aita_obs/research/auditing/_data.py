@@ -10,9 +10,10 @@ from aita_obs.core import Settings
 from aita_obs.market import Bars
 from aita_obs.research._copied import Copied
 from aita_obs.research._result import Result
+from aita_obs.research.backtesting import VetoEffect
 from aita_obs.research.sweeping._search_cost import SearchCost
 
-TABLES = ("waterfall", "cost_curve", "moves", "controls", "candidates")
+TABLES = ("waterfall", "cost_curve", "delays", "moves", "controls", "candidates")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -27,6 +28,8 @@ class AuditData:
         Profit at each step from the paper's printed formula to the net result.
     cost_curve : DataFrame
         Net profit by cost per side: fee, spread and slippage together.
+    delays : DataFrame
+        The edge and the profits of the same decisions, by bars of delay.
     moves : DataFrame
         The mean move in a signal's favour by bars elapsed, with 95% intervals.
     controls : DataFrame
@@ -46,6 +49,7 @@ class AuditData:
     summary: Copied[dict[str, Any]] = Copied()
     waterfall: Copied[pd.DataFrame] = Copied()
     cost_curve: Copied[pd.DataFrame] = Copied()
+    delays: Copied[pd.DataFrame] = Copied()
     moves: Copied[pd.DataFrame] = Copied()
     controls: Copied[pd.DataFrame] = Copied()
     candidates: Copied[pd.DataFrame] = Copied()
@@ -58,7 +62,7 @@ class AuditData:
 
     @property
     def verdict(self) -> str:
-        """Too little data, no edge found, edge below costs or edge after costs."""
+        """One of `inference.VERDICTS`, such as "no edge found"."""
         return str(self.summary["verdict"])
 
     @property
@@ -87,9 +91,15 @@ class AuditData:
         return self.summary["break_even_low_bps"], self.summary["break_even_high_bps"]
 
     @property
+    def veto(self) -> VetoEffect | None:
+        """With a veto, the same positions without it and with a plain filter."""
+        return self.result.veto if self.result else None
+
+    @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that are not empty, by name, each with its index as a column."""
         tables = {name: getattr(self, name) for name in TABLES}
+        tables |= self.veto.tables if self.veto else {}
         return {name: rows.reset_index() for name, rows in tables.items() if len(rows)}
 
     @property

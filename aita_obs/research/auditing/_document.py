@@ -23,6 +23,7 @@ from aita_obs.research.auditing._data import AuditData
 from aita_obs.research.auditing._tables import (
     candidates_text,
     controls_text,
+    delays_text,
     edge_facts,
     luck_facts,
     money,
@@ -40,12 +41,15 @@ _TERMS = {
     ),
     "p-value": (
         "How often trades at the same times would do as well if a coin chose their "
-        "side, multiplied by the number of models and settings tried. Under 0.05 "
-        "counts as an edge."
+        "side. After a search, how often the best of all that were tried would. Under "
+        "0.05 counts as an edge."
     ),
     "Smallest detectable edge": (
         "A true edge of this size would be found four times in five. A smaller one "
         "may exist unseen."
+    ),
+    "Estimated spread": (
+        "Where the data states no spread: the one that the bounce in its prices shows."
     ),
     "Break-even": "The most that fee, spread and slippage may take on each fill.",
 }
@@ -61,9 +65,17 @@ _STEPS = {
     ),
     "Next-close fills": "The data has no opens, so orders fill at the next close.",
     "Your exits": "Your holding time, stop and target replace the one-bar trade.",
-    "Fees": "Paid on the way in and on the way out.",
+    "Average position": "Your average position, bought once and held.",
+    "Your timing": "Your own positions, before costs.",
+    "Waiting for fills": (
+        "Limit orders replace market orders. Some get a better price, and those that "
+        "the price runs away from are missed."
+    ),
+    "Fees": "The taker's fee, paid on the way in and on the way out.",
+    "Maker's fee": "Resting orders pay the maker's fee in place of the taker's.",
+    "Funding": "Paid or received on each position held over a settlement.",
     "Slippage and carry": "As you set them.",
-    "Spread and depth": "Charged where the data has quotes. This is the net result.",
+    "Spread and depth": "Charged where the data states them. This is the net result.",
 }
 _RERUNS = (
     "Every row is a re-run of your model on your data, and none is a published figure. "
@@ -79,6 +91,10 @@ _CAPTIONS = {
         "Net profit, were fee, spread and slippage together to take this much of each "
         "fill. The band is the 95% interval of break-even. Below zero, the trades "
         "would need a rebate."
+    ),
+    "delays": (
+        "The same decisions, filled this many bars later, before costs. An edge that "
+        "is gone a bar later belongs to whoever is fastest."
     ),
     "moves": (
         "In the signal's favour, from its fill, before costs and with any drift. The "
@@ -124,20 +140,27 @@ def _sections(audit: AuditData) -> Iterator[Section]:
         )
         rows = Table(candidates_text(audit.candidates, steps))
         yield Section("Put to the test", [rows, Paragraph(allowance)])
+    if audit.veto:
+        yield audit.veto.section()
     if len(steps):
+        timing = audit.summary["tests_timing"]
+        start = "holding the average position" if timing else "the paper's method"
         meanings = {step: _STEPS[step] for step in steps.index if step in _STEPS}
         yield Section(
-            "From the paper's method to the tradable result",
+            f"From {start} to the tradable result",
             [
                 Paragraph(what_took_the_profit(audit)),
                 charts["waterfall"],
                 Table(waterfall_text(steps)),
-                Paragraph(_RERUNS),
+                *([] if timing else [Paragraph(_RERUNS)]),
                 Folded("What each step changes", [Glossary(meanings)]),
             ],
         )
     if len(audit.cost_curve):
         yield Section("Profit against cost", [charts["cost_curve"]])
+    if len(audit.delays):
+        rows = Table(delays_text(audit.delays, steps))
+        yield Section("The edge against delay", [charts["delays"], rows])
     if len(audit.moves):
         rows = Table(moves_text(audit.moves, 7))
         yield Section("The move after a signal", [charts["moves"], rows])

@@ -21,7 +21,7 @@ class Audit(AuditData, Reportable):
     """A verdict, and the evidence for it. `AuditData` lists what it holds."""
 
     def plot(self) -> "Figure":
-        """Draw the waterfall, the cost curve, the move after a signal and controls."""
+        """Draw a chart for each table that has one."""
         return self._plotted(self._chart(), says=self.sentence)
 
     def document(self) -> Document:

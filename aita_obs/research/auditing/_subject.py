@@ -1,32 +1,35 @@
 """The run that an audit examines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from aita_obs.core import Settings
-from aita_obs.engine import Ledger, MarketArrays, run_one, without_costs
+from aita_obs.engine import Ledger, MarketArrays, changed, run_one, without_costs
+from aita_obs.inference import Searched
 from aita_obs.research._result import Result
 from aita_obs.research._scored_market import ScoredMarket
 from aita_obs.research._strategy import Strategy
 from aita_obs.research._trade import result_from
+from aita_obs.research.backtesting import EdgeTest
 
 
 @dataclass(frozen=True)
 class Subject:
-    """A causal backtest, with the strategy and the ledgers behind it."""
+    """A causal backtest, with the strategy and the ledger behind it."""
 
     strategy: Strategy
     result: Result
-    gross: Ledger
     net: Ledger
 
     @classmethod
-    def of(cls, scored: ScoredMarket, settings: Settings) -> "Subject":
+    def of(
+        cls, scored: ScoredMarket, settings: Settings, search: Searched | None = None
+    ) -> "Subject":
         strategy = Strategy.of(scored, settings)
-        net, free = strategy.run(), without_costs(strategy.rules)
-        gross = run_one(scored.market.arrays, strategy.orders, free, marked=False)
-        return cls(strategy, result_from(strategy, net), gross, net)
+        net = strategy.run()
+        return cls(strategy, replace(result_from(strategy, net), search=search), net)
 
     @property
     def settings(self) -> Settings:
@@ -36,11 +39,17 @@ class Subject:
     def arrays(self) -> MarketArrays:
         return self.strategy.market.arrays
 
-    @property
-    def n_bars(self) -> int:
-        return len(self.arrays.time)
+    def rerun(self, **rules: Any) -> Ledger:
+        """Trade the same orders with other values in some of the engine's rules."""
+        other = changed(self.strategy.rules, **rules)
+        return run_one(self.arrays, self.strategy.orders, other, marked=False)
 
+    def gross(self, orders: np.ndarray, rules: np.ndarray) -> Ledger:
+        """Trade without costs. Positions need the equity curve, for their sizes."""
+        marked = bool(rules["follows_weights"][0])
+        return run_one(self.arrays, orders, without_costs(rules), marked=marked)
 
-def trade_costs(ledger: Ledger) -> np.ndarray:
-    """Return what each trade paid, in and out, as a fraction of its stake."""
-    return np.asarray(ledger.trades["costs"] / ledger.trades["stake"])
+    def test(self, ledger: Ledger) -> EdgeTest:
+        """Prepare another run on the same bars for the test of an edge."""
+        instruments = self.result.instruments
+        return EdgeTest.of(instruments, self.settings, self.arrays.time, ledger)

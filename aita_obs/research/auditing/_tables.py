@@ -15,12 +15,19 @@ CONTROL_NAMES = {"Largest moves": "Biggest swings, in hindsight"}
 def edge_facts(summary: Mapping[str, Any]) -> dict[str, str]:
     """Return the size of the edge, beside what trading it costs."""
     ends = (summary[f"break_even_{end}_bps"] for end in ("low", "high"))
+    each = "change, bps of equity" if summary["tests_timing"] else "trade, bps"
     exits = {"Of which exits, on either side": show(summary["exits_bps"], "+,.2f")}
+    optional = {
+        "Estimated spread, bps": show(summary["estimated_spread_bps"]),
+        "Limit entries filled, %": show(summary["fill_rate_pct"]),
+        "Edge of those missed, bps": show(summary["missed_edge_bps"], "+,.2f"),
+    }
     return {
-        "Edge per trade, bps": show(summary["edge_bps"], "+,.2f"),
+        f"Edge per {each}": show(summary["edge_bps"], "+,.2f"),
         "Of which market drift": show(summary["drift_bps"], "+,.2f"),
         **(exits if abs(summary["exits_bps"]) > 0 else {}),
-        "Costs paid per trade, bps": show(summary["cost_bps"]),
+        f"Costs paid per {each}": show(summary["cost_bps"]),
+        **{label: text for label, text in optional.items() if text != UNDEFINED},
         "Break-even per side, bps": show(summary["break_even_bps"], "+,.2f"),
         "Its 95% interval": interval_text(*ends),
     }
@@ -30,7 +37,9 @@ def luck_facts(summary: Mapping[str, Any]) -> dict[str, str]:
     """Return how sure the verdict is."""
     alone = {"The same, had only it been tried": p_text(summary["p_value_alone"])}
     return {
-        "Trades": show(summary["trades"]),
+        "Changes of position" if summary["tests_timing"] else "Trades": show(
+            summary["trades"]
+        ),
         "p-value, gross edge": p_text(summary["p_value"]),
         **(alone if summary["tried"] > 1 else {}),
         "p-value, edge after costs": p_text(summary["net_p_value"]),
@@ -39,10 +48,11 @@ def luck_facts(summary: Mapping[str, Any]) -> dict[str, str]:
 
 
 def waterfall_text(steps: pd.DataFrame) -> pd.DataFrame:
+    change = money(steps["change"], steps).replace(UNDEFINED, "")
     return pd.DataFrame(
         {
             "Profit": money(steps["profit"], steps),
-            "Change in profit": money(steps["change"], steps).replace(UNDEFINED, ""),
+            "Change in profit": change.where(steps["measured"], "not measured"),
             "Return, %": _texts(steps["return_pct"]),
             "Trades": _texts(steps["trades"], ",.0f"),
             "Mean trade, bps": _texts(steps["mean_trade_bps"]),
@@ -73,6 +83,18 @@ def controls_text(rows: pd.DataFrame, steps: pd.DataFrame) -> pd.DataFrame:
         .rename(CONTROL_NAMES)
         .rename_axis(None)
     )
+
+
+def delays_text(rows: pd.DataFrame, steps: pd.DataFrame) -> pd.DataFrame:
+    interval = rows["low_bps"].combine(rows["high_bps"], interval_text)
+    return pd.DataFrame(
+        {
+            "Edge, bps": _texts(rows["edge_bps"]),
+            "95% interval, bps": interval,
+            "Gross profit": money(rows["gross_profit"], steps),
+            "Net profit": money(rows["net_profit"], steps),
+        }
+    ).rename_axis("Delay, bars")
 
 
 def moves_text(moves: pd.DataFrame, most: int) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from aita_obs.research.backtesting._document import (
     figures,
     inputs_section,
 )
+from aita_obs.research.backtesting._edge_test import EdgeTest
 from aita_obs.research.backtesting._events import anomaly_blocks
 from aita_obs.research.backtesting._files import run_tables, summary_rows, tearsheet
 from aita_obs.research.backtesting._instrument_charts import instrument_charts
@@ -19,21 +20,21 @@ from aita_obs.research.backtesting._ledgers import (
 from aita_obs.research.backtesting._tables import EDGE_COLUMNS, edge_row, money
 from aita_obs.research.backtesting._takeaway import (
     EDGE_KEY,
-    ENOUGH_TRADES,
     NOTABLE_BPS,
     caveats,
-    firm_edge_bps,
     takeaway,
 )
+from aita_obs.research.backtesting._veto import VetoEffect
 
 __all__ = [
     "EDGE_COLUMNS",
     "EDGE_KEY",
-    "ENOUGH_TRADES",
     "NOTABLE_BPS",
     "TERMS",
     "BacktestData",
+    "EdgeTest",
     "InstrumentData",
+    "VetoEffect",
     "anomaly_blocks",
     "by_instrument",
     "caveats",
@@ -41,7 +42,6 @@ __all__ = [
     "edge_row",
     "explain_together",
     "figures",
-    "firm_edge_bps",
     "inputs_section",
     "instrument_charts",
     "money",

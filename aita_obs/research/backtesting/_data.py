@@ -12,15 +12,18 @@ import pandas as pd
 
 from aita_obs.core import Settings
 from aita_obs.features import OrderBookFeatures
+from aita_obs.inference import Allowance, Judgement, Searched, mean_return_interval
 from aita_obs.market import BarMetadata, Bars
 from aita_obs.research._copied import Copied
 from aita_obs.research.backtesting._anomalies import explain
+from aita_obs.research.backtesting._edge_test import EdgeTest
 from aita_obs.research.backtesting._ledgers import (
     InstrumentData,
     closes_on,
     fill_table,
     units_held,
 )
+from aita_obs.research.backtesting._veto import VetoEffect
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -61,6 +64,10 @@ class BacktestData:
         What `run.json` says of the model.
     always_short : mapping, optional
         For a score that predicts falls, the summary of the same flags traded short.
+    veto : VetoEffect, optional
+        For positions with a veto, the same run without it and with a plain filter.
+    search : optional
+        The sweep or comparison that this run is one of, for which `verdict` allows.
     """
 
     summary: Copied[dict[str, Any]] = Copied()
@@ -80,7 +87,29 @@ class BacktestData:
     charged: str
     features: Sequence[str]
     recipe: Mapping[str, Any]
+    edge_test: EdgeTest
     always_short: Mapping[str, Any] | None = None
+    veto: VetoEffect | None = None
+    search: Searched | None = None
+
+    @cached_property
+    def judgement(self) -> Judgement:
+        """The audit's test of an edge on this run, with its p-values and sentence."""
+        test, profit = self.edge_test, self.summary["net_profit"]
+        allowance = self.search.allowance if self.search else Allowance()
+        return Judgement(test.evidence, profit, allowance, test.suspicion)
+
+    @property
+    def verdict(self) -> str:
+        """One of the audit's five verdicts."""
+        return self.judgement.verdict
+
+    @cached_property
+    def edge_interval(self) -> tuple[float, float]:
+        """The 95% block-bootstrap interval of `edge_bps`, allowing for no search."""
+        holdings = self.edge_test.holdings(with_spread=False, by_trade=True)
+        low, high = mean_return_interval(holdings, self.settings.seed).tolist()
+        return low, high
 
     @property
     def scores(self) -> pd.Series:

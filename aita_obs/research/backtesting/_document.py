@@ -88,6 +88,7 @@ def describe(run: BacktestData) -> Document:
             *map(Table, directions(run)),
             *([instrument_table(run)] if run.is_universe else []),
             remarks(run),
+            *([run.veto.section()] if run.veto else []),
             TERMS,
         ],
         details=partial(_details, run),

@@ -24,11 +24,14 @@ class InstrumentData:
         `signal` and, for supplied positions, the `weight` wanted after any veto.
     feature_source : Features, optional
         Computes the model's features again, to explain the anomalies.
+    own_features : mapping of str to array, optional
+        The user's own features on the traded bars. None if all the model is built in.
     """
 
     window: Window
     curves: Mapping[str, pd.Series]
     feature_source: Features | None
+    own_features: Mapping[str, np.ndarray] | None = None
 
     @property
     def name(self) -> str:

@@ -1,12 +1,9 @@
 """What a run shows, and what its reader must know before believing it."""
 
-from aita_obs.core import counted
 from aita_obs.engine import RELIABLE_DAYS
 from aita_obs.reporting.document import Remarks, show
 from aita_obs.research.backtesting._data import BacktestData
 
-# With fewer, a standard error of fat-tailed returns is itself mostly noise.
-ENOUGH_TRADES = 30
 # Less than this rounds to nothing in a table.
 NOTABLE_BPS = 0.005
 EDGE_KEY = (
@@ -16,20 +13,15 @@ EDGE_KEY = (
 
 
 def takeaway(run: BacktestData) -> str:
-    """Return one plain sentence on what the run shows.
-
-    A difference counts only with 30 trades or more, and beyond two standard errors.
-    """
-    sentence = _finding(run)
+    """Return the audit's verdict on the run, in one sentence."""
+    judgement = run.judgement
+    clauses = [judgement.reason]
     if run.summary["ruined"]:
-        sentence = f"the account was ruined and trading stopped; {sentence}"
-    if run.simulated:
-        sentence = f"on simulated bars, {sentence}"
-    if len(run.trades) and run.summary["uses_future"]:
-        sentence += "; this protocol uses the future, so nobody could have traded it"
-    elif len(run.trades) and run.summary["uses_future"] is None:
-        sentence += "; freedom from look-ahead is not verified"
-    return f"{sentence[0].upper()}{sentence[1:]}."
+        clauses.append("the account was ruined and trading stopped")
+    if run.summary["uses_future"] is None and not judgement.suspicion:
+        clauses.append("freedom from look-ahead is not verified")
+    where = " on simulated bars" if run.simulated else ""
+    return f"{judgement.verdict.capitalize()}{where}: {'; '.join(clauses)}."
 
 
 def outcome(run: BacktestData) -> str:
@@ -43,46 +35,11 @@ def outcome(run: BacktestData) -> str:
     return f"After costs the account {net}. Buying and holding {held}."
 
 
-def _finding(run: BacktestData) -> str:
-    trades = len(run.trades)
-    if not trades:
-        return "there were no trades, so the run says nothing about an edge"
-    if trades < ENOUGH_TRADES:
-        verb = "is" if trades == 1 else "are"
-        return f"{counted(trades, 'trade')} {verb} too few to tell an edge from luck"
-
-    edge, error = run.summary["edge_bps"], run.summary["edge_se_bps"]
-    cost = run.cost_bps
-    stated = f"the edge of {show(firm_edge_bps(run), '+,.2f')} bps a trade"
-    if firm_edge_bps(run) != edge:
-        stated += f" ({show(edge, '+,.2f')} with stops filled at their level)"
-        edge = firm_edge_bps(run)
-    paid = f"the {show(cost)} bps paid in costs"
-    if not abs(edge) > 2 * error:
-        costs = f", while costs took {show(cost)} bps a trade" if cost > 0 else ""
-        return f"{stated} cannot be told from zero{costs}"
-    if edge < 0:
-        return f"{stated} is negative: these trades lost even before costs"
-    if cost <= 0:
-        return f"{stated} is above zero in this sample, but no net costs were paid"
-    if edge <= cost:
-        return f"{stated} is above zero but does not cover {paid}"
-    if edge - cost <= 2 * error:
-        return f"{stated} is above {paid}, but by no more than luck could explain"
-    if run.summary["net_profit"] <= 0:
-        return f"{stated} exceeds {paid}, yet the account made no money"
-    return f"{stated} exceeds {paid} in this sample, which promises nothing of others"
-
-
-def firm_edge_bps(run: BacktestData) -> float:
-    """Return the edge, less what it owes to stops filling exactly at their level."""
-    owed = run.summary["stop_overshoot_bps"]
-    return float(run.summary["edge_bps"] - (owed if owed >= NOTABLE_BPS else 0))
-
-
 def look_ahead(run: BacktestData) -> str:
-    """Answer "does it use the future?" with yes, no or not verified."""
+    """Answer "does it use the future?" with yes, no, not verified or suspected."""
     uses_future = run.summary["uses_future"]
+    if uses_future is False and run.edge_test.suspicion:
+        return "suspected"
     return "not verified" if uses_future is None else show(bool(uses_future))
 
 
@@ -100,6 +57,14 @@ def caveats(run: BacktestData) -> dict[str, str]:
         found["look-ahead not verified"] = (
             "Look-ahead is not verified: scores or features were supplied as data."
         )
+    if run.settings.causal and run.edge_test.suspicion:
+        found["suspected look-ahead"] = (
+            "Look-ahead is suspected, so none of these figures can be trusted."
+        )
+    elif run.settings.trust_scores:
+        found["scores trusted"] = (
+            "trust_scores is set, so nothing supplied was checked for foresight."
+        )
     if run.summary["ruined"]:
         found["ruined"] = "The account was ruined: equity reached zero or less."
     elif run.curves["equity"].min() <= 0:
@@ -107,12 +72,10 @@ def caveats(run: BacktestData) -> dict[str, str]:
             "Equity reached zero or less and this protocol traded on, so ratios made "
             "from daily returns mean nothing."
         )
-    if (firm := firm_edge_bps(run)) < (edge := run.summary["edge_bps"]):
+    if (owed := run.summary["stop_overshoot_bps"]) >= NOTABLE_BPS:
         found["stops flatter the edge"] = (
-            "Stops fill at their level here, but real prices jump past it. Filled at "
-            f"their bars' closes, they would leave an edge of {show(firm, '+,.2f')} "
-            f"bps a trade, not {show(edge, '+,.2f')}. Allow for that with "
-            "slippage_bps."
+            f"stop_fill='level' adds {show(owed)} bps to each trade, since real prices "
+            "jump past a stop's level. The verdict leaves that out."
         )
     if not run.summary["annual_figures_reliable"]:
         found[f"under {RELIABLE_DAYS} days"] = (

@@ -36,8 +36,9 @@ class ComparisonData:
     def table(self) -> pd.DataFrame:
         """A row per model, highest edge first.
 
-        Beside the summary keys are the edge's 95% interval, `behind_best` (whether the
-        edge can be told from the highest) and, for a model that failed, `error`.
+        Beside the summary keys are the edge's 95% interval, the `verdict` and its
+        `p_value`, which allow for the other models, `behind_best` (whether the edge can
+        be told from the highest) and, for a model that failed, `error`.
         """
         return self._table.copy(deep=False)
 

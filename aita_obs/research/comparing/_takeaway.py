@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 
 from aita_obs.core import counted
+from aita_obs.inference import ENOUGH_TRADES
 from aita_obs.reporting.document import show
-from aita_obs.research.backtesting import ENOUGH_TRADES, caveats, firm_edge_bps
+from aita_obs.research.backtesting import caveats
 from aita_obs.research.comparing._data import ComparisonData
 
 _FIGURES = re.compile(r"[\d,.]+")
@@ -28,14 +29,10 @@ def takeaway(comparison: ComparisonData) -> str:
         sentence += f", but cannot be told from {tied} of the {len(others)} others"
     elif len(others):
         sentence += ", clearly ahead of the rest"
-    cost = best.cost_bps
-    if firm_edge_bps(best) <= cost:
-        sentence += f". It does not cover the {show(cost)} bps that a trade costs"
-    else:
-        sentence += (
-            f". That exceeds the {show(cost)} bps that a trade costs, but the best "
-            "of several flatters: audit it"
-        )
+    if best.settings.causal and best.judgement.suspicion:
+        sentence = f"{name} has the highest edge, but look-ahead is suspected"
+    if len(best.trades) >= ENOUGH_TRADES:
+        sentence += f". {best.judgement.sentence.removesuffix('.')}"
     if (plain := comparison.baseline.summary["edge_bps"]) > edge:
         sentence += (
             f". The largest moves, with no model, had {show(plain, '+,.2f')} bps"

@@ -1,5 +1,6 @@
 """What a sweep found."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,15 +15,26 @@ from aita_obs.core import (
     Settings,
     no_progress,
 )
+from aita_obs.engine import clock_of
+from aita_obs.inference import Allowance, Searched, even_starts
 from aita_obs.research._backtest import result_of
 from aita_obs.research._market import Market
 from aita_obs.research._models import detached, settings_for
 from aita_obs.research._notes import charged
 from aita_obs.research._result import Result
 from aita_obs.research._scored_market import ScoredMarket
+from aita_obs.research._strategy import Strategy
+from aita_obs.research._trade import edge_test_of
+from aita_obs.research.sweeping._max_t import (
+    Gains,
+    Screening,
+    gains_of_positions,
+    gains_of_signals,
+)
 from aita_obs.research.sweeping._parts import Wanted
 from aita_obs.research.sweeping._search import Cell, Search
 from aita_obs.research.sweeping._table import Tabulated
+from aita_obs.signals import Positions
 
 MOST_RETURN_ROWS = 10_000
 
@@ -33,6 +45,7 @@ class SweepData:
 
     _search: Search
     _found: Tabulated
+    _earlier: Searched | None = None
 
     @property
     def table(self) -> pd.DataFrame:
@@ -65,7 +78,10 @@ class SweepData:
         return "sharpe" if has_sharpe else "net_return_pct"
 
     def arguments(self, row: int) -> dict[str, Any]:
-        """Return the keywords with which `backtest` gives this row."""
+        """Return the keywords with which `backtest` gives this row.
+
+        `search` is this sweep, so that a verdict on the row allows for all the others.
+        """
         search, (cell, settings) = self._search, self._located(row)
         model = [*search.models.values()][cell.model]
         # What was given for the sake of another model would be refused for this one.
@@ -76,12 +92,12 @@ class SweepData:
             "other": model.other,
             "settings": settings_for(model, settings),
         }
-        return {key: detached(value) for key, value in given.items()}
+        return {key: detached(value) for key, value in given.items()} | {"search": self}
 
     def result(self, row: int) -> Result:
         """Backtest one row in full, with its trades and curves."""
         given = self.arguments(row)
-        return result_of(self.scored(row), given["settings"])
+        return result_of(self.scored(row), given["settings"], self)
 
     def scored(self, row: int, progress: Progress = no_progress) -> ScoredMarket:
         """Return the scores behind a row, for trading them in other ways."""
@@ -118,6 +134,46 @@ class SweepData:
         places = self._positions(self._found.table.index if rows is None else rows)
         for columns, found in self._computed(places, starts, no_progress):
             yield columns, found["sums"]
+
+    @property
+    def allowance(self) -> Allowance:
+        """What luck alone gives the best of these rows, and of any earlier sweep."""
+        earlier = self._earlier.allowance.tried if self._earlier else 0
+        return self.screening.allowance.plus(earlier)
+
+    @cached_property
+    def screening(self) -> Screening:
+        """Each row's t-statistic. The rows are traded again for it, a few at a time."""
+        search, cells = self._search, self._found.rows.cell
+        # Cells that share their scores share their market too.
+        groups = defaultdict(list)
+        for place in np.unique(cells).tolist():
+            cell = search.cells[place]
+            groups[cell.market, cell.model, cell.scoring].append(place)
+        clock = np.empty(0, np.int64)
+        for first, *_ in groups.values():
+            clock = clock_of([search.market(search.cells[first]).arrays.time, clock])
+        starts = even_starts(clock)
+        parts = (
+            part
+            for group in groups.values()
+            for part in self._gains(np.flatnonzero(np.isin(cells, group)), starts)
+        )
+        seed = self._located(self.best)[1].seed
+        return Screening.of(parts, len(cells), len(starts), seed)
+
+    def _gains(self, places: np.ndarray, starts: np.ndarray) -> Iterator[Gains]:
+        """Yield the gains by block of rows with one model and one market."""
+        rows = self._found.table.index[places]
+        cell = self._located(rows[0])[0]
+        if isinstance([*self._search.models.values()][cell.model], Positions):
+            strategies = (
+                Strategy.of(self.scored(n), self._located(n)[1]) for n in rows
+            )
+            tests = (edge_test_of(each, each.run()) for each in strategies)
+            return gains_of_positions(zip(places, tests, strict=True), starts)
+        sums = ((places[some], found) for some, found in self.block_sums(starts, rows))
+        return gains_of_signals(sums, self._search.market(cell), starts)
 
     @cached_property
     def title(self) -> str:

@@ -16,7 +16,7 @@ from aita_obs.reporting.document import (
     Table,
     span_text,
 )
-from aita_obs.research.backtesting import TERMS, figures
+from aita_obs.research.backtesting import TERMS, figures, takeaway
 from aita_obs.research.sweeping._data import SweepData
 from aita_obs.research.sweeping._heat_maps import heat_map_sections
 from aita_obs.research.sweeping._search_cost import search_cost
@@ -90,6 +90,7 @@ def _best_row(sweep: SweepData) -> list[Block]:
     chosen = ", ".join(f"{name} {setting_text(row[name])}" for name in sweep.swept)
     return [
         Paragraph(f"Row {sweep.best:,}{': ' if chosen else ''}{chosen}."),
+        Paragraph(takeaway(run)),
         *figures(run),
         Remarks(notes=[note for note in run.notes if note not in sweep.notes]),
     ]

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import Rule
-from aita_obs.research.sweeping._data import SweepData
-from aita_obs.research.sweeping._overfitting import (
+from aita_obs.inference import (
     deflated_sharpe,
     luck_sharpe,
     overfitting,
     spa_p_value,
 )
+from aita_obs.research.sweeping._data import SweepData
 
 MOST_SETTINGS = 2_000
 FEWEST_DAYS = 8

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from aita_obs.core import InputError, Progress, Settings, no_progress
+from aita_obs.inference import Searched
 from aita_obs.market import Universe
+from aita_obs.research._backtest import check_search
 from aita_obs.research._market import loaded
 from aita_obs.research._models import build_models
 from aita_obs.research.parallel import check_workers
@@ -25,6 +27,7 @@ def sweep(
     other: Any = None,
     ticks: Any = None,
     settings: Settings | None = None,
+    search: Searched | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
     checkpoint: str | Path | None = None,
@@ -37,7 +40,7 @@ def sweep(
     ----------
     market : a market as for `backtest`, or a list or dict of such
     model : a model as for `backtest`, "all", or a list or mapping of models
-    features, other, ticks, settings, progress
+    features, other, ticks, search, settings, progress
         As for `backtest`.
     jobs : int, optional
         Local processes. By default this process does the work, on every core.
@@ -49,6 +52,7 @@ def sweep(
         Any field of `Settings`. A list, tuple, range or array is swept, and a single
         value is fixed. More than 5,000,000 combinations are refused.
     """
+    check_search(search)
     check_workers(jobs, scheduler)
     models, markets = build_models(model, features, other), _named_markets(market)
     checked = Grid.of(settings or Settings(), grid, len(models) * len(markets))
@@ -57,13 +61,13 @@ def sweep(
             "Ticks are those of one instrument. Sweep each market with its own."
         )
     tables = {name: loaded(source, ticks) for name, source in markets.items()}
-    search = Search(tables, models, checked)
+    work = Search(tables, models, checked)
     where = {"jobs": jobs, "scheduler": scheduler, "checkpoint": checkpoint}
-    found = search.run("summary", None, progress, **where)
-    tabulated = tabulate(search, found, _is_several(market))
+    found = work.run("summary", None, progress, **where)
+    tabulated = tabulate(work, found, _is_several(market))
     for note in tabulated.left_out:
         warnings.warn(note, stacklevel=1)
-    return Sweep(search, tabulated)
+    return Sweep(work, tabulated, search)
 
 
 def _is_several(market: Any) -> bool:

@@ -8,6 +8,7 @@ import aita_obs as ao
 from aita_obs.research.auditing import search_cost
 from aita_obs.research.sweeping import _search_cost
 from tests.markets import random_walk
+from tests.research.auditing import nulls
 from tests.research.auditing.nulls import drifting
 
 FREE = {"fee_bps": 0, "book_costs": False}
@@ -139,13 +140,16 @@ def test_a_rise_by_day_that_the_nights_undo_is_drift():
 
 
 def test_stops_that_gain_on_either_side_are_no_edge():
-    # Each bar jumps past the stop, so a fill at its level would gain on either side.
+    # Each bar jumps past the stop, which is filled at its level all the same.
     market = random_walk(3000)
     market["high"] = market[["open", "close"]].max(axis=1)
     market["low"] = market[["open", "close"]].min(axis=1)
-    audit = ao.audit(market, stop_loss_bps=1, **FREE)
-    assert audit.break_even_interval[0] < 0 < audit.break_even_interval[1]
-    assert audit.verdict == "no edge found"
+    flattered = {"stop_loss_bps": 1, "stop_fill": "level", **FREE}
+    result, audit = ao.backtest(market, **flattered), ao.audit(market, **flattered)
+    assert result.edge_interval[0] > 0 > audit.break_even_interval[0]
+    assert result.verdict == audit.verdict == "no edge found"
+    assert "exits" in result.judgement.sentence
+    assert audit.summary == ao.audit(market, stop_loss_bps=1, **FREE).summary
 
 
 def test_the_cost_curve_is_the_backtest_at_each_cost(planted, audited):
@@ -176,6 +180,159 @@ def test_controls_trade_as_often_and_as_long_as_the_model(audited):
     # The edge is planted after large moves, among other places.
     edge = controls["edge_bps"]
     assert edge["Largest moves"] > controls.loc["Random times", "high_bps"]
+
+
+def test_a_sample_that_could_never_be_significant_is_too_little_data(noise):
+    # Fourteen stretches all gaining is what coins do once in 16,384 times.
+    bar = np.arange(len(noise))
+    score = pd.Series(
+        (bar % 2 == 0) & (bar // 63 % 4 == 3) & (bar < 63 * 56), noise.index
+    )
+    score &= bar % 63 < 46
+    market = nulls.planted(noise, score * 1.0, 200, percentile=50)
+    given = {"threshold": 0.5, "direction": "long", "trust_scores": True}
+    alone = ao.audit(market, score * 1.0, **given)
+    searched = ao.audit(market, score * 1.0, trials=999, **given)
+    assert (alone.summary["blocks"], alone.verdict) == (14, "edge after costs")
+    assert searched.verdict == "too little data"
+    assert math.isnan(searched.detectable_edge_bps)
+
+
+def test_a_spread_that_the_data_lacks_is_estimated_and_its_step_is_not_measured():
+    market = nulls.bouncing(3000, 0, 70, copied_opens=True)
+    audit = ao.audit(market)
+    step = audit.waterfall.loc["Spread and depth"]
+    assert audit.summary["estimated_spread_bps"] == pytest.approx(70, rel=0.1)
+    assert not step["measured"]
+    assert math.isnan(step["change"])
+    assert "not measured" in " ".join(repr(audit).split())
+    # Slippage that covers the spread is not charged a second time.
+    covered = ao.backtest(market, slippage_bps=40).judgement.evidence
+    assert covered.unstated_cost_bps == 0
+
+
+def test_the_same_trades_at_other_sizes_and_fees_are_no_search(planted, audited):
+    sweep = ao.sweep(planted, size=[0.1, 0.3333, 1], fee_bps=[8, 9, 10])
+    assert ao.audit(sweep).p_value == pytest.approx(audited.p_value, rel=1e-6, abs=0)
+
+
+def test_a_row_taken_from_a_sweep_remembers_the_search(noise):
+    sweep = ao.sweep(noise, random_scores(noise, 40), **FREE)
+    given = sweep.arguments(sweep.best)
+    assert ao.audit(**given | {"search": None}).verdict == "edge after costs"
+    audit = ao.audit(**given)
+    assert (audit.verdict, audit.summary["tried"]) == ("no edge found", 40)
+    assert sweep.result(sweep.best).judgement.sentence == audit.sentence
+    assert ao.audit(ao.sweep(**given, hold_bars=[1, 2])).summary["tried"] == 42
+
+
+def test_the_edge_against_delay_is_the_backtest_at_each_delay(planted, audited):
+    for delay in (0, 2):
+        row, alone = audited.delays.loc[delay], ao.backtest(planted, delay_bars=delay)
+        for key in ("edge_bps", "gross_profit", "net_profit"):
+            assert row[key] == pytest.approx(alone.summary[key])
+    assert audited.delays["high_bps"][2] < audited.delays["low_bps"][0]
+
+
+def test_the_waterfall_shows_what_waiting_costs_and_the_fee_saves(planted):
+    limits = {"entry": "limit", "exit_order": "limit", "hold_bars": 2}
+    profit = ao.audit(planted, maker_fee_bps=1, **limits).waterfall["profit"]
+
+    def alone(key, **settings):
+        return ao.backtest(planted, book_costs=False, **settings).summary[key]
+
+    assert profit["Your exits"] == pytest.approx(alone("gross_profit", hold_bars=2))
+    assert profit["Waiting for fills"] == pytest.approx(alone("gross_profit", **limits))
+    assert profit["Fees"] == alone("net_profit", **limits)
+    assert profit["Maker's fee"] == alone("net_profit", maker_fee_bps=1, **limits)
+    assert profit["Maker's fee"] > profit["Fees"]
+
+
+def test_the_waterfall_has_a_step_for_funding(noise):
+    funded = noise.assign(funding_rate=1e-3 * (np.arange(len(noise)) % 96 == 0))
+    audit = ao.audit(funded, direction="short", hold_bars=20, **FREE)
+    steps, paid = audit.waterfall, audit.result.summary["funding"]
+    assert steps.loc["Funding", "change"] == pytest.approx(-paid, rel=0.1)
+    assert paid < 0
+
+
+def test_a_universe_of_one_gets_the_same_audit(planted, audited):
+    audit = ao.audit(ao.universe({"only": planted}))
+    assert audit.sentence == audited.sentence
+    for name in ("waterfall", "delays", "moves", "controls"):
+        pd.testing.assert_frame_equal(getattr(audit, name), getattr(audited, name))
+
+
+def test_a_universe_is_audited_in_one_account(tmp_path):
+    coins = dict(ao.simulate_universe(3, 3000, edge_bps=10))
+    late = next(iter(coins))
+    coins[late] = coins[late].iloc[1000:2500]
+    audit = ao.audit(ao.universe(coins), fee_bps=1)
+    assert audit.verdict == "edge after costs"
+    assert (audit.controls["trades"] == len(audit.result.trades)).all()
+    assert audit.moves["move_bps"][1] == pytest.approx(
+        audit.summary["edge_bps"], rel=0.2
+    )
+    assert (audit.save(tmp_path / "out") / "delays.csv").exists()
+
+
+def test_a_pairs_reversal_is_gone_a_bar_later(noise):
+    first = noise[["open", "close"]]
+    gap = np.exp(np.random.default_rng(0).normal(0, 5e-4, len(first)))
+    second = first.assign(close=first.close * gap, open=first.open * np.roll(gap, 1))
+    audit = ao.audit(
+        ao.pair(first, second), lambda bars: bars.close.diff().abs(), **FREE
+    )
+    at_once, later = audit.delays.loc[0], audit.delays.loc[1]
+    assert at_once["edge_bps"] == pytest.approx(audit.result.summary["edge_bps"])
+    assert at_once["low_bps"] > 2 > later["high_bps"]
+    assert not audit.summary["suspected_look_ahead"]
+
+
+def test_positions_are_judged_on_timing_even_in_a_falling_market(noise):
+    score = nulls.random_score(noise, 0)
+    wanted = ao.positions((score > 0.5) * 1.0)
+    rising = ao.audit(drifting(noise, 3), wanted, **FREE)
+    assert rising.summary["net_profit"] > 0
+    assert rising.verdict == "no edge found"
+    timed = drifting(nulls.planted(noise, score, 2, percentile=50), -3)
+    falling = ao.audit(timed, wanted, trust_scores=True, **FREE)
+    assert falling.summary["net_profit"] < 0
+    assert falling.verdict == "edge below costs"
+    assert falling.waterfall.loc["Your timing", "change"] > 0
+
+
+def test_a_veto_is_set_beside_no_filter_and_a_volatility_filter(noise, tmp_path):
+    warning, always = nulls.random_score(noise, 0), pd.Series(0.5, noise.index)
+    crashing = nulls.planted(noise, warning, -100, percentile=98)
+    given = {"threshold": 0.98, "veto_bars": 2, "trust_scores": True, **FREE}
+    audit = ao.audit(crashing, ao.positions(always, veto=warning), **given)
+    runs, plain = audit.veto.runs, ao.backtest(crashing, ao.positions(always), **FREE)
+    for name, result in (("With the veto", audit.result), ("Unfiltered", plain)):
+        figures = [
+            result.summary[key] for key in ("net_return_pct", "max_drawdown_pct")
+        ]
+        figures.append(100 * result.returns.min())
+        assert runs.loc[name].iloc[:3].tolist() == pytest.approx(figures)
+    assert (
+        runs["aside_pct"]["Volatility filter"] == runs["aside_pct"]["With the veto"] > 3
+    )
+    assert (
+        audit.veto.sentence.count("improves the return and improves the drawdown") == 2
+    )
+    for shown in (audit, audit.result):
+        assert "Volatility filter" in repr(shown)
+    assert (audit.save(tmp_path / "out") / "veto_differences.csv").exists()
+
+
+def test_a_sweep_of_positions_allows_for_its_rows(noise):
+    trend = ao.positions(lambda bars: np.sign(bars.close.diff(20)), veto="EC")
+    audit = ao.audit(ao.sweep(noise, trend, veto_bars=[1, 10, 100], **FREE))
+    assert (
+        audit.summary["p_value_alone"]
+        < audit.p_value
+        < 3 * audit.summary["p_value_alone"]
+    )
 
 
 def test_the_seed_decides_all_that_is_random(planted, audited):
@@ -217,7 +374,8 @@ def test_a_sweep_is_judged_on_its_best_row(planted, monkeypatch):
     audit, best = ao.audit(sweep, trials=6), sweep.table.loc[sweep.best]
     assert audit.verdict == "edge after costs"
     assert audit.waterfall["profit"].iloc[-1] == pytest.approx(best["net_profit"])
-    assert audit.p_value == 10 * audit.summary["p_value_alone"]
+    assert 7 <= round(audit.p_value / audit.summary["p_value_alone"], 6) <= 10
+    assert audit.result.judgement.sentence == audit.sentence
     assert audit.search == search_cost(sweep, trials=6)
     assert audit.search.sharpe == pytest.approx(best["sharpe"])
     assert ao.audit(planted, sweep, trials=6).summary == audit.summary

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from aita_obs.research.sweeping._overfitting import (
+from aita_obs.inference._overfitting import (
     deflated_sharpe,
     luck_sharpe,
     overfitting,
