@@ -66,7 +66,8 @@ def find_foresight(
     signals : array of shape (n_bars,)
         The side taken at each close, or 0.
     spread : float
-        As a fraction of the price. To foresee less than half of it is only bounce.
+        As a fraction of the price. To foresee less than a quarter of it may be only
+        to know which side of the market traded last.
     instruments : int
         How many are checked in this way, each with its own chance of a false alarm.
     """
@@ -102,21 +103,20 @@ def measure(
     def foresight(what: str, values: np.ndarray, limit: float) -> Iterator[Foresight]:
         known = ~np.isnan(values)
         for horizon, move, target in zip(horizons, moves, unexplained, strict=True):
-            gain = abs(values[known] @ move[known]) / (np.abs(values[known]).sum() or 1)
-            if gain > spread / 2:
-                blocks = rows[known] // max(block_length(len(bars)), 2 * horizon)
-                mean, t = _mean_and_t((values * target)[known], blocks)
+            blocks = rows[known] // max(block_length(len(bars)), 2 * horizon)
+            mean, t = _mean_and_t((values * target)[known], blocks)
+            if abs(mean) * move.std() > spread / 4:
                 yield Foresight(what, horizon, mean, limit, t)
 
     sides = np.where(signals[rows] == 0, np.nan, np.sign(signals[rows]))
     yield from foresight(_SIGNALS, sides, SIGNAL_LIMIT)
-    sizes = _ranks(np.abs(moves[0]))
+    sizes = _ranks(np.abs(bars.returns[entries]))
     for what, values in supplied.items():
         ranks = _ranks(values[rows])
         yield from foresight(what, ranks, DIRECTION_LIMIT)
         # A score may know whether the last move goes on, and leave the side to that.
         yield from foresight(what, ranks * last_side, DIRECTION_LIMIT)
-        known = ~np.isnan(ranks)
+        known = ~np.isnan(ranks + sizes)
         blocks = rows[known] // block_length(len(bars))
         mean, t = _mean_and_t((ranks * sizes)[known], blocks)
         yield Foresight(what, 1, mean, SIZE_LIMIT, t, of_size=True)

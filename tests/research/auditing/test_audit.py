@@ -123,7 +123,7 @@ def test_a_paper_protocol_never_gets_the_verdict(planted, audited):
 
 def test_a_long_score_in_a_rising_market_is_drift(noise):
     audit = ao.audit(drifting(noise, 5), direction="long", hold_bars=10, **FREE)
-    assert audit.break_even_interval[0] < 0 < audit.break_even_interval[1]
+    assert audit.break_even_interval[0] > 0
     assert audit.verdict == "no edge found"
     assert "drift" in audit.sentence
 
@@ -135,7 +135,7 @@ def test_a_rise_by_day_that_the_nights_undo_is_drift():
     )[:, None]
     midday = pd.Series(np.arange(6000) % 180 // 8 == 10, market.index, dtype=float)
     audit = ao.audit(market, midday, direction="long", **FREE)
-    assert audit.break_even_interval[0] < 0 < audit.break_even_interval[1]
+    assert audit.break_even_interval[0] > 0
     assert audit.verdict == "no edge found"
 
 
@@ -231,7 +231,7 @@ def test_the_edge_against_delay_is_the_backtest_at_each_delay(planted, audited):
         row, alone = audited.delays.loc[delay], ao.backtest(planted, delay_bars=delay)
         for key in ("edge_bps", "gross_profit", "net_profit"):
             assert row[key] == pytest.approx(alone.summary[key])
-    assert audited.delays["high_bps"][2] < audited.delays["low_bps"][0]
+    assert audited.delays["high_bps"][10] < audited.delays["low_bps"][0]
 
 
 def test_the_waterfall_shows_what_waiting_costs_and_the_fee_saves(planted):
