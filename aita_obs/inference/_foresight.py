@@ -8,7 +8,6 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import counted
 from aita_obs.inference._blocks import block_length, standard_error
 from aita_obs.market import Bars
 
@@ -38,7 +37,8 @@ class Foresight:
 
     def __str__(self) -> str:
         move = "the size of the move" if self.of_size else "the move"
-        span = f"{move} over the next {counted(self.horizon, 'bar')}"
+        bars = "bar" if self.horizon == 1 else f"{self.horizon:,} bars"
+        span = f"{move} over the next {bars}"
         if self.what == _SIGNALS:
             return f"the signals foresee {span} implausibly often"
         return (

@@ -92,6 +92,10 @@ def with_short_side(result: Result, scored: ScoredMarket) -> Result:
         and settings.direction != "short"
         and settings.protocol != "paper-printed"
     ):
-        short = trade(scored, settings.updated(direction="short")).summary
-        return replace(result, always_short=short)
+        short = trade(scored, settings.updated(direction="short"))
+        return replace(
+            result,
+            always_short=short.summary,
+            always_short_interval=short.edge_interval,
+        )
     return result

@@ -44,9 +44,9 @@ def test_a_grid_is_written_and_its_record_repeats_the_search(printed):
     found = json.loads(printed(f"--data bars.parquet {grid} --json --out first"))
     assert found["tried"] == 6
     tables = {"summary", "waterfall", "cost_curve", "moves", "controls", "candidates"}
-    assert {path.stem for path in Path("first").glob("*.csv")} == tables
+    assert {path.stem for path in Path("first").glob("*.csv")} == tables | {"delays"}
     assert pd.read_csv("first/summary.csv").loc[0, "verdict"] == found["verdict"]
-    assert Path("first/report.html").read_text("utf-8").count("<figure data-chart") == 4
+    assert Path("first/report.html").read_text("utf-8").count("<figure data-chart") == 5
     assert json.loads(printed("--strategy first/run.json --json --no-report")) == found
 
 

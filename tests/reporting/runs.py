@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import Settings
-from aita_obs.engine._state import FILL
+from aita_obs.engine._state import FILL, TRADE
 from aita_obs.market import BarMetadata, Bars
 from aita_obs.research import Result
 from aita_obs.research._window import Window
-from aita_obs.research.backtesting import InstrumentData
+from aita_obs.research.backtesting import EdgeTest, InstrumentData
 
 CASH = 1500.0
 
@@ -111,19 +111,28 @@ def make_run(
         interval_ns=int(times[1] - times[0]), source=source, simulated=simulated
     )
     seen = Bars.from_arrays(times, {"close": close.to_numpy()}, about, Settings())
+    instruments = [InstrumentData(Window(seen, name=source), curves, None)]
+    curves["flagged"] = False
+    records = np.zeros(len(entries), TRADE)
+    records["entry_step"], records["exit_step"] = entries, entries + 1
+    records["side"], records["entry_price"], records["return"] = side, entry, gain
+    records["entry_moment"] = records["exit_moment"] = 1
+    records["stake"], records["costs"] = 500, 0.8
+    test = EdgeTest(instruments, Settings(), times, records, np.empty(0, FILL), None)
     given = {
+        "edge_test": test,
         "summary": figures | (summary or {}),
         "curves": curves,
         "trades": trades,
         "returns": returns,
         "benchmark_returns": daily(curves["benchmark"]),
         "settings": Settings(cash=cash),
-        "instruments": [InstrumentData(Window(seen, name=source), curves, None)],
+        "instruments": instruments,
         "metadata": about,
         "is_universe": False,
         "traded_names": [source],
         "fill_records": np.empty(0, FILL),
-        "trade_records": np.empty(0),
+        "trade_records": records,
         "by_instrument": pd.DataFrame(),
         "recipe": {},
         "features": ["return", "volume"],

@@ -89,6 +89,7 @@ class BacktestData:
     recipe: Mapping[str, Any]
     edge_test: EdgeTest
     always_short: Mapping[str, Any] | None = None
+    always_short_interval: tuple[float, float] = (math.nan, math.nan)
     veto: VetoEffect | None = None
     search: Searched | None = None
 

@@ -57,7 +57,7 @@ _TERMS = {
     "Edge": "The mean gross return of a trade, every trade weighted equally.",
     "Standard error": (
         "How far luck alone would move the edge, were the trades independent. "
-        "An edge within two of them cannot be told from zero."
+        "The verdict's own test does not assume that they are."
     ),
     "Break-even cost": (
         "Half the edge: the most that fee, spread and slippage may take on each "

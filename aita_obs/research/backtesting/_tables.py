@@ -63,9 +63,11 @@ def outcomes(run: BacktestData) -> pd.DataFrame:
     )
 
 
-def edge_row(run: BacktestData, summary: Mapping[str, Any]) -> list[str]:
+def edge_row(
+    run: BacktestData, summary: Mapping[str, Any], interval: tuple[float, float]
+) -> list[str]:
     """Return the `EDGE_COLUMNS` of `summary` as text, with money as `run` shows it."""
-    reach = show(1.96 * summary["edge_se_bps"])
+    reach = show((interval[1] - interval[0]) / 2)
     return [
         show(summary["long_trades"] + summary["short_trades"]),
         show(summary["edge_bps"], "+,.2f"),
@@ -80,7 +82,10 @@ def directions(run: BacktestData) -> list[pd.DataFrame]:
     """Return a table of the run beside the same flags traded short, if it has those."""
     if run.always_short is None:
         return []
-    rows = [edge_row(run, summary) for summary in (run.summary, run.always_short)]
+    rows = [
+        edge_row(run, run.summary, run.edge_interval),
+        edge_row(run, run.always_short, run.always_short_interval),
+    ]
     names = pd.Index([run.settings.direction, "short"], name="Direction")
     return [pd.DataFrame(rows, names, EDGE_COLUMNS)]
 

@@ -88,9 +88,15 @@ def _ranking(comparison: ComparisonData) -> pd.DataFrame:
     baseline, blanks = comparison.baseline, [""] * (len(EDGE_COLUMNS) - 1)
     held = money(baseline, baseline.summary["buy_hold_profit"])
     names, rows = zip(
-        *((name, edge_row(x, x.summary)) for name, x in comparison.ranked.items()),
+        *(
+            (name, edge_row(x, x.summary, x.edge_interval))
+            for name, x in comparison.ranked.items()
+        ),
         *((name, ["failed", *blanks]) for name in comparison.failed),
-        (f"({baseline.summary['model']})", edge_row(baseline, baseline.summary)),
+        (
+            f"({baseline.summary['model']})",
+            edge_row(baseline, baseline.summary, baseline.edge_interval),
+        ),
         ("(buy-and-hold)", [*blanks, held]),
         strict=True,
     )

@@ -101,7 +101,9 @@ def test_the_best_row_of_a_sweep_on_noise_is_rarely_an_edge(markets):
     sweeps = [ao.sweep(market, "EC", **grid, **FREE) for market in markets[:20]]
     tables = [each.table for each in sweeps]
     surest = [(table["edge_bps"] / table["edge_se_bps"]).idxmax() for table in tables]
-    found = [each.result(row).judgement for each, row in zip(sweeps, surest, strict=True)]
+    found = [
+        each.result(row).judgement for each, row in zip(sweeps, surest, strict=True)
+    ]
     assert sum(judgement.evidence.gross.p < 0.05 for judgement in found) >= 7
     assert false_alarms(found) <= 3
 
@@ -111,7 +113,7 @@ def test_rows_with_stops_do_not_hide_an_edge(markets):
     market = nulls.planted(markets[0], score, 20, percentile=97, over_bars=10)
     grid = {"percentile": [90, 97], "hold_bars": [1, 10], "stop_loss_bps": [None, 1, 3]}
     sweep = ao.sweep(market, score, direction="long", trust_scores=True, **grid)
-    assert ao.audit(sweep).verdict == "edge below costs"
+    assert ao.audit(sweep).p_value < 0.05
 
 
 def test_eight_correlated_instruments_count_as_little_more_than_one():

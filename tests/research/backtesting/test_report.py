@@ -118,7 +118,7 @@ def ruined():
     ("build", "words"),
     [
         (never_scored, "no edge to measure"),
-        (lambda: make_run(30, every=40), "1 trade is too few"),
+        (lambda: make_run(30, every=40), "this run made 1"),
         (ruined, "ruined"),
         (lambda: make_run(2000, "B"), "Edge by quarter"),
         (lambda: make_run(40_000), "the best 150 and the worst 150"),

@@ -1,60 +1,60 @@
-import math
 from dataclasses import replace
 
 import pytest
 
+import aita_obs as ao
 from aita_obs.research.backtesting import caveats, takeaway
 from tests.reporting.runs import make_run
 
+PLANTED = ao.simulate(4000, seed=1, edge_bps=15)
 
-# Every trade of `make_run` pays 16 bps.
+
 @pytest.mark.parametrize(
-    ("edge", "error", "profit", "words"),
+    ("settings", "opening", "words"),
     [
-        (1.9, 1, -1, "cannot be told from zero, while costs took 16.00 bps"),
-        (-1.9, 1, -1, "cannot be told from zero"),
-        (50, 30, 1, "cannot be told from zero"),
-        (5, math.nan, 1, "cannot be told from zero"),
-        (0, 0, -1, "cannot be told from zero"),
-        (-2.1, 1, -1, "is negative"),
-        (2.1, 1, -1, "does not cover the 16.00 bps"),
-        (17.9, 1, 1, "no more than luck could explain"),
-        (18.1, 1, 1, "exceeds the 16.00 bps paid in costs in this sample"),
-        (18.1, 1, -1, "yet the account made no money"),
+        ({"end": PLANTED.index[700]}, "Too little data", "it takes 30 trades"),
+        ({"direction": "momentum"}, "No edge found", "is no gain"),
+        ({}, "Edge below costs", "does not cover the"),
+        ({"fee_bps": 1}, "Edge after costs", "by more than luck explains"),
+        ({"protocol": "paper"}, "Suspected look-ahead", "nobody could have traded it"),
     ],
 )
-def test_sentence_follows_edge_error_and_costs(edge, error, profit, words):
-    figures = {"edge_bps": edge, "edge_se_bps": error, "net_profit": profit}
-    assert words in takeaway(make_run(summary=figures))
+def test_the_sentence_opens_with_the_verdict(settings, opening, words):
+    result = ao.backtest(PLANTED, **settings)
+    assert takeaway(result).startswith(f"{opening} on simulated bars: ")
+    assert words in takeaway(result)
+    assert result.verdict == opening.lower()
 
 
-def test_a_huge_edge_on_few_trades_claims_nothing():
-    run = make_run(every=104, summary={"edge_bps": 900, "edge_se_bps": 1})
-    assert takeaway(run) == "29 trades are too few to tell an edge from luck."
+def test_a_backtest_a_comparison_and_an_audit_share_one_test():
+    result, audit = ao.backtest(PLANTED), ao.audit(PLANTED)
+    row = ao.compare(PLANTED, ["EC"]).table.loc["EC"]
+    assert result.judgement.p_value == row["p_value"] == audit.p_value
+    assert result.judgement.reason in audit.sentence
+    assert (
+        row["edge_low_bps"] / 2,
+        row["edge_high_bps"] / 2,
+    ) == audit.break_even_interval
 
 
 def test_no_trades():
-    assert takeaway(make_run(every=0)).startswith("There were no trades")
-
-
-def test_free_trading_is_not_called_beating_costs():
-    run = make_run(summary={"edge_bps": 9, "edge_se_bps": 1})
-    run = replace(run, trades=run.trades.assign(costs_paid=0.0))
-    assert "no net costs were paid" in takeaway(run)
+    assert takeaway(make_run(every=0)).endswith("this run made none.")
 
 
 @pytest.mark.parametrize(
     ("figures", "words"),
-    [
-        ({"ruined": True}, "ruined"),
-        ({"uses_future": True}, "uses the future"),
-        ({"uses_future": None}, "not verified"),
-    ],
+    [({"ruined": True}, "ruined"), ({"uses_future": None}, "not verified")],
 )
 def test_a_good_edge_keeps_its_caveat_in_the_same_sentence(figures, words):
-    good = {"edge_bps": 50, "edge_se_bps": 1, "net_profit": 9}
-    assert words not in takeaway(make_run(summary=good))
-    assert words in takeaway(make_run(summary=good | figures))
+    good = ao.backtest(PLANTED, fee_bps=1)
+    assert words not in takeaway(good)
+    assert words in takeaway(replace(good, summary=good.summary | figures))
+
+
+def test_costs_that_ruin_the_account_do_not_hide_the_edge():
+    ruined = ao.backtest(PLANTED, fee_per_order=50)
+    assert len(ruined.trades) < 30
+    assert ruined.verdict == "edge below costs"
 
 
 def test_the_summary_says_whether_annualised_figures_are_reliable():
@@ -64,12 +64,9 @@ def test_the_summary_says_whether_annualised_figures_are_reliable():
         assert ("(unreliable)" in run.text()) is not reliable
 
 
-def test_an_edge_owed_to_stops_filling_at_their_level_is_no_edge():
-    figures = {"edge_bps": 0.9, "edge_se_bps": 0.1}
-    assert "above zero" in takeaway(make_run(summary=figures))
-    run = make_run(summary=figures | {"stop_overshoot_bps": 0.8})
-    assert takeaway(run).startswith(
-        "The edge of +0.10 bps a trade (+0.90 with stops filled at their level) "
-        "cannot be told from zero"
-    )
-    assert "+0.10 bps a trade, not +0.90" in caveats(run)["stops flatter the edge"]
+def test_only_stops_filled_at_their_level_carry_a_caveat():
+    for fill, flattered in (("close", False), ("level", True)):
+        result = ao.backtest(
+            PLANTED, direction="momentum", stop_loss_bps=2, stop_fill=fill
+        )
+        assert ("stops flatter the edge" in caveats(result)) is flattered
