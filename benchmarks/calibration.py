@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import aita_obs as ao
-from aita_obs.inference import AFTER_COSTS, LEVEL, SUSPECTED, Judgement
+from aita_obs.inference import AFTER_COSTS, LEVEL, SUSPECTED
 from benchmarks._timing import OKX
 from tests.research.auditing import nulls
 
@@ -63,19 +63,18 @@ def noisy_coins(seed: int) -> dict[str, pd.DataFrame]:
     }
 
 
-def figures(judgement: Judgement) -> dict[str, Any]:
+def judged(market: Any, model: Any = "EC", **settings: Any) -> dict[str, Any]:
+    """A backtest carries the audit's own verdict, and is quicker without its tables."""
+    result = ao.backtest(market, model, **settings)
+    judgement, (low, high) = result.judgement, result.edge_interval
     return {
         "p < 0.05": judgement.p_value < LEVEL,
         "after costs": judgement.verdict == AFTER_COSTS,
         "suspected": judgement.verdict == SUSPECTED,
+        "interval holds 0": low < 0 < high,
         "edge": judgement.evidence.edge_bps,
         "detectable": judgement.detectable_edge_bps,
     }
-
-
-def judged(market: Any, model: Any = "EC", **settings: Any) -> dict[str, Any]:
-    """A backtest carries the audit's own verdict, and is quicker without its tables."""
-    return figures(ao.backtest(market, model, **settings).judgement)
 
 
 def no_edge(seed: int) -> Rows:

@@ -21,11 +21,10 @@ def test_a_row_is_the_models_own_backtest_and_rows_rank_by_edge():
     table = ao.compare(MARKET, ["EC", "KNN", "HBOS"], hold_bars=2).table
     assert table["edge_bps"].is_monotonic_decreasing
     for name, row in table.iterrows():
-        summary = pd.Series(ao.backtest(MARKET, name, hold_bars=2).summary)
+        alone = ao.backtest(MARKET, name, hold_bars=2)
+        summary = pd.Series(alone.summary)
         pd.testing.assert_series_equal(row[summary.index], summary, check_names=False)
-        assert row["edge_high_bps"] - row["edge_bps"] == pytest.approx(
-            1.96 * row["edge_se_bps"], rel=0.3
-        )
+        assert (row["edge_low_bps"], row["edge_high_bps"]) == alone.edge_interval
 
 
 def test_every_model_trades_from_the_latest_warm_up():

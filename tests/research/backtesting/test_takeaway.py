@@ -12,7 +12,7 @@ PLANTED = ao.simulate(4000, seed=1, edge_bps=15)
 @pytest.mark.parametrize(
     ("settings", "opening", "words"),
     [
-        ({"end": PLANTED.index[700]}, "Too little data", "it takes 30 trades"),
+        ({"end": PLANTED.index[700]}, "Too little data", "to tell an edge from luck"),
         ({"direction": "momentum"}, "No edge found", "is no gain"),
         ({}, "Edge below costs", "does not cover the"),
         ({"fee_bps": 1}, "Edge after costs", "by more than luck explains"),
