@@ -16,7 +16,7 @@ import pandas as pd
 
 import aita_obs as ao
 from aita_obs.inference import AFTER_COSTS, LEVEL, SUSPECTED
-from benchmarks._timing import OKX
+from benchmarks._data import required
 from tests.research.auditing import nulls
 
 BARS = 26_204
@@ -43,12 +43,12 @@ Rows = Iterator[tuple[str, Mapping[str, Any]]]
 
 @cache
 def okx() -> pd.DataFrame:
-    return ao.load(OKX)
+    return ao.load(required("okx_btc.parquet"))
 
 
 @cache
 def coins() -> dict[str, pd.DataFrame]:
-    files = sorted((OKX.parent / "perpetuals_1m").iterdir())
+    files = sorted(required("perpetuals_1m").iterdir())
     return {file.name.split("_")[0]: ao.load(file) for file in files}
 
 
