@@ -62,7 +62,7 @@ def _digest_of_imports(function: Callable[..., Any]) -> str:
     """Hash what numba may build into a kernel: its module's constants and callees."""
     parts: list[object] = []
     for value in function.__globals__.values():
-        if isinstance(value, int | float | np.dtype):
+        if isinstance(value, int | float | np.number | np.dtype):
             parts.append(value)
         elif (callee := _compiled_from(value)) and (
             callee.__module__ != function.__module__

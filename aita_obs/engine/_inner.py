@@ -1,5 +1,9 @@
 """The decorator for the pieces that the engine's loop is made of."""
 
+from typing import cast
+
+import numpy as np
+
 from aita_obs._jit import kernel
 
 # A piece allocates nothing, and only kernels may call it. Without these options numba
@@ -8,3 +12,11 @@ from aita_obs._jit import kernel
 inner = kernel(forceinline=True, _nrt=False, no_cpython_wrapper=True)
 # A piece that is long and seldom reached is left out of line, which compiles sooner.
 rare = kernel(_nrt=False, no_cpython_wrapper=True)
+
+
+def codes(count: int) -> list[int]:
+    """Return the numbers from zero, for constants that are passed to pieces.
+
+    They are NumPy's, because numba compiles a piece again for each Python literal.
+    """
+    return cast(list[int], list(np.arange(count)))

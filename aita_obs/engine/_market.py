@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aita_obs.engine._inner import codes
 from aita_obs.engine._quotes import book_levels, half_spreads
 from aita_obs.engine.ticks._tables import TickTables
 from aita_obs.market import Bars
@@ -13,7 +14,9 @@ from aita_obs.market import Bars
 # The bits of `MarketArrays.flags`.
 HAS_BAR, AFTER_BREAK, ENDS_SESSION, ENDS_DATA = 1, 2, 4, 8
 # The two moments of a bar at which a market order can fill.
-OPEN, CLOSE = 0, 1
+OPEN, CLOSE = codes(2)
+# The types of `open`, `close`, `high`, `low`, `flags` and `bar_at`.
+_LAID_OUT = (*[np.float64] * 4, np.uint8, np.int32)
 
 
 @dataclass(frozen=True)
@@ -108,15 +111,18 @@ class MarketArrays(NamedTuple):
         columns = [leg for each in instruments for leg in _traded_legs(each)]
         time = clock_of([each.bars.time[each.first :] for each in instruments])
         shape, most_bars = (len(time), len(columns)), max(map(_count, columns))
-        prices = [np.zeros(shape) for _ in ("open", "close", "high", "low")]
-        flags, bar_at = np.zeros(shape, np.uint8), np.zeros(shape, np.int32)
+        # Each instrument is written as a row, which is far quicker, and turned later.
+        tables = [np.zeros(shape[::-1], dtype) for dtype in _LAID_OUT]
         step_of = np.full((most_bars + 1, len(columns)), len(time), np.int32)
         for place, column in enumerate(columns):
-            steps, bar_at[:, place] = _on_clock(column, time)
-            step_of[: len(steps), place] = steps
+            steps, bar_at = _on_clock(column, time)
+            step_of[: len(steps), place], tables[-1][place] = steps, bar_at
             if len(column.bars):
-                _lay_out(column, steps, bar_at[:, place], place, prices, flags)
-        open_, close, high, low = prices
+                _lay_out(column, steps, *(table[place] for table in tables))
+        extremes = tables[1].min(axis=1), tables[1].max(axis=1)
+        open_, close, high, low, flags, bar_at = [
+            np.ascontiguousarray(tables.pop(0).T) for _ in _LAID_OUT
+        ]
         ratio = np.empty((0, 2))
         if instruments[0].legs:
             alone = cls.of([replace(instruments[0], legs=())])
@@ -143,8 +149,7 @@ class MarketArrays(NamedTuple):
             funding,
             ratio,
             _scheduled(flags, funding),
-            close.min(axis=0),
-            close.max(axis=0),
+            *extremes,
         )
 
     def under(self, rules: np.ndarray) -> "MarketArrays":
@@ -191,17 +196,19 @@ def _on_clock(column: Instrument, time: np.ndarray) -> tuple[np.ndarray, np.ndar
 def _lay_out(
     column: Instrument,
     steps: np.ndarray,
-    bar_at: np.ndarray,
-    place: int,
-    prices: list[np.ndarray],
+    open_: np.ndarray,
+    close: np.ndarray,
+    high: np.ndarray,
+    low: np.ndarray,
     flags: np.ndarray,
+    bar_at: np.ndarray,
 ) -> None:
-    """Write one instrument's column of the prices and of the flags."""
+    """Write one instrument's prices and flags at each step."""
     bars, first = column.bars, column.first
-    open_, close, high, low = (each[:, place] for each in prices)
-    own = slice(None) if len(steps) == len(close) else steps
+    gapless = len(steps) == len(close)
+    own = slice(None) if gapless else steps
     # Before an instrument lists nothing of it is held, so any price will do.
-    latest = np.maximum(bar_at, 0)
+    latest = slice(first, None) if gapless else np.maximum(bar_at, 0)
     close[:] = bars.close[latest]
     open_[0], open_[1:] = bars.close[max(first - 1, 0)], close[:-1]
     top = bottom = bars.close[first:]
@@ -220,7 +227,7 @@ def _lay_out(
     bits = bars.session_end[latest] * np.uint8(ENDS_SESSION)
     bits |= ends_data * np.uint8(ENDS_DATA)
     bits[own] |= bars.after_break[first:] * np.uint8(AFTER_BREAK) | np.uint8(HAS_BAR)
-    flags[:, place] = bits
+    flags[:] = bits
 
 
 def _half_spreads(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aita_obs._jit import kernel
+from aita_obs.engine._inner import codes
 from aita_obs.engine._market import MarketArrays
 from aita_obs.engine._rules import NO_LIMIT
 
@@ -19,7 +20,7 @@ REASONS = (
     "session-end",
     "position-change",
 )
-HOLD, REVERSAL, END_OF_DATA, RUIN, STOP_LOSS, TAKE_PROFIT, SESSION_END, CHANGE = range(
+HOLD, REVERSAL, END_OF_DATA, RUIN, STOP_LOSS, TAKE_PROFIT, SESSION_END, CHANGE = codes(
     len(REASONS)
 )
 NO_REASON = -1
