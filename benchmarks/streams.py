@@ -93,7 +93,15 @@ def replay(out: Path, faults: bool) -> None:
         }
         for seconds, fault in plan.items() if faults else ():
             threading.Timer(seconds, fault).start()
-        options = {"duration": server.seconds + 3, "out": out, "api_url": server.url}
+        counts = []
+
+        def stop_once_all_is_read(snapshots: int, trades: int) -> None:
+            if server.played() == len(server.messages):
+                counts.append(trades)
+                if counts[-3:] == [trades] * 3:
+                    raise KeyboardInterrupt
+
+        options = {"out": out, "api_url": server.url, "saved": stop_once_all_is_read}
         recorded = ao.record("binance", SYMBOL, **options)
     print(
         f"Replay at 5,000 a second{' with faults' * faults}: {recorded.trades:,} "

@@ -1,5 +1,6 @@
 """`aita-obs live`."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -54,6 +55,12 @@ _EXCHANGE: Group = {
         int, "Exchange", "Levels a side to record.", min=1, max=100, show_default="10"
     ),
     "every": option(str, "Exchange", "Time between snapshots.", show_default="1s"),
+    "queue_fills": option(
+        bool,
+        "Exchange",
+        "Fill orders on the recorded ticks, with limit orders waiting in the queue.",
+        "--queue-fills",
+    ),
     "other_market": option(
         str, "Exchange", "A predictor's second listing, such as okx:BTC/USDT."
     ),
@@ -72,6 +79,7 @@ _REPLAY: Group = {
         float, "Replay", "A pair's stake in its second leg.", show_default="1"
     ),
     "funding": option(list[Path], "Replay", "Funding rates, matched by symbol."),
+    "ticks": option(list[Path], "Replay", "Book updates and trades to fill on."),
     "pace": option(
         str, "Replay", "Time for each bar, such as 200ms.", show_default="full speed"
     ),
@@ -131,7 +139,7 @@ def live(
 ) -> None:
     """Paper-trade each bar as it finishes. Run it again to catch up and continue."""
     own = {key: options.pop(key) for key in (*_EXCHANGE, *_ALERTS, "replay", "pace")}
-    replays = bool(own["replay"] or options["universe"] or options["pair"])
+    replays = any([own["replay"], *map(options.get, ("universe", "pair", "ticks"))])
     # A backtest's recipe can go live, its data giving way to the exchange or replay.
     job = Job.of(options | dict.fromkeys(FILES) | {"data": own["replay"]})
     flags = {key: options[key] for key in INSTRUMENTS}
@@ -140,6 +148,7 @@ def live(
 
     from aita_obs.cli._live_screen import Screen
     from aita_obs.exchange.live import Observer, trade_live, trade_stored
+    from aita_obs.research import BarsWithTicks
 
     strategy = _strategy(job, replays, own)
     with stopping_on_terminate(), Screen(console, bool(options["json"])) as screen:
@@ -149,13 +158,15 @@ def live(
         if replays:
             stamp = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
             out = options["out"] or Path("reports", f"{stamp}-replay")
-            trader = trade_stored(
-                job.market(), strategy, observer, out=out, pace=own["pace"]
-            )
+            market = job.market()
+            if isinstance(market, BarsWithTicks):
+                market, strategy = market.table, replace(strategy, ticks=market.ticks)
+            trader = trade_stored(market, strategy, observer, out=out, pace=own["pace"])
         else:
             assert exchange
             assert symbols
             given = {key: own[key] for key in _EXCHANGE if own[key] is not None}
+            given.pop("queue_fills", None)
             if given.pop("record", None):
                 given.setdefault("depth", 10)
             given["interval"] = job.given.get("interval", "1m")
@@ -218,11 +229,14 @@ def _strategy(job: Job, replays: bool, own: dict[str, Any]) -> "Strategy":
     files |= {
         key: job.recipe[key] for key in ("positions", "veto") if key in job.recipe
     }
+    if replays:
+        files["ticks"] = job.recipe.get("ticks")
     return Strategy(
         model=model,
         features=job.features,
         other=job.other() if replays else None,
         settings=job.settings,
+        queue_fills=bool(own["queue_fills"]),
         alerts={"model": own["alert_model"], "per_day": own["per_day"]}
         if own["alerts"]
         else None,

@@ -1,6 +1,5 @@
 """Trades, from ccxt's form to a table."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -45,7 +44,7 @@ def parse_trades(
 ) -> list[Trade]:
     """Return ccxt's trades with their sizes in the base asset."""
     trades = []
-    alike: dict[tuple[Any, ...], int] = Counter()
+    alike: dict[tuple[Any, ...], int] = {}
     for parsed in page:
         time, price = int(parsed["timestamp"]), float(parsed["price"])
         amount, raw, side = parsed["amount"], parsed["info"], parsed["side"]
@@ -55,7 +54,8 @@ def parse_trades(
         size = client.units.in_base(float(amount), price)
         if (name := parsed["id"]) is None:
             # Equal trades are real, so those without an id are numbered among equals.
-            alike[facts := (time, price, size, side)] += 1
+            facts = time, price, size, side
+            alike[facts] = alike.get(facts, 0) + 1
             name = "-".join(map(str, (*facts, alike[facts])))
         name = str(name)
         fills, number = 1, int(name) if name.isdecimal() else None

@@ -138,3 +138,22 @@ def test_mistakes_exit_with_one_message(words, message, market, capsys):
         reach = ["--api-url", server.url] if "binance" in words else []
         assert main(["live", *words.split(), *reach]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_replay_fills_on_ticks_as_the_backtest_does(tmp_path):
+    ao.simulate_ticks(seconds=200, seed=1).ticks.save("ticks.parquet")
+    assert main(["live", "--ticks", "ticks.parquet", "--out", "run", *FLAGS]) == 0
+    ticks = ao.load_ticks("ticks.parquet")
+    result = ao.backtest(ao.load(ticks), ticks=ticks, **QUICK)
+    marks = column(logged(tmp_path / "run"), "mark", "equity")
+    assert marks[:-1] == pytest.approx(result.equity[:-1].tolist(), 1e-12)
+    assert len(result.trades)
+
+
+def test_a_universe_is_replayed_with_each_line_naming_its_instrument(market, capsys):
+    market.to_parquet("BTC.parquet")
+    ao.simulate(bars=200, seed=6).to_parquet("ETH.parquet")
+    assert main(["live", "--universe", "BTC.parquet", "ETH.parquet", *FLAGS]) == 0
+    shown = capsys.readouterr().out
+    assert "  BTC  entry" in shown
+    assert "  ETH  entry" in shown

@@ -44,14 +44,22 @@ class Follower:
         """The time from which candles are still wanted."""
         return int(self._run.journal.state["until"])
 
-    def warm_up(self, bars: int, progress: Progress) -> None:
-        """Start a new run on so many earlier candles, which train and do not trade."""
+    def warm_up(self, bars: int, progress: Progress, needs_ticks: bool) -> None:
+        """Start a new run on so many earlier candles, which train and do not trade.
+
+        If it `needs_ticks`, its first traded bar opens after the recording has begun.
+        """
         now = self._candles.finished_until()
         start = _milliseconds(self._run.trader.settings.in_zone(UTC).start)
         if self._end <= now and start is None:
             raise InputError(
                 f"end ({show_time(self._end)}) has passed, so no bar would be traded. "
                 "Leave it out, or pass a start before it."
+            )
+        if needs_ticks and start is not None and start < self._client.now():
+            raise InputError(
+                f"start ({show_time(start)}) has passed, and no exchange serves the "
+                "past books that --queue-fills needs. Leave start out."
             )
         last, interval = min(now, start or now), self._candles.interval_ms
         first = max(0, last - bars * interval)
@@ -68,6 +76,9 @@ class Follower:
                     f"bars of {listing.client.symbol}."
                 )
         progress("Warming up", len(self._listings), len(self._listings))
+        if needs_ticks:
+            self._ticks[0].poll()
+            now = self._candles.aligned(self._client.now())
         chosen = {} if start else {"start": str(np.datetime64(now, "ms"))}
         until = self._served_until(last)
         self._add(first, last if until == first else until, funded=funded, **chosen)

@@ -118,10 +118,10 @@ def between(batch: Batch, first_ns: int, last_ns: int) -> Batch:
     }
 
 
-def in_steps(batch: Batch) -> Iterator[Batch]:
+def in_steps(batch: Batch, count: int = _STEPS_AT_ONCE) -> Iterator[Batch]:
     clock = clock_of(batch)
-    for first in range(0, len(clock), _STEPS_AT_ONCE):
-        yield between(batch, clock[first], clock[first : first + _STEPS_AT_ONCE][-1])
+    for first in range(0, len(clock), count):
+        yield between(batch, clock[first], clock[first : first + count][-1])
 
 
 def _opens(bars: pd.DataFrame) -> np.ndarray:

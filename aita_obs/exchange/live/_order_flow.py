@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.exchange._store import Store
-from aita_obs.exchange._time import MILLISECOND_NS, MINUTE, as_milliseconds
+from aita_obs.exchange._time import MILLISECOND_NS, as_milliseconds
+from aita_obs.exchange.live._tick_reader import TickReader
 from aita_obs.market import ORDER_FLOW
 from aita_obs.market.stored import wholly_covered
-from aita_obs.market.ticks import BUY, SELL, TRADE, BarBuilder, Events
+from aita_obs.market.ticks import BarBuilder
 
 FLOW_COLUMNS = (*ORDER_FLOW, "micro_price")
 
@@ -19,16 +20,19 @@ class OrderFlow:
         self._store, self._interval_ms = store, interval_ms
         self._builder = BarBuilder(interval_ms * MILLISECOND_NS)
         # The stream that starts now begins with a snapshot, so nothing older is needed.
-        self._since = self.until = store["updates"].until
+        self._reader = TickReader(store.folder, only_new=True)
+        self._since = self._reader.until = store["updates"].until
         self._bars: list[pd.DataFrame] = []
+
+    @property
+    def until(self) -> int:
+        return self._reader.until
 
     def advance(self, until: int) -> None:
         """Take in the recording up to a time before which no more will be saved."""
         if until <= self.until:
             return
-        events = recorded_events(self._store, self.until, until)
-        rows = self._builder.advance(events, until * MILLISECOND_NS)
-        self.until = until
+        rows = self._builder.advance(self._reader.read(until), until * MILLISECOND_NS)
         if len(rows):
             columns = {name: rows.columns[name] for name in FLOW_COLUMNS}
             self._bars.append(pd.DataFrame(columns, rows.index()))
@@ -50,25 +54,3 @@ class OrderFlow:
             flow.loc[known] = built.loc[known]
         self._bars = [built for built in self._bars if built.index[-1] > index[-1]]
         return flow
-
-
-def recorded_events(store: Store, start: int, end: int) -> Events:
-    """Return the updates and trades that arrived between two milliseconds, in order."""
-    parts = []
-    if len(updates := store["updates"].read(start)):
-        columns = (updates[name].to_numpy() for name in Events._fields[1:])
-        parts.append(Events.from_columns(_nanoseconds(updates["time"]), *columns))
-    # A trade arrives after the time at which the exchange stamped it.
-    trades = store["trades"].read(start - MINUTE)
-    if "arrival" in trades and len(trades := trades.dropna(subset="arrival")):
-        buys, sells = ((trades["side"] == side).to_numpy() for side in ("buy", "sell"))
-        sides = BUY * buys + SELL * sells
-        prices, sizes = trades["price"].to_numpy(), trades["size"].to_numpy()
-        times = _nanoseconds(trades["arrival"])
-        parts.append(Events.from_columns(times, TRADE, sides, prices, sizes))
-    events = Events.joined(parts).in_order()
-    return events.split(start * MILLISECOND_NS)[1].split(end * MILLISECOND_NS)[0]
-
-
-def _nanoseconds(times: pd.Series) -> np.ndarray:
-    return np.asarray(pd.DatetimeIndex(times).as_unit("ns").asi8)

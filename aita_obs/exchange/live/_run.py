@@ -16,6 +16,7 @@ import pandas as pd
 from aita_obs.core import Settings
 from aita_obs.exchange._folders import folder_name
 from aita_obs.exchange._store import Store, write_durably
+from aita_obs.exchange._time import HOUR, MILLISECOND_NS, as_milliseconds
 from aita_obs.exchange.live._events import Diverged, EventLog
 from aita_obs.exchange.live._journal import (
     ALONE,
@@ -26,8 +27,10 @@ from aita_obs.exchange.live._journal import (
     append_new,
     between,
     clock_of,
+    in_steps,
 )
 from aita_obs.exchange.live._strategy import Markets, Observer, Strategy
+from aita_obs.exchange.live._tick_reader import TickReader
 from aita_obs.market.stored import MANIFEST, parts_of
 from aita_obs.reporting import show, to_json
 from aita_obs.research import RULES_VERSION
@@ -108,6 +111,8 @@ class LiveRun:
         """Write the recipe of the backtest that equals this run; return its path."""
         data = {"universe": _MARKETS} if self._markets.is_universe else {"data": "."}
         recipe = {**self._strategy.recipe, **data}
+        if self._strategy.queue_fills:
+            recipe["ticks"] = RECORDING
         if self._strategy.other is not None:
             recipe["other"] = "other"
         text = to_json({"recipe": recipe, "settings": asdict(self.trader.settings)})
@@ -133,6 +138,7 @@ class LiveRun:
         if self.store["other"].rows:
             changes["other"] = self.store["other"].read()
         self.trader = self._strategy.trader(**changes)
+        self._ticks = TickReader(self.store.folder / RECORDING)
         self._ended: set[str] = set()
         self._watchers = {
             name: self._strategy.watcher(self.trader.settings, self._markets.interval)
@@ -161,7 +167,10 @@ class LiveRun:
         for name, bars in batch.items():
             self.columns.setdefault(name, list(bars))
         given = markets.for_trader(batch or {ALONE: pd.DataFrame()})
-        events = self.trader.update(given, other=other)
+        if self._strategy.queue_fills and batch:
+            events = self._update_on_ticks(batch, other)
+        else:
+            events = self.trader.update(given, other=other)
         alerts: dict[tuple[Any, str | None], list[Event]] = {}
         for name in self._watchers.keys() & batch.keys():
             label = {"instrument": name} if markets.is_universe else {}
@@ -177,6 +186,16 @@ class LiveRun:
             if event["event"] == "mark":
                 merged += alerts.get((event["time"], event.get("instrument")), [])
         return merged
+
+    def _update_on_ticks(self, batch: Batch, other: Any) -> list[Event]:
+        """Trade an hour at a time, so that a restart never holds days of ticks."""
+        interval_ms, events = self._markets.metadata.interval_ns // MILLISECOND_NS, []
+        for piece in in_steps(batch, max(1, HOUR // interval_ms)):
+            bars = piece[ALONE]
+            ticks = self._ticks.read(int(as_milliseconds(bars.index)[-1]) + interval_ms)
+            events += self.trader.update(bars, other=other, ticks=ticks)
+            other = None
+        return events
 
 
 @contextmanager
@@ -201,11 +220,12 @@ def opened(
     identity = about | {
         "model": strategy.trader().name,
         "alerts": strategy.alerts,
+        "queue_fills": strategy.queue_fills,
         **strategy.described,
         **asdict(strategy.settings.in_zone(metadata.zone)),
     }
     # A setting that is newer than the folder had its default there.
-    defaults = json.loads(to_json(asdict(Settings())))
+    defaults = json.loads(to_json(asdict(Settings()))) | {"queue_fills": False}
     store = Store(folder, defaults, **json.loads(to_json(identity)))
     new = not os.path.lexists(store.folder / MANIFEST)
     with store, ExitStack() as stack:

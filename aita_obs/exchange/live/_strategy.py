@@ -28,8 +28,10 @@ class Strategy:
 
     Attributes
     ----------
-    model, features, other, settings
+    model, features, other, ticks, settings
         As for `PaperTrader`.
+    queue_fills : bool
+        Whether orders fill on the ticks that the run itself records.
     alerts : mapping or None
         The `model` and `per_day` of a `Watcher`, if the run raises alerts too.
     described : mapping
@@ -41,14 +43,16 @@ class Strategy:
     model: Any = "EC"
     features: Any = None
     other: Any = None
+    ticks: Any = None
+    queue_fills: bool = False
     settings: Settings = field(default_factory=Settings)
     alerts: Mapping[str, Any] | None = None
     described: Mapping[str, Any] = field(default_factory=dict)
     recipe: Mapping[str, Any] = field(default_factory=dict)
 
     def trader(self, **changes: Any) -> PaperTrader:
-        given = {"features": self.features, "other": self.other} | changes
-        return PaperTrader(self.model, settings=self.settings, **given)
+        given = {"features": self.features, "other": self.other, "ticks": self.ticks}
+        return PaperTrader(self.model, settings=self.settings, **given | changes)
 
     def watcher(self, settings: Settings, interval: str) -> Watcher:
         shared = {name: getattr(settings, name) for name in _SETTINGS_OF_ALERTS}

@@ -62,6 +62,10 @@ def trade_live(
         if not isinstance(symbol, str):
             raise InputError("--other-market is for a run on one symbol. Leave it out.")
         strategy = replace(strategy, other=pd.DataFrame())
+    if strategy.queue_fills and not (depth and isinstance(symbol, str)):
+        raise InputError(
+            "--queue-fills needs --record, and one symbol. Several fill on bars."
+        )
     name = strategy.trader().name
     every_ms = parse_length("every", every)
     duration_ms = None if duration is None else parse_length("duration", duration)
@@ -108,7 +112,7 @@ def trade_live(
         follower = Follower(run, listings, other)
         if not run.journal.state:
             bars = run.trader.warm_up_bars if warm_up is None else warm_up
-            follower.warm_up(bars, observer.progress)
+            follower.warm_up(bars, observer.progress, strategy.queue_fills)
         recipe = shlex.quote(str(run.save_recipe()))
         observer.say(f"For a report, run: aita-obs backtest --strategy {recipe}")
         observer.say(

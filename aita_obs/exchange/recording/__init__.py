@@ -4,5 +4,6 @@ from aita_obs.exchange.recording._record import record
 from aita_obs.exchange.recording._recorder import Recorder
 from aita_obs.exchange.recording._rows import level_names
 from aita_obs.exchange.recording._stream import EventLoop
+from aita_obs.exchange.recording._trades import CATCH_UP_MS
 
-__all__ = ["EventLoop", "Recorder", "level_names", "record"]
+__all__ = ["CATCH_UP_MS", "EventLoop", "Recorder", "level_names", "record"]

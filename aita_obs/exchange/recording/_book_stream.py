@@ -18,6 +18,7 @@ from aita_obs.exchange.recording._stream import SILENCE_MS, EventLoop, Stream
 _KRAKEN_DEPTH = 100
 _OKX_DEPTH = 400
 _KRAKEN_CHECKED_LEVELS = 10
+_store_in_side = order_book_side.OrderBookSide.storeArray
 
 
 class _Logged(order_book_side.OrderBookSide):  # type: ignore[misc]
@@ -28,7 +29,7 @@ class _Logged(order_book_side.OrderBookSide):  # type: ignore[misc]
 
     def storeArray(self, delta: list[float]) -> None:
         self.changes += delta[:2]
-        super().storeArray(delta)
+        _store_in_side(self, delta)
 
     def remove_index(self, level: list[float]) -> None:
         """Note a level that ccxt has cut off, as too deep for the subscription."""
@@ -79,6 +80,8 @@ class BookStream(Stream):
         super().__init__(client, loop, after_ns)
 
     def subscribe(self) -> Awaitable[Any]:
+        if self.client.family in ("binance", "okx", "bybit"):
+            self.api.handle_deltas = _store_levels
         depth = None if self.client.market["option"] else self._subscribed_depth
         watching: Awaitable[Any] = self.api.watch_order_book(self.client.symbol, depth)
         return watching
@@ -178,6 +181,14 @@ class BookStream(Stream):
         self._checksums_agree = zlib.crc32(digits.encode()) == self._checksum
         if not is_snapshot and not self._checksums_agree:
             raise self.out_of_step()
+
+
+def _store_levels(side: Any, levels: list[list[str]]) -> None:
+    """Do what ccxt's `handle_deltas` does, without its checks of every value."""
+    changes = getattr(side, "changes", [])
+    for level in levels:
+        changes += (delta := [float(level[0]), float(level[1])])
+        _store_in_side(side, delta)
 
 
 def _best(side: Sequence[Sequence[float]], depth: int) -> list[tuple[float, float]]:

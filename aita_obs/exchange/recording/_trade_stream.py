@@ -22,6 +22,8 @@ class TradeStream(Stream):
         super().__init__(client, loop)
 
     def subscribe(self) -> Awaitable[Any]:
+        if self.client.family == "binance" and not self.client.market["option"]:
+            self.api.parse_ws_trade = _binance_trade
         watching: Awaitable[Any] = self.api.watch_trades(self.client.symbol)
         return watching
 
@@ -50,3 +52,16 @@ class TradeStream(Stream):
             self._may_be_past = False
         self.trades += trades
         return True
+
+
+def _binance_trade(raw: dict[str, Any], market: Any) -> dict[str, Any]:
+    """Read what is stored of a trade. ccxt's parser would take most of our time."""
+    return {
+        "id": raw.get("t") or raw["a"],
+        "timestamp": raw["T"],
+        "price": float(raw["p"]),
+        "amount": float(raw["q"]),
+        "side": "sell" if raw["m"] else "buy",
+        "symbol": market["symbol"],
+        "info": raw,
+    }

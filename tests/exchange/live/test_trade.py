@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import aita_obs as ao
+from aita_obs.cli import main
 from aita_obs.exchange import ExchangeError
 from aita_obs.exchange.live import Observer, Strategy, trade_live, trade_stored
 from aita_obs.market import ORDER_FLOW
@@ -121,6 +122,25 @@ def test_backtesting_the_recording_matches_the_run(tmp_path):
     # Bars that were recorded in part keep their candle.
     np.testing.assert_allclose(traded["volume"], MARKET["volume"].iloc[176:196])
     assert traded["trade_gap"].notna().sum() == 11
+
+
+def test_limit_orders_wait_in_the_recorded_queue_across_a_restart(tmp_path, capsys):
+    bars = ao.simulate(bars=400, seed=5, start="2024-01-01", interval="1s")
+    settings = SETTINGS.updated(entry="limit", limit_bars=3, latency_ms=5, cash=1e5)
+    strategy = Strategy(settings=settings, queue_fills=True)
+    options = {"strategy": strategy, "depth": 2, "interval": "1s"}
+    with Server(bars, bars.index[200]) as server:
+        for _ in range(2):
+            trader, _ = follow(server, tmp_path, "25s", **options)
+    given = {"settings": trader.settings}
+    result = ao.backtest(tmp_path, ticks=ao.load_ticks(tmp_path / "recording"), **given)
+    marks = column(logged(tmp_path), "mark", "equity")
+    np.testing.assert_allclose(marks[:-1], result.equity[:-1], 1e-12)
+    assert "maker" in set(result.fills["liquidity"])
+    assert not result.equity.equals(ao.backtest(tmp_path, **given).equity)
+    recipe = str(tmp_path / "recipe.json")
+    assert main(["backtest", "--strategy", recipe, "--no-report", "--json"]) == 0
+    assert f'"net_profit": {result.summary["net_profit"]!r}' in capsys.readouterr().out
 
 
 def test_a_predictor_follows_a_second_market(tmp_path):
