@@ -137,7 +137,7 @@ def test_limit_orders_wait_in_the_recorded_queue_across_a_restart(tmp_path, caps
     marks = column(logged(tmp_path), "mark", "equity")
     np.testing.assert_allclose(marks[:-1], result.equity[:-1], 1e-12)
     assert "maker" in set(result.fills["liquidity"])
-    assert not result.equity.equals(ao.backtest(tmp_path, **given).equity)
+    assert not result.equity.equals(ao.backtest(tmp_path, **given, latency_ms=0).equity)
     recipe = str(tmp_path / "recipe.json")
     assert main(["backtest", "--strategy", recipe, "--no-report", "--json"]) == 0
     assert f'"net_profit": {result.summary["net_profit"]!r}' in capsys.readouterr().out
