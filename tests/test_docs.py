@@ -21,7 +21,7 @@ import aita_obs as ao
 from aita_obs.cli import main
 from aita_obs.cli._app import app
 from aita_obs.exchange import Client
-from tests.exchange.conftest import only_loopback  # noqa: F401
+from tests.exchange.conftest import long_polls, only_loopback  # noqa: F401
 from tests.exchange.server import Server
 
 ROOT = Path(__file__).parents[1]
@@ -51,7 +51,10 @@ def exchanges(monkeypatch):
     @cache
     def server():
         bars = ao.simulate(9 * 1440, start="2024-12-24")
-        return stack.enter_context(Server(bars, "2025-01-01", trades_per_bar=120))
+        coins = {"ETH": ao.simulate(9 * 1440, start="2024-12-24", seed=1)}
+        return stack.enter_context(
+            Server(bars, "2025-01-01", trades_per_bar=120, coins=coins)
+        )
 
     def redirected(self, *market, **options):
         if options.get("api_url") is None:
