@@ -198,7 +198,8 @@ class Job:
         # They are built together, since a parameter goes to all models that have it.
         built = build_all([*names, *veto_names], self.given.get("params", {}))
         n_models = len(build_all(names, {})) if veto_names else len(built)
-        models, vetoes = [*built[:n_models], *scores], built[n_models:] or [None]
+        models = [*built[:n_models], *scores]
+        vetoes: list[Any] = [*built[n_models:]] or [None]
         return [
             *models,
             *(ensemble(models, rule) for rule in listed(self.given.get("ensemble"))),

@@ -5,6 +5,9 @@ from functools import partial
 from itertools import product
 from typing import Any
 
+import pandas as pd
+import pyarrow as pa
+
 from aita_obs.core import Progress, Settings, no_progress
 from aita_obs.features import BOOK_FEATURES, ORDER_FLOW_FEATURES, OrderBookFeatures
 from aita_obs.market import load, simulate
@@ -82,20 +85,26 @@ def study_lob(
     )
     protocols = ("paper" if settings.causal else settings.protocol, "causal")
     # What is not kept whole runs first, so that its memory is free for the rest.
-    rankings, main = {}, {}
+    planted = _titled(progress, "planted anomalies")
+    detection = detection_aucs(named, settings.seed, planted, **workers)
+    manipulation = manipulation_aucs(named, settings.seed, planted, **workers)
+    rankings: dict[tuple[str, str], pd.DataFrame] = {}
+    main: dict[str, Comparison] = {}
     for label in reversed(sets):
         main.clear()
         for protocol in protocols:
+            # The C allocator keeps what the last run's threads freed, which the next
+            # run cannot reuse: 270 MB for a year of minutes. This hands it back.
+            pa.system_memory_pool().release_unused()
             titled = _titled(progress, f"{protocol}, {label}")
             main[protocol] = compare_under(protocol, label, progress=titled, **workers)
             rankings[protocol, label] = main[protocol].table
-    planted = _titled(progress, "planted anomalies")
     return LobStudy(
         main,
         {key: rankings[key] for key in product(protocols, sets)},
         compare_under,
-        detection_aucs(named, settings.seed, planted, **workers),
-        manipulation_aucs(named, settings.seed, planted, **workers),
+        detection,
+        manipulation,
         settings,
     )
 
