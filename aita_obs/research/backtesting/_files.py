@@ -70,6 +70,8 @@ def run_tables(
     }
     if first.is_universe:
         tables["by_instrument"] = lambda run: [_by_instrument(run)]
+    for name in next((run.veto.tables for run in runs if run.veto), ()):
+        tables[name] = partial(_veto_table, name=name)
     return {name: pieces(of) for name, of in tables.items()}
 
 
@@ -91,6 +93,10 @@ def _by_instrument(run: BacktestData) -> pd.DataFrame:
     rows = run.by_instrument.reset_index()
     in_utc = {end: pd.to_datetime(rows[end], utc=True) for end in ("start", "end")}
     return rows.assign(**in_utc)
+
+
+def _veto_table(run: BacktestData, name: str) -> list[pd.DataFrame]:
+    return [run.veto.tables[name].reset_index()] if run.veto else []
 
 
 def _repeated(name: str, times: int) -> pd.Categorical:

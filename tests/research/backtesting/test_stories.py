@@ -100,3 +100,10 @@ def test_a_universes_files_and_charts_add_up_to_its_account():
     )
     (profits,) = by_instrument.blocks[1].panels
     assert sum(line.values.iloc[-1] for line in profits.marks) == net
+
+
+def test_a_vetos_tables_are_saved_with_their_labels(market):
+    held = ao.positions(pd.Series(0.5, market.index), veto="EC")
+    result = ao.backtest(market, held)
+    (runs,) = run_tables([result], named=False)["veto_runs"]
+    pd.testing.assert_frame_equal(runs.set_index(runs.columns[0]), result.veto.runs)
