@@ -85,10 +85,10 @@ class FillRecorder:
             )
             limits["is_limit"], limits["units"] = 1, np.inf
             limits["offset"] = np.repeat(self.offsets, 2)
-            orders = orders.reshape(-1)
-            orders["id"] = self._steps * width + np.arange(len(orders))
-            self._replay.submit(orders)
-            self._steps += len(orders) // width
+            in_turn = orders.reshape(-1)
+            in_turn["id"] = self._steps * width + np.arange(orders.size)
+            self._replay.submit(in_turn)
+            self._steps += len(orders)
             self.read_until(int(np.append(sent[some.stop :], closes[-1])[0]))
 
     def read_until(self, time_ns: int) -> None:

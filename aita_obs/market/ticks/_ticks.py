@@ -67,12 +67,14 @@ def merged(chunks: list[Chunk]) -> Iterator[Events]:
     """Empty `chunks`, and yield their events in order, never splitting a message."""
     chunks.sort(key=lambda chunk: chunk.first_ns)
     chunks.reverse()
-    waiting = Events.of([])
+    waiting: list[Events] = []
     while chunks:
-        events = Events.joined([waiting, chunks.pop().events()]).in_order()
+        ready = waiting = [*waiting, chunks.pop().events()]
         if chunks:
-            events, waiting = events.split(chunks[-1].first_ns)
-        yield events
+            halves = [events.split(chunks[-1].first_ns) for events in waiting]
+            ready = [earlier for earlier, _ in halves]
+            waiting = [later for _, later in halves if later.rows]
+        yield Events.joined(ready).in_order()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

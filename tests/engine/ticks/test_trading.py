@@ -48,8 +48,11 @@ def test_a_limit_fills_in_parts_until_its_cancellation_arrives():
     rows = [(1500, TRADE, -1, 100, 13), (2002, TRADE, -1, 100, 2)]
     result, fills = buy_once(
         [*rows, (2006, TRADE, -1, 100, 50)],
-        entry="limit", latency_ms=5, hold_bars=2,
-        fee_bps=0, fee_per_order=1,
+        entry="limit",
+        latency_ms=5,
+        hold_bars=2,
+        fee_bps=0,
+        fee_per_order=1,
     )
     assert fills == [
         [1500, 3, 100, "maker"],
@@ -131,6 +134,21 @@ def market():
     ticks = ao.simulate_ticks(400, seed=1).ticks
     bars = ao.load(ticks)
     return ticks, bars, random_signals(bars, 0.12)
+
+
+@pytest.mark.parametrize("latency_ms", [0, 300, 2500])
+def test_positions_pay_the_quotes_that_stand_after_the_latency(market, latency_ms):
+    ticks, bars, scores = market
+    weights = (scores.cumsum() % 3 / 100)[:380].replace(0, -0.01)
+    result = ao.backtest(
+        bars, ao.positions(weights), ticks=ticks, latency_ms=latency_ms
+    )
+    fills, fine = result.fills[:-1], ao.load(ticks, interval="100ms")
+    assert len(fills) > 20
+    assert ((fills["time"].astype("i8") - latency_ms * MS) % SECOND == 0).all()
+    quotes = fine.iloc[fine.index.searchsorted(fills["time"]) - 1]
+    best = np.where(fills["side"] > 0, quotes["ask"], quotes["bid"])
+    assert fills["price"].tolist() == best.tolist()
 
 
 @pytest.mark.parametrize("settings", SETTINGS)
