@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aita_obs.market import ticks
 from aita_obs.market._about import About
 from aita_obs.market._interval import GAPS_NOTE, find_gaps, show_interval
 from aita_obs.market.loading._corrections import Corrections
@@ -27,6 +28,7 @@ def describe(
     """Load as `load` does, and return how each column was read and what came of it."""
     names = keywords.keys() & {"adjust", "splits", "real_moves", "bad_bars"}
     corrections = Corrections(**{name: keywords.pop(name) for name in names})
+    of_ticks = ticks.has_feed([paths, book, trades])
     feeds = feeds_of(paths, book, trades, interval, Hints(**keywords))
     market = bar_table(feeds, interval, stamps, corrections)
     about = About.of(market)
@@ -39,7 +41,7 @@ def describe(
         "tables": [
             {
                 "name": table.raw.name if table.raw.file else about.source,
-                "holds": kind,
+                "holds": "ticks, read as these bars" if of_ticks else kind,
                 "columns": list(_meanings(table, market)),
             }
             for (kind, _), table in feeds.layouts.items()

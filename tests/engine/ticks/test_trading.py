@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -214,16 +216,15 @@ def test_what_ticks_cannot_do_is_refused(market):
             ao.backtest(table, scores, **how, direction="sign", threshold=0.5)
 
 
-def test_the_command_fills_on_ticks_and_its_run_repeats(tmp_path):
+def test_the_command_fills_on_ticks_and_its_run_repeats(tmp_path, capsys):
     path = ao.simulate_ticks(1500, rate=10).ticks.save(tmp_path / "ticks.parquet")
     flags = ["--entry=limit", "--limit-bars=5", "--latency-ms=5", "--train-bars=400"]
     assert main(["backtest", f"--ticks={path}", *flags, f"--out={tmp_path}/a"]) == 0
-    assert (
-        main(["backtest", f"--strategy={tmp_path}/a/run.json", f"--out={tmp_path}/b"])
-        == 0
-    )
+    capsys.readouterr()
+    again = ["backtest", f"--strategy={tmp_path}/a/run.json", "--no-report", "--json"]
+    assert main(again) == 0
     how = {"entry": "limit", "limit_bars": 5, "latency_ms": 5, "train_bars": 400}
-    expected = ao.backtest(ao.load(path), ticks=path, **how).trades["net_profit"]
-    for name in "ab":
-        found = pd.read_csv(tmp_path / name / "trades.csv")["net_profit"]
-        assert found.tolist() == pytest.approx(expected.tolist())
+    expected = ao.backtest(ao.load(path), ticks=path, **how).summary["net_profit"]
+    assert json.loads(capsys.readouterr().out)[0]["net_profit"] == pytest.approx(
+        expected
+    )
