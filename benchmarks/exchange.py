@@ -1,11 +1,10 @@
-"""What fetching and recording cost beyond the network, against the test server.
+"""What fetching costs beyond the network, against the test server.
 
 Its clock is simulated, so rate limits take no time. It runs in this process, and its
 work counts on both sides.
 """
 
 import tempfile
-import time
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +14,6 @@ from benchmarks._timing import show, time_call
 from tests.exchange.server import Server
 
 CANDLES = 100_000
-RECORDED_SECONDS = 600
 
 
 def main() -> None:
@@ -41,19 +39,6 @@ def main() -> None:
         ours = time_call(lambda: ao.load(folder))
         peer = time_call(lambda: pd.read_parquet(folder / "bars"))
         show("Load and check them", ours, peer, "`read_parquet`, unchecked")
-
-    with (
-        Server(bars[:20], bars.index[1], trades_per_bar=600) as server,
-        tempfile.TemporaryDirectory() as out,
-    ):
-        started = time.thread_time()
-        ao.record(
-            "okx", "BTC/USDT", duration=RECORDED_SECONDS, out=out, **server.options
-        )
-        share = (time.thread_time() - started) / RECORDED_SECONDS
-        print(
-            f"| Record a snapshot and ten trades a second | {share:.1%} of a core | | |"
-        )
 
 
 if __name__ == "__main__":

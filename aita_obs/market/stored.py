@@ -7,7 +7,7 @@ file at every instant and a reader needs no lock.
 
 import json
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -75,6 +75,21 @@ class Stored:
     funding: list[Path]
     updates: list[Path]
     notes: list[str]
+
+    def polled_books(self) -> Iterator[Path | pd.DataFrame]:
+        """Yield the snapshots of the times without updates, a stretch at a time."""
+        facts = (read_part(path, only=[])[1] for path in self.updates)
+        streamed = spans_joined(span for known in facts for span in known["covers"])
+        for path in self.parts.get("book", ()):
+            time = read_part(path, only=["time"])[0]["time"].to_numpy()
+            time = time.astype("datetime64[ms]").astype(np.int64)
+            polled = ~wholly_covered(time, 0, streamed)
+            stretch = np.searchsorted([end for _, end in streamed], time)
+            if polled.all() and np.ptp(stretch) == 0:
+                yield path
+            elif polled.any():
+                rows = read_part(path)[0].to_pandas()[polled]
+                yield from (part for _, part in rows.groupby(stretch[polled]))
 
     def cut_short(self, opens: np.ndarray, interval_ns: int) -> np.ndarray:
         """Mark the bars that lost over a tenth of their time to an outage.

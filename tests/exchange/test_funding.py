@@ -33,6 +33,9 @@ def test_each_symbol_gets_its_candles_and_rates_once(tmp_path, exchange):
         assert_candles(one.folder, bars)
         assert rates_in(one.folder) == list(server.coins[coin].funding.items())
         assert one.funding_rates == 60
+        charged = ao.universe(fetched)[one.folder.name]["funding_rate"]
+        assert charged[::8].tolist() == list(server.coins[coin].funding.values())
+        assert charged.sum() == pytest.approx(charged[::8].sum())
 
 
 def test_a_symbol_that_was_not_listed_yet_does_not_stop_the_others(tmp_path):

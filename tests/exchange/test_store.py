@@ -45,11 +45,23 @@ def test_the_sample_of_each_format_loads_and_opens_in_pandas(version):
     assert recorded["bid"].iloc[0] == book["bid_price_1"][: minute(0.99)].iloc[-1]
 
 
-def test_the_sample_of_the_present_format_can_be_continued(tmp_path):
-    shutil.copytree(SAMPLES / f"format-{FORMAT}", tmp_path, dirs_exist_ok=True)
-    with Server(market(), minute(30.5)) as server:
-        assert fetch(server, tmp_path / "1m").added == 10
-        assert len(record(server, tmp_path / "recording", 6, depth=2).gaps) == 4
+def test_folders_of_the_released_code_can_be_extended(tmp_path):
+    shutil.copytree(SAMPLES / "format-1", tmp_path, dirs_exist_ok=True)
+    recording = tmp_path / "recording"
+    before = ao.load(recording)
+    old_ticks = ao.load_ticks(recording).table()
+    with Server(market(), minute(29.9)) as server:
+        assert fetch(server, tmp_path / "1m").added == 9
+        recorded = record(server, recording, 70, depth=2)
+    assert len(ao.load(tmp_path / "1m")) == 29
+    assert len(recorded.gaps) == 4
+    after = ao.load(recording)
+    pd.testing.assert_frame_equal(after.loc[before.index[:-1]], before[:-1])
+    assert after.loc[minute(30), "volume"] == pytest.approx(market()["volume"].iloc[30])
+    assert len(pd.read_parquet(recording / "trades")) == recorded.trades
+    ticks = ao.load_ticks(recording).table()
+    pd.testing.assert_frame_equal(ticks[: len(old_ticks)], old_ticks)
+    assert len(ticks) > len(old_ticks) + recorded.updates
 
 
 def test_a_newer_format_is_neither_read_nor_written(tmp_path):

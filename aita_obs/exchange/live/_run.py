@@ -3,8 +3,6 @@
 import json
 import os
 import shutil
-import signal
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
@@ -15,6 +13,7 @@ import pandas as pd
 
 from aita_obs.core import Settings
 from aita_obs.exchange._folders import folder_name
+from aita_obs.exchange._interrupts import uninterrupted
 from aita_obs.exchange._store import Store, write_durably
 from aita_obs.exchange._time import HOUR, MILLISECOND_NS, as_milliseconds
 from aita_obs.exchange.live._events import Diverged, EventLog
@@ -94,7 +93,7 @@ class LiveRun:
         bar of each instrument that stops early.
         """
         state = self.journal.state | state
-        with _uninterrupted():
+        with uninterrupted():
             if not self.columns:
                 self._begin(state)
             if other is not None:
@@ -269,23 +268,3 @@ def _remove_if_unused(folder: Path) -> None:
             shutil.rmtree(folder / name, ignore_errors=True)
         for name in (EVENTS, MANIFEST):
             (folder / name).unlink(missing_ok=True)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C, so that the trader, its bars and its events stay in step."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    caught: list[int] = []
-    handlers = {
-        stop: signal.signal(stop, lambda number, _: caught.append(number))
-        for stop in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        yield
-    finally:
-        for stop, handler in handlers.items():
-            signal.signal(stop, handler)
-    if caught:
-        signal.raise_signal(caught[0])

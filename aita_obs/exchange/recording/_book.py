@@ -96,7 +96,7 @@ class BookChannel(Channel["BookStream"]):
         return True
 
     def save(self, final: bool = False) -> None:
-        # Taken first: an interrupted saving may lose these, but never repeat them.
+        # Taken first: a saving that fails may lose these, but never repeat them.
         snapshots, self._snapshots = self._snapshots, []
         events, self._events = self._events, []
         covers, self._covers = self._covers, {"book": [], "updates": []}

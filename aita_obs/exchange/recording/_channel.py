@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 from aita_obs.exchange._client import Client
 from aita_obs.exchange._errors import PATIENCE_MS, REGION_BLOCKED, ExchangeError
 from aita_obs.exchange._gaps import GapLog
+from aita_obs.exchange._interrupts import uninterrupted
 from aita_obs.exchange._store import Store
 from aita_obs.exchange._time import MINUTE, SECOND
 from aita_obs.exchange.recording._stream import EventLoop, Stream
@@ -119,8 +120,12 @@ class Channel(ABC, Generic[_SomeStream]):
             self.requests.failures, self._refused_since = 0, None
             self._has_worked = True
 
+    @uninterrupted()
     def collect(self) -> None:
-        """Empty the stream, and let go of it if it has ended."""
+        """Empty the stream, and let go of it if it has ended.
+
+        Ctrl-C must wait, or rows would be lost from a time that counts as recorded.
+        """
         if (stream := self.stream) is None:
             return
         stream.check_alive()

@@ -4,6 +4,7 @@ from typing import Any
 
 from aita_obs.exchange._client import Client
 from aita_obs.exchange._gaps import GapLog
+from aita_obs.exchange._interrupts import uninterrupted
 from aita_obs.exchange._page import SAVE_MS
 from aita_obs.exchange._store import Store
 from aita_obs.exchange._time import SECOND, show_span
@@ -78,6 +79,7 @@ class Recorder:
         self._polled = self.client.local_time()
         return wait_ms
 
+    @uninterrupted()
     def save(self, final: bool = False) -> None:
         """Make everything received so far durable."""
         self._saved = self.client.local_time()
@@ -90,6 +92,7 @@ class Recorder:
         self.savings += 1
         self.saved_until = min(channel.final_until for channel in self._channels)
 
+    @uninterrupted()
     def close(self) -> None:
         with self.client.without_retries():
             for channel in self._channels:

@@ -237,7 +237,7 @@ class Stream(ABC):
             return
         reason = error.args[0] if error.args else None
         if isinstance(reason, WSServerHandshakeError):
-            headers = reason.headers or {}
+            headers: Any = reason.headers or {}
             self._response = SimpleNamespace(status_code=reason.status, headers=headers)
         if isinstance(error, ExchangeError):
             self.close(error)

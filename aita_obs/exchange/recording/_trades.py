@@ -157,7 +157,7 @@ class TradeChannel(Channel[TradeStream]):
             elif 0 <= self.client.now() - hole.found < _LONGEST_HOLD_MS:
                 # Waiting a moment for the missed trades keeps the table in order.
                 return
-        # Taken first: an interrupted saving may lose these, but never repeat them.
+        # Taken first: a saving that fails may lose these, but never repeat them.
         trades, self._trades = in_order(self._trades), []
         covers, self._covers = self._covers, []
         if trades or covers:

@@ -120,9 +120,11 @@ def _parts(given: object, reading: Reading) -> list[Part]:
             reading.notes += [note for note in skipped if "ReadMe" not in note]
         else:
             reading.simulated |= recorded.simulated
-            books = recorded.updates or recorded.parts.get("book", [])
-            paths = [*recorded.parts.get("trades", []), *books]
-            found = [File(path, recorded.name) for path in paths]
+            trades, books = recorded.parts.get("trades", []), recorded.polled_books()
+            found = [
+                File(part, recorded.name) if isinstance(part, Path) else part
+                for part in (*trades, *books, *recorded.updates)
+            ]
         for part in found:
             # A file that is named twice, as by its folder and itself, is read once.
             if isinstance(part, pd.DataFrame):

@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ import aita_obs as ao
 from aita_obs.exchange import ExchangeError
 from aita_obs.exchange._page import SAVE_MS
 from aita_obs.exchange.recording import _recorder
+from aita_obs.exchange.recording._trades import SeenTrades
 from aita_obs.market import About
 from tests.exchange.checks import (
     EXCHANGES,
@@ -161,6 +164,22 @@ def test_ctrl_c_saves_what_was_received(server, tmp_path):
         recorded.trades
         == server.tape["time"].between(ms(minute(9.9)), server.now).sum()
     )
+
+
+def test_ctrl_c_while_trades_are_being_taken_in_loses_none(
+    server, tmp_path, monkeypatch
+):
+    unseen = SeenTrades.unseen
+
+    def interrupted(seen, trade):
+        if trade.time > ms(minute(10.1)):
+            signal.raise_signal(signal.SIGINT)
+        return unseen(seen, trade)
+
+    monkeypatch.setattr(SeenTrades, "unseen", interrupted)
+    recorded = record(server, tmp_path, None, "okx")
+    happened = server.tape["time"].between(ms(minute(9.9)), server.now)
+    assert recorded.trades == happened.sum()
 
 
 def test_no_row_waits_in_memory_for_over_two_seconds(server, tmp_path, monkeypatch):

@@ -1,5 +1,7 @@
 """Real Binance traffic. `benchmarks.streams` replays it at 5,000 messages a second."""
 
+import sys
+
 import pandas as pd
 
 from tests.exchange.checks import at, books_after_each_message, record
@@ -8,8 +10,16 @@ from tests.exchange.replay import Book, Replay, traffic
 
 def test_the_recording_has_every_trade_and_the_files_whole_book(shared, tmp_path):
     snapshot, messages = traffic(shared)
+    blocks = []
+
+    def count_blocks(*saved):
+        blocks.append(sys.getallocatedblocks())
+
     with Replay(snapshot, messages) as server:
-        recorded = record(server, tmp_path, server.seconds + 1)
+        recorded = record(server, tmp_path, server.seconds + 1, saved=count_blocks)
+    # Keeping anything of each message would take several blocks for every one. The two
+    # books grow, as updates show levels beyond the snapshot.
+    assert min(blocks[-10:]) - min(blocks[5:15]) < len(messages)
     assert recorded.gaps.empty
     assert (recorded.trades, server.lost_trades(recorded)) == (19_904, 0)
     book, held = Book(snapshot), books_after_each_message(tmp_path)

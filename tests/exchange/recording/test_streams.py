@@ -43,7 +43,7 @@ def deep_market(levels=110):
             book[f"{name}_size_{level}"] = sizes[price] + (level < 4) * rng.random(
                 60
             ).round(2)
-    return pd.DataFrame({"close": bars["close"], **book}, bars.index)
+    return pd.DataFrame({"close": middle / 2, **book}, bars.index)
 
 
 @pytest.fixture
@@ -203,6 +203,9 @@ def test_polling_stands_in_until_the_stream_is_back(server, tmp_path):
     length = (gaps["end"] - gaps["start"]).groupby(gaps["table"]).sum()
     assert length["book"] < pd.Timedelta("7s") < length["updates"]
     assert "Streaming the book again" in str(said)
+    # As ticks, the polled snapshots fill the time without updates.
+    bars = ao.load(ao.load_ticks(tmp_path))[second(13) : second(30)]
+    assert bars["bid_price_1"].notna().sum() == 18
     assert_unbroken(tmp_path, server)
 
 
