@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aita_obs.engine._cost_tables import book_tables, funding_table, spread_table
 from aita_obs.engine._inner import codes
-from aita_obs.engine._quotes import book_levels, half_spreads
 from aita_obs.engine.ticks._tables import TickTables
 from aita_obs.market import Bars
 
@@ -129,7 +129,8 @@ class MarketArrays(NamedTuple):
             ratio = np.column_stack([alone.open, alone.close])
             high[:], low[:] = alone.high, alone.low
         watched = [each.bars for each in instruments for _ in _traded_legs(each)]
-        funding = _funding(columns, step_of, shape)
+        sources = [(column.bars, column.first) for column in columns]
+        funding = funding_table(sources, step_of, shape)
         return cls(
             time,
             instruments[0].bars.about.interval_ns,
@@ -144,8 +145,8 @@ class MarketArrays(NamedTuple):
             bar_at,
             step_of,
             np.array([column.first for column in columns], np.int64),
-            _half_spreads(columns, step_of, shape),
-            *_books(columns, step_of, shape),
+            spread_table(sources, step_of, shape),
+            *book_tables(sources, step_of, shape),
             funding,
             ratio,
             _scheduled(flags, funding),
@@ -228,67 +229,6 @@ def _lay_out(
     bits |= ends_data * np.uint8(ENDS_DATA)
     bits[own] |= bars.after_break[first:] * np.uint8(AFTER_BREAK) | np.uint8(HAS_BAR)
     flags[:] = bits
-
-
-def _half_spreads(
-    columns: list[Instrument], step_of: np.ndarray, shape: tuple[int, int]
-) -> np.ndarray:
-    table = np.zeros((0, 0, 2))
-    for place, column in enumerate(columns):
-        if (halves := half_spreads(column.bars, column.first)) is not None:
-            table = table if table.size else np.zeros((*shape, 2))
-            table[:, place] = _carried(halves, step_of[:, place], shape[0])
-    return table
-
-
-def _books(
-    columns: list[Instrument], step_of: np.ndarray, shape: tuple[int, int]
-) -> tuple[np.ndarray, np.ndarray]:
-    found = {
-        place: levels
-        for place, column in enumerate(columns)
-        if (levels := book_levels(column.bars, column.first)) is not None
-    }
-    if not found:
-        return np.zeros((0, 0, 2), np.int32), np.zeros((2, 0, 2, 0))
-    books = [book for _, book in found.values()]
-    depth, snapshots = max(b.shape[1] for b in books), sum(b.shape[-1] for b in books)
-    rows, joined = (
-        np.full((*shape, 2), -1, np.int32),
-        np.zeros((2, depth, 2, snapshots)),
-    )
-    start = 0
-    for place, (row, book) in found.items():
-        row = np.where(row >= 0, row + start, -1)
-        rows[:, place] = _carried(row, step_of[:, place], shape[0])
-        joined[:, : book.shape[1], :, start : start + book.shape[-1]] = book
-        start += book.shape[-1]
-    return rows, joined
-
-
-def _carried(values: np.ndarray, steps: np.ndarray, n_steps: int) -> np.ndarray:
-    """Spread values at each bar's open and close over the clock, keeping the last."""
-    if len(values) == n_steps:
-        return values
-    if not len(values):
-        return np.zeros((n_steps, 2), values.dtype)
-    steps = steps[: len(values)]
-    latest = np.maximum(np.searchsorted(steps, np.arange(n_steps), "right") - 1, 0)
-    spread = values[latest][:, [CLOSE, CLOSE]]
-    spread[steps] = values
-    return np.ascontiguousarray(spread)
-
-
-def _funding(
-    columns: list[Instrument], step_of: np.ndarray, shape: tuple[int, int]
-) -> np.ndarray:
-    funded = any("funding_rate" in column.bars.columns for column in columns)
-    table = np.zeros(shape if funded else (0, 0))
-    for place, column in enumerate(columns):
-        if "funding_rate" in column.bars.columns:
-            rates = column.bars.columns["funding_rate"][column.first :]
-            table[step_of[: len(rates), place], place] = rates
-    return table
 
 
 def _scheduled(flags: np.ndarray, funding: np.ndarray) -> np.ndarray:

@@ -133,4 +133,4 @@ def without_costs(rules: np.ndarray) -> np.ndarray:
 
 def _unless_unset(value: Any, unit: float, default: Any = np.inf) -> np.ndarray:
     value = np.asarray(value, np.float64)
-    return np.where(np.isnan(value), default, value * unit)
+    return np.asarray(np.where(np.isnan(value), default, value * unit))

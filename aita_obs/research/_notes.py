@@ -19,7 +19,7 @@ _NAMES_LISTED = 3
 def charged(market: Market, settings: Settings) -> str:
     """Say in one sentence which costs were charged, and which were not."""
     arrays, fee = market.arrays, f"Charged a fee of {settings.fee_bps:g} bps"
-    stated = arrays.half_spread.any(axis=(0, 2))
+    stated = np.asarray(arrays.half_spread.any(axis=(0, 2)))
     if not settings.causal:
         why = "" if stated.any() else "no quotes: "
         return f"{fee} once a trade, on its stake; {why}spread not included."

@@ -68,6 +68,7 @@ def result_from(strategy: Strategy, net: Ledger) -> Result:
         buy_hold_stake_profit=float(benchmarks["stake_benchmark"][-1] - cash),
     )
     equities = {"equity": net.equity, "gross_equity": gross.equity}
+    curves: Mapping[str, pd.Series]
     if market.is_universe:
         curves = Curves(market.index, None, benchmarks, equities)
         instruments = _instruments(strategy, {}, {})

@@ -61,6 +61,11 @@ class Account:
         return int(self._settled.accounts["fills"][0])
 
     @property
+    def latest(self) -> int | None:
+        """The time of the latest step, if any was traded yet."""
+        return int(self.times.values[-1]) if len(self.times) else None
+
+    @property
     def resumes_at(self) -> int | None:
         """The time from which `advance` needs the bars, if any were traded yet.
 

@@ -99,19 +99,24 @@ class LiveInstrument:
         scores, level, low, high = self._flags.values[:, first - oldest : last - oldest]
         return Flags(scores, level, low, high, self._settings.direction == "sign")
 
-    def as_known(self, since: int | None, until: int) -> tuple[Instrument, np.ndarray]:
+    def decided(self, first: int, last: int) -> np.ndarray:
+        """Return what was wanted at the traded bars from `first` up to `last`."""
+        oldest = self.first or 0
+        return self.wanted.values[max(first - oldest, 0) : max(last - oldest, 0)]
+
+    def as_known(
+        self, since: int | None, until: int | None = None
+    ) -> tuple[Instrument, np.ndarray]:
         """Return the bars up to `until`, traded from `since`, and their orders."""
-        time, oldest = self.history.opens, self.first or 0
-        last = min(int(np.searchsorted(time, until, "right")), len(self))
-        first = min(
-            max(oldest, 0 if since is None else int(np.searchsorted(time, since))), last
-        )
+        opens = self.history.opens[: len(self)]
+        last = len(opens) if until is None else int(opens.searchsorted(until, "right"))
+        first = 0 if since is None else int(opens.searchsorted(since))
+        first = min(max(first, self.first or 0), last)
         bars, *legs = (each.as_known(last) for each in (self.history, *self.legs))
         ended = self.ended and last == len(self)
         instrument = Instrument(bars, first, ended, tuple(legs), self.hedge)
         # One decision more than can still be waiting shows whether a weight changed.
-        waiting = max(first - oldest - 2 - self._settings.delay_bars, 0)
-        wanted = self.wanted.values[waiting : max(last - oldest, 0)]
+        wanted = self.decided(first - 2 - self._settings.delay_bars, last)
         make = weight_orders if isinstance(self.model, Positions) else signal_orders
         return instrument, make(instrument, wanted, self._settings)
 
@@ -124,7 +129,7 @@ class LiveInstrument:
 
     def _wanted(self, bars: Bars, first: int, flags: Flags) -> np.ndarray:
         settings, flagged = self._settings, flags.flagged
-        weights = self._bound and self._bound.scorer.weights(bars, first)
+        weights = self._bound.scorer.weights(bars, first) if self._bound else None
         if weights is not None:
             # A flag on one of the bars before may still veto these.
             since = max(self.first or 0, first - settings.veto_bars)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from aita_obs.engine import Instrument, MarketArrays
 from aita_obs.research.live._account import Account
@@ -20,9 +21,9 @@ class Reporter:
         The signed units that each instrument holds, by its place in the account.
     """
 
-    def __init__(self, named: bool, gives_signals: bool) -> None:
+    def __init__(self, gives_signals: bool) -> None:
         self.units: dict[int, float] = defaultdict(float)
-        self._named, self._gives_signals = named, gives_signals
+        self._gives_signals = gives_signals
         self._marked_to: dict[int, int] = defaultdict(int)
         self._settled_fills = 0
         # The fills of the latest step that were reported, by instrument.
@@ -41,21 +42,12 @@ class Reporter:
         fills = self._new_fills(account, market, first_step)
         bars: dict[int, list[tuple[int, list[Event]]]] = defaultdict(list)
         for place, (own, instrument) in enumerate(zip(live, traded, strict=True)):
-            last = len(instrument.bars)
             first = max(self._marked_to[place], instrument.first)
-            if first >= last:
-                continue
-            self._marked_to[place], oldest = last, own.first or 0
-            steps = np.searchsorted(market.time, instrument.bars.time[first:]).tolist()
-            signals = (
-                own.wanted.values[first - oldest : last - oldest] * self._gives_signals
-            )
-            close, flags = instrument.bars.close[first:], own.flags(first, last)
-            found = bar_events([times[step] for step in steps], close, flags, signals)
+            self._marked_to[place] = len(instrument.bars)
+            steps = market.time.searchsorted(instrument.bars.time[first:]).tolist()
+            stamps = [times[step] for step in steps]
+            found = self._bar_events(own, instrument.bars.close[first:], first, stamps)
             for step, events in zip(steps, found, strict=True):
-                if not self._gives_signals:
-                    bar = market.bar_at[step, place]
-                    events[-1]["weight"] = float(own.wanted.values[bar - oldest])
                 bars[step].append((place, events))
 
         reported: list[Event] = []
@@ -72,10 +64,25 @@ class Reporter:
                 events[-1] |= {"position": side, "units": abs(units), "equity": equity}
                 happened += [(place, event) for event in events]
             for place, event in happened:
-                if self._named:
+                if live[place].name:
                     event["instrument"] = live[place].name
                 reported.append(event)
         return reported
+
+    def _bar_events(
+        self,
+        own: LiveInstrument,
+        close: np.ndarray,
+        first: int,
+        times: Sequence[pd.Timestamp],
+    ) -> list[list[Event]]:
+        last = first + len(close)
+        wanted, flags = own.decided(first, last), own.flags(first, last)
+        found = list(bar_events(times, close, flags, wanted * self._gives_signals))
+        if not self._gives_signals:
+            for events, weight in zip(found, wanted.tolist(), strict=True):
+                events[-1]["weight"] = weight
+        return found
 
     def _new_fills(
         self, account: Account, market: MarketArrays, first_step: int

@@ -7,7 +7,7 @@ import pytest
 
 import aita_obs as ao
 from aita_obs.detectors import DETECTORS
-from aita_obs.research.live import _trader
+from aita_obs.research.live import _market
 from tests.markets import random_walk
 from tests.research.live.parity import (
     QUICK,
@@ -135,7 +135,7 @@ def test_a_second_listing_may_arrive_bar_by_bar(features):
 def test_a_long_update_is_worked_in_pieces_that_change_nothing(monkeypatch):
     market, given = sessions(early=True), QUICK | {"calendar": "XETR", "hold_bars": 5}
     whole = ao.PaperTrader(**given).update(market)
-    monkeypatch.setattr(_trader, "_STEPS_AT_ONCE", 7)
+    monkeypatch.setattr(_market, "_STEPS_AT_ONCE", 7)
     assert ao.PaperTrader(**given).update(market) == whole
 
 

@@ -1,13 +1,81 @@
-"""The spread and the book that an order meets at each bar's open and close."""
+"""What the data says of costs at each step: the spread, the book and funding."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from aita_obs.market import Bars
+from aita_obs.market import FUNDING_RATE, Bars
 
+# Each traded instrument's bars, and the position of the first that is traded.
+_Sources = Sequence[tuple[Bars, int]]
 _TOP_OF_BOOK = ["bid", "ask", "bid_size_1", "ask_size_1", "bid_price_1", "ask_price_1"]
 
 
-def half_spreads(bars: Bars, first: int) -> np.ndarray | None:
+def spread_table(
+    sources: _Sources, step_of: np.ndarray, shape: tuple[int, int]
+) -> np.ndarray:
+    """Return `MarketArrays.half_spread`."""
+    table = np.zeros((0, 0, 2))
+    for place, (bars, first) in enumerate(sources):
+        if (halves := _half_spreads(bars, first)) is not None:
+            table = table if table.size else np.zeros((*shape, 2))
+            table[:, place] = _carried(halves, step_of[:, place], shape[0])
+    return table
+
+
+def book_tables(
+    sources: _Sources, step_of: np.ndarray, shape: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return `MarketArrays.book_row` and `MarketArrays.book`."""
+    found = {
+        place: levels
+        for place, (bars, first) in enumerate(sources)
+        if (levels := _book_levels(bars, first)) is not None
+    }
+    if not found:
+        return np.zeros((0, 0, 2), np.int32), np.zeros((2, 0, 2, 0))
+    books = [book for _, book in found.values()]
+    depth, snapshots = max(b.shape[1] for b in books), sum(b.shape[-1] for b in books)
+    rows, joined = (
+        np.full((*shape, 2), -1, np.int32),
+        np.zeros((2, depth, 2, snapshots)),
+    )
+    start = 0
+    for place, (row, book) in found.items():
+        row = np.where(row >= 0, row + start, -1)
+        rows[:, place] = _carried(row, step_of[:, place], shape[0])
+        joined[:, : book.shape[1], :, start : start + book.shape[-1]] = book
+        start += book.shape[-1]
+    return rows, joined
+
+
+def _carried(values: np.ndarray, steps: np.ndarray, n_steps: int) -> np.ndarray:
+    """Spread values at each bar's open and close over the clock, keeping the last."""
+    if len(values) == n_steps:
+        return values
+    if not len(values):
+        return np.zeros((n_steps, 2), values.dtype)
+    steps = steps[: len(values)]
+    latest = np.maximum(np.searchsorted(steps, np.arange(n_steps), "right") - 1, 0)
+    spread = values[latest][:, [-1, -1]]
+    spread[steps] = values
+    return np.ascontiguousarray(spread)
+
+
+def funding_table(
+    sources: _Sources, step_of: np.ndarray, shape: tuple[int, int]
+) -> np.ndarray:
+    """Return `MarketArrays.funding`."""
+    funded = any(FUNDING_RATE in bars.columns for bars, _ in sources)
+    table = np.zeros(shape if funded else (0, 0))
+    for place, (bars, first) in enumerate(sources):
+        if FUNDING_RATE in bars.columns:
+            rates = bars.columns[FUNDING_RATE][first:]
+            table[step_of[: len(rates), place], place] = rates
+    return table
+
+
+def _half_spreads(bars: Bars, first: int) -> np.ndarray | None:
     """Return half the spread, as a fraction of the price, for the bars from `first`.
 
     The shape is (n_bars, 2): at the open, then at the close. The last valid quotes
@@ -31,7 +99,7 @@ def half_spreads(bars: Bars, first: int) -> np.ndarray | None:
     return halves
 
 
-def book_levels(bars: Bars, first: int) -> tuple[np.ndarray, np.ndarray] | None:
+def _book_levels(bars: Bars, first: int) -> tuple[np.ndarray, np.ndarray] | None:
     """Return the snapshot that holds at each open and close, and the snapshots.
 
     The first array has the shape (n_bars, 2), and is -1 before the first snapshot. The
