@@ -78,20 +78,6 @@ def detectors() -> None:
         print(name, table[[*columns, *more]].sort_index().round(2), sep="\n")
 
 
-def maker_or_taker() -> None:
-    """Print the ETH minutes' best known signal, traded at market and with limits."""
-    keys = ["long_trades", "short_trades", "fill_rate_pct", "edge_bps", "edge_se_bps"]
-    for venue in ("binance", "okx"):
-        bars = ao.load(required("two_venues") / f"{venue}_eth.parquet")
-        for rule in ("Market orders", "Limit entry", "Limit entry and exit"):
-            summary = ao.backtest(bars, "HBOS", percentile=99.5, **RULES[rule]).summary
-            figures = {
-                key: round(summary[key], 2) for key in [*keys, "missed_edge_bps"]
-            }
-            print(venue, rule, figures)
-
-
 if __name__ == "__main__":
     bars_beside_ticks()
     detectors()
-    maker_or_taker()

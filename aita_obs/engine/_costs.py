@@ -9,35 +9,37 @@ def taker_cost(
     run: Run, step: int, instrument: int, moment: int, units: float, price: float
 ) -> float:
     """Return the cost of taking signed `units`, against the quotes of `moment`."""
-    market, rules = run.market, run.rules
-    rate = _taker_rate(run, instrument, units)
-    if market.half_spread.size and rules["pays_spread"]:
+    market, rate = run.market, _taker_rate(run, instrument, units)
+    if market.half_spread.size and run.rules["pays_spread"]:
         rate += market.half_spread[step, instrument, moment]
         if market.book.size:
             rate += _walk_book(run, market.book_row[step, instrument, moment], units)
-    return float(abs(units) * price * rate + rules["fee_per_order"])
+    return _charge(run, units, price, rate)
 
 
 @inner
 def taker_fee(run: Run, instrument: int, units: float, price: float) -> float:
     """Return the cost of taking signed `units` at a price that includes the spread."""
-    rate = _taker_rate(run, instrument, units)
+    return _charge(run, units, price, _taker_rate(run, instrument, units))
+
+
+@inner
+def maker_cost(run: Run, units: float, price: float) -> float:
+    """Return the cost of a resting order's fill, which crosses no spread."""
+    return _charge(run, units, price, run.rules["maker_fee"])
+
+
+@inner
+def _charge(run: Run, units: float, price: float, rate: float) -> float:
+    """Return what any fill of signed `units` pays, at `rate` of its notional."""
     return float(abs(units) * price * rate + run.rules["fee_per_order"])
 
 
 @inner
 def _taker_rate(run: Run, instrument: int, units: float) -> float:
     rules, exits = run.rules, units * run.positions[instrument]["side"] < 0
-    return float(
-        (rules["exit_fee"] if exits else rules["entry_fee"]) + rules["slippage"]
-    )
-
-
-@inner
-def maker_cost(run: Run, units: float, price: float) -> float:
-    """Return the cost of a resting order's fill, which crosses no spread."""
-    rules = run.rules
-    return float(abs(units) * price * rules["maker_fee"] + rules["fee_per_order"])
+    fee = rules["exit_fee"] if exits else rules["entry_fee"]
+    return float(fee + rules["slippage"])
 
 
 @inner
