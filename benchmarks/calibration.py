@@ -140,6 +140,7 @@ def searches(seed: int) -> Rows:
     for name, grid in grids.items():
         sweep = ao.sweep(noise(seed), "EC", **FREE, **grid)
         summary = ao.audit(sweep).summary
+        walked = sweep.walk_forward().returns["walk_forward"]
         best = sweep.result(sweep.best).judgement
         yield (
             name,
@@ -150,7 +151,7 @@ def searches(seed: int) -> Rows:
                 "SPA < 0.05": summary["spa_p_value"] < LEVEL,
                 "deflated Sharpe > 0.95": summary["deflated_sharpe"] > 1 - LEVEL,
                 "overfitting": summary["overfitting_probability"],
-                "walk-forward profits": sweep.walk_forward().returns.add(1).prod() > 1,
+                "walk-forward profits": walked.add(1).prod() > 1,
             },
         )
 

@@ -53,7 +53,7 @@ class Judgement:
     @property
     def detectable_edge_bps(self) -> float:
         """The true edge that this test would find four times in five; NaN if none."""
-        if self.verdict == TOO_LITTLE:
+        if self._shortage():
             return math.nan
 
         def passes(hundredths: int) -> bool:
@@ -65,12 +65,16 @@ class Judgement:
 
     @property
     def verdict(self) -> str:
-        if self._shortage():
+        found, shortage = self.evidence, self._shortage()
+        # A leak that was held for long makes few trades, and more data would not mend
+        # it. A sample that only the search makes too small says nothing either way.
+        outnumbered = found.trades >= ENOUGH_TRADES and found.blocks >= ENOUGH_BLOCKS
+        if self.suspicion and found.trades and not (shortage and outnumbered):
+            return SUSPECTED
+        if shortage:
             return TOO_LITTLE
         if not self.p_value < LEVEL:
             return NO_EDGE
-        if self.suspicion:
-            return SUSPECTED
         pays = self.net_p_value < LEVEL and self.net_profit > 0
         return AFTER_COSTS if pays else BELOW_COSTS
 
