@@ -185,16 +185,16 @@ def universes(seed: int) -> Rows:
         name: nulls.random_score(bars, 8 * seed + place)
         for place, (name, bars) in enumerate(markets.items())
     }
-    edged = {n: nulls.planted(bars, scores[n], 0.35, 95) for n, bars in markets.items()}
+    edged = {n: nulls.planted(bars, scores[n], 0.3, 95) for n, bars in markets.items()}
     settings = {"direction": "long", "size": 0.1}
     everywhere = judged(ao.universe(edged), pd.DataFrame(scores), **settings)
-    yield "0.35 bps planted, all eight", everywhere
+    yield "0.3 bps planted, all eight", everywhere
     for name, bars in edged.items():
-        yield "0.35 bps planted, one alone", judged(bars, scores[name], **settings)
+        yield "0.3 bps planted, one alone", judged(bars, scores[name], **settings)
 
 
 def positions(seed: int) -> Rows:
-    market = nulls.drifting(noise(seed), 0.5)
+    market = nulls.drifting(noise(seed), 0.1)
     close, score = market["close"], nulls.random_score(market, seed)
     weights = {
         "trend, long or flat": (close > close.rolling(200).mean()) * 1.0,

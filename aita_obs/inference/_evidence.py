@@ -128,7 +128,7 @@ def mean_return_interval(holdings: Sequence[Holdings], seed: int) -> np.ndarray:
     starts = shared_starts(holdings)
     earned = _total(each.earned(starts) for each in holdings)
     counts = _total(each.by_entry(starts, None) for each in holdings)
-    return mean_interval(earned, counts, seed) / _BPS
+    return np.asarray(mean_interval(earned, counts, seed) / _BPS)
 
 
 def _total(by_instrument: Iterable[np.ndarray]) -> np.ndarray:

@@ -101,7 +101,7 @@ class Holdings:
         unrealised = self.weight[held] * (mark / self.entry_price[held] - 1)
         is_open = (closed < len(self)) & (self.entry[held] < ends)
         so_far = realised[closed] + np.where(is_open, unrealised, 0)
-        return np.diff(so_far, prepend=0, append=realised[-1])
+        return np.asarray(np.diff(so_far, prepend=0, append=realised[-1]))
 
     def unearned(self, starts: np.ndarray) -> np.ndarray:
         """Return what holding the average position throughout gains in each block.
@@ -149,7 +149,7 @@ class Holdings:
         edges = self._moments(starts)
         running = np.append(0, np.cumsum(values))
         so_far = running[np.minimum(edges - edges[0], len(values))]
-        return np.diff(so_far, append=running[-1])
+        return np.asarray(np.diff(so_far, append=running[-1]))
 
 
 def shared_starts(holdings: Sequence[Holdings]) -> np.ndarray:
