@@ -73,9 +73,9 @@ def examine(
         "break_even_bps": result.summary["break_even_bps"],
         "break_even_low_bps": result.edge_interval[0] / 2,
         "break_even_high_bps": result.edge_interval[1] / 2,
-        "fill_rate_pct": result.summary["fill_rate_pct"],
-        "missed_edge_bps": result.summary["missed_edge_bps"],
     }
+    if subject.settings.entry == "limit":
+        summary |= {k: result.summary[k] for k in ("fill_rate_pct", "missed_edge_bps")}
     marks = [each / 2 for each in (*result.edge_interval, result.cost_bps)]
     return Audit(
         summary=summary,

@@ -40,7 +40,9 @@ def waterfall(
     rows = [_row(ledger, settings.cash) for ledger in steps.values()]
     table = pd.DataFrame(rows, pd.Index(list(steps), name="step"))
     measured = table["profit"].notna()
-    measured[SPREAD_STEP] = settings.book_costs and any(
+    # On ticks the spread is inside every fill's price, and cannot be shown apart.
+    charged = settings.book_costs and subject.strategy.market.ticks is None
+    measured[SPREAD_STEP] = charged and any(
         stated_spread(bars)
         for window in subject.strategy.market.windows
         for bars in window.traded_legs

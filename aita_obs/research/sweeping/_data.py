@@ -135,6 +135,17 @@ class SweepData:
         for columns, found in self._computed(places, starts, no_progress):
             yield columns, found["sums"]
 
+    @cached_property
+    def suspicion(self) -> str | None:
+        """Why the best row seems to know the future, if the user supplied its model."""
+        cell, settings = self._located(self.best)
+        if not (
+            settings.causal and [*self._search.models.values()][cell.model].supplied
+        ):
+            return None
+        strategy = Strategy.of(self.scored(self.best), settings)
+        return edge_test_of(strategy, strategy.run()).suspicion
+
     @property
     def allowance(self) -> Allowance:
         """What luck alone gives the best of these rows, and of any earlier sweep."""

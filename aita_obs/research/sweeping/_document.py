@@ -36,13 +36,16 @@ def describe(sweep: SweepData, selection: Callable[[], Selection | str]) -> Docu
     """Describe `sweep`. `selection` gives its walk-forward, or why there is none."""
     table = sweep.table
     caveats, tried = sweep_caveats(table), counted(len(table), "combination")
+    finding = _takeaway(table)
+    if sweep.suspicion:
+        finding = f"Suspected look-ahead in the best row: {sweep.suspicion}. {finding}"
     ranking = f"{tried}; the best by {RANKED_BY[sweep.ranked_by]} after costs:"
     return Document(
         title=sweep.title,
         subtitle=[span_text(table.loc[sweep.best]), f"Best row: {sweep.charged}"],
         caveats=caveats,
         blocks=[
-            Finding([_takeaway(table)]),
+            Finding([finding]),
             Paragraph(ranking),
             Table(_leading_rows(sweep)),
             Remarks(warnings=caveats.values(), notes=sweep.notes),

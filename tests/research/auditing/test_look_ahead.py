@@ -63,6 +63,7 @@ def test_a_leak_is_found_in_a_sweep_a_comparison_and_positions(noise):
     leak = nulls.future_return(noise, 3)
     sweep = ao.sweep(noise, leak, direction="long", hold_bars=[1, 3])
     table = ao.compare(noise, {"leak": leak, "EC": "EC"}, direction="long").table
+    assert "Suspected look-ahead in the best row" in " ".join(repr(sweep).split())
     assert ao.audit(sweep).verdict == "suspected look-ahead"
     assert table["verdict"].tolist() == ["suspected look-ahead", "no edge found"]
     assert (
