@@ -44,7 +44,7 @@ class VetoEffect:
     Attributes
     ----------
     runs : DataFrame
-        For each of the three: return, drawdown, worst day, costs, and the share of the
+        For each of the three: return, drawdown, worst day, trades, and the share of the
         bars with a position on which it stands aside.
     differences : DataFrame
         The vetoed run's figure less that of each other run, with a 95% interval.
@@ -86,7 +86,7 @@ class VetoEffect:
         wanted = [[each.wanted for each in strategy.decisions], unfiltered, calm]
         held = np.array([sum(map(np.count_nonzero, each)) for each in wanted])
         runs = pd.DataFrame(seen, pd.Index(RUNS, name="run"), FIGURES).assign(
-            costs=[ledger.account["costs"] for ledger in ledgers],
+            trades=[len(ledger.trades) for ledger in ledgers],
             aside_pct=100 * (held[1] - held) / max(held[1], 1),
         )
         ends = [
@@ -122,7 +122,7 @@ class VetoEffect:
     def section(self) -> Section:
         """Return the part of a report that a backtest and an audit share."""
         names = {key: f"{label}, %" for key, label in _LABELS.items()}
-        names |= {"costs": "Costs", "aside_pct": "Stands aside, %"}
+        names |= {"trades": "Trades", "aside_pct": "Stands aside, %"}
         rows = self.differences
         differences = pd.DataFrame(
             {
