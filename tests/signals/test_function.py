@@ -74,7 +74,8 @@ NEXT_FIVE = MARKET.close.pct_change(5).shift(-5)
 )
 @pytest.mark.parametrize("wrap", [lambda f: f, lambda f: ao.ensemble([f, "EC"])])
 def test_a_function_of_data_that_no_cut_shortens_is_not_verified(function, cause, wrap):
-    result = ao.backtest(MARKET.assign(mine=NEXT_FIVE), wrap(function))
+    with pytest.warns(UserWarning, match="Suspected look-ahead"):
+        result = ao.backtest(MARKET.assign(mine=NEXT_FIVE), wrap(function))
     assert result.summary["uses_future"] is None
     assert any(cause in note for note in result.notes)
 
