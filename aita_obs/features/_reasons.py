@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from aita_obs.core import counted
-from aita_obs.features._order_book import FLOOR, MEDIUM_BARS, SHORT_BARS
+from aita_obs.features._order_book import FLOOR, LONG_BARS, MEDIUM_BARS, SHORT_BARS
 
 # A feature nearer to its mean than this many deviations is no further reason.
 _NOTABLE_Z = 2
@@ -102,6 +102,11 @@ def _price_impact(bar: Reading) -> str:
     return f"price move for its volume {times_usual(bar.value / bar.mean)}"
 
 
+def _widening(bar: Reading) -> str:
+    # The feature `spread` has a usual level of its own, from longer ago.
+    return f"{log_ratio('spread')(bar)} of the last {LONG_BARS} bars"
+
+
 def _imbalance(bar: Reading) -> str:
     side = "asks" if bar.value < 0 else "bids"
     return f"{side} held {50 * (1 + abs(bar.value)):.0f}% of the book's size"
@@ -163,7 +168,7 @@ PHRASES: dict[str, Phrase] = {
     "fall_burst": log_ratio("fall"),
     "trade_burst": log_ratio("trades"),
     "spread": amount("spread", " bps", 1e4),
-    "spread_widening": log_ratio("spread"),
+    "spread_widening": _widening,
     "bid_volume": log_ratio("size bid"),
     "ask_volume": log_ratio("size offered"),
     "imbalance": _imbalance,

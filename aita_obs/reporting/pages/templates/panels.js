@@ -215,7 +215,12 @@ function figureOf(panel, shown, range, width, left) {
   // Left to itself Plotly writes 1.5M, which suits a volume but hides a price's digits.
   if (!shown.some(mark => mark.kind == "Bars")) layout.yaxis.tickformat = panel.log_values ? "~g" : ",~r";
   layout.yaxis.nticks = Math.round(2 + 2 * panel.inches);
-  if (panel.log_values) Object.assign(layout.yaxis, { type: "log", dtick: 1 });
+  if (panel.log_values) {
+    const values = traces.flatMap(trace => trace.y).filter(value => value > (panel.lowest ?? 0));
+    const [low, high] = [Math.min, Math.max].map(pick => values.reduce((a, b) => pick(a, b), values[0] ?? 1));
+    const decades = Math.log10(high / low);
+    Object.assign(layout.yaxis, { type: "log", dtick: Math.max(1, Math.ceil(decades / layout.yaxis.nticks)) });
+  }
   if (panel.log_index) Object.assign(layout.xaxis, { type: "log", dtick: "D2", tickformat: "~g", tickangle: 0 });
   if ("lowest" in panel) layout.yaxis.autorangeoptions = { clipmin: panel.lowest };
   if (panel.names.length) nameRows(layout, panel, width);
