@@ -4,6 +4,7 @@
 """
 
 import sys
+import warnings
 from statistics import geometric_mean
 
 import numpy as np
@@ -28,6 +29,8 @@ from benchmarks._data import PAPER_WINDOW, minutes_file, paper_flags
 from benchmarks._timing import ROOT, Timing, show, time_call, time_python
 
 SLOW = ("OPTICS", "SOD")
+# scikit-learn's FastMCD takes ten starts for every 300 rows, and has no setting for it.
+LIBRARY_STARTS = 10 * (26_204 // 300)
 
 
 def real_rows(bars: Bars) -> np.ndarray:
@@ -48,7 +51,7 @@ def peers(eps: float, seed: int = 0) -> dict:
     """Return the cheapest call that gives each library's scores of its own rows."""
     random = {"random_state": seed}
     # In twelve dimensions, measuring every pair is quicker than the libraries' trees.
-    brute = {"algorithm": "brute"}
+    brute = {"algorithm": "brute", "n_jobs": -1}
     return {
         "EE": lambda x: EllipticEnvelope(**random).fit(x).dist_,
         "MCD": lambda x: MinCovDet(support_fraction=0.95, **random).fit(x).dist_,
@@ -68,12 +71,12 @@ def peers(eps: float, seed: int = 0) -> dict:
     }
 
 
-def time_ours(names: list[str], rows: np.ndarray) -> Timing:
+def time_ours(names: list[str], rows: np.ndarray, **params: int) -> Timing:
     def fit_in_turn() -> None:
         # Or a repeat would find the neighbours that the last one left.
         forget_shared_work()
         for name in names:
-            ao.detector(name).fit(rows)
+            ao.detector(name, **params).fit(rows)
 
     return time_call(fit_in_turn)
 
@@ -90,11 +93,15 @@ def whole_sample(rows: np.ndarray, quick: bool) -> None:
             theirs = time_call(lambda peer=peer: peer(rows), warm=False)
         seconds[name] = theirs.seconds
         ours = time_ours([name], rows)
-        ratios[name] = theirs.seconds / ours.seconds
         show(name, ours, theirs, "library")
+        if name in ("EE", "MCD"):
+            # This is the ratio that counts, as both then do the same search.
+            ours = time_ours([name], rows, n_starts=LIBRARY_STARTS)
+            show(f"{name}, with the library's starts", ours, theirs, "library")
+        ratios[name] = theirs.seconds / ours.seconds
     least = min(ratios, key=ratios.get)
     print(
-        f"Each of {len(ratios)} alone: geometric mean "
+        f"Each of {len(ratios)} alone, at the same starts: geometric mean "
         f"{geometric_mean(ratios.values()):.1f}x; "
         f"the least is {least}, {ratios[least]:.1f}x"
     )
@@ -121,6 +128,8 @@ def one_more_bar(name: str, bars: Bars) -> Timing:
 
 
 def main() -> None:
+    # PyOD warns that it ignores `algorithm`, but passes it on.
+    warnings.filterwarnings("ignore", "algorithm parameter")
     bars = Bars.of(ao.load(minutes_file()), ao.Settings())
     whole_sample(real_rows(bars), "--quick" in sys.argv)
     steps = {name: one_more_bar(name, bars) for name in DETECTORS}

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from aita_obs.core import InputError, Rule, Settings, TooLittleData, choose
+from aita_obs.detectors._simd import as_columns
 
 # Beyond this, a sum of squared differences overflows.
 LARGEST_VALUE = 1e140
@@ -186,7 +187,7 @@ def quadratic_limit(n_features: int) -> int:
 def _as_rows(values: Any, order: Literal["C", "F"]) -> np.ndarray:
     try:
         # Read-only arrays, which pandas hands out, would compile each kernel again.
-        rows = np.asarray(values, np.float64, order=order)
+        rows = np.asarray(values, np.float64)
         rows = rows if rows.flags.writeable else rows.copy(order)
     except (TypeError, ValueError) as error:
         raise InputError(f"Rows must be a table of numbers: {error}.") from None
@@ -194,6 +195,7 @@ def _as_rows(values: Any, order: Literal["C", "F"]) -> np.ndarray:
         rows = rows.reshape(-1, 1)
     if rows.ndim != 2 or rows.shape[1] == 0:
         raise InputError(f"Pass rows of shape (n_rows, n_features), not {rows.shape}.")
+    rows = as_columns(rows).T if order == "F" else np.ascontiguousarray(rows)
     if not max(rows.max(initial=0), -rows.min(initial=0)) <= LARGEST_VALUE:
         raise InputError(
             f"Rows hold NaN or infinite values, or values beyond {LARGEST_VALUE:g}. "

@@ -86,19 +86,28 @@ def _k_means_plus_plus(
 ) -> np.ndarray:
     """Choose the first centres by greedy k-means++."""
 
-    def squared_to(row: int) -> np.ndarray:
-        return _assigned(blocks, len(rows), rows[row : row + 1]).squared
+    def closest_with(row: int, closest: np.ndarray) -> np.ndarray:
+        squared = np.empty(len(blocks) * LANES)
+        _measure(blocks, rows, row, squared)
+        squared = squared[: len(rows)]
+        return np.minimum(closest, squared, out=squared)
 
     chosen = [int(random.random_sample() * len(rows))]
-    closest = squared_to(chosen[0])
+    closest = closest_with(chosen[0], np.full(len(rows), np.inf))
     for _ in range(1, k):
         draws = random.uniform(size=2 + int(np.log(k))) * closest.sum()
         tried = np.searchsorted(np.cumsum(closest), draws).clip(max=len(rows) - 1)
-        outcomes = [np.minimum(closest, squared_to(row)) for row in tried]
+        outcomes = [closest_with(row, closest) for row in tried]
         best = np.argmin([outcome.sum() for outcome in outcomes])
         chosen.append(tried[best])
         closest = outcomes[best]
     return rows[chosen]
+
+
+@kernel()
+def _measure(blocks: np.ndarray, rows: np.ndarray, row: int, out: np.ndarray) -> None:
+    for block in range(len(blocks)):
+        distances_to_row(blocks, block, rows, row, out, block * LANES)
 
 
 @kernel()

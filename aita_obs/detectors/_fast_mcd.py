@@ -13,10 +13,10 @@ from aita_obs.core import in_threads
 from aita_obs.detectors._gaussian import squared_lengths
 from aita_obs.detectors._scaling import Scaling
 from aita_obs.detectors._select import select
+from aita_obs.detectors._simd import as_columns
 
 _GROUP_ROWS = 300
 _MERGED_ROWS = 1500
-_STARTS = 100
 _MOST_STEPS = 100
 # A feature whose unexplained variance is below this share of its own is flat.
 _FLAT = 1e-12
@@ -26,7 +26,7 @@ _ROWS_AT_ONCE = 256
 _Estimate = tuple[float, np.ndarray, np.ndarray]
 
 
-def tightest_rows(rows: np.ndarray, size: int, seed: int) -> np.ndarray:
+def tightest_rows(rows: np.ndarray, size: int, seed: int, n_starts: int) -> np.ndarray:
     """Return the indices of the `size` rows whose covariance has least determinant."""
     if size >= len(rows):
         return np.arange(len(rows))
@@ -45,7 +45,9 @@ def tightest_rows(rows: np.ndarray, size: int, seed: int) -> np.ndarray:
     starts = []
     for group in np.array_split(merged, n_groups):
         sample = _Sample(group, -(-size * len(group) // len(rows)))
-        found = [sample.from_random(random) for _ in range(_STARTS // n_groups)]
+        found = [
+            sample.from_random(random) for _ in range(max(1, n_starts // n_groups))
+        ]
         starts += _best(found, 30 // n_groups)
     sample = _Sample(merged, -(-size * len(merged) // len(rows)))
     starts = _best([sample.improve(start, 3)[0] for start in starts], 10)
@@ -66,7 +68,7 @@ class _Sample:
 
     def __init__(self, rows: np.ndarray, size: int) -> None:
         self.rows, self.size = rows, size
-        self.columns = np.ascontiguousarray(rows.T)
+        self.columns = as_columns(rows)
         self._unit = np.eye(rows.shape[1])
 
     def from_random(self, random: np.random.Generator) -> _Estimate:

@@ -9,10 +9,11 @@ import numpy as np
 
 from aita_obs._jit import kernel
 from aita_obs.detectors._scaling import Scaling, varies
-from aita_obs.detectors._simd import LANES, add_projection
+from aita_obs.detectors._simd import LANES, add_projection, as_columns
 
 # So many rows stay in the fastest cache while they are worked on.
 _ROWS_AT_ONCE = 4 * LANES
+_ROWS_IN_A_SUM = 384
 # A wild value in a feature of tiny spread would otherwise score infinity.
 _FARTHEST = 1e300
 
@@ -31,7 +32,7 @@ class Gaussian:
         Where `rows` were picked from `among`, a direction in which only they are flat
         is measured by the spread of `among`: neither ignored nor infinitely thin.
         """
-        mean, covariance = _moments(np.ascontiguousarray(rows.T))
+        mean, covariance = _moments(as_columns(rows))
         # Standardising first keeps a feature in small units from passing for constant.
         deviation = np.sqrt(covariance.diagonal())
         varying = varies(mean, deviation)
@@ -52,7 +53,7 @@ class Gaussian:
     def distances(self, rows: np.ndarray) -> np.ndarray:
         """Return each row's squared Mahalanobis distance."""
         lengths = np.empty(len(rows))
-        squared_lengths(np.ascontiguousarray(rows.T), self.mean, self.axes, lengths)
+        squared_lengths(as_columns(rows), self.mean, self.axes, lengths)
         return np.minimum(lengths, _FARTHEST, out=lengths)
 
 
@@ -77,11 +78,19 @@ def _moments(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         for row in range(n_rows):
             total += columns[i, row] - origin
         mean[i] = origin + total / n_rows
-        for j in range(i + 1):
-            total = 0.0
-            for row in range(n_rows):
-                total += (columns[i, row] - mean[i]) * (columns[j, row] - mean[j])
-            covariance[i, j] = covariance[j, i] = total / n_rows
+        for j in range(n_features):
+            covariance[i, j] = 0
+    centred = np.empty((n_features, _ROWS_IN_A_SUM))
+    for first in range(0, n_rows, _ROWS_IN_A_SUM):
+        start, width = np.uint64(first), min(_ROWS_IN_A_SUM, n_rows - first)
+        for i in range(n_features):
+            for at in range(width):
+                centred[i, at] = columns[i, start + np.uint64(at)] - mean[i]
+            for j in range(i + 1):
+                total = 0.0
+                for at in range(width):
+                    total += centred[i, at] * centred[j, at]
+                covariance[i, j] = covariance[j, i] = covariance[i, j] + total / n_rows
     return mean, covariance
 
 

@@ -38,32 +38,48 @@ class HBOS(Detector):
         edges = np.linspace(low - margin, high + margin, n_bins + 1, axis=1)
         self._edges, self._costs = np.ascontiguousarray(edges), []
         scores = np.zeros(len(rows))
-        for slots, widths in zip(self._slots(rows), np.diff(self._edges), strict=True):
-            counts = np.bincount(slots, minlength=2 * n_bins)
-            densities = (counts[::2] + counts[1::2]) / widths / len(rows)
+        placed = zip(self._placed(rows), np.diff(self._edges), strict=True)
+        for (slots, counts), widths in placed:
+            densities = (counts[:-1:2] + counts[1::2]) / widths / len(rows)
             costs = -np.log2(densities + self.params["alpha"])
             # PyOD counts a value on an edge in the bin above, and scores it below.
             by_slot = np.concatenate([costs[:1], costs.repeat(2)])
             by_slot[-1] = costs.max()
             self._costs.append(by_slot)
-            scores += by_slot.take(slots)
+            _add_costs(slots, by_slot, scores)
         return scores
 
     def _score(self, rows: np.ndarray) -> np.ndarray:
         scores = np.zeros(len(rows))
-        for slots, costs in zip(self._slots(rows), self._costs, strict=True):
-            scores += costs.take(slots)
+        for (slots, _), costs in zip(self._placed(rows), self._costs, strict=True):
+            _add_costs(slots, costs, scores)
         return scores
 
-    def _slots(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+    def _placed(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield for each feature the rows' slots, and how many rows each slot has."""
+        slots = np.empty(len(rows), np.uint32)
         for column, edges in zip(rows.T, self._edges, strict=True):
-            yield _place(column, edges, self.params["tol"])
+            counts = np.zeros(2 * len(edges) - 1, np.int64)
+            _place(column, edges, self.params["tol"], slots, counts)
+            yield slots, counts
 
 
 @kernel()
-def _place(values: np.ndarray, edges: np.ndarray, tol: float) -> np.ndarray:
-    """Return 2 × bin on its lower edge, 1 more inside it, and 2 × n_bins far out."""
-    slots, last = np.empty(len(values), np.int64), len(edges) - 2
+def _add_costs(slots: np.ndarray, costs: np.ndarray, scores: np.ndarray) -> None:
+    for row in range(len(slots)):
+        scores[row] += costs[slots[row]]
+
+
+@kernel()
+def _place(
+    values: np.ndarray,
+    edges: np.ndarray,
+    tol: float,
+    slots: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Write 2 × bin on its lower edge, 1 more inside it, and 2 × n_bins far out."""
+    last = len(edges) - 2
     low, high, scale = edges[0], edges[-1], (last + 1) / (edges[-1] - edges[0])
     below, above = tol * (edges[1] - low), tol * (high - edges[last])
     for row in range(len(values)):
@@ -78,4 +94,4 @@ def _place(values: np.ndarray, edges: np.ndarray, tol: float) -> np.ndarray:
             # Rounding may have put a value at an edge in the bin beside its own.
             at = min(max(at + (value >= upper) - (value < lower), 0), last)
             slots[row] = 2 * at + (value != edges[at])
-    return slots
+        counts[slots[row]] += 1

@@ -13,6 +13,9 @@ from aita_obs.detectors._gaussian import Gaussian
 _SUPPORT = Rule(float, "Share of rows behind the estimate.", positive=True, most=1)
 _ALPHA = Rule(float, "Expected share of outliers.", positive=True, most=0.5)
 _REWEIGHT = Rule(bool, "Estimate again from all rows that the first estimate accepts.")
+_N_STARTS = Rule(
+    int, "Random subsets that the search starts from.", least=1, most=10_000
+)
 _ACCEPTED = 0.975
 
 
@@ -21,6 +24,7 @@ def _parameters(*supports: float | None) -> dict[str, Parameter]:
         "support_fraction": Parameter(None, _SUPPORT, grid=supports),
         "alpha": Parameter(0.05, _ALPHA),
         "reweight": Parameter(True, _REWEIGHT),
+        "n_starts": Parameter(100, _N_STARTS),
     }
 
 
@@ -44,7 +48,7 @@ class _Robust(Detector):
             size = int(share * n_rows)
         size = min(max(size, 2), n_rows) if n_features else n_rows
         useful = rows if varying.all() else rows.compress(varying, axis=1)
-        kept = tightest_rows(useful, size, self.seed)
+        kept = tightest_rows(useful, size, self.seed, self.params["n_starts"])
         scores = self._estimate(rows, kept, size / n_rows)
         accepted = np.flatnonzero(scores < chdtri(self._rank, 1 - _ACCEPTED))
         if self.params["reweight"] and len(accepted):

@@ -23,9 +23,21 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 LANES = 32
 
-# A block is worked through in parts, or its values would spill out of the registers.
-_PART = 8
-_PARTS = range(0, LANES, _PART)
+# A block is worked through in parts, each as large as the widest register.
+_PART_BITS = 512
+_ROWS_IN_CACHE = 512
+
+
+def as_columns(rows: np.ndarray) -> np.ndarray:
+    """Return `rows.T` in C order."""
+    if rows.flags.f_contiguous:
+        return rows.T
+    # In one copy, NumPy would read all the rows from memory again for each feature.
+    columns = np.empty(rows.shape[::-1], rows.dtype)
+    for first in range(0, len(rows), _ROWS_IN_CACHE):
+        part = slice(first, first + _ROWS_IN_CACHE)
+        columns[:, part] = rows[part].T
+    return columns
 
 
 def as_blocks(rows: np.ndarray) -> np.ndarray:
@@ -51,8 +63,18 @@ class _VectorEmitter:
         self.kinds, self.args = signature.args, args
 
     @property
+    def width(self) -> int:
+        """How many values make up a part."""
+        return int(_PART_BITS // self.kinds[0].dtype.bitwidth)
+
+    @property
+    def n_parts(self) -> int:
+        return LANES // self.width
+
+    @property
     def vector(self) -> Any:
-        return ir.VectorType(self.context.get_value_type(self.kinds[0].dtype), _PART)
+        value = self.context.get_value_type(self.kinds[0].dtype)
+        return ir.VectorType(value, self.width)
 
     def array(self, arg: int) -> Any:
         make = self.context.make_array(self.kinds[arg])
@@ -71,7 +93,9 @@ class _VectorEmitter:
         """Return the addresses of the vectors that make up LANES values."""
         pointer = self.vector.as_pointer()
         first = self.builder.bitcast(self.address(arg, *indices), pointer)
-        return [self.builder.gep(first, [cgutils.intp_t(n // _PART)]) for n in _PARTS]
+        return [
+            self.builder.gep(first, [cgutils.intp_t(n)]) for n in range(self.n_parts)
+        ]
 
     def load(self, arg: int, *indices: Any) -> list[Any]:
         return [self.builder.load(part, align=4) for part in self.parts(arg, *indices)]
@@ -82,7 +106,7 @@ class _VectorEmitter:
 
     def repeated(self, value: Any) -> Any:
         one = self.builder.insert_element(self.vector(None), value, cgutils.int32_t(0))
-        zeros = ir.VectorType(cgutils.int32_t, _PART)(None)
+        zeros = ir.VectorType(cgutils.int32_t, self.width)(None)
         return self.builder.shuffle_vector(one, one, zeros)
 
     def element(self, arg: int, *indices: Any) -> Any:
@@ -94,10 +118,10 @@ class _VectorEmitter:
 
     def at_most(self, vectors: list[Any], limits: list[Any]) -> Any:
         builder, bits = self.builder, cgutils.intp_t(0)
-        for lane, vector, limit in zip(_PARTS, vectors, limits, strict=True):
+        for part, (vector, limit) in enumerate(zip(vectors, limits, strict=True)):
             kept = builder.fcmp_ordered("<=", vector, limit)
-            byte = builder.zext(builder.bitcast(kept, ir.IntType(_PART)), bits.type)
-            bits = builder.or_(bits, builder.shl(byte, bits.type(lane)))
+            own = builder.zext(builder.bitcast(kept, ir.IntType(self.width)), bits.type)
+            bits = builder.or_(bits, builder.shl(own, bits.type(part * self.width)))
         return bits
 
     def add_product(self, total: Any, a: Any, b: Any) -> Any:
@@ -106,8 +130,10 @@ class _VectorEmitter:
 
     def sum_products(self, count: Any, factors: Callable[[Any], Any]) -> list[Any]:
         """Sum over `count` features the product of each part's pair of `factors`."""
-        builder = self.builder
-        totals = [cgutils.alloca_once_value(builder, self.vector(None)) for _ in _PARTS]
+        builder, zeros = self.builder, self.vector(None)
+        totals = [
+            cgutils.alloca_once_value(builder, zeros) for _ in range(self.n_parts)
+        ]
         with cgutils.for_range(builder, count) as loop:
             for total, pair in zip(totals, factors(loop.index), strict=True):
                 builder.store(self.add_product(builder.load(total), *pair), total)
@@ -232,7 +258,7 @@ def smaller_of(
 
 def _emit_within(code: _VectorEmitter) -> Any:
     limit = code.repeated(code.number(2, code.kinds[0].dtype))
-    return code.at_most(code.load(0, code.number(1)), [limit] * len(_PARTS))
+    return code.at_most(code.load(0, code.number(1)), [limit] * code.n_parts)
 
 
 @_compiled_as(_emit_within, types.intp)

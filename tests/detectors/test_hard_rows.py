@@ -22,7 +22,7 @@ def test_the_tightest_rows_are_nearly_always_those_that_trying_every_subset_find
         rows = np.random.default_rng(seed).standard_t(2, (14, 2))
         centred = rows[subsets] - rows[subsets].mean(axis=1, keepdims=True)
         best = subsets[np.linalg.det(centred.transpose(0, 2, 1) @ centred).argmin()]
-        found += np.array_equal(tightest_rows(rows, 9, seed=0), best)
+        found += np.array_equal(tightest_rows(rows, 9, seed=0, n_starts=100), best)
     assert found >= 11  # FastMCD is a local search; scikit-learn 1.9 also finds 11.
 
 
