@@ -19,7 +19,6 @@ from aita_obs.cli._options import (
     takes,
 )
 from aita_obs.cli._output import Output, progress_shown
-from aita_obs.cli._startup import load_numba_without_blas
 from aita_obs.core import InputError, counted
 
 if TYPE_CHECKING:
@@ -71,7 +70,6 @@ def alerts(**options: Any) -> None:
     """List a market's few most unusual incidents, and why each was raised."""
     job, output = Job.of(options), Output(options)
     given, settings = job.given, job.settings
-    load_numba_without_blas()
 
     from aita_obs.research import alerts as research
 

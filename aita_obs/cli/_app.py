@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
 from typing import Annotated, NoReturn
 
 import typer
@@ -74,8 +75,9 @@ def _about(
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code: 2 for bad input."""
+    words = _repeat_flags(sys.argv[1:] if argv is None else argv)
     try:
-        app(_repeat_flags(sys.argv[1:] if argv is None else argv), prog_name="aita-obs")
+        _app_for(words)(words, prog_name="aita-obs")
     except InputError as error:
         typer.echo(f"Error: {error}", err=True)
         return 2
@@ -112,6 +114,20 @@ def run(argv: Sequence[str] | None = None) -> NoReturn:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     gc.freeze()
     sys.exit(code)
+
+
+def _app_for(words: list[str]) -> typer.Typer:
+    """Leave out the commands that were not named, as typer builds every one's flags."""
+    named = [
+        command
+        for command in app.registered_commands
+        if command.callback and [command.callback.__name__] == words[:1]
+    ]
+    if not named:
+        return app
+    narrowed = copy(app)
+    narrowed.registered_commands, narrowed.registered_groups = named, []
+    return narrowed
 
 
 def _repeat_flags(argv: Sequence[str]) -> list[str]:

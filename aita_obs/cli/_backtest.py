@@ -17,7 +17,6 @@ from aita_obs.cli._options import (
     takes,
 )
 from aita_obs.cli._output import Output, progress_shown
-from aita_obs.cli._startup import load_numba_without_blas
 
 if TYPE_CHECKING:
     from aita_obs.research import Comparison
@@ -29,7 +28,6 @@ def backtest(**options: Any) -> None:
     job = Job.of(options)
     settings = job.settings
     output = Output(options, tearsheets=True)
-    load_numba_without_blas()
 
     from aita_obs import research
 

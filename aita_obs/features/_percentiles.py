@@ -167,7 +167,7 @@ def _slide(
     # Each quantile has a cursor in the order, which moves about one place a step, and a
     # count of the window's values that lie before the cursor.
     cursors = np.zeros(quantiles.size, np.int64)
-    passed = np.full(quantiles.size, first - buckets.sum())
+    passed = np.full(quantiles.size, first - _total(buckets))
 
     for t in range(first, values.size):
         size, out = min(t, window), offset + t - first
@@ -188,8 +188,8 @@ def _slide(
         if len(ranks) and place_of[t] >= 0:
             place = tied_from[place_of[t]]
             bucket = place >> _BUCKET_BITS
-            lower = size - buckets[bucket:].sum()
-            ranks[out, 0] = lower + inside[bucket << _BUCKET_BITS : place].sum()
+            lower = size - _total(buckets[bucket:])
+            ranks[out, 0] = lower + _total(inside[bucket << _BUCKET_BITS : place])
             ranks[out, 1] = values[order[_next_inside(inside, place - 1, -1)]]
             ranks[out, 2] = values[order[_next_inside(inside, place, 1)]]
 
@@ -202,6 +202,15 @@ def _slide(
                 if place >= 0:
                     inside[place] = change > 0
                     buckets[place >> _BUCKET_BITS] += change
+
+
+@kernel(inline="always")
+def _total(counts: np.ndarray) -> int:
+    # numba's own sum would have every command import scipy.linalg.
+    total = 0
+    for at in range(counts.size):
+        total += counts[at]
+    return total
 
 
 @kernel(inline="always")
