@@ -1,125 +1,44 @@
 """Each feature as a Python call, as a command, and as its fastest peer does it."""
 
-import logging
 import tempfile
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
-import numpy as np
 import pandas as pd
+from sklearn.linear_model import Ridge
 
 import aita_obs as ao
-from aita_obs.detectors import DETECTORS, Scaling
-from aita_obs.features import OrderBookFeatures
-from aita_obs.market import Bars
+from aita_obs.detectors import DETECTORS
 from aita_obs.predictors import CLASSIFIERS
-from benchmarks import detectors, labels, sweep
+from benchmarks import _peers, labels, sweep
+from benchmarks._inputs import Inputs
 
 Work = Callable[[], object]
 
 
 @dataclass(frozen=True)
 class Feature:
-    """`peer` prepares, outside the clock, the work that `peer_name` is timed on."""
+    """One row of the table. Each function takes the inputs of one size.
 
-    call: Work
-    command: list[object] | None
+    `peer` prepares, outside the clock, the work that `peer_name` is timed on. A
+    `variant` has another row's command but for a word, so that runs at one size only.
+    """
+
+    call: Callable[[Inputs], object]
+    command: Callable[[Inputs], list[object]] | None = None
     peer_name: str = ""
-    peer: Callable[[], Work] | None = None
-    exit_code: int = 0
+    peer: Callable[[Inputs], Work] | None = None
+    usual_bars: int = 30_000
+    variant: bool = False
 
 
-def features(bars: int, seed: int, folder: Path) -> dict[str, Feature]:
-    """Simulate a market with a book, store it in `folder`, and list the work on it."""
-    made = ao.simulation(bars, seed)
-    market, scores = made.bars, made.bars.volume.rename("score")
-    market.to_parquet(parquet := folder / "bars.parquet")
-    market.to_csv(csv := folder / "bars.csv")
-    scores.to_frame().to_parquet(scores_file := folder / "scores.parquet")
-    data = ["--data", parquet]
-    quiet = ["backtest", "--no-report", *data]
-    # A small market would end before a predictor's first fit.
-    refit = min(10_080, bars * 2 // 3)
-    width = len(OrderBookFeatures.of(Bars.of(market, ao.Settings())).names)
-    limits = [ao.detector(name).max_rows(width) for name in DETECTORS]
-    return {
-        "load": Feature(
-            partial(ao.load, csv),
-            ["inspect", csv],
-            "pandas",
-            lambda: partial(pd.read_csv, csv, parse_dates=["time"], index_col="time"),
-        ),
-        "backtest": Feature(
-            partial(ao.backtest, market, scores, direction="long"),
-            [*quiet, "--scores", scores_file, "--direction=long"],
-            "pandas and raptorbt",
-            lambda: partial(threshold_and_trade, market, scores),
-        ),
-        **{
-            name: Feature(
-                partial(ao.backtest, market, name),
-                [*quiet, f"--model={name}"],
-                "library",
-                partial(refits, market, [name]),
-            )
-            for name in DETECTORS
-        },
-        "labels": Feature(
-            partial(labels.ours, market, made.other),
-            None,
-            "pandas",
-            lambda: partial(plain_labels_and_features, market, made.other),
-        ),
-        **{
-            model: Feature(
-                partial(ao.backtest, market, model, predictor_refit_bars=refit),
-                [*quiet, f"--model={model}", f"--predictor-refit-bars={refit}"],
-            )
-            for model in (f"{name}:POT" for name in CLASSIFIERS)
-        },
-        "compare": Feature(
-            lambda: ao.compare(market).table,
-            [*quiet, "--model=all"],
-            "libraries",
-            partial(refits, market, list(DETECTORS)),
-        ),
-        "sweep": Feature(
-            lambda: ao.sweep(market, scores, direction="long", **sweep.GRID).table,
-            [
-                *("sweep", "--no-report", *data, "--scores", scores_file),
-                *("--direction=long", "--percentile=90:99.5:0.5", "--hold=1:50"),
-            ],
-            "raptorbt",
-            lambda: sweep.with_raptorbt(
-                market, sweep.positions(market, scores, "long")
-            ),
-        ),
-        "audit": Feature(partial(ao.audit, market), ["audit", "--no-report", *data]),
-        "reports": Feature(
-            lambda: saved(ao.backtest(market)),
-            ["backtest", *data],
-            "quantstats alone",
-            lambda: partial(tearsheet, ao.backtest(market), folder),
-        ),
-        "compare, reports": Feature(
-            lambda: saved(ao.compare(market)), ["backtest", "--model=all", *data]
-        ),
-        "study lob": Feature(
-            lambda: saved(ao.study_lob(market)),
-            ["study", "lob", *data],
-            # Past a detector's limit its whole-sample fit is refused, and the rest run.
-            exit_code=int(any(bars > limit for limit in limits)),
-        ),
-        "study etp": Feature(
-            lambda: saved(ao.study_etp({"bars": market})), ["study", "etp", *data]
-        ),
-        "live": Feature(
-            lambda: ao.PaperTrader("EC").update(market), ["live", "--replay", parquet]
-        ),
-    }
+def quiet(command: str, inputs: Inputs, *flags: object) -> list[object]:
+    return [command, "--no-report", "--data", inputs.market_file, *flags]
+
+
+def on_universe(command: str, inputs: Inputs, *flags: object) -> list[object]:
+    return [command, "--no-report", "--universe", inputs.universe_folder, *flags]
 
 
 def saved(result) -> None:
@@ -127,44 +46,209 @@ def saved(result) -> None:
         result.save(folder)
 
 
-def threshold_and_trade(market: pd.DataFrame, scores: pd.Series) -> None:
-    flagged = scores > scores.rolling(7200, min_periods=300).quantile(0.95).shift()
-    held = flagged.shift(fill_value=False).to_numpy(np.int8)
-    sweep.with_raptorbt(market, held[:, None])()
+def detector(name: str) -> Feature:
+    return Feature(
+        lambda x: ao.backtest(x.market, name),
+        lambda x: quiet("backtest", x, f"--model={name}"),
+        "library",
+        lambda x: _peers.refits(x.market, name),
+        variant=name != "EC",
+    )
 
 
-def refits(market: pd.DataFrame, names: list[str]) -> Work:
-    """Only fit the libraries on our windows: no features, new rows or trades."""
-    bars = Bars.of(market, ao.Settings())
-    rows = OrderBookFeatures.of(bars).rows(bars, 0, len(bars))
-    windows = []
-    for fit in (300, 600, *range(1440, len(bars), 1440)):
-        window = rows[max(0, fit - 7200) : fit]
-        window = window[~np.isnan(window).any(axis=1)]
-        windows.append(Scaling.of(window).apply(window))
-    peers = detectors.peers(ao.detector("DBSCAN").fit(windows[-1]).eps_)
-
-    def fit_each() -> None:
-        with warnings.catch_warnings(action="ignore"):
-            for name in names:
-                for window in windows:
-                    peers[name](window)
-
-    return fit_each
+def refit_bars(inputs: Inputs) -> int:
+    """A small market would end before a predictor's first fit."""
+    return min(10_080, inputs.bars * 2 // 3)
 
 
-def plain_labels_and_features(market: pd.DataFrame, other: pd.DataFrame) -> None:
-    labels.plain_labels(market, other)
-    labels.plain_features(market)
+def predictor(name: str, features: str = "paper") -> Feature:
+    model = ao.predictor(name, features=features)
+    flags = [f"--model={name}", f"--param=features={features}"]
+    return Feature(
+        lambda x: ao.backtest(x.market, model, predictor_refit_bars=refit_bars(x)),
+        lambda x: quiet("backtest", x, *flags, "--predictor-refit-bars", refit_bars(x)),
+        variant=True,
+    )
 
 
-def tearsheet(result, folder: Path) -> None:
-    import quantstats
+def own_labels(inputs: Inputs) -> ao.Result:
+    model = ao.predictor(
+        Ridge(),
+        target=lambda bars: bars["close"].shift(-3) / bars["close"] - 1,
+        horizon=3,
+        features=lambda bars: pd.DataFrame(
+            {lag: bars["close"].pct_change(lag) for lag in (1, 5, 30)}
+        ),
+    )
+    settings = {"direction": "sign", "predictor_refit_bars": refit_bars(inputs)}
+    return ao.backtest(inputs.market, model, **settings)
 
-    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
-        quantstats.reports.html(
-            result.returns,
-            result.benchmark_returns.rename("hold"),
-            output=str(folder / "tearsheet.html"),
-        )
+
+MAKER = {"entry": "limit", "exit_order": "limit"}
+MAKER_FLAGS = ["--entry=limit", "--exit-order=limit"]
+GRID_FLAGS = ["--percentile=90:99.5:0.5", "--hold=1:50"]
+
+DATA = {
+    "load": Feature(
+        lambda x: ao.load(x.csv_file),
+        lambda x: ["inspect", x.csv_file],
+        "pandas",
+        lambda x: partial(pd.read_csv, x.csv_file, parse_dates=["time"], index_col=0),
+    ),
+    "load a universe": Feature(lambda x: ao.universe(x.universe_folder)),
+    "ticks to bars": Feature(
+        lambda x: ao.load(x.ticks_file), lambda x: ["inspect", x.ticks_file]
+    ),
+}
+TRADING = {
+    "backtest": Feature(
+        lambda x: ao.backtest(x.market, x.scores, direction="long"),
+        lambda x: quiet("backtest", x, "--scores", x.scores_file, "--direction=long"),
+        "pandas and raptorbt",
+        lambda x: partial(_peers.threshold_and_trade, x.market, x.scores),
+    ),
+    "limit orders": Feature(
+        lambda x: ao.backtest(x.market, **MAKER),
+        lambda x: quiet("backtest", x, *MAKER_FLAGS),
+        variant=True,
+    ),
+    "funding": Feature(
+        lambda x: ao.backtest(ao.load(x.market, funding=x.funding), hold_bars=60),
+        lambda x: quiet("backtest", x, "--funding", x.funding_file, "--hold=60"),
+        variant=True,
+    ),
+    "positions and a veto": Feature(
+        lambda x: ao.backtest(x.market, ao.positions(x.trend, veto="EC")).veto,
+        lambda x: quiet("backtest", x, "--positions", x.trend_file, "--veto=EC"),
+    ),
+    "universe": Feature(
+        lambda x: ao.backtest(x.universe, size=0.1),
+        lambda x: on_universe("backtest", x, "--size=0.1"),
+    ),
+    "pair": Feature(
+        lambda x: ao.backtest(ao.pair(x.market, x.simulation.other)),
+        lambda x: ["backtest", "--no-report", "--pair", x.market_file, x.other_file],
+    ),
+    "tick replay": Feature(
+        lambda x: ao.backtest(x.tick_bars, ticks=x.ticks, latency_ms=5, **MAKER),
+        lambda x: [
+            *("backtest", "--no-report", "--ticks", x.ticks_file),
+            *("--latency-ms=5", *MAKER_FLAGS),
+        ],
+    ),
+}
+MODELS = {
+    "labels": Feature(
+        lambda x: labels.ours(x.market, x.simulation.other),
+        None,
+        "pandas",
+        lambda x: partial(
+            _peers.plain_labels_and_features, x.market, x.simulation.other
+        ),
+    ),
+    **{f"{name}:POT": predictor(f"{name}:POT") for name in CLASSIFIERS},
+    "LR:NR, extended": predictor("LR:NR", "extended"),
+    "own labels": Feature(own_labels),
+}
+RESEARCH = {
+    "compare": Feature(
+        lambda x: ao.compare(x.market).table,
+        lambda x: quiet("backtest", x, "--model=all"),
+        variant=True,
+    ),
+    "sweep": Feature(
+        lambda x: ao.sweep(x.market, x.scores, direction="long", **sweep.GRID).table,
+        lambda x: quiet(
+            "sweep", x, "--scores", x.scores_file, "--direction=long", *GRID_FLAGS
+        ),
+        "raptorbt",
+        lambda x: sweep.with_raptorbt(
+            x.market, sweep.positions(x.market, x.scores, direction="long")
+        ),
+    ),
+    "sweep a universe": Feature(
+        lambda x: ao.sweep(x.universe, **sweep.GRID).table,
+        lambda x: on_universe("sweep", x, *GRID_FLAGS),
+        variant=True,
+    ),
+    "audit": Feature(lambda x: ao.audit(x.market), partial(quiet, "audit")),
+    "audit a sweep": Feature(lambda x: ao.audit(ao.sweep(x.market, **sweep.GRID))),
+    "audit a universe": Feature(
+        lambda x: ao.audit(x.universe, size=0.1, **MAKER),
+        lambda x: on_universe("audit", x, "--size=0.1", *MAKER_FLAGS),
+        variant=True,
+    ),
+}
+WATCHING = {
+    "alerts": Feature(lambda x: ao.alerts(x.market), partial(quiet, "alerts")),
+    "learn": Feature(
+        lambda x: ao.learn({"bars": x.market}, x.events),
+        lambda x: ["learn", x.market_file, "--events", x.events_file, "--out=m.json"],
+    ),
+    "live": Feature(
+        lambda x: ao.PaperTrader("EC").update(x.market),
+        lambda x: ["live", "--replay", x.market_file],
+    ),
+    "live on a universe": Feature(
+        lambda x: ao.PaperTrader("EC", size=0.1).update(x.universe),
+        lambda x: ["live", "--universe", x.universe_folder, "--size=0.1"],
+        usual_bars=10_000,
+        variant=True,
+    ),
+}
+REPORTS = {
+    "report": Feature(
+        lambda x: saved(ao.backtest(x.market)),
+        lambda x: ["backtest", "--data", x.market_file],
+        "quantstats alone",
+        lambda x: partial(_peers.tearsheet, ao.backtest(x.market), x.folder),
+    ),
+    "universe's report": Feature(
+        lambda x: saved(ao.backtest(x.universe, size=0.1)),
+        lambda x: ["backtest", "--universe", x.universe_folder, "--size=0.1"],
+        variant=True,
+    ),
+    "comparison's report": Feature(
+        lambda x: saved(ao.compare(x.market, ["EC", "HBOS", "K-Means"])),
+        lambda x: [
+            *("backtest", "--data", x.market_file),
+            *("--model=EC", "--model=HBOS", "--model=K-Means"),
+        ],
+        variant=True,
+    ),
+    "audit's report": Feature(
+        lambda x: saved(ao.audit(x.market)),
+        lambda x: ["audit", "--data", x.market_file],
+        variant=True,
+    ),
+    "alerts' report": Feature(
+        lambda x: saved(ao.alert_report(x.market, ao.alerts(x.market))),
+        lambda x: ["alerts", "--data", x.market_file],
+        variant=True,
+    ),
+}
+STUDIES = {
+    "study lob": Feature(
+        lambda x: saved(ao.study_lob(x.market)),
+        lambda x: ["study", "lob", "--data", x.market_file],
+        usual_bars=6_000,
+        variant=True,
+    ),
+    "study etp": Feature(
+        lambda x: saved(ao.study_etp({"bars": x.market})),
+        lambda x: ["study", "etp", "--data", x.market_file],
+        usual_bars=6_000,
+        variant=True,
+    ),
+}
+GROUPS = {
+    "data": DATA,
+    "trading": TRADING,
+    "detectors": {name: detector(name) for name in DETECTORS},
+    "models": MODELS,
+    "research": RESEARCH,
+    "watching": WATCHING,
+    "reports": REPORTS,
+    "studies": STUDIES,
+}
+FEATURES = {name: row for group in GROUPS.values() for name, row in group.items()}

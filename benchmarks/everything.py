@@ -1,88 +1,101 @@
 """Every feature through Python and the command line, beside its fastest peer.
 
-    python -m benchmarks.everything [--bars N...] [--only FEATURE...]
+    python -m benchmarks.everything [--only GROUP_OR_FEATURE...] [--bars N...]
 
-The markets are simulated, with a book, from a seed that nothing was tuned on. Python's
-time is one call with kernels loaded; the command's is the whole process, with its peak
-memory. At the end come the features that break a rule of growth or memory.
+Each runs on a small, a usual and a tenfold simulated market. Python's time is one call
+with kernels loaded; the command's is the whole process, with its peak memory. At the
+end come the features that break a rule of growth or memory.
 """
 
 import argparse
 import tempfile
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 
 from aita_obs.detectors import forget_shared_work
-from benchmarks._features import Feature, Work, features
+from benchmarks._features import FEATURES, GROUPS, Feature, Work
+from benchmarks._inputs import Inputs
 from benchmarks._timing import Timing, time_call, time_python
 
-SEED = 8_675
-SIZES = [3_000, 30_000, 300_000]
-YEAR = 525_600
+SMALL_BARS = 3_000
 MOST_GROWTH, MOST_MB = 13, 1024
-# A peer that takes longer than this sits out the larger markets.
-PATIENCE_SECONDS = 3
+# Work that takes longer than this is timed once, and a peer then sits out what follows.
+LONG_SECONDS = 0.4
 
 
-def timed(work: Work, first: bool) -> Timing:
-    """Time `work` once if it is long, and otherwise take the best of five."""
+def timed(work: Work, first: bool, inputs: Inputs) -> Timing:
+    """Time `work`, which may have to compile and import if this is its `first` use."""
 
     def fresh() -> None:
         forget_shared_work()
         work()
 
+    made = len(vars(inputs))
     once = time_call(fresh, 1, warm=first)
-    return once if once.seconds > 0.5 else time_call(fresh, warm=False)
+    if once.seconds < LONG_SECONDS:
+        return time_call(fresh, 3, warm=False)
+    # An input that was made on the way does not belong in the time.
+    return once if first or len(vars(inputs)) == made else timed(work, False, inputs)
 
 
-def command(feature: Feature, first: bool = False) -> Timing | None:
-    return feature.command and time_python(
-        ["-m", "aita_obs", *feature.command], 1, first, exit_code=feature.exit_code
-    )
+def whole_command(feature: Feature, inputs: Inputs) -> Timing:
+    return time_python(["-m", "aita_obs", *feature.command(inputs)], 1, warm=False)
 
 
-def measure(name: str, markets: dict[int, dict[str, Feature]]) -> list[str]:
+def measure(
+    name: str, sizes: list[int] | None, inputs_of: Callable[[int], Inputs]
+) -> list[str]:
     """Print a row for each size, and return what breaks a rule."""
-    faults, seconds, patient = [], {}, True
-    for bars, listed in markets.items():
-        feature, first = listed[name], not seconds
-        whole = command(feature, first)
-        if whole and bars <= YEAR and whole.peak_mb > MOST_MB:
-            faults.append(f"{name} takes {whole.peak_mb:,.0f} MB on {bars:,} bars")
-        # The year is there for its memory, which the command shows.
-        python = timed(feature.call, first) if bars != YEAR or first else None
-        growth = beside = ""
-        if python:
-            seconds[bars] = python.seconds
-        if python and bars / 10 in seconds:
+    feature, faults, seconds, peer = FEATURES[name], [], {}, None
+    usual = feature.usual_bars
+    for bars in sizes or (SMALL_BARS, usual, 10 * usual):
+        inputs, first = inputs_of(bars), not seconds
+        python = timed(partial(feature.call, inputs), first, inputs)
+        seconds[bars] = python.seconds
+        growth = whole = beside = ""
+        if bars / 10 in seconds:
             times = python.seconds / seconds[bars // 10]
             growth = f"{times:.1f}×"
-            if times > MOST_GROWTH:
+            # On a small market the training windows are not yet full.
+            if times > MOST_GROWTH and bars > 10 * SMALL_BARS:
                 faults.append(f"{name} grows {growth} up to {bars:,} bars")
-        if python and feature.peer and patient:
-            peer = timed(feature.peer(), first)
-            patient = peer.seconds < PATIENCE_SECONDS
+        if feature.command and (sizes or bars == usual or not feature.variant):
+            whole = whole_command(feature, inputs)
+            if whole.peak_mb > MOST_MB:
+                faults.append(f"{name} takes {whole.peak_mb:,.0f} MB on {bars:,} bars")
+        if feature.peer and (first or peer.seconds < LONG_SECONDS):
+            peer = timed(feature.peer(inputs), first, inputs)
             beside = f"{feature.peer_name} {peer}, {peer.seconds / python.seconds:.1f}×"
-        cells = [name, f"{bars:,}", python or "", growth, whole or "", beside]
+        cells = [name, f"{bars:,}", python, growth, whole, beside]
         print(f"| {' | '.join(map(str, cells))} |", flush=True)
     return faults
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--bars", type=int, nargs="+", default=[*SIZES, YEAR])
-    parser.add_argument("--only", nargs="+", metavar="FEATURE")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        metavar="NAME",
+        choices=[*GROUPS, *FEATURES],
+        default=list(GROUPS),
+        help=f"features, or the groups {', '.join(GROUPS)}",
+    )
+    parser.add_argument(
+        "--bars", type=int, nargs="+", help="other sizes; a year of minutes is 525600"
+    )
     given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        markets = {
-            bars: features(bars, SEED, Path(tempfile.mkdtemp(dir=folder)))
-            for bars in given.bars
-        }
-        names = list(markets[given.bars[0]])
-        if not set(given.only or ()) <= set(names):
-            parser.error(f"--only takes: {', '.join(names)}")
-        print("| Feature | Bars | Python | Growth | Command | Peer, and its ratio |")
-        print("| --- " * 6 + "|")
-        faults = [f for name in given.only or names for f in measure(name, markets)]
+    names = [name for chosen in given.only for name in GROUPS.get(chosen, [chosen])]
+    print("| Feature | Bars | Python | Growth | Command | Peer, and its ratio |")
+    print("| --- " * 6 + "|")
+    with tempfile.TemporaryDirectory() as root:
+
+        @cache
+        def inputs_of(bars: int) -> Inputs:
+            return Inputs(bars, Path(tempfile.mkdtemp(dir=root)))
+
+        faults = [f for name in names for f in measure(name, given.bars, inputs_of)]
     print("", *(faults or ["No feature breaks a rule of growth or memory."]), sep="\n")
 
 
