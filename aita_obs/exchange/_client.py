@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from aita_obs.core import InputError, choose
+from aita_obs.core import InputError
 from aita_obs.exchange._errors import ExchangeError, explained
+from aita_obs.exchange._names import checked_url, exchange_name, find_market
 from aita_obs.exchange._time import MINUTE, SECOND, Clock
 from aita_obs.exchange._units import Units
 
@@ -89,11 +89,11 @@ class Client:
     ) -> None:
         import ccxt
 
-        self.name = _exchange_name(exchange, ccxt.exchanges)
+        self.name = exchange_name(exchange, ccxt.exchanges)
         self.clock = clock or Clock()
         self.tries = tries
         self.say = say
-        self.api_url = None if api_url is None else _checked_url(api_url)
+        self.api_url = None if api_url is None else checked_url(api_url)
         self.simulated: bool = beside.simulated if beside else False
         self.answer: Any = None
         self._response: Any = None
@@ -120,7 +120,7 @@ class Client:
             self.api.set_markets_from_exchange(beside.api)
         else:
             self.ask(self._load_markets)
-        self.market = self._find_market(str(symbol))
+        self.market = find_market(self.name, self.api.markets, str(symbol))
         self.symbol: str = self.market["symbol"]
         self.units = Units.of(self.family, self.market)
 
@@ -224,27 +224,6 @@ class Client:
                     self.offset_ms = offset
         self._clock_checked = self.local_time()
 
-    def _find_market(self, symbol: str) -> dict[str, Any]:
-        markets: dict[str, dict[str, Any]] = self.api.markets
-        if symbol in markets:
-            return markets[symbol]
-        wanted = _letters(symbol)
-        matches = [
-            market
-            for market in markets.values()
-            if wanted in (_letters(market["symbol"]), _letters(str(market["id"])))
-        ]
-        # Binance gives a spot market and its perpetual the same id.
-        matches = [market for market in matches if market["spot"]] or matches
-        if len(matches) == 1:
-            return matches[0]
-        near = get_close_matches(symbol.upper(), markets, n=3)
-        hint = f" Did you mean {' or '.join(near)}?" if near else ""
-        raise InputError(
-            f"{self.name} has no market {symbol!r}.{hint} Write a spot market as "
-            "BASE/QUOTE, and a perpetual as BASE/QUOTE:SETTLE."
-        )
-
     def _load_markets(self) -> Any:
         if not (markets := self.api.load_markets(reload=True)):
             raise ExchangeError(f"{self.name} listed no markets", transient=True)
@@ -303,31 +282,3 @@ def _given_up(failure: ExchangeError, tried: int) -> ExchangeError:
     if failure.wait_seconds > _LONGEST_WAIT_SECONDS:
         cause += f", and asks for a pause of {failure.wait_seconds:,g} s"
     return failure.reworded(cause)
-
-
-def _exchange_name(given: str, names: list[str]) -> str:
-    try:
-        return choose("exchange", given, names)
-    except InputError as error:
-        raise InputError(
-            f"{str(error).partition(' Choose from')[0]} Use a name that ccxt knows, "
-            "such as binance, okx, bybit, kraken or coinbase."
-        ) from None
-
-
-def _checked_url(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        # Reading the port checks it.
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or "?" in url or "#" in url:
-        raise InputError(
-            f"api_url must be a base URL such as https://mirror.example, got {url!r}."
-        )
-    return parts.geturl().rstrip("/")
-
-
-def _letters(symbol: str) -> str:
-    return "".join(filter(str.isalnum, symbol)).upper()

@@ -98,6 +98,15 @@ def test_start_and_end_bound_the_run_and_bad_candles_are_skipped(tmp_path):
     assert len(trader.result().equity) == 14
 
 
+def test_a_flash_crash_inside_an_exchanges_candle_is_traded_as_real(tmp_path):
+    market = MARKET.copy()
+    market.loc["2024-01-01 03:02", "low"] /= 100
+    with Server(market, NOW) as server:
+        trader, _ = follow(server, tmp_path, "5min")
+    assert trader.market()["low"].min() == market["low"].min()
+    assert_agree(logged(tmp_path), backtest(tmp_path))
+
+
 def test_backtesting_the_recording_matches_the_run(tmp_path):
     short = {"first_fit_bars": 6, "refit_bars": 4, "train_bars": 8, "min_scores": 3}
     settings = SETTINGS.updated(**short, cash=1e6)

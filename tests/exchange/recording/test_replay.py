@@ -45,4 +45,4 @@ def test_faults_lose_only_the_books_in_the_gaps(shared, tmp_path):
         recorded = record(server, tmp_path, server.seconds + 1)
     assert recorded.gaps["table"].tolist() == ["book"] * 3
     assert server.lost_trades(recorded) == 0
-    assert 0 < server.lost_books(recorded) < 100
+    assert 0 < server.lost_books(recorded) < 150

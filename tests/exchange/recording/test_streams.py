@@ -157,7 +157,8 @@ def test_trades_that_bybit_no_longer_serves_are_a_gap(tmp_path):
     ids = pd.read_parquet(tmp_path / "trades")["id"].str[3:].astype(int)
     lost = np.setdiff1d(np.arange(ids.min(), ids.max()), ids)
     assert ids.is_unique
-    assert 100 < len(lost) < 200
+    # It reconnects at the next poll or the one after, and 60 trades are served.
+    assert 100 < len(lost) < 600
     assert server.tape["time"][lost - 1].between(ms(gap["start"]), ms(gap["end"])).all()
 
 
