@@ -17,7 +17,7 @@ from aita_obs.research._window import Window
 FORMAT_VERSION = 1
 # Raised when a corrected rule changes results. A record without one is of the first.
 RULES_VERSION = 2
-_LIBRARIES = ("numpy", "pandas", "numba", "pyarrow", "duckdb", "quantstats")
+_LIBRARIES = ("numpy", "pandas", "numba", "pyarrow", "quantstats")
 
 
 def run_record(

@@ -3,29 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 
 from aita_obs.core import InputError
 from aita_obs.market._rows import Rows, check_size, joined, runs
 from aita_obs.market._wording import show_stamp
 
 _LEAST_WORTH_SHRINKING = 100_000
-# A tick is a bar of one tick, so one query merges ticks and then its own results.
-_RULES = {
-    "open": "arg_min(open, first_time::HUGEINT * 4294967296 + position)",
-    "high": "max(high)",
-    "low": "min(low)",
-    "close": "arg_max(close, last_time::HUGEINT * 4294967296 + position)",
-    "first_time": "min(first_time)",
-    "last_time": "max(last_time)",
-}
-_CONFIG: dict[str, str | bool | int | float | list[str]] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "temp_directory": "",
-    # Threads would add in varying order, and a bar must not depend on later ticks.
-    "threads": 1,
-}
 
 
 def refuse_run_below_zero(time: np.ndarray, negative: np.ndarray, name: str) -> None:
@@ -46,36 +29,31 @@ def as_bars(opens: np.ndarray, time: np.ndarray, price: np.ndarray) -> Rows:
 
 def merged(bars: Rows) -> Rows:
     """Merge bars that share a stamp, by time, then position. Other columns add up."""
-    stamps = (bars.time, *bars.present(("first_time", "last_time")))
-    if all((time[1:] >= time[:-1]).all() for time in stamps):
-        return _merged_runs(bars)
-    import duckdb
-
-    rules = (f"{_RULES.get(name, f'sum({name})')} AS {name}" for name in bars.columns)
-    table = {"bar": bars.time, "position": np.arange(len(bars)), **bars.columns}
-    with duckdb.connect(config=_CONFIG) as connection:
-        connection.execute("SET enable_progress_bar = false")
-        ticks = connection.from_df(pd.DataFrame(table, copy=False))
-        query = ticks.aggregate(f"bar, {', '.join(rules)}", "bar").order("bar")
-        found = {name: np.asarray(v) for name, v in query.fetchnumpy().items()}
-    return Rows(found.pop("bar"), found)
-
-
-def _merged_runs(bars: Rows) -> Rows:
-    """Merge bars that are in order of time, as most are, which needs no grouping."""
-    first, last = runs(bars.time)
-    run = np.repeat(np.arange(len(first)), last - first + 1)
+    by_open, by_close = (_order(bars, name) for name in ("first_time", "last_time"))
+    first, last = runs(opens := bars.time[by_open])
+    run = np.empty(len(bars), np.int64)
+    run[by_open] = np.repeat(np.arange(len(first)), last - first + 1)
     columns = {}
     for name, values in bars.columns.items():
         if name in ("high", "low"):
             extreme = np.maximum if name == "high" else np.minimum
-            columns[name] = extreme.reduceat(values, first)
-        elif name in _RULES:
-            columns[name] = values[first if name in ("open", "first_time") else last]
+            columns[name] = extreme.reduceat(values[by_open], first)
+        elif name in ("open", "first_time"):
+            columns[name] = values[by_open][first]
+        elif name in ("close", "last_time"):
+            columns[name] = values[by_close][last]
         else:
-            # This adds in order, so a sum does not depend on where a batch ends.
+            # This adds in the file's order, so no sum depends on where a batch ends.
             columns[name] = np.bincount(run, values)
-    return Rows(bars.time[first], columns)
+    return Rows(opens[first], columns)
+
+
+def _order(bars: Rows, name: str) -> np.ndarray | slice:
+    """Return what sorts bars by a column of times. Most are in order already."""
+    time = bars.columns[name]
+    if (time[1:] >= time[:-1]).all() and (bars.time[1:] >= bars.time[:-1]).all():
+        return slice(None)
+    return np.lexsort((time, bars.time))
 
 
 class RunningMerge:

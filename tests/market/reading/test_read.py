@@ -131,4 +131,4 @@ def test_parquet_bars_import_nothing_heavy(tmp_path):
     command = [sys.executable, "-c", script, tmp_path / "bars.parquet"]
     modules = set(subprocess.check_output(command, text=True).split())
     assert "pyarrow.parquet" in modules
-    assert not modules & {"duckdb", "scipy", "numba", "pyarrow.dataset"}
+    assert not modules & {"scipy", "numba", "pyarrow.dataset"}
