@@ -80,9 +80,9 @@ class Instrument:
 
     @cached_property
     def zone(self) -> str:
-        """The exchange's time zone, in which hours and days are counted."""
+        """The zone in which hours are counted: the calendar's, or else the market's."""
         if self.settings.calendar is None:
-            return "UTC"
+            return self.moves.bars.about.timezone
         from exchange_calendars import get_calendar, get_calendar_names
 
         code = choose("calendar", self.settings.calendar, get_calendar_names())

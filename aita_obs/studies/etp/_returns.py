@@ -100,7 +100,9 @@ def correlations(instruments: Sequence[Instrument], sheets: Sheets) -> None:
     for one, other in combinations(instruments, 2):
         both = f"{one.name} with {other.name}"
         closes = [
-            each.active["close"].groupby(each.active.index.normalize()).last()
+            each.active["close"]
+            .groupby(each.moves.bars.dates[each.moves.active])
+            .last()
             for each in (one, other)
         ]
         days = np.log(pd.concat(closes, axis=1, join="inner").to_numpy())

@@ -66,7 +66,7 @@ def study_etp(
         One for each instrument, which takes the name of its key or file.
     calendar, venue : str or mapping
         One for all, or one for each name. By default, what a name such as okx_btc or
-        VBTC.XE says. Hours and days are those of the calendar's zone, or else UTC.
+        VBTC.XE says. Hours are in the calendar's zone, or else the market's.
     pairs : list of (str, str)
         Listings of one asset; CV regresses the second on the first. By default they
         are told by their names, or else by the correlation of their returns.
@@ -218,7 +218,8 @@ def _notes(
         clock = (
             f"Sessions are those of {each.settings.calendar}, in {each.zone} time."
             if each.settings.calendar
-            else "No calendar: hours are UTC, and a break or midnight ends a session."
+            else f"No calendar: hours are in {each.zone} time, and a session ends "
+            "with a break or the trading day."
         )
         idle = len(each.moves.bars) - len(each.active)
         dropped = [f"Left out {idle:,} bars without volume."] * bool(idle)

@@ -269,3 +269,18 @@ def test_files_name_their_instruments(tmp_path):
         (tmp_path / name).touch()
     assert list(read_instruments(tmp_path / "okx")) == ["VBTC.XE", "btc"]
     assert list(read_instruments(tmp_path / "*" / "btc.csv")) == ["htx_btc", "okx_btc"]
+
+
+def test_with_no_calendar_days_and_hours_are_the_markets_own():
+    # In summer, Sydney's session runs through midnight in UTC.
+    market = ao.simulation(
+        7200, 0, start="2024-02-05", hours="10:00-16:00", timezone="Australia/Sydney"
+    )
+    both = {"A": market.bars, "B": market.other}
+    both = {name: ao.load(t, timezone="Australia/Sydney") for name, t in both.items()}
+    found, known = (described(both, calendar=name) for name in (None, "XASX"))
+    pd.testing.assert_frame_equal(
+        found.tables["correlations"], known.tables["correlations"]
+    )
+    assert "day" in set(found.tables["correlations"]["frequency"])
+    assert found.tables["intraday"]["hour"].tolist() == 2 * list(range(10, 16))
