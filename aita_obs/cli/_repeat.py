@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 
 # The fingerprint of one market's bars leaves these files out.
 _HASHED_KEYS = ("scores", "positions", "other", "markets", "universe", "pair", "ticks")
-_REREAD = re.compile(r"(?i)merged|adjust|split|dropped|spread|quote")
+_REREAD = re.compile(
+    r"(?i)merged|adjust|split|dropped|spread|quote|contracts|last id|base_qty"
+)
 
 
 @dataclass(frozen=True)

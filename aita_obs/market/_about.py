@@ -1,6 +1,6 @@
 """What is known about a bar table beyond its values."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import tzinfo
 
 import pandas as pd
@@ -60,7 +60,7 @@ class BarMetadata:
 
     def attach(self, table: pd.DataFrame) -> pd.DataFrame:
         """Attach these facts as plain values, so that `to_parquet` keeps them."""
-        table.attrs[_KEY] = asdict(self)
+        table.attrs[_KEY] = dict(vars(self))
         return table
 
 

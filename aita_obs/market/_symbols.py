@@ -16,6 +16,11 @@ _CONTENTS = re.compile(
     r"(?i)[-_. ](?:\d+(?:s|m|min|h|d|w)|futures|spot|klines|candles|ohlcv|bars"
     r"|(?:agg)?trades|funding(?:[-_ ]?rates?)?(?:[-_ ]?history)?)(?=[-_. ]|$)"
 )
+_LEADING_CONTENTS = re.compile(r"(?i)^funding(?:[-_ ]?rates?)?(?:[-_ ]?history)?[-_. ]")
+_VENUE = re.compile(
+    r"(?i)^(binance(usdm|coinm)?|bitget|bitmex|bybit|coinbase|deribit|gate(io)?"
+    r"|hyperliquid|kraken|kucoin|okx)[-_. :]"
+)
 _CONTRACT_WORDS = {"PERP", "PERPETUAL", "SWAP", "P"}
 _QUOTE = re.compile(r"(?<=..)(USDT|USDC|BUSD|FDUSD|USD|EUR)$")
 
@@ -29,7 +34,7 @@ def symbol_of_file(file_name: str) -> str:
     """Return "BTCUSDT" for "BTCUSDT-1m-2024-01.zip"; "" if it is only a date."""
     # Partitioned folders are named as in symbol=BTC.
     stem = _SUFFIXES.sub("", file_name).rpartition("=")[2]
-    return _CONTENTS.sub("", undated(stem))
+    return _LEADING_CONTENTS.sub("", _CONTENTS.sub("", undated(stem)))
 
 
 def symbol_key(symbol: str) -> str:
@@ -46,11 +51,27 @@ def symbol_key(symbol: str) -> str:
 def matching_symbols(symbol: str, others: Iterable[str]) -> list[str]:
     """Return those of `others` that name the same contract as `symbol`.
 
-    Failing any, a bare coin such as BTC matches that coin in any quote currency.
+    Failing any, a bare coin such as BTC matches that coin in any quote currency, and a
+    name with no exchange in it matches that name on any exchange.
     """
     wanted, keys = symbol_key(symbol), {other: symbol_key(other) for other in others}
-    return [other for other, key in keys.items() if key == wanted] or [
-        other
-        for other, key in keys.items()
-        if _QUOTE.sub("", key) == wanted or key == _QUOTE.sub("", wanted)
-    ]
+    if same := [other for other, key in keys.items() if key == wanted]:
+        return same
+    return [other for other in keys if _is_alike(symbol, other)]
+
+
+def are_other_coins(symbol: str, other: str) -> bool:
+    """Return whether both names are plainly of contracts, and not on the same coin."""
+    keys = [symbol_key(_VENUE.sub("", name)) for name in (symbol, other)]
+    first, second = (_QUOTE.sub("", key).replace("XBT", "BTC") for key in keys)
+    alike = first in second or second in first
+    return all(map(_QUOTE.search, keys)) and not alike
+
+
+def _is_alike(symbol: str, other: str) -> bool:
+    names = symbol, other
+    both_have_venues = all(map(_VENUE.match, names))
+    first, second = (
+        symbol_key(name if both_have_venues else _VENUE.sub("", name)) for name in names
+    )
+    return first in (second, _QUOTE.sub("", second)) or second == _QUOTE.sub("", first)

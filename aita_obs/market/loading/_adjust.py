@@ -15,7 +15,7 @@ from aita_obs.market._interval import DAY_NS
 from aita_obs.market._rows import Rows
 from aita_obs.market._wording import flag, show_stamp
 from aita_obs.market.loading._corrections import Corrections, time_span
-from aita_obs.market.loading._jumps import gaps, nearest_split
+from aita_obs.market.loading._splits import gaps, nearest_split
 from aita_obs.market.reading import key
 
 # A smaller step does not show whether a split is in the prices already.

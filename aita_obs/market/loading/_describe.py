@@ -12,7 +12,7 @@ from aita_obs.market._about import About
 from aita_obs.market._interval import GAPS_NOTE, find_gaps, show_interval
 from aita_obs.market.loading._corrections import Corrections
 from aita_obs.market.loading._load import bar_table, feeds_of
-from aita_obs.market.reading import Columns, Hints, Sources, Table, flattened, parts_of
+from aita_obs.market.reading import Columns, Hints, Sources, Table, tables_of
 
 _LONGEST_GAPS = 3
 
@@ -63,8 +63,7 @@ def describe(
 
 def symbols(source: Sources, *, columns: Columns | None = None) -> list[str]:
     """Return every instrument that a symbol column names, in order of appearance."""
-    parts = [part for one in flattened(source) for part in parts_of(one, [])]
-    tables = (t for part in parts for t in Table.each(part, Hints(columns), "batch"))
+    tables = tables_of(source, Hints(columns), "batch", [])
     return list(dict.fromkeys(name for table in tables for name in table.symbols))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from aita_obs.core import InputError
 from aita_obs.market._rows import NO_STAMP
-from aita_obs.market.reading import Hints, Table, flattened, parts_of
+from aita_obs.market.reading import Hints, tables_of
 
 
 def load_events(
@@ -23,11 +23,8 @@ def load_events(
     """
     hints = Hints(timezone=timezone, dates=dates)
     times, names = [np.empty(0, np.int64)], []
-    parts = (part for one in flattened(source) for part in parts_of(one, []))
-    for table in (t for part in parts for t in Table.each(part, hints, "whole")):
-        if not len(table.raw.frame):
-            continue
-        time, instruments = table.stamps[0], _instruments(table)
+    for table in tables_of(source, hints, "whole", []):
+        time, instruments = table.stamps[0], table.row_symbols
         dated = time != NO_STAMP
         named = instruments != ""
         if named.any() and (incomplete := named != dated).any():
@@ -39,11 +36,3 @@ def load_events(
         names += [name or None for name in instruments[dated].tolist()]
     stamps = pd.to_datetime(np.concatenate(times), unit="ns", utc=True)
     return pd.DataFrame({"instrument": pd.array(names, "str"), "time": stamps})
-
-
-def _instruments(table: Table) -> np.ndarray:
-    """Return each row's instrument, or "" where it names none."""
-    if "symbol" not in table.fields:
-        return np.full(len(table.raw.frame), "")
-    names = table.raw.column(table.fields["symbol"]).astype("str")
-    return np.asarray(names.fillna("").str.strip(), dtype=str)

@@ -18,7 +18,12 @@ from aita_obs.market._funding import (
 )
 from aita_obs.market._interval import DAY_NS
 from aita_obs.market._rows import NO_STAMP, Rows, in_order
-from aita_obs.market._symbols import matching_symbols, symbol_key, symbol_of_file
+from aita_obs.market._symbols import (
+    are_other_coins,
+    matching_symbols,
+    symbol_key,
+    symbol_of_file,
+)
 from aita_obs.market._wording import listed, show_stamp
 from aita_obs.market.reading import (
     File,
@@ -74,8 +79,14 @@ class FundingRates:
         if not self.symbols:
             raise InputError("The funding data has no rates. Pass some that has rows.")
 
-    def match(self, instrument: str) -> str | None:
-        """Return the symbol under which an instrument's rates are held, if any."""
+    def match(self, instrument: str, alone: bool) -> str | None:
+        """Return the symbol under which an instrument's rates are held, if any.
+
+        An instrument that is `alone` takes the only rates, unless of another coin.
+        """
+        if alone and len(self.symbols) == 1:
+            only = self.symbols[0]
+            return None if are_other_coins(instrument, only) else only
         found = matching_symbols(instrument, self.symbols)
         if len(found) > 1:
             raise InputError(
@@ -114,13 +125,9 @@ class FundingRates:
 def with_funding(
     table: pd.DataFrame, sources: FundingSources | None, hints: Hints
 ) -> pd.DataFrame:
-    """Add one instrument's funding to its bars, or check the column that they have.
-
-    The rates of a single symbol are taken as they are. Of several, the bars' `symbol`
-    or the name of their file picks one.
-    """
+    """Add one instrument's funding to its bars, or check the column that they have."""
     if sources is None:
-        if FUNDING_RATE in table and repeats_a_quoted_rate(
+        if FUNDING_RATE in table.columns.tolist() and repeats_a_quoted_rate(
             pd.DatetimeIndex(table.index).asi8, table[FUNDING_RATE].to_numpy()
         ):
             raise InputError(
@@ -132,8 +139,7 @@ def with_funding(
     rates, metadata = FundingRates(sources, hints), BarMetadata.of(table)
     assert metadata is not None
     name = hints.symbol or symbol_of_file(metadata.source)
-    symbol = rates.symbols[0] if len(rates.symbols) == 1 else rates.match(name)
-    if symbol is None:
+    if (symbol := rates.match(name, alone=True)) is None:
         raise rates.no_match([name])
     return rates.added_to(table, symbol)
 
@@ -186,6 +192,9 @@ def _rates(part: Part, symbol: str, hints: Hints) -> Iterator[tuple[str, Rows]]:
         others = [at for at in range(len(keys)) if at not in (*used, symbols)]
         if rate is None and not (len(others) == 1 or (raw.headerless and others)):
             raise raw.lacks("no funding rate", "Head its column funding_rate.")
+        # With no header, Binance's archive has the hours between settlements first.
+        if raw.headerless and len(others) == 2 and (raw.numbers(others[0]) >= 1).all():
+            del others[0]
         values = _as_rates(raw, others[0] if rate is None else rate)
         rows = Rows(stamps, {FUNDING_RATE: values})
         known = (rows.time != NO_STAMP) & ~np.isnan(rows.columns[FUNDING_RATE])

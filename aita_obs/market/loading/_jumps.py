@@ -6,23 +6,29 @@ traded. So nothing is dropped here: the data is refused until the user says whic
 
 from collections.abc import Iterator
 from datetime import tzinfo
+from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from aita_obs.core import InputError, counted
 from aita_obs.market._bars import PRICES
 from aita_obs.market._interval import DAY_NS
 from aita_obs.market._rows import Rows
 from aita_obs.market._wording import flag
-from aita_obs.market._zones import wall_clock
 from aita_obs.market.loading._corrections import bar_name
+from aita_obs.market.loading._splits import (
+    gaps,
+    has_opens,
+    is_overnight,
+    likely_splits,
+    nearest_split,
+)
 
 LEAST_JUMP = 1.4  # Just under the step of a 3-for-2 split.
 _IMPLAUSIBLE = np.log(30)
-_FAR_OPEN = np.log(7.5)
+_FAR_OPEN = np.log(9)
 _NEARBY_BARS = 30
 _BARS_TO_LAST = 5
 _BLOCK_BARS = 256
@@ -40,24 +46,6 @@ class Jump(NamedTuple):
     before: float
     after: float
     split: float | None = None
-
-
-def gaps(bars: Rows) -> np.ndarray:
-    """Return each bar's open, or else its close, over the previous close."""
-    close = bars.columns["close"]
-    return np.append(1.0, bars.columns.get("open", close)[1:] / close[:-1])
-
-
-def nearest_split(ratio: float, noise: float = 0.0) -> float | None:
-    """Return the usual split, such as 4 or 1/10, that a ratio is close to, if any."""
-    size = max(ratio, 1 / ratio)
-    # Bad news often costs a third, so 3 for 2 must match more closely.
-    split, tolerance = (1.5, 0.02) if size < 1.75 else (float(round(size)), 0.05)
-    if size > 9 and abs(np.log(size / (rounder := float(f"{size:.1g}")))) < tolerance:
-        split = rounder
-    if abs(np.log(size / split)) > tolerance + min(noise, tolerance):
-        return None
-    return split if ratio > 1 else 1 / split
 
 
 def refuse_negative(bars: Rows, interval_ns: int, zone: tzinfo) -> None:
@@ -85,8 +73,14 @@ def refuse_jumps(
         start, end = bars.time[jump.first], bars.time[last] + interval_ns
         return bool(((start <= real) & (real < end)).any())
 
-    found = find_jumps(bars, interval_ns, zone, within_bars=not from_exchange)
-    jumps = [jump for jump in found if not is_real(jump)]
+    if _is_calm(bars):
+        return
+    if from_exchange:
+        found = list(_after_halts(bars, interval_ns))
+    else:
+        found = [*_within_bars(bars), *_between_bars(bars, interval_ns, zone)]
+    one_for_each_bar = {jump.first: jump for jump in found}.values()
+    jumps = [jump for jump in sorted(one_for_each_bar) if not is_real(jump)]
     if not jumps:
         return
 
@@ -113,39 +107,24 @@ def refuse_jumps(
 
 
 def large_moves(bars: Rows, interval_ns: int, zone: tzinfo) -> tuple[int, ...]:
-    """Return the opens of the bars that would be in doubt, here or in a slice."""
+    """Return the opens of the bars that could be in doubt, here or in a slice."""
     if _is_calm(bars):
         return ()
     close = bars.columns["close"]
-    bodies = np.log(close / bars.columns.get("open", close))
-    slipped = np.flatnonzero(_is_slip(bodies) | _slips_between(bars))
-    rows = {*slipped, *(jump.first for jump in find_jumps(bars, interval_ns, zone))}
-    return tuple(bars.time[sorted(rows)].tolist())
-
-
-def find_jumps(
-    bars: Rows, interval_ns: int, zone: tzinfo, within_bars: bool = True
-) -> list[Jump]:
-    """Return the doubtful jumps in order, one for each bar that starts any."""
-    if _is_calm(bars):
-        return []
-    found = list(_within_bars(bars)) if within_bars else []
-    found += _between_bars(bars, interval_ns, zone)
-    return sorted({jump.first: jump for jump in found}.values())
+    large = _is_slip(np.log(close / bars.columns.get("open", close)))
+    large |= _slips_between(bars) | _overnight_steps(bars, interval_ns, zone)
+    large[[jump.first for jump in _within_bars(bars)]] = True
+    return tuple(bars.time[large].tolist())
 
 
 def _is_calm(bars: Rows) -> bool:
     """Clear most markets quickly, by the range of each two blocks of bars in a row."""
-    starts = np.arange(0, len(bars), _BLOCK_BARS)
-    highs = [np.maximum.reduceat(p, starts) for p in _extremes(bars, "high")]
-    lows = [np.minimum.reduceat(p, starts) for p in _extremes(bars, "low")]
-    high, low = np.max(highs, axis=0), np.min(lows, axis=0)
+    starts, ends = np.arange(0, len(bars), _BLOCK_BARS), bars.present(("open", "close"))
+    highs, lows = (bars.present((side,)) or ends for side in ("high", "low"))
+    high = np.maximum.reduceat(reduce(np.maximum, highs), starts)
+    low = np.minimum.reduceat(reduce(np.minimum, lows), starts)
     high[1:], low[1:] = np.maximum(high[1:], high[:-1]), np.minimum(low[1:], low[:-1])
     return bool((high < LEAST_JUMP * low).all())
-
-
-def _extremes(bars: Rows, side: str) -> list[np.ndarray]:
-    return bars.present((side,)) or bars.present(("open", "close"))
 
 
 def _is_slip(steps: np.ndarray | float) -> np.ndarray:
@@ -157,9 +136,15 @@ def _is_slip(steps: np.ndarray | float) -> np.ndarray:
 def _slips_between(bars: Rows) -> np.ndarray:
     """Mark the bars that slip from the last close. An open seldom strays from it."""
     steps = np.log(gaps(bars))
-    return np.asarray(
-        _is_slip(steps) | ("open" in bars.columns) & (np.abs(steps) > _FAR_OPEN)
-    )
+    far_open = ("open" in bars.columns) & (np.abs(steps) > _FAR_OPEN)
+    return np.asarray(_is_slip(steps) | far_open)
+
+
+def _overnight_steps(bars: Rows, interval_ns: int, zone: tzinfo) -> np.ndarray:
+    large = np.abs(np.log(gaps(bars))) > np.log(LEAST_JUMP)
+    if large.any():
+        large &= is_overnight(bars.time, interval_ns, zone)
+    return np.asarray(large)
 
 
 def _undoes(step: float, other: float) -> bool:
@@ -182,18 +167,30 @@ def _within_bars(bars: Rows) -> Iterator[Jump]:
             yield Jump(at, at, opens[at], close[at])
 
 
+def _after_halts(bars: Rows, interval_ns: int) -> Iterator[Jump]:
+    """Yield an exchange's changes of unit, for which it halts trading for days."""
+    close, ratios = bars.columns["close"], gaps(bars)
+    halted = np.diff(bars.time, prepend=bars.time[0]) >= interval_ns + DAY_NS
+    for at in np.flatnonzero(halted & _is_slip(np.log(ratios))).tolist():
+        split = nearest_split(1 / ratios[at], 1)
+        yield Jump(at, at, close[at - 1], close[at - 1] * ratios[at], split)
+
+
 def _between_bars(bars: Rows, interval_ns: int, zone: tzinfo) -> Iterator[Jump]:
     """Yield the doubtful steps from a close to the next open.
 
     A real crash or pump happens within bars, so the next one opens where it ended.
     """
-    close, has_opens = bars.columns["close"], "open" in bars.columns
+    close, opens_known = bars.columns["close"], has_opens(bars)
     opens = bars.columns.get("open", close)
     steps, bodies = np.log(gaps(bars)), np.log(close / opens)
     slips = _slips_between(bars)
-    suspects = _suspect_steps(bars, steps, slips, interval_ns, zone)
-    way_back = None
-    for at, later in pairwise([*suspects, 0]):
+    suspects: dict[int, float | None] = dict.fromkeys(np.flatnonzero(slips).tolist())
+    nights = np.flatnonzero(_overnight_steps(bars, interval_ns, zone))
+    if len(nights) and len(bars) > _BARS_TO_LAST:
+        suspects |= likely_splits(bars, nights, interval_ns, zone)
+    way_back, last = None, len(bars) - 1
+    for at, later in pairwise([*sorted(suspects), 0]):
         step, split, prices = steps[at], suspects[at], (close[at - 1], opens[at])
         slip, undone = slips[at], later > 0 and _undoes(step, steps[later])
         if at == way_back:
@@ -205,59 +202,13 @@ def _between_bars(bars: Rows, interval_ns: int, zone: tzinfo) -> Iterator[Jump]:
         elif undone and later - at <= _NEARBY_BARS:  # A few whole bars are.
             way_back = later
             # Closes alone may well double and halve again in a pump.
-            if slip or has_opens:
+            if slip or opens_known:
                 yield Jump(at, later - 1, *prices)
-        elif _is_slip(step) and at in (
-            1,
-            len(bars) - 1,
-        ):  # The first bar is, or the last.
-            lone = at if at == len(bars) - 1 else 0
+        elif _is_slip(step) and at in (1, last):  # The first bar is, or the last.
+            lone = at if at == last else 0
             yield Jump(lone, lone, *prices)
         elif abs(step) > _IMPLAUSIBLE or undone or (split and _lasts(close, at, step)):
             yield Jump(at, at, *prices, split or nearest_split(np.exp(-step), 1))
-
-
-def _suspect_steps(
-    bars: Rows, steps: np.ndarray, slips: np.ndarray, interval_ns: int, zone: tzinfo
-) -> dict[int, float | None]:
-    """Find the slips, and the overnight steps by a split's ratio with that ratio."""
-    rows = np.flatnonzero(np.abs(steps) > np.log(LEAST_JUMP))
-    overnight = _is_overnight(bars.time[rows - 1], bars.time[rows], interval_ns, zone)
-    overnight &= len(bars) > _BARS_TO_LAST
-    kept = overnight | slips[rows]
-    if not kept.any():
-        return {}
-    usual_moves = _usual_moves(bars.columns["close"], rows[kept])
-    found = {}
-    for at, night, usual in zip(
-        rows[kept].tolist(), overnight[kept], usual_moves, strict=True
-    ):
-        # Without an open, a step holds the bar's own move as well.
-        noise = 0 if "open" in bars.columns else 2 * usual
-        split = nearest_split(np.exp(-steps[at]), noise) if night else None
-        # A coin that is quoted in one or two ticks doubles and halves all the time.
-        if (split or slips[at]) and abs(steps[at]) > min(4 * usual, _FAR_OPEN):
-            found[at] = split
-    return found
-
-
-def _usual_moves(close: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return the median of the moves around each row, among those that are not zero."""
-    moves = np.abs(np.diff(np.log(close), prepend=np.log(close[0])))
-    around = rows[:, None] + np.arange(-_NEARBY_BARS, _NEARBY_BARS + 1)
-    nearby = pd.DataFrame(np.append(moves, 0)[np.clip(around, 0, len(moves))])
-    nearby = nearby.where(nearby > 0)
-    overall = np.median(moves[moves > 0]) if np.count_nonzero(moves) > 4 else 0
-    return np.where(nearby.count(axis=1) > 4, nearby.median(axis=1), overall)
-
-
-def _is_overnight(
-    earlier: np.ndarray, later: np.ndarray, interval_ns: int, zone: tzinfo
-) -> np.ndarray:
-    pause = later - earlier - interval_ns
-    new_day = wall_clock(earlier, zone) // DAY_NS != wall_clock(later, zone) // DAY_NS
-    # Over months without a bar, a price may well halve or double.
-    return np.asarray((new_day | (pause >= DAY_NS / 6)) & (pause < 60 * DAY_NS))
 
 
 def _lasts(close: np.ndarray, at: int, step: float) -> bool:

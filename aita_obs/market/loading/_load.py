@@ -154,7 +154,8 @@ def bar_table(
     if wanted and wanted != interval_ns:
         bars, interval_ns = resampled(bars, interval_ns, wanted, [], feeds.zone), wanted
     notes += describe_gaps(bars.time, interval_ns)
-    feeds.real_moves = large_moves(bars, interval_ns, feeds.zone)
+    moves = large_moves(bars, interval_ns, feeds.zone)
+    feeds.real_moves = tuple(sorted({*feeds.real_moves, *moves}))
     return feeds.about(interval_ns).attach(_as_table(bars, feeds))
 
 

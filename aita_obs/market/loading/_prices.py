@@ -36,9 +36,9 @@ def sound_prices(
     real = bars.time[named_bars(bars.time, corrections.real_moves, zone)]
     if len(real):
         notes.append(f"Took any jump as real at: {', '.join(corrections.real_moves)}.")
-    known = np.array(feeds.real_moves, dtype=np.int64)
+    real = np.append(real, np.array(feeds.real_moves, dtype=np.int64))
     if len(fair) > 3:  # Fewer bars do not show which price is the usual one.
-        refuse_jumps(
-            fair, np.append(real, known), interval_ns, zone, feeds.from_exchange
-        )
+        refuse_jumps(fair, real, interval_ns, zone, feeds.from_exchange)
+    # The first bar's step shows only once it follows others, as it does live.
+    feeds.real_moves = (int(bars.time[0]),) if bars.time[0] in real else ()
     return fair

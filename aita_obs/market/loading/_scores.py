@@ -10,7 +10,7 @@ import pandas as pd
 from aita_obs.core import InputError
 from aita_obs.market._rows import Rows, check_size, in_order
 from aita_obs.market.loading._faults import FaultCounter, one_per_stamp
-from aita_obs.market.reading import Hints, Table, flattened, is_nameless, key, parts_of
+from aita_obs.market.reading import Hints, Table, is_nameless, key, tables_of
 
 _HEADERS = ("score", "position", "weight")
 
@@ -42,10 +42,7 @@ def load_scores(
     hints, counter = Hints(timezone=timezone, dates=dates), FaultCounter("score")
     notes: list[str] = []
     parts: dict[str, list[Rows]] = {}
-    files = [file for source in flattened(path) for file in parts_of(source, notes)]
-    for table in (t for file in files for t in Table.each(file, hints, "whole")):
-        if not len(table.raw.frame):
-            continue
+    for table in tables_of(path, hints, "whole", notes):
         for name, (values, foreign) in _columns(table, instruments).items():
             rows = Rows(table.stamps[0], {"score": values})
             kept = counter.kept(rows, table, {}, rows.empty() | foreign)
@@ -81,12 +78,8 @@ def _columns(
         return label if label in instruments else by_key.get(key(label), label)
 
     if instruments and table.symbols:
-        values = raw.numbers(_score_position(table))
-        codes, labels = pd.factorize(raw.column(table.fields["symbol"]))
-        return {
-            instrument(str(label).strip()): (values, codes != code)
-            for code, label in enumerate(labels)
-        }
+        values, names = raw.numbers(_score_position(table)), table.row_symbols
+        return {instrument(name): (values, names != name) for name in table.symbols}
     if len(table.symbols) > 1:
         raise InputError(
             f"{raw.name} holds the scores of several instruments. Save those of one, "

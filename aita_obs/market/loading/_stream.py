@@ -87,7 +87,7 @@ class StreamValidator:
             repeated |= good.time <= self._stamps.values[-1]
         new = without_impossible_totals(good.without(repeated), [])
         if len(new):
-            self._refuse_doubtful(new, origin or self._origin)
+            self._refuse_doubtful(new, bars)
             self._judge_interval(new.time, self._origin if self._names else origin)
             if not self._names:
                 self._origin, self._names = origin, list(rows.columns)
@@ -199,7 +199,7 @@ class StreamValidator:
                 self.interval_ns = own_interval(stamps, origin, None)
         self._shortest_step, self._common_factor = shortest, factor
 
-    def _refuse_doubtful(self, rows: Rows, origin: About | None) -> None:
+    def _refuse_doubtful(self, rows: Rows, given: Any) -> None:
         """Refuse what `load` would of these bars, after the last close."""
         prices = {name: rows.columns[name] for name in PRICES if name in rows.columns}
         # Live, nearly every call has one calm bar, which plain floats clear quickest.
@@ -211,7 +211,8 @@ class StreamValidator:
         if len(self._stamps):
             prices = {n: np.append(self._last_close, p) for n, p in prices.items()}
             led = Rows(np.append(self._stamps.values[-1], rows.time), prices)
-        origin = origin or About(interval_ns=self.interval_ns)
+        own = About.of(given) if hasattr(given, "attrs") else None
+        origin = own or self._origin or About(interval_ns=self.interval_ns)
         real = np.array(origin.real_moves, dtype=np.int64)
         try:
             refuse_negative(led, origin.interval_ns, origin.zone)
@@ -219,7 +220,14 @@ class StreamValidator:
                 led, real, origin.interval_ns, origin.zone, origin.from_exchange
             )
         except InputError as error:
-            raise InputError(f"{error} These are arguments of load.") from None
+            if origin.from_exchange:
+                raise InputError(
+                    f"{str(error).partition('. If ')[0]}. No run can cross that. "
+                    "Start a new one, whose --warm-up begins after it."
+                ) from None
+            raise InputError(
+                f"{error} These are arguments of load: pass the bars through it first."
+            ) from None
 
     def _without_padding(self, rows: Rows) -> Rows:
         previous, self._last_close = self._last_close, rows.columns["close"][-1]

@@ -16,6 +16,8 @@ from aita_obs.market._rows import Rows
 from aita_obs.market._wording import show_stamp
 
 _FEW_BARS = 4
+_MOST_JUDGED = 100
+_LONGEST_SPAN = 50_000  # A month of minutes.
 _REMEDY = "Pass bars of one length; --interval then merges them into longer ones."
 
 
@@ -70,18 +72,40 @@ def refuse_mixed_rows(bars: Rows) -> None:
     repeated = np.flatnonzero(bars.time[1:] == bars.time[:-1])
     close = bars.columns["close"]
     repeated = repeated[close[repeated] != close[repeated + 1]]
-    if len(repeated) < 3:
-        return
     twice, ends = repeated[:-1], repeated[1:] - 1
     sums_up = (close[twice] == close[ends]) | (close[twice + 1] == close[ends])
-    if np.mean(sums_up & (ends > twice + 1)) > 0.6:
-        own, longer = (
-            commonest_step(np.unique(t))[0] for t in (bars.time, bars.time[repeated])
-        )
-        raise InputError(
-            f"Among bars of {show_interval(own)} are bars of {show_interval(longer)}, "
-            f"such as the one at {show_stamp(bars.time[repeated[0]])}. {_REMEDY}"
-        )
+    if len(twice) > 1 and np.mean(sums_up & (ends > twice + 1)) > 0.6:
+        longer = show_interval(commonest_step(np.unique(bars.time[repeated]))[0])
+        found = f"are bars of {longer}, such as the one"
+    elif lone := [at for at in repeated[:_MOST_JUDGED] if _spans_later_bars(bars, at)]:
+        found, repeated = "is a longer one,", np.array(lone)
+    else:
+        return
+    own = show_interval(commonest_step(np.unique(bars.time))[0])
+    stamp = show_stamp(bars.time[repeated[0]])
+    raise InputError(f"Among bars of {own} {found} at {stamp}. {_REMEDY}")
+
+
+def _spans_later_bars(bars: Rows, at: int) -> bool:
+    """Return whether one of two rows at a stamp ends where a later bar does.
+
+    A candle that was saved again when finished also spans its first copy, but it is
+    the one that the next bar follows on from.
+    """
+    if not bars.columns.keys() >= {"high", "low"} or at + 2 == len(bars):
+        return False
+    high, low, close = bars.present(("high", "low", "close"))
+    next_open = bars.columns.get("open", close)[at + 2]
+    short, long = sorted((at, at + 1), key=lambda row: abs(close[row] - next_open))
+    rows = np.append(short, np.arange(at + 2, min(at + _LONGEST_SPAN, len(bars))))
+    inside = (high[rows] <= high[long]) & (low[rows] >= low[long])
+    if "volume" in bars.columns:
+        volume = bars.columns["volume"]
+        inside &= ~(np.cumsum(volume[rows]) > volume[long] * (1 + 1e-6))
+    spanned = rows[1:][np.logical_and.accumulate(inside)[1:]]
+    # The shorter bars may end before the long one does.
+    outlasts = len(spanned) == len(rows) - 1 > 10 and "volume" in bars.columns
+    return bool(outlasts or close[long] in close[spanned])
 
 
 def without_running_bar(bars: Rows, interval_ns: int, notes: list[str]) -> Rows:

@@ -16,7 +16,7 @@ from aita_obs.market.reading._files import (
 )
 from aita_obs.market.reading._hints import Columns, Hints
 from aita_obs.market.reading._symbols import refuse_several
-from aita_obs.market.reading._table import Kind, Table
+from aita_obs.market.reading._table import Kind, Table, tables_of
 
 __all__ = [
     "ALIASES",
@@ -34,4 +34,5 @@ __all__ = [
     "naming_errors",
     "parts_of",
     "refuse_several",
+    "tables_of",
 ]

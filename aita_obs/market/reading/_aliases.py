@@ -36,9 +36,11 @@ ALIASES = {
     "ask_depth": "",
     "imbalance": "",
     "price": "tradeprice lastprice last px",
-    "size": "qty quantity tradesize amount",
+    "size": "baseqty qty quantity tradesize amount",
     "side": "takerside aggressor aggressorside",
     "buyer_is_maker": "isbuyermaker buyermaker",
+    "first_trade_id": "",
+    "last_trade_id": "",
     "adjusted_close": "adjclose closeadj adjustedcloseprice adjcloseprice",
     "split_ratio": "stocksplits stocksplit splitfactor splitcoefficient splits split",
     "dividend": "dividends exdividend divcash dividendamount cashdividend",
@@ -57,7 +59,14 @@ UNUSED = {
     "localtimestamp",
     "received",
 }
-_OF_TRADES = ("price", "size", "side", "buyer_is_maker")
+_OF_TRADES = (
+    "price",
+    "size",
+    "side",
+    "buyer_is_maker",
+    "first_trade_id",
+    "last_trade_id",
+)
 # Files often hold these twice, in two spellings. Other doubles are a real choice.
 _MAY_REPEAT = ("time", "date", "symbol", *_OF_TRADES[1:], *ACTIONS)
 _LEVEL = re.compile(

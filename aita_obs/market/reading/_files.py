@@ -80,7 +80,13 @@ class File:
             with ZipFile(self.path) as archive:
                 stream = archive.open(self.member)
         with stream:
-            yield pa.input_stream(stream, self.codec) if self.codec else stream
+            if self.codec == "gzip":
+                # Unpacking can take longer than all the rest, and zlib-ng halves it.
+                from zlib_ng import gzip_ng
+
+                yield gzip_ng.open(stream)  # type: ignore[no-untyped-call]
+            else:
+                yield pa.input_stream(stream, self.codec) if self.codec else stream
 
     @contextmanager
     def text(self, width: int = 1, encoding: str = "") -> Iterator[io.TextIOWrapper]:

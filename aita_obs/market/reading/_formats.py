@@ -15,9 +15,7 @@ from aita_obs.core import InputError
 from aita_obs.market._rows import MAX_BARS, MAX_VALUES
 from aita_obs.market.reading._aliases import count_known, field_of
 from aita_obs.market.reading._files import File, Part, naming_errors
-from aita_obs.market.reading._header import (
-    under_header,
-)
+from aita_obs.market.reading._header import under_header
 from aita_obs.market.reading._json import json_table, stated_zone
 from aita_obs.market.reading._limits import (
     BATCH_CELLS,
@@ -107,16 +105,15 @@ def _sheet(file: File, portion: Portion) -> Iterator[RawTable]:
     # The warning is calamine's to pandas.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         sheets = pd.read_excel(data, None, header=None, engine="calamine")
-    tables = {name: _sheet_table(cells, file) for name, cells in sheets.items()}
-    filled = [name for name in tables if not tables[name].frame.empty]
-    name = max(filled or tables, key=lambda name: count_known(tables[name].headers))
+    tables = {name: under_header(cells) for name, cells in sheets.items()}
+    filled = [name for name, (frame, _) in tables.items() if not frame.empty]
+    name = max(
+        filled or tables,
+        key=lambda name: count_known(tables[name][0].columns.get_level_values(0)),
+    )
     notes = (f"Read only the sheet {name!r} of {file.name}.",) if filled[1:] else ()
-    yield RawTable(tables[name].frame, file, tables[name].first, notes=notes)
-
-
-def _sheet_table(cells: pd.DataFrame, file: File) -> RawTable:
-    frame, start = under_header(cells)
-    return RawTable(frame, file, start + 1)
+    frame, start = tables[name]
+    yield RawTable(frame, file, start + 1, notes=notes)
 
 
 def _json(file: File, portion: Portion) -> Iterator[RawTable]:
@@ -132,10 +129,8 @@ def _json(file: File, portion: Portion) -> Iterator[RawTable]:
 
 def _json_lines(file: File, portion: Portion) -> Iterator[RawTable]:
     # A value costs ten times as much in a Python object as in an array.
-    size, first = (
-        batch_rows(file.name, portion, 1) * (100 if portion == "glance" else 1),
-        0,
-    )
+    size = batch_rows(file.name, portion, 1) * (100 if portion == "glance" else 1)
+    first = 0
     with file.text() as text:
         while lines := text.readlines(size):
             # Bybit's archives end in .data, and so do some tables of plain text.

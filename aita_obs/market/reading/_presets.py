@@ -23,8 +23,8 @@ class Preset:
         a time of day, `b` true or false, `t` text, `w` a whole number, `n` any other.
     known_order : bool
         Whether no other vendor writes this shape with its open and close swapped.
-    book_updates : bool
-        Whether rows are changes to a book, which only the tick reader can rebuild.
+    contract_sizes : tuple of float
+        The dollars in a contract, if the volume may count inverse ones.
     price_unit : float
         What 1 stands for, where prices are written as large whole numbers.
     blank_is_unchanged : bool
@@ -38,7 +38,7 @@ class Preset:
     headers: str = ""
     shape: str = ""
     known_order: bool = False
-    book_updates: bool = False
+    contract_sizes: tuple[float, ...] = ()
     price_unit: float = 1.0
     blank_is_unchanged: bool = False
     encoding: str = ""
@@ -55,14 +55,11 @@ _EST = "HistData stamps in EST all year; --timezone Etc/GMT+5 reads it so."
 
 # fmt: off
 PRESETS = (
-    Preset("Tardis book updates", headers="is_snapshot side", book_updates=True),
-    Preset("Binance depth updates", headers="update_type side", book_updates=True),
-    Preset("Binance depth updates", headers="U u b a", book_updates=True),
-    Preset("Bybit book updates", headers="topic type ts data", book_updates=True),
     Preset("Databento", "symbol=instrument_id", "ts_event", price_unit=1e-9),
     Preset("MetaTrader ticks", "time=time_msc flags=flags", "bid ask flags", blank_is_unchanged=True),
     Preset("MetaTrader ticks", headers="<BID> <ASK>", blank_is_unchanged=True),
-    Preset("Binance trades", "time=T price=p size=q buyer_is_maker=m", "T p q m"),
+    Preset("Binance trades", "time=T price=p size=q buyer_is_maker=m first_trade_id=f last_trade_id=l", "T p q m"),
+    Preset("Binance candles", headers="quote_volume taker_buy_quote_volume", contract_sizes=(10, 100)),
     Preset("Alpaca trades", "time=t price=p size=s symbol=S", "t p s"),
     Preset("Alpaca quotes", "time=t bid=bp ask=ap bid_size_1=bs ask_size_1=as symbol=S", "t bp ap"),
     Preset("Polygon and Alpaca bars", f"{_LETTERS} trade_count=n", "c"),
@@ -71,8 +68,8 @@ PRESETS = (
     Preset("Investing.com Brazil", "time=Data close=Último open=Abertura high=Máxima low=Mínima", "Data Último", encoding="cp1252"),
 
     Preset("Binance trades", "- price size - time buyer_is_maker", shape=".{4}ebb?"),
-    Preset("Binance aggregated trades", "- price size - - time buyer_is_maker", shape=".{5}ebb?"),
-    Preset("Binance candles", f"time {_OHLC} volume - value trade_count buy_volume", shape="e.{5}e.{5}", known_order=True),
+    Preset("Binance aggregated trades", "- price size first_trade_id last_trade_id time buyer_is_maker", shape=".{5}ebb?"),
+    Preset("Binance candles", f"time {_OHLC} volume - value trade_count buy_volume", shape="e.{5}e.{5}", known_order=True, contract_sizes=(10, 100)),
     Preset("HistData ticks", "time bid ask", shape="dnnw", note=_EST),
     Preset("Kraken trades, or closes", "time price volume", shape="[sedm][swn][swn]?"),
     Preset("MetaTrader 5", f"date time {_OHLC} tick_volume volume spread", shape="mc.{4}www", known_order=True),

@@ -5,10 +5,9 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from aita_obs.core import InputError
-from aita_obs.market._bars import PRICES, has_quotes, is_book_column
+from aita_obs.market._bars import has_quotes, is_book_column
 from aita_obs.market._interval import commonest_step
 from aita_obs.market._rows import Rows
 from aita_obs.market._wording import flag
@@ -22,7 +21,7 @@ from aita_obs.market.reading._aliases import (
     preset_for,
     volumes_in_units,
 )
-from aita_obs.market.reading._files import Part
+from aita_obs.market.reading._files import Part, flattened, parts_of
 from aita_obs.market.reading._formats import parsed
 from aita_obs.market.reading._headerless import headerless_fields, prices_in_order
 from aita_obs.market.reading._hints import Hints
@@ -37,11 +36,14 @@ from aita_obs.market.reading._symbols import (
 )
 from aita_obs.market.reading._time_column import without_footer
 from aita_obs.market.reading._updates import are_book_updates
+from aita_obs.market.reading._vendors import (
+    in_coins,
+    in_price_units,
+    with_fills,
+    with_quotes_carried,
+)
 
 Kind = Literal["bars", "book", "trades", "updates"]
-
-_LEAST_FIXED_POINT_PRICE = 10**6
-_METATRADER_TRADE_FLAGS = 8 | 16  # The last price or the volume has changed.
 
 
 class Table:
@@ -112,7 +114,7 @@ class Table:
         )
 
     def holds_updates(self) -> bool:
-        return self.preset.book_updates or are_book_updates(self.raw, self.fields)
+        return are_book_updates(self.raw, self.fields)
 
     @cached_property
     def stamps(self) -> tuple[np.ndarray, list[int]]:
@@ -138,7 +140,7 @@ class Table:
             if field in ("side", "buyer_is_maker"):
                 columns["side"] = raw.buyer_shares(at, maker=field != "side")
             elif field:
-                columns[field] = self._in_price_units(field, raw.numbers(at))
+                columns[field] = raw.numbers(at)
             elif at == self.fields.get("split_ratio") and (
                 (ratios := raw.ratios(at)) is not None
             ):
@@ -159,13 +161,11 @@ class Table:
         self._note_names(
             [field for field in names.values() if field in columns], left_out
         )
-        if self.preset.blank_is_unchanged and columns.keys() & {
-            "bid",
-            "ask",
-            "close",
-        } == {"bid", "ask"}:
-            columns = self._with_quotes_carried(columns)
-        return Rows(time, columns)
+        if self.preset.blank_is_unchanged:
+            columns = with_quotes_carried(columns, self._last_quotes)
+        columns = in_price_units(columns, self.preset, self.notes)
+        columns = in_coins(columns, self.preset, self.notes)
+        return Rows(time, with_fills(columns, self.notes))
 
     @property
     def actions(self) -> dict[str, str]:
@@ -186,6 +186,12 @@ class Table:
         """All the instruments that the table names."""
         return list(filter(None, dict.fromkeys(self._instruments[1])))
 
+    @property
+    def row_symbols(self) -> np.ndarray:
+        """Each row's instrument, or "" where it names none."""
+        codes, labels = self._instruments
+        return np.asarray(np.array([*labels, ""], dtype=object)[codes])
+
     @cached_property
     def ignored(self) -> np.ndarray:
         """A mask of the empty rows, and those of instruments that were not chosen."""
@@ -198,7 +204,7 @@ class Table:
     @cached_property
     def _instruments(self) -> tuple[np.ndarray, list[str]]:
         if "symbol" not in self.fields:
-            return np.empty(0, np.int64), []
+            return np.broadcast_to(-1, len(self.raw.frame)), []
         return instruments(self.raw.column(self.fields["symbol"]))
 
     def _regular(self) -> bool:
@@ -206,31 +212,6 @@ class Table:
         step, share = commonest_step(time) if len(time) > 1 else (0, 0.0)
         # Ticks stamped to the second look regular too, but some of them share a stamp.
         return share > 0.5 and (step > 10**9 or bool(np.diff(time[:300]).all()))
-
-    def _in_price_units(self, field: str, values: np.ndarray) -> np.ndarray:
-        unit = self.preset.price_unit
-        if unit == 1 or not (field in (*PRICES, "bid", "ask") or "price" in field):
-            return values
-        if (values % 1 > 0).any() or not (values > _LEAST_FIXED_POINT_PRICE).any():
-            return values
-        self.notes.append(f"Read {self.preset.name}'s prices in units of {unit:g}.")
-        # The largest integer stands for no price.
-        return np.where(values < 2.0**63, values / round(1 / unit), np.nan)
-
-    def _with_quotes_carried(
-        self, columns: dict[str, np.ndarray]
-    ) -> dict[str, np.ndarray]:
-        """Fill in unchanged quotes, and keep a last price only where it was traded."""
-        for side in ("bid", "ask"):
-            quotes = np.append(self._last_quotes.get(side, np.nan), columns[side])
-            filled = pd.Series(quotes).where(quotes != 0).ffill().to_numpy()
-            columns[side], self._last_quotes[side] = filled[1:], filled[-1]
-        flags = np.nan_to_num(columns.pop("flags", _METATRADER_TRADE_FLAGS))
-        if "price" in columns:
-            traded = flags.astype(np.int64) & _METATRADER_TRADE_FLAGS > 0
-            traded &= columns["price"] != 0
-            columns["price"] = np.where(traded, columns["price"], np.nan)
-        return columns
 
     def _note_names(self, fields: list[str], left_out: list[str]) -> None:
         headers = {field: self.raw.headers[self.fields[field]] for field in fields}
@@ -248,6 +229,14 @@ class Table:
             self.notes.append(
                 f"Left out non-numeric or repeated columns: {', '.join(left_out)}."
             )
+
+
+def tables_of(
+    source: object, hints: Hints, portion: Portion, notes: list[str]
+) -> Iterator[Table]:
+    """Yield the tables with rows among some files, folders or DataFrames."""
+    for part in (part for one in flattened(source) for part in parts_of(one, notes)):
+        yield from (t for t in Table.each(part, hints, portion) if len(t.raw.frame))
 
 
 def _refuse_stray_values(raw: RawTable) -> None:

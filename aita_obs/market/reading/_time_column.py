@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError
@@ -48,7 +49,7 @@ def time_column(
         column = index.to_series()
     # Under any other header, a count of days may be seconds since midnight.
     is_date = "date" in key(str(column.name)) or used == [fields.get("date")]
-    return _as_dates(column) if is_date else column, used
+    return _as_dates(column) if is_date or _counts_days(column) else column, used
 
 
 def without_footer(raw: RawTable, fields: Mapping[str, int]) -> RawTable:
@@ -88,6 +89,15 @@ def _unnamed_time(raw: RawTable, counted: bool) -> list[int]:
         if (reset and dtype.kind in "MO") or (counted and header == "t"):
             return [position]
     return [0] if counted and raw.headers and is_nameless(raw.headers[0]) else []
+
+
+def _counts_days(column: pd.Series) -> bool:
+    """Return whether a column's long fractions are all whole seconds of a day."""
+    if column.dtype.kind != "f":
+        return False
+    days = np.unique(column.iloc[:100].dropna())
+    off_ms = np.abs(days * 86_400 - np.round(days * 86_400)) * 1000
+    return bool(np.sum(days.round(3) != days) > 4 and off_ms.max() < 50)
 
 
 def _as_dates(column: pd.Series) -> pd.Series:

@@ -1,10 +1,8 @@
 """What every adapter needs of a file: its columns in batches, and their values."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -134,7 +132,7 @@ class Source:
 
     def blocks(self, has_header: bool, padding: bytes = b"") -> Iterator[bytes]:
         """Yield whole lines, some megabytes at a time, each followed by `padding`."""
-        with self._unpacked() as stream:
+        with self.file.open() as stream:
             rest = b""
             while block := stream.read(_BLOCK_BYTES):
                 if has_header:
@@ -149,14 +147,6 @@ class Source:
                     )
             if rest:
                 yield rest + b"\n" + padding
-
-    def _unpacked(self) -> AbstractContextManager[IO[bytes]]:
-        if self.file.codec == "gzip" and self.file.member is None:
-            # Unpacking takes longer than all the rest, and zlib-ng halves it.
-            from zlib_ng import gzip_ng
-
-            return gzip_ng.open(self.file.path)  # type: ignore[no-any-return,no-untyped-call]
-        return self.file.open()
 
     def parse(
         self,

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from aita_obs.core import InputError
+from aita_obs.core import InputError, counted
 from aita_obs.market._about import BarMetadata
 from aita_obs.market._symbols import symbol_key, symbol_of_file, undated
 from aita_obs.market._wording import listed
@@ -97,7 +97,9 @@ class Instruments:
         if any((folder / MANIFEST).is_file() for folder in folders):
             return folders
         found = (file.path.relative_to(source) for file in _files(source, self.notes))
-        return list(dict.fromkeys(source / path.parts[0] for path in found))
+        entries = list(dict.fromkeys(source / path.parts[0] for path in found))
+        # freqtrade keeps an exchange's perpetuals in a folder of their own.
+        return self._entries(entries[0]) if entries == [source / "futures"] else entries
 
     def _add_file(self, path: Path) -> None:
         name = symbol_of_file(path.name)
@@ -142,11 +144,14 @@ class Instruments:
         self, part: File | pd.DataFrame
     ) -> Iterator[tuple[str, pd.DataFrame]]:
         for table in Table.each(part, self._hints, "batch"):
-            column = table.raw.column(table.fields["symbol"])
-            names = column.astype("string").str.strip().to_numpy(na_value="")
-            for name, rows in table.raw.frame.groupby(names):
+            for name, rows in table.raw.frame.groupby(table.row_symbols):
                 if name:
                     yield str(name), rows
+                elif count := len(rows.dropna(thresh=2)):
+                    self.notes.append(
+                        f"Left out {counted(count, 'row')} with no symbol in "
+                        f"{table.raw.name}, where NA counts as none."
+                    )
 
     def _add(self, name: str, source: Any, shown: str) -> None:
         earlier = self.sources[name].parts

@@ -123,9 +123,7 @@ def loaded(name: str, source: Source, keywords: Mapping[str, Any]) -> pd.DataFra
 
 def add_funding(tables: dict[str, pd.DataFrame], rates: FundingRates) -> list[str]:
     """Give each table its instrument's rates, and return notes on what is left over."""
-    matches = {name: rates.match(name) for name in tables}
-    if len(tables) == len(rates.symbols) == 1:
-        matches = dict.fromkeys(tables, rates.symbols[0])
+    matches = {name: rates.match(name, alone=len(tables) == 1) for name in tables}
     if all(symbol is None for symbol in matches.values()):
         raise rates.no_match(list(tables))
     for name, symbol in matches.items():

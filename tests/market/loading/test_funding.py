@@ -27,6 +27,8 @@ FILES = {
         "calc_time,funding_interval_hours,last_funding_rate\n", "{ms},8,{rate:.8f}"
     ),
     "btc_funding.csv": lines("time;rate\n", "{ms};{rate}"),
+    "BTCUSDT-fundingRate-2023-12.csv": lines("", "{ms},8,{rate:.8f}"),
+    "funding_BTCUSDT.csv": lines("time,rate\n", "{ms},{rate}"),
     "BTC.csv": lines("", "{ms},{rate}"),
     "BTC-USDT-SWAP.csv": lines("Time,Funding Rate\n", "{ms},{rate:.4%}"),
     "ccxt.json": json.dumps(CCXT),
@@ -132,3 +134,18 @@ def test_the_funding_of_padding_is_paid_at_the_next_bar_loaded_or_live():
     stream = StreamValidator()
     live = [stream.take(bars[at : at + 1]).columns["funding_rate"] for at in range(72)]
     assert np.concatenate(live).tolist() == loaded.tolist()
+
+
+def test_another_coins_funding_is_refused_even_if_it_is_the_only_one(tmp_path):
+    BARS.to_csv(bars := tmp_path / "BTCUSDT-1h.csv")
+    RATES.to_csv(rates := tmp_path / "ETH_USDT_USDT-funding.csv")
+    for read in (ao.load, ao.universe):
+        with pytest.raises(ao.InputError, match="matches no instrument"):
+            read(bars, funding=rates)
+
+
+def test_an_exchange_in_a_name_counts_only_if_both_names_have_one():
+    names = ["binance_BTCUSDT", "okx_ETHUSDT", "SOLUSDT"]
+    rates = dict.fromkeys(["BTC/USDT:USDT", "bybit_ETHUSDT", "okx-SOL-USDT"], RATES)
+    coins = ao.universe(dict.fromkeys(names, BARS), funding=rates)
+    assert ["funding_rate" in coins[name] for name in names] == [True, False, True]

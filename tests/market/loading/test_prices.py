@@ -55,7 +55,7 @@ def test_a_mistake_is_refused_with_the_bars_to_leave_out(market, mistake, column
     assert_same(market, bars.drop(bars.index[rows])[columns])
 
 
-@pytest.mark.parametrize("factor", [8, 1 / 20, 100])
+@pytest.mark.parametrize("factor", [12, 1 / 20, 100])
 def test_bars_that_open_far_away_and_come_back_are_refused(factor):
     flat = pd.DataFrame(100.0, minute_bars().index, PRICES)
     with pytest.raises(InputError, match="2 times more"):
@@ -220,3 +220,79 @@ def test_a_quiet_day_of_a_thin_market_is_no_other_timeframe():
         at(*(86_400 + 60 * np.array([0, 3, 6, 7, 10, 19, 22])))
     )
     assert len(load(minute_bars(), quiet)) == 207
+
+
+def flat_bars(prices, freq):
+    index = pd.date_range("2024-01-01", periods=len(prices), freq=freq, tz="UTC")
+    return pd.DataFrame(dict.fromkeys(PRICES, np.array(prices, float)), index)
+
+
+@pytest.mark.parametrize(
+    ("prices", "freq"),
+    [
+        ([100] * 1440 + [50] * 60, "min"),
+        ([100] * 24 + [200] * 24, "h"),
+        ([100] * 3 + [800] + [100] * 5, "min"),
+        ([100] * 3 + [400] + [100] * 5, "D"),
+        ([100] * 10 + [150] * 10, "B"),
+        (range(1, 30), "B"),
+    ],
+)
+def test_tables_made_by_hand_with_large_moves_load(prices, freq):
+    assert load(flat_bars(prices, freq))["close"].tolist() == list(prices)
+
+
+@pytest.mark.parametrize("coin", ["ADA", "BTC", "ETH", "XRP"])
+def test_real_crashes_in_daily_and_weekly_closes_are_no_splits(shared, coin):
+    path = shared / f"data/perpetuals_1h/{coin}_USDT_USDT-1h-futures.feather"
+    closes = pd.read_feather(path).set_index("date")["close"]
+    for rule in ("D", "7D"):
+        longer = closes.resample(rule).last().dropna()
+        assert len(load(longer)) == len(longer)
+
+
+@pytest.mark.parametrize("factor", [2 / 3, 1 / 2, 2])
+def test_a_gap_on_a_flood_of_volume_is_news_and_no_split(factor):
+    bars = scaled(daily_bars(), range(100, 250), PRICES, factor)
+    with pytest.raises(InputError, match="split"):
+        load(bars)
+    bars.iloc[100, 4] = 10 * bars["volume"].max()
+    assert_same(load(bars), bars)
+
+
+def from_exchange(bars):
+    return BarMetadata(interval_ns=60 * 10**9, from_exchange=True).attach(bars)
+
+
+def test_an_exchanges_jump_stops_a_stream_only_after_a_long_halt():
+    bars = scaled(minute_bars(), range(100, 200), PRICES, 0.001)
+    assert len(StreamValidator().take(from_exchange(bars.copy()))) == 200
+    halted = pd.concat([bars[:100], bars[100:].shift(freq="3D")])
+    with pytest.raises(InputError, match=r"at 2024-03-16 11:40\. No run can cross"):
+        StreamValidator().take(from_exchange(halted))
+
+
+def test_a_stream_takes_a_lone_bar_once_it_is_loaded_as_real():
+    bars = scaled(minute_bars(), range(100, 200), PRICES, 0.01)
+    (validator := StreamValidator()).take(bars[:100])
+    with pytest.raises(InputError, match="through it first") as refusal:
+        validator.take(bars[100:101])
+    real = load(bars[100:101], interval="1min", **suggested(refusal.value)[1])
+    assert len(validator.take(real)) == 1
+
+
+@pytest.mark.parametrize("first", [True, False])
+@pytest.mark.parametrize("known", [3000, 500])
+def test_one_long_bar_among_short_ones_is_refused(first, known):
+    minutes = minute_bars(3000)[840:]
+    day = minutes.resample("D").agg(RULES)[:1]
+    with pytest.raises(InputError, match="1min is a longer one, at 2024-03-14 00:00"):
+        load([day, minutes[:known]] if first else [minutes[:known], day])
+
+
+def test_a_candle_saved_before_it_was_finished_is_no_longer_bar():
+    bars = through(np.tile([100.0, 101, 101, 100, 101], 50), minute_bars(250))
+    bars = bars.assign(high=102.0, low=99.0, volume=1.0)
+    bars.iloc[101, 4] = 50
+    early = bars[101:102].assign(high=100.0, low=100.0, close=100.0, volume=0.5)
+    assert_same(load(pd.concat([early, bars])), bars)

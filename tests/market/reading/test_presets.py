@@ -229,3 +229,73 @@ def test_real_splits_and_dividends_match_the_vendors_adjustment(shared):
     table = pd.read_csv(path := shared / "formats/yfinance_tokyo.csv")
     found = load(path)[["close", "volume"]]
     np.testing.assert_allclose(found, table[["Adj Close", "Volume"]])
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_an_aggregated_trade_counts_as_the_trades_in_it(tmp_path, header):
+    table = TRADES[["price", "size"]].assign(
+        first_trade_id=[1, 4, 5],
+        last_trade_id=[3, 4, 9],
+        transact_time=MILLISECONDS,
+        is_buyer_maker=MAKER,
+    )
+    table.insert(0, "agg_trade_id", IDS)
+    assert load(saved(tmp_path, table, header=header))["trade_count"].tolist() == [4, 5]
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("contract", [None, 10, 100])
+def test_binance_volumes_are_in_coins_whatever_the_contract(tmp_path, header, contract):
+    coins, dollars = BARS["volume"], BARS["volume"] * BARS["close"]
+    first, second = (dollars / contract, coins) if contract else (coins, dollars)
+    table = (
+        EPOCH.iloc[:, :5]
+        .set_axis(BARS.index)
+        .assign(
+            volume=first,
+            close_time=lambda table: table["time"] + 59_999,
+            quote_volume=second,
+            count=7,
+            taker_buy_volume=first / 4,
+            taker_buy_quote_volume=second / 4,
+            ignore=0,
+        )
+    )
+    market = load(saved(tmp_path, table, header=header))
+    np.testing.assert_allclose(market["volume"], coins)
+    np.testing.assert_allclose(market["value"], dollars)
+    np.testing.assert_allclose(market["buy_volume"], coins / 4)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"event": ["new", "fill", "cxl"]},
+        {"type": ["open", "match", "done"]},
+        {"type": ["A", "T", "C"]},
+        {"type": ["snapshot", "delta", "delta"]},
+        {"event_type": ["ORDER_ADDED", "TRADE", "ORDER_DELETED"]},
+        {"action": ["insert", "update", "insert"]},
+        {"is_bid": [True, False, True]},
+    ],
+    ids=str,
+)
+def test_other_words_for_changes_to_a_book_make_no_trades(column):
+    with pytest.raises(InputError, match="book updates or order events"):
+        load(TRADES.assign(**column))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [{"type": ["limit", "market", "limit"]}, {"type": "update"}, {"action": "insert"}],
+    ids=str,
+)
+def test_words_that_feeds_of_trades_use_stay_trades(column):
+    assert_same(load(TRADES.assign(**column)), load(TRADES))
+
+
+def test_counts_of_days_to_the_second_need_no_header_that_says_date(tmp_path):
+    days = (BARS.index - pd.Timestamp("1899-12-30", tz="UTC")) / pd.Timedelta("1D")
+    assert_same(load(saved(tmp_path, EPOCH.assign(time=np.round(days, 8)))), BARS)
+    with pytest.raises(InputError, match="seconds since midnight"):
+        load(saved(tmp_path, EPOCH.assign(time=34_200 + np.arange(40) * 0.123457)))

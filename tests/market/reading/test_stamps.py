@@ -72,7 +72,7 @@ def test_timezone_leaves_stamps_that_have_a_zone(spelling):
             "row 7 is 'noon'",
         ),
         (range(20), None, "row 0 is '0'"),
-        (45_000 + np.arange(20) / 1440, None, "not a stamp"),
+        (45_000 + np.arange(20) / 997, None, "not a stamp"),
         (TIME.strftime("2924-%m-%d %H:%M"), None, "outside the years"),
         (TIME.strftime("2024-03-31 02:%M"), "Europe/Berlin", "skip or repeat"),
         (TIME.tz_localize(None), "Berlin", "Unknown timezone"),

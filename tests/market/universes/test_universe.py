@@ -186,3 +186,16 @@ def test_a_fetched_folder_needs_no_further_argument(tmp_path):
     assert list(coins) == ["BTC-USDT_USDT", "ETH-USDT_USDT"]
     rates = coins["BTC-USDT_USDT"]["funding_rate"]
     assert rates[::8].tolist() == list(server.funding.values())[:6]
+
+
+def test_freqtrades_folder_for_an_exchange_stands_for_its_futures(tmp_path):
+    for name, table in CANDLES.items():
+        write(tmp_path, f"futures/{name}-1m-futures.csv", table)
+    assert list(ao.universe(tmp_path)) == ["A", "B", "C"]
+
+
+def test_rows_with_no_symbol_are_counted(tmp_path):
+    long_table().replace({"symbol": {"C": ""}}).to_csv(tmp_path / "all.csv")
+    coins = ao.universe(tmp_path / "all.csv")
+    assert list(coins) == ["A", "B"]
+    assert "Left out 240 rows with no symbol" in coins.metadata.notes[0]
