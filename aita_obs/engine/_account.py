@@ -154,4 +154,5 @@ def _log(run: Run, step: int, instrument: int, fill: Fill, side: int) -> None:
         row["time_ns"] = time_of(run.market, step, CLOSE)
     row["units"], row["price"], row["cost"] = abs(fill.units), fill.price, fill.cost
     row["position"], row["holding_costs"] = position["units"], position["holding_costs"]
-    row["late_funding"] = position["holding_costs"] = 0.0
+    row["spread"] = position["fill_spread"]
+    row["late_funding"] = position["holding_costs"] = position["fill_spread"] = 0.0

@@ -38,6 +38,8 @@ COSTS: dict[str, type] = {
     "fee_per_order": np.float64,
     "carry_per_day": np.float64,
     "pays_spread": np.bool_,
+    # On ticks the spread is in a taker's price. A gross run is paid it back.
+    "pays_tick_spread": np.bool_,
     "pays_funding": np.bool_,
 }
 _SIZING = {
@@ -93,6 +95,7 @@ def rules_of(
         "fee_per_order": given["fee_per_order"],
         "carry_per_day": given["carry_bps_per_day"] * BPS,
         "pays_spread": np.logical_and(given["book_costs"], causal),
+        "pays_tick_spread": causal,
         "pays_funding": causal,
         "cash": given["cash"],
         "size": 1.0 if follows_weights else given["size"],

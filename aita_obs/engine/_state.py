@@ -108,6 +108,8 @@ POSITION = _record(
         *("holding_costs", "funding"),
         # The resting order's price, and its unsigned units that are still to fill.
         *("limit_price", "resting_units"),
+        # On ticks: what prices beyond the mid cost the open trade, and the coming fill.
+        *("spread", "fill_spread"),
         # The signed share of equity that an order wants at the present moment.
         "wanted",
         # Units held before the fills at the close of `closing_bar`.
@@ -123,7 +125,11 @@ FILL = _record(
     # `position` is the signed units held afterwards. `holding_costs` are the carry and
     # funding since the instrument's previous fill, which `cost` leaves out, and
     # `late_funding` is what a trade that ends at a close pays at the next open.
-    floats=("units", "price", "cost", "position", "holding_costs", "late_funding"),
+    # `spread` is what a taker on ticks paid beyond the mid, as part of `price`.
+    floats=(
+        *("units", "price", "cost", "position"),
+        *("holding_costs", "late_funding", "spread"),
+    ),
 )
 
 TRADE = _record(

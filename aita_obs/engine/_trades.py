@@ -42,6 +42,10 @@ def close_trade(run: Run, step: int, instrument: int, moment: int, reason: int) 
     stake = position["entry_units"] * entry_price
     gain = trade_return(side, entry_price, position["exit_price"])
     costs, bar = position["costs"], market.bar_at[step, instrument]
+    if market.ticks is not None and position["spread"]:
+        # The spread in a taker's prices is a cost, as it is on bars.
+        gain, costs = gain + position["spread"] / stake, costs + position["spread"]
+        position["spread"] = 0.0
     position["side"], position["costs"] = 0, 0.0
     position["due_bar"] = position["due_step"] = NO_LIMIT
     account["open_positions"] -= 1

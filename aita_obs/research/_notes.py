@@ -46,7 +46,7 @@ def charged(market: Market, settings: Settings) -> str:
         fees = ", ".join(words for applies, words in costs[:-2] if applies)
         return (
             f"{fees}. Orders filled on ticks, {settings.latency_ms:g} ms after each "
-            "close, so the spread and the depth are in the prices, gross figures too."
+            "close. Spread and depth are in a taker's prices, and count as costs."
         )
     sentence = ", ".join(words for applies, words in costs if applies)
     if market.ticks is not None:

@@ -1,7 +1,5 @@
 """A run's resting orders, stops and targets, read from the tables of its ticks."""
 
-import numpy as np
-
 from aita_obs.engine._account import Fill, apply_fill
 from aita_obs.engine._costs import maker_cost, taker_fee
 from aita_obs.engine._exits import set_due
@@ -12,6 +10,7 @@ from aita_obs.engine._state import HOLD, NO_REASON, STOP_LOSS, TAKE_PROFIT, Run
 from aita_obs.engine.ticks._tables import RESTED, TickTables
 from aita_obs.engine.ticks._taking import (
     close_ns,
+    cost_on_book,
     first_after,
     note_fill_time,
     order_id,
@@ -44,7 +43,7 @@ def _trade_ticks(ticks: TickTables, run: Run, step: int, moment: int) -> None:
             _watch_levels(ticks, run, step, moment, until, row)
         if row < 0 or not position["resting_side"]:
             break
-        _fill_resting(run, step, moment, ticks.fills[row])
+        _fill_resting(ticks, run, step, moment, row)
         row += 1
     expired = run.market.bar_at[step, 0] >= position["rests_until"]
     if moment == OPEN and expired and rests_to_enter(run, 0):
@@ -70,14 +69,13 @@ def _next_offer(ticks: TickTables, run: Run, first: int, until_ns: int) -> int:
 
 
 @inner
-def _fill_resting(run: Run, step: int, moment: int, offer: np.void) -> None:
+def _fill_resting(
+    ticks: TickTables, run: Run, step: int, moment: int, row: int
+) -> None:
     """Fill as much of the resting order as is offered. It pays its fixed fee once."""
-    position, price = run.positions[0], offer["price"]
-    side, enters, is_first = (
-        position["resting_side"],
-        rests_to_enter(run, 0),
-        not position["partly_filled"],
-    )
+    position, offer = run.positions[0], ticks.fills[row]
+    side, price = position["resting_side"], offer["price"]
+    enters, is_first = rests_to_enter(run, 0), not position["partly_filled"]
     if not enters:
         position["resting_units"] = abs(position["units"])
     elif is_first:
@@ -90,11 +88,10 @@ def _fill_resting(run: Run, step: int, moment: int, offer: np.void) -> None:
         withdraw(run, 0)
 
     maker = offer["source"] == RESTED
-    cost = (
-        maker_cost(run, units, price)
-        if maker
-        else taker_fee(run, 0, side * units, price)
-    )
+    if maker:
+        cost = maker_cost(run, units, price)
+    else:
+        cost = cost_on_book(ticks, run, step, side * units, price)
     cost -= 0.0 if is_first else run.rules["fee_per_order"]
     note_fill_time(position, offer["time"], maker)
     at, reason = (OPEN, NO_REASON) if enters else (moment if maker else OPEN, HOLD)

@@ -112,8 +112,26 @@ def take(ticks: TickTables, run: Run, step: int, units: float, reason: int) -> F
     if level["source"] == AT_TRADE:
         cost = taker_cost(run, step, 0, OPEN, units, price)
     else:
-        cost = taker_fee(run, 0, units, price)
+        cost = cost_on_book(ticks, run, step, units, price)
     return Fill(units, price, cost, OPEN, False, False, reason)
+
+
+@rare
+def cost_on_book(
+    ticks: TickTables, run: Run, step: int, units: float, price: float
+) -> float:
+    """Return the fee for taking signed `units`, and note what they cost beyond the mid.
+
+    A gross run fills at the same price, so that its stops and targets lie where the
+    net run's do, and gets that spread back.
+    """
+    ask = best_price(ticks, run, step, 1, price)
+    bid = best_price(ticks, run, step, -1, price)
+    position, spread = run.positions[0], units * (price - (bid + ask) / 2)
+    position["spread"] += spread
+    position["fill_spread"] = spread
+    refund = 0.0 if run.rules["pays_tick_spread"] else spread
+    return taker_fee(run, 0, units, price) - refund
 
 
 @inner

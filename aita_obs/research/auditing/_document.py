@@ -67,6 +67,7 @@ _STEPS = {
     "Your exits": "Your holding time, stop and target replace the one-bar trade.",
     "Average position": "Your average position, bought once and held.",
     "Your timing": "Your own positions, before costs.",
+    "Latency": "Orders reach the book your latency after the close.",
     "Waiting for fills": (
         "Limit orders replace market orders. Some get a better price, and those that "
         "the price runs away from are missed."

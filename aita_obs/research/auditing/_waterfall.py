@@ -16,7 +16,7 @@ from aita_obs.research.auditing._subject import Subject
 SPREAD_STEP = "Spread and depth"
 _EXITS = ("hold_bars", "exit", "stop_loss_bps", "take_profit_bps")
 _PAPER_STEPS = {"paper-printed": "Formula as printed", "paper": "Rule as described"}
-_AT_MARKET = {"limit_entries": False, "limit_exits": False}
+_PLAIN_ORDERS = {"limit_entries": False, "limit_exits": False, "latency_ns": 0}
 
 
 def waterfall(
@@ -40,13 +40,13 @@ def waterfall(
     rows = [_row(ledger, settings.cash) for ledger in steps.values()]
     table = pd.DataFrame(rows, pd.Index(list(steps), name="step"))
     measured = table["profit"].notna()
-    # On ticks the spread is inside every fill's price, and cannot be shown apart.
-    charged = settings.book_costs and subject.strategy.market.ticks is None
-    measured[SPREAD_STEP] = charged and any(
+    measured[SPREAD_STEP] = settings.book_costs and any(
         stated_spread(bars)
         for window in subject.strategy.market.windows
         for bars in window.traded_legs
     )
+    if (ticks := subject.strategy.market.ticks) is not None:
+        measured[SPREAD_STEP] |= ticks.has_book
     table.insert(1, "change", table["profit"].diff().where(measured))
     table.insert(2, "return_pct", 100 * table["profit"] / settings.cash)
     unseen = subject.result.summary["uses_future"]
@@ -68,7 +68,7 @@ def _row(ledger: Ledger | None, cash: float) -> dict[str, Any]:
 
 def _gross_at_market(strategy: Strategy, settings: Settings) -> Ledger:
     rules = rules_of(settings, follows_weights=strategy.follows_weights)
-    free = changed(without_costs(rules), **_AT_MARKET)
+    free = changed(without_costs(rules), **_PLAIN_ORDERS)
     orders = strategy.orders_under(settings)
     return run_one(strategy.market.arrays, orders, free, marked=False)
 
@@ -101,7 +101,9 @@ def _position_steps(subject: Subject) -> dict[str, Ledger]:
         for each, mean in zip(strategy.decisions, means, strict=True)
     ]
     orders = orders_for(strategy.market, steady, settings, weights=True)
-    plain = changed(strategy.rules, stop_loss=np.inf, take_profit=np.inf, **_AT_MARKET)
+    plain = changed(
+        strategy.rules, stop_loss=np.inf, take_profit=np.inf, **_PLAIN_ORDERS
+    )
     return {
         "Average position": subject.gross(orders, plain),
         "Your timing": _gross_at_market(strategy, settings),
@@ -112,15 +114,20 @@ def _cost_steps(subject: Subject) -> dict[str, Ledger]:
     """Start from every fill paying the taker's fee, and add one cost at a time."""
     settings, (rules,), steps = subject.settings, subject.strategy.rules, {}
     waits = rules["limit_entries"] or rules["limit_exits"]
+    orders = subject.strategy.orders
+    if rules["latency_ns"]:
+        late = _PLAIN_ORDERS | {"latency_ns": rules["latency_ns"]}
+        steps["Latency"] = subject.gross(
+            orders, changed(subject.strategy.rules, **late)
+        )
     if waits:
-        orders = subject.strategy.orders
         steps["Waiting for fills"] = subject.gross(orders, subject.strategy.rules)
     pending = {
         "Fees": {},
         "Maker's fee": {"maker_fee": rules["entry_fee"]},
         "Slippage and carry": {"slippage": 0, "carry_per_day": 0},
         "Funding": {"pays_funding": False},
-        SPREAD_STEP: {"pays_spread": False},
+        SPREAD_STEP: {"pays_spread": False, "pays_tick_spread": False},
     }
     applies = {
         "Maker's fee": waits or rules["maker_fee"] != rules["entry_fee"],

@@ -21,14 +21,15 @@ def holdings_of_trades(
     # A pair's return is on the stake of both legs, and the ratio's on the first's.
     weight = trades["side"] / (1 + window.hedge if window.legs else 1)
     notional = fills["units"] * fills["price"]
+    entry_price = _entry_mids(trades, fills)
     # Fees can wear a stake down until it rounds to zero.
     stakes = np.where(trades["stake"] > 0, trades["stake"], np.inf)
     return Holdings(
         bars=window.traded,
         entry=_moments(window, clock, trades["entry_step"], trades["entry_moment"]),
         exit=_moments(window, clock, trades["exit_step"], trades["exit_moment"]),
-        entry_price=trades["entry_price"],
-        exit_price=trades["entry_price"] * (1 + trades["return"] / weight),
+        entry_price=entry_price,
+        exit_price=entry_price * (1 + trades["return"] / weight),
         weight=weight,
         cost=trades["costs"] / stakes,
         unstated_cost=np.full(
@@ -51,7 +52,10 @@ def holdings_of_positions(
     """
     bars = window.traded
     moments = _moments(window, clock, fills["step"], fills["moment"])
-    prices, own = fills["price"], np.arange(len(fills))
+    # On ticks, the spread moves from a taker's price to the costs.
+    traded = fills["side"] * np.where(fills["units"] > 0, fills["units"], np.inf)
+    prices, own = fills["price"] - fills["spread"] / traded, np.arange(len(fills))
+    costs = sum(fills[n] for n in ("cost", "holding_costs", "late_funding", "spread"))
     if window.legs:
         # A pair is its first leg's weight, held on the ratio.
         ratio = np.column_stack([bars.columns.get("open", bars.close), bars.close])
@@ -71,10 +75,20 @@ def holdings_of_positions(
         entry_price=prices[opened],
         exit_price=prices[closed],
         weight=(fills["position"] * fills["price"] / equity)[opened],
-        cost=by_stretch(fills["cost"] + fills["holding_costs"] + fills["late_funding"]),
+        cost=by_stretch(np.asarray(costs)),
         unstated_cost=by_stretch(fills["units"] * fills["price"] * unstated),
         left_at_level=fills["moment"][closed] == CLOSE,
     )
+
+
+def _entry_mids(trades: np.ndarray, fills: np.ndarray) -> np.ndarray:
+    """Return the entry prices less any spread, which a taker's price has on ticks."""
+    if not fills["spread"].any():
+        return trades["entry_price"]
+    entries = fills["side"] * fills["position"] > 0
+    trade = np.cumsum(fills["position"] == 0)[entries]
+    spread = np.bincount(trade, fills["spread"][entries], len(trades))[: len(trades)]
+    return np.asarray(trades["entry_price"] - trades["side"] * spread / trades["units"])
 
 
 def _moments(

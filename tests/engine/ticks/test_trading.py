@@ -46,6 +46,19 @@ def test_market_orders_walk_the_book_and_pay_the_spread_once():
     assert result.summary["net_profit"] == pytest.approx(-240 - 1.04 - 0.8)
 
 
+def test_the_spread_in_a_takers_price_is_a_cost_and_no_part_of_the_edge():
+    # The mid moves from 112.5 to 115 while 8 units, bought at 128.75, are held.
+    result, fills = buy_once([(1500, UPDATE, 1, 105, 50)], fee_bps=0)
+    assert fills == [[1000, 8, 128.75, "taker"], [2000, 8, 105, "taker"]]
+    assert result.fills["cost"].tolist() == [0, 0]
+    summary, (trade,) = result.summary, result.trades.to_dict("records")
+    assert summary["gross_profit"] == pytest.approx(8 * 2.5)
+    assert summary["net_profit"] == pytest.approx(8 * (105 - 128.75))
+    assert summary["edge_bps"] == pytest.approx(1e4 * 2.5 / 128.75)
+    assert trade["return_bps"] == pytest.approx(summary["edge_bps"])
+    assert trade["costs_paid"] == pytest.approx(summary["costs"])
+
+
 def test_a_limit_fills_in_parts_until_its_cancellation_arrives():
     rows = [(1500, TRADE, -1, 100, 13), (2002, TRADE, -1, 100, 2)]
     result, fills = buy_once(
@@ -200,6 +213,12 @@ def test_a_sweeps_rows_a_comparison_and_an_audit_are_the_backtest(market):
     assert compared.table["net_profit"].iloc[0] == pytest.approx(summary["net_profit"])
     audited = ao.audit(bars, scores, **fixed, **own)
     assert audited.verdict != "edge after costs"
+    steps = audited.waterfall
+    assert steps.loc["Spread and depth", "change"] < 0
+    assert steps.loc["Latency", "change"] != 0
+    assert steps.loc["Waiting for fills", "profit"] == pytest.approx(
+        summary["gross_profit"]
+    )
 
 
 def test_what_ticks_cannot_do_is_refused(market):
