@@ -6,6 +6,9 @@ A buy and a sell at every bar are traded both ways, with no fees. If the bar rul
 flattered, they would earn more for each order sent than the ticks do.
 """
 
+from collections.abc import Iterator
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
@@ -24,16 +27,27 @@ RULES = {
 # A stake this small hardly compounds, so the cash only keeps it at about 1,000 dollars
 # or yen. Signals are far enough apart that no trade meets the next.
 FREE = {"fee_bps": 0, "cash": 1e6, "size": 1e-3, "direction": "sign", "threshold": 0.5}
-EVERY, SEEDS = 4, 8
+EVERY = 4
+
+
+def signals(bars: pd.DataFrame) -> Iterator[np.ndarray]:
+    """Yield each run's signals. Over the runs, each bar gets one buy and one sell."""
+    for side, first in product((1, -1), range(EVERY)):
+        sides = np.zeros(len(bars))
+        sides[first:-EVERY:EVERY] = side
+        yield sides
+
+
+def arrives_to_rest(bars: pd.DataFrame) -> np.ndarray:
+    """Say of each signal whether the next open is no better than its close."""
+    move = (bars["open"].shift(-1) - bars["close"]).to_numpy()
+    return np.concatenate([(sides * move >= 0)[sides != 0] for sides in signals(bars)])
 
 
 def outcome(bars: pd.DataFrame, **settings: object) -> tuple[float, np.ndarray]:
     """Return the share of orders filled, and each signal's net profit in bps."""
     filled, profits = [], []
-    for seed in range(SEEDS):
-        # Each bar gets one buy and one sell over the seeds.
-        sides = np.zeros(len(bars))
-        sides[seed % EVERY : -EVERY : EVERY] = 1 if seed < EVERY else -1
+    for sides in signals(bars):
         result = ao.backtest(bars, pd.Series(sides, bars.index), **FREE, **settings)
         filled.append(len(result.trades) / np.count_nonzero(sides))
         trades = result.trades
@@ -45,12 +59,13 @@ def outcome(bars: pd.DataFrame, **settings: object) -> tuple[float, np.ndarray]:
 
 
 def bars_beside_ticks() -> None:
+    quoted = ao.load(trades=required(TRADES), book=required(BOOK))
     trades, lobster = ao.load_ticks(required(TRADES)), ao.load_ticks(required(LOBSTER))
     print("Market, rule, % filled on bars and on ticks, bps on each, error of the gap")
     for name, ticks, bars in (
         ("GOOG", lobster, ao.load(lobster, interval="10s")),
-        ("bitFlyer with quotes", trades, ao.load(trades=TRADES, book=BOOK)),
-        ("bitFlyer without", trades, ao.load(trades=TRADES)),
+        ("bitFlyer with quotes", trades, quoted),
+        ("bitFlyer without", trades, ao.load(trades=required(TRADES))),
     ):
         for rule, settings in RULES.items():
             (bar_share, on_bars), (tick_share, on_ticks) = (
@@ -61,6 +76,12 @@ def bars_beside_ticks() -> None:
                 f"| {name} | {rule} | {100 * bar_share:.0f} | {100 * tick_share:.0f} | "
                 f"{on_bars.mean():+.2f} | {on_ticks.mean():+.2f} | {error:.2f} |"
             )
+            if rule == "Limit entry" and ticks is trades:
+                gap, rested = on_bars - on_ticks, arrives_to_rest(bars)
+                print(
+                    f"The gap is {gap[rested].mean():+.3f} on the {rested.mean():.0%} "
+                    f"that rest on bars, and {gap[~rested].mean():+.2f} on the others."
+                )
 
 
 def detectors() -> None:
@@ -70,7 +91,7 @@ def detectors() -> None:
     filling = {"ticks": ticks, "latency_ms": 5}
     columns = ["edge_bps", "edge_se_bps"]
     for name, how, more in (
-        ("At the mid", {}, ["long_trades", "short_trades"]),
+        ("On bars", {}, ["long_trades", "short_trades"]),
         ("Taker", filling, []),
         ("Maker", {**filling, "entry": "limit", "limit_bars": 10}, ["fill_rate_pct"]),
     ):

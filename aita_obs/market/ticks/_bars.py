@@ -8,7 +8,7 @@ import pandas as pd
 from aita_obs.core import InputError, counted
 from aita_obs.market._about import BarMetadata
 from aita_obs.market._bars import ORDER_FLOW, column_rank, is_book_column
-from aita_obs.market._interval import parse_interval, show_interval
+from aita_obs.market._interval import describe_gaps, parse_interval, show_interval
 from aita_obs.market._merging import building_interval
 from aita_obs.market._rows import Rows, bar_opens, check_size
 from aita_obs.market._zones import find_zone
@@ -126,18 +126,21 @@ def tick_table(
     parts.append(builder.close_until(ticks.last_ns + interval_ns))
     if not count + len(parts[-1]):
         raise InputError(
-            f"{ticks.source} gives no price: it has no trade, and its book is never "
-            f"whole. {' '.join(builder.notes())} Pass the snapshot that the updates "
-            "start from, or the trades, with it."
+            f"{ticks.source} gives no price: it has no trade, and its book never has "
+            f"a snapshot with a bid below an ask. {' '.join(builder.notes())} Pass the "
+            "whole file, with the snapshot that the updates start from or the trades."
         )
+    table = _as_table(parts)
+    # With its gaps on record, a quiet market's interval is not guessed from its stamps.
+    gaps = describe_gaps(pd.DatetimeIndex(table.index).asi8, interval_ns)
     metadata = BarMetadata(
         interval_ns=interval_ns,
         source=ticks.source,
         simulated=ticks.simulated,
-        notes=(*ticks.notes, *builder.notes()),
+        notes=(*ticks.notes, *builder.notes(), *gaps),
         timezone=str(zone),
     )
-    return metadata.attach(_as_table(parts))
+    return metadata.attach(table)
 
 
 def _as_table(parts: list[Rows]) -> pd.DataFrame:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from aita_obs._jit import kernel
+
 TRADE = 0
 """`size` units traded at `price`. The side is the aggressor's, or 0 if unknown."""
 UPDATE = 1
@@ -68,6 +70,11 @@ class Events(NamedTuple):
         return cls.from_columns(*(table[name] for name in cls._fields))
 
     @classmethod
+    def empty(cls, rows: int) -> "Events":
+        """Make room for events that a kernel will write."""
+        return cls(*(np.empty(rows, dtype) for dtype in _TYPES))
+
+    @classmethod
     def from_arrow(cls, table: pa.Table | pa.RecordBatch) -> "Events":
         time = table["time"].cast(pa.timestamp("ns", "UTC")).cast(pa.int64())
         others = (np.asarray(table[name]) for name in cls._fields[1:])
@@ -115,9 +122,47 @@ class Events(NamedTuple):
         rank = 2 * (self.time - self.time.min()) + of_book
         return self.take(np.argsort(rank, kind="stable"))
 
+    def merged_with(self, other: "Events") -> "Events":
+        """Join two sorted tables as `in_order` would, without sorting them again."""
+        if not (self.rows and other.rows):
+            return self if self.rows else other
+        both = Events.empty(self.rows + other.rows)
+        _merge(self.frozen(), other.frozen(), both)
+        return both
+
     def frozen(self) -> "Events":
         """Return read-only views, so that a kernel is compiled for one type alone."""
         return Events(*map(_read_only, self))
+
+
+@kernel(_nrt=False)
+def _merge(first: Events, second: Events, both: Events) -> None:
+    i = j = 0
+    for row in range(len(both.time)):
+        if j == len(second.time) or (
+            i < len(first.time) and not _comes_before(second, j, first, i)
+        ):
+            _copy(first, i, both, row)
+            i += 1
+        else:
+            _copy(second, j, both, row)
+            j += 1
+
+
+@kernel(inline="always")
+def _comes_before(these: Events, i: int, those: Events, j: int) -> bool:
+    mine, theirs = these.time[np.uint64(i)], those.time[np.uint64(j)]
+    if mine != theirs:
+        return bool(mine < theirs)
+    return bool(these.kind[i] == TRADE and those.kind[j] != TRADE)
+
+
+@kernel(inline="always")
+def _copy(source: Events, row: int, target: Events, to_row: int) -> None:
+    i, to = np.uint64(row), np.uint64(to_row)
+    target.time[to], target.kind[to] = source.time[i], source.kind[i]
+    target.side[to], target.price[to] = source.side[i], source.price[i]
+    target.size[to] = source.size[i]
 
 
 def _read_only(values: np.ndarray) -> np.ndarray:

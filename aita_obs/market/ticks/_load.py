@@ -159,20 +159,19 @@ def _checked(
     clock = NO_STAMP
     for events in batches:
         total += events.rows
-        good = _good_rows(events.frozen())
-        if not good.all():
-            bad += events.rows - int(np.count_nonzero(good))
-            events = events.take(good)
-        time = np.empty_like(events.time)
-        clock, steps, worst = _never_back(events.frozen(), clock, time)
+        good, time = np.empty(events.rows, np.bool_), np.empty_like(events.time)
+        clock, steps, worst = _inspect(events.frozen(), clock, good, time)
         if worst >= 0:
             raise InputError(
                 f"The book updates of {name} go back in time, to "
                 f"{show_stamp(events.time[worst])}. Their order matters: pass the "
                 "files as the vendor wrote them, and each period once."
             )
-        moved += steps
-        yield events._replace(time=time).in_order()
+        moved, events = moved + steps, events._replace(time=time)
+        if not good.all():
+            bad += events.rows - int(np.count_nonzero(good))
+            events = events.take(good)
+        yield events.in_order()
     if bad > _TOLERATED_SHARE * total:
         raise InputError(
             f"{bad:,} of {counted(total, 'event')} in {name} lack a time, a side, a "
@@ -192,28 +191,22 @@ def _checked(
 
 
 @kernel()
-def _good_rows(events: Events) -> np.ndarray:
-    good = np.empty(len(events.time), np.bool_)
+def _inspect(
+    events: Events, clock: int, good: np.ndarray, time: np.ndarray
+) -> tuple[int, int, int]:
+    """Mark the `good` rows, and give no book event a `time` before the one above it.
+
+    Returns the latest stamp, how many were moved, and a row that lay far back or -1.
+    """
+    moved = 0
     for i in range(len(good)):
         kind, side, price = events.kind[i], events.side[i], events.price[i]
         sided = (abs(side) == 1) | ((kind == TRADE) & (side == 0))
         sized = (events.size[i] >= 0) & (events.size[i] < np.inf)
         valid = sided & sized & (price > 0) & (price < np.inf)
         valid = valid & (kind >= TRADE) & (kind < GAP) | (kind == CLEAR) | (kind == GAP)
-        good[i] = valid & (events.time[i] != NO_STAMP)
-    return good
-
-
-@kernel()
-def _never_back(events: Events, clock: int, time: np.ndarray) -> tuple[int, int, int]:
-    """Fill `time` with stamps at which no book event comes before the one above it.
-
-    Returns the latest stamp, how many were moved, and a row that lay far back or -1.
-    """
-    moved = 0
-    for i in range(len(time)):
-        time[i] = events.time[i]
-        if events.kind[i] != TRADE:
+        good[i], time[i] = valid & (events.time[i] != NO_STAMP), events.time[i]
+        if good[i] and kind != TRADE:
             if time[i] < clock:
                 if time[i] < clock - _CLOCK_STEP_NS:
                     return clock, moved, i

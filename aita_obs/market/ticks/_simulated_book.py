@@ -40,7 +40,7 @@ class SimulatedBook:
     def events(self, actions: np.ndarray, start_ns: int) -> Events:
         """Apply sorted actions. The first call's events begin with a snapshot."""
         most = len(actions) + 4 * np.count_nonzero(actions["action"] != CHURN)
-        events = Events.from_columns(np.zeros(most, np.int64), 0, 0, 0.0, 0.0)
+        events = Events.empty(most)
         count = _apply(
             actions, self._best_bid, self._sizes, self._planted, self._placed_at, events
         )
@@ -68,12 +68,8 @@ def _apply(
     """
     n = 0
     for each in actions:
-        time, action, side, size = (
-            each["time"],
-            each["action"],
-            each["side"],
-            each["size"],
-        )
+        time, action = each["time"], each["action"]
+        side, size = each["side"], each["size"]
         distance = min(each["distance"], _DEPTH - 1) if action in (CHURN, PLACE) else 0
         best = best_bid[0] + (side == SELL)
         tick = placed_at[each["distance"]] if action == PULL else best - side * distance

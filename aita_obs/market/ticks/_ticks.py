@@ -5,6 +5,7 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -74,7 +75,7 @@ def merged(chunks: list[Chunk]) -> Iterator[Events]:
             halves = [events.split(chunks[-1].first_ns) for events in waiting]
             ready = [earlier for earlier, _ in halves]
             waiting = [later for _, later in halves if later.rows]
-        yield Events.joined(ready).in_order()
+        yield reduce(Events.merged_with, ready)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

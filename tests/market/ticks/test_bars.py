@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import aita_obs as ao
-from aita_obs.market import About
+from aita_obs.market import About, BarMetadata
 from aita_obs.market.ticks import (
     CLEAR,
     GAP,
@@ -167,3 +167,15 @@ def test_saved_ticks_and_their_table_load_again(tmp_path):
     ticks.table().to_csv(tmp_path / "ticks.csv", index=False)
     for saved in (ticks.save(tmp_path / "ticks.parquet"), tmp_path / "ticks.csv"):
         pd.testing.assert_frame_equal(ao.load_ticks(saved).table(), ticks.table())
+
+
+@pytest.mark.parametrize("interval", [None, "100ms"])
+def test_a_quiet_market_keeps_the_interval_that_was_asked_for(interval):
+    rows = [(0, "clear", 0, 0), (0, "snapshot", 1, 100), (0, "snapshot", -1, 101)]
+    rows += [(second, "update", 1, 99) for second in range(2, 60, 2)]
+    table = pd.DataFrame(rows, columns=["time", "kind", "side", "price"]).assign(size=1)
+    bars = ao.load(table.assign(time=table["time"] + 1_700_000_000), interval=interval)
+    for loaded in (bars, ao.load(bars)):
+        assert (
+            BarMetadata.of(loaded).interval_ns == pd.Timedelta(interval or "1s").value
+        )

@@ -53,9 +53,8 @@ def read(sources: Sequence[Source], reading: Reading) -> Iterator[Events]:
                 else:
                     yield _trades(batch)
                     continue
-                publishers.update(
-                    pa.array(batch.get("publisher_id", [])).unique().tolist()
-                )
+                if "publisher_id" in batch:
+                    publishers.update(batch["publisher_id"].unique().tolist())
                 if len(publishers) > 1:
                     raise InputError(
                         f"{source.name} mixes the books of several venues. Keep the "
@@ -127,6 +126,13 @@ def _order_updates(batch: Batch, orders: OrderBook) -> Events:
         np.asarray(batch["order_id"]).astype("i8"),
     )
     price, size = _prices(floats(batch["price"])), floats(batch["size"])
+    if np.count_nonzero(price < 0) > len(price) / 100:
+        raise InputError(
+            "The orders have prices below zero, as a spread's can, where returns have "
+            "no meaning. Pass an outright contract."
+        )
+    # A stray order at or below zero would otherwise join the other side of the book.
+    price[price <= 0] = np.nan
     # Older files begin their snapshot with no record that clears the book.
     unannounced = (
         not orders.has_begun and flags[0] & _IN_SNAPSHOT and action[0] != RESET
@@ -143,7 +149,9 @@ def _order_updates(batch: Batch, orders: OrderBook) -> Events:
 
 
 def _level_updates(batch: Batch, differ: BookDiffer) -> Events:
-    time = _message_stamps(batch)
+    # A file of trades with their quotes leaves out the records that end the messages.
+    only_trades = (looked_up(batch["action"], _ACTIONS) == _EXECUTE).all()
+    time = stamps(batch["ts_recv"]) if only_trades else _message_stamps(batch)
     books = np.column_stack([floats(batch[name]) for name in _LEVELS if name in batch])
     books = books.reshape(len(time), -1, 2, 2)
     books[..., 0] = _prices(books[..., 0])

@@ -165,7 +165,7 @@ def _messages(
         broken = 0
         with naming_errors(source.name):
             blocks = source.blocks(has_header=False)
-            for line in chain.from_iterable(map(bytes.splitlines, blocks)):
+            for line in chain.from_iterable(bytes(b).splitlines() for b in blocks):
                 if skip in line or not line.strip():
                     continue
                 stamp, brace, rest = line.partition(b"{")

@@ -17,7 +17,7 @@ from aita_obs.market.ticks._source import (
     sides,
     stamps,
 )
-from aita_obs.market.ticks.vendors._tardis_lines import HEADER, PADDING, parsed_ahead
+from aita_obs.market.ticks.vendors._tardis_lines import HEADER, PADDING, parse_updates
 
 _COLUMNS = {"symbol": WORDS, "timestamp": None, "local_timestamp": None, "side": WORDS}
 _COLUMNS |= {"price": pa.float64(), "amount": pa.float64(), "is_snapshot": WORDS}
@@ -39,8 +39,8 @@ def _updates(source: Source, reading: Reading) -> Iterator[Events]:
     if not source.head.startswith((HEADER + b"\n", HEADER + b"\r")):
         yield from _as_updates(source.batches(_COLUMNS), source, reading)
         return
-    for block, parsed in parsed_ahead(source.blocks(has_header=True, padding=PADDING)):
-        if parsed is None:
+    for block in source.blocks(has_header=True, padding=PADDING):
+        if (parsed := parse_updates(block)) is None:
             yield from _as_updates(source.parse(block, _COLUMNS), source, reading)
         elif reading.wants(parsed[0], source.name):
             yield parsed[1]

@@ -5,10 +5,6 @@ book builder does. This kernel knows the one layout that Tardis writes, and give
 anything else, which is then left to Arrow.
 """
 
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, pairwise
-
 import numpy as np
 
 from aita_obs._jit import kernel
@@ -28,16 +24,6 @@ _MOST_DIGITS = 15
 _POWERS_OF_TEN = 10.0 ** np.arange(23)
 
 
-def parsed_ahead(
-    blocks: Iterable[bytes],
-) -> Iterator[tuple[bytes, tuple[str, Events] | None]]:
-    """Yield each block with its `parse_updates`, which a thread works on meanwhile."""
-    with ThreadPoolExecutor(1) as pool:
-        started = ((block, pool.submit(parse_updates, block)) for block in blocks)
-        for (block, parsed), _ in pairwise(chain(started, [(b"", Future())])):
-            yield block, parsed.result()
-
-
 def parse_updates(block: bytes) -> tuple[str, Events] | None:
     """Return the symbol and events of padded lines, or None if any is unusual."""
     fields = block[:_LONGEST_PREFIX].split(b",", 2)
@@ -46,8 +32,7 @@ def parse_updates(block: bytes) -> tuple[str, Events] | None:
     prefix = len(fields[0]) + len(fields[1]) + 2
     data = np.frombuffer(block, np.uint8)
     words = np.ndarray(len(data) - 7, "<i8", data, strides=(1,))
-    most = len(block) // _SHORTEST_LINE + 1
-    events = Events(*(np.empty(most, column.dtype) for column in Events.of([])))
+    events = Events.empty(len(block) // _SHORTEST_LINE + 1)
     count = _parse(data, words, len(block) - len(PADDING), prefix, events)
     if count < 0:
         return None
