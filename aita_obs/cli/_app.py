@@ -134,7 +134,11 @@ def _repeat_flags(argv: Sequence[str]) -> list[str]:
     """Turn `--data a b`, which a shell's wildcard makes, into `--data a --data b`."""
     words: list[str] = []
     for word in argv:
-        if not word.startswith("-") and len(words) > 1 and words[-2] in _MANY_FILES:
+        # For `fetch`, --trades and --funding take no value, so another flag may follow.
+        is_another_file = len(words) > 1 and not any(
+            each.startswith("-") for each in (words[-1], word)
+        )
+        if is_another_file and words[-2] in _MANY_FILES:
             words.append(words[-2])
         words.append(word)
     return words

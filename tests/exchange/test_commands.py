@@ -44,6 +44,18 @@ def test_fetched_candles_go_under_data_and_backtest_as_they_are(server, capsys):
     assert summary["net_profit"] == pytest.approx(direct["net_profit"])
 
 
+@pytest.mark.parametrize("flag", ["--funding", "--trades"])
+def test_several_symbols_are_fetched_into_a_universe(server, capsys, flag):
+    words = "fetch", "binance", "BTC/USDT:USDT", "BTC/USD:BTC", flag, "--start", "2min"
+    assert run(server, *words, "--json") == 0
+    outcome = json.loads(capsys.readouterr().out)
+    assert Path(outcome["folder"]).parent == Path("data/binance/universe")
+    assert len(outcome["markets"]) == 2
+    coins = ao.universe(outcome["folder"])
+    assert list(coins) == ["BTC-USDT_USDT", "BTC-USD_BTC"]
+    assert all(("funding_rate" in coins[n]) == (flag == "--funding") for n in coins)
+
+
 def test_a_refusal_is_one_message_and_exit_code_2(server, capsys):
     server.fail(451)
     assert run(server, "fetch", "okx", "BTC/USDT") == 2
