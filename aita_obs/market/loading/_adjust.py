@@ -115,6 +115,7 @@ def _with_events(
     sizes = np.abs(np.log(splits))
     visible = sizes > _VISIBLE_STEP
     stepped = visible & (np.abs(np.abs(steps) - sizes) < sizes / 2)
+    _refuse_split_within_bar(bars, sizes, visible & ~stepped)
     by_close = "adjusted_close" in stated
     raw = not by_close and (
         always or (stepped.any() if visible.any() else not included)
@@ -148,6 +149,18 @@ def _with_events(
     return _scaled(
         bars, _product_of_later(kept_share / splits), _product_of_later(splits)
     )
+
+
+def _refuse_split_within_bar(bars: Rows, sizes: np.ndarray, listed: np.ndarray) -> None:
+    """Refuse a week or a month that opens on old shares and closes on new ones."""
+    close = bars.columns["close"]
+    bodies = np.abs(np.log(close / bars.columns.get("open", close)))
+    if (within := listed & (np.abs(bodies - sizes) < sizes / 4)).any():
+        raise InputError(
+            f"The bar of {show_stamp(bars.time[within.argmax()])} opens before its "
+            "split and closes after it. Pass daily bars, which --interval can merge, "
+            "or adjusted prices."
+        )
 
 
 def _events(column: np.ndarray | None, count: int, neutral: float) -> np.ndarray:

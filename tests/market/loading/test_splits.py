@@ -192,3 +192,13 @@ def test_any_split_gives_the_same_trades_daily_returns_and_sharpe_ratio(splits, 
     pd.testing.assert_frame_equal(found.trades, expected.trades)
     pd.testing.assert_series_equal(found.returns, expected.returns)
     assert found.summary["sharpe"] == pytest.approx(expected.summary["sharpe"])
+
+
+def test_a_split_inside_a_weekly_bar_is_refused():
+    wednesday = next(
+        at for at in range(120, 130) if BARS.index[at].day_name()[0] == "W"
+    )
+    rules = {"open": "first", "high": "max", "low": "min", "close": "last"}
+    weeks = as_quoted(BARS, {wednesday: 4}).resample("W").agg(rules | {"split": "prod"})
+    with pytest.raises(InputError, match="opens before its split"):
+        load(weeks)
