@@ -60,7 +60,10 @@ def _parquet(file: File, portion: Portion) -> Iterator[RawTable]:
 
 
 def _all_of_parquet(source: Any) -> pd.DataFrame:
-    """Fill one block with the floats, a few at a time, to hold them only once."""
+    """Fill one block with the floats, a few at a time, to hold them only once.
+
+    Arrow's `split_blocks` saves as much, but gives columns that cannot be edited.
+    """
     schema, total = source.schema_arrow, source.metadata.num_rows
     dtypes = schema.empty_table().to_pandas().dtypes
     plain = all(schema.names.count(name) == 1 for name in dtypes.index)
