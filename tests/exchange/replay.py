@@ -4,6 +4,7 @@ import gzip
 import json
 from bisect import bisect_right
 from functools import cache
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -124,9 +125,9 @@ class Replay(Server):
     def lost_books(self, recorded):
         """Check each recorded book, and return how many of the file's it lacks.
 
-        Every run of missing books must have a gap, and the last book must be there.
+        A book may be missing only before the recording began, or in one of its gaps.
         """
-        book, lost, breaks = Book(self.snapshot), 0, 0
+        book = Book(self.snapshot)
 
         def true_books():
             yield best(*book.sides, COMPARED_LEVELS)
@@ -134,14 +135,19 @@ class Replay(Server):
                 if book.apply(message):
                     yield best(*book.sides, COMPARED_LEVELS)
 
-        truth = true_books()
-        for _, bids, asks in books_after_each_message(recorded.folder):
-            held = best(bids, asks, COMPARED_LEVELS)
-            skipped = next((n for n, true in enumerate(truth) if true == held), None)
-            assert skipped is not None
-            lost, breaks = lost + skipped, breaks + bool(skipped)
-        assert all(true == held for true in truth)
-        assert breaks <= (recorded.gaps["table"] != "trades").sum()
+        # An update far from the best prices leaves these levels as they were.
+        truth = (levels for levels, _ in groupby(true_books()))
+        gap_ends = stamps(recorded.gaps.query("table != 'trades'")["end"])
+        lost, last = 0, None
+        for time, bids, asks in books_after_each_message(recorded.folder):
+            if (held := best(bids, asks, COMPARED_LEVELS)) != last:
+                skipped = next(
+                    (n for n, true in enumerate(truth) if true == held), None
+                )
+                assert skipped is not None
+                assert not skipped or last is None or time // 10**6 in gap_ends
+                lost, last = lost + skipped, held
+        assert next(truth, None) is None
         return lost
 
 
