@@ -81,10 +81,10 @@ class File:
                 stream = archive.open(self.member)
         with stream:
             if self.codec == "gzip":
-                # Unpacking can take longer than all the rest, and zlib-ng halves it.
-                from zlib_ng import gzip_ng
+                # Unpacking can take longer than all the rest, and ISA-L is quickest.
+                from isal import igzip
 
-                yield gzip_ng.open(stream)  # type: ignore[no-untyped-call]
+                yield igzip.open(stream)  # type: ignore[no-untyped-call]
             else:
                 yield pa.input_stream(stream, self.codec) if self.codec else stream
 

@@ -14,8 +14,10 @@ from aita_obs.market.ticks._ticks import Ticks
 # The formats that hold book updates, which `load` cannot read as a table.
 FEEDS = (
     *("events", "tardis updates", "databento", "binance depth", "binance stream"),
-    *("bybit", "lobster"),
+    *("dbn trades", "bybit", "lobster"),
 )
+# Where the header of a DBN file gives its schema, and the number of `trades`.
+_DBN_SCHEMA, _DBN_TRADES = slice(24, 26), b"\x04\x00"
 LOBSTER_NAME = re.compile(
     r"(?P<symbol>.*?)_?(?P<day>\d{4}-\d\d-\d\d)_.*(?P<part>message|orderbook)", re.I
 )
@@ -29,7 +31,7 @@ def format_of(source: Source) -> str:
     """Name a file's format. Whatever is no vendor's is a "table"."""
     head, has = source.head, source.has
     if head.startswith(b"DBN"):
-        return "databento"
+        return "dbn trades" if head[_DBN_SCHEMA] == _DBN_TRADES else "databento"
     if line := _JSON_LINE.match(head):
         streamed = line[1] and b'"stream"' in head
         if streamed or any(word in head for word in _BINANCE_WORDS):

@@ -1,8 +1,11 @@
 """What every adapter needs of a file: its columns in batches, and their values."""
 
+import io
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,13 +18,14 @@ from aita_obs.market.ticks._events import BUY, CHUNK_EVENTS, SELL
 
 WORDS = pa.dictionary(pa.int32(), pa.string())
 _HEAD_BYTES = 1 << 16
-_BLOCK_BYTES, _LONGEST_LINE = 1 << 22, 1 << 26
+_BLOCK_BYTES, _SPARE_BYTES, _LONGEST_LINE = 1 << 22, 1 << 12, 1 << 26
 _COLUMNAR = ("frame", "parquet", "feather")
 _SIDES = {
     **dict.fromkeys(("b", "bid", "bids", "buy"), BUY),
     **dict.fromkeys(("a", "ask", "asks", "s", "sell"), SELL),
 }
 Batch = dict[str, pa.Array]
+_Item = TypeVar("_Item")
 
 
 @dataclass
@@ -130,27 +134,36 @@ class Source:
             if batch.num_rows:
                 yield {name: batch[header] for name, header in own.items()}
 
-    def blocks(self, has_header: bool, padding: bytes = b"") -> Iterator[bytes]:
+    def blocks(self, has_header: bool, padding: bytes = b"") -> Iterator[bytearray]:
         """Yield whole lines, some megabytes at a time, each followed by `padding`."""
-        with self.file.open() as stream:
-            rest = b""
-            while block := stream.read(_BLOCK_BYTES):
-                if has_header:
-                    block, has_header = block.lstrip().partition(b"\n")[2], False
-                if end := block.rfind(b"\n") + 1:
-                    yield b"".join([rest, memoryview(block)[:end], padding])
-                    rest = block[end:]
-                elif len(rest := rest + block) > _LONGEST_LINE:
-                    raise InputError(
-                        f"{self.name} has a line of over {_LONGEST_LINE:,} bytes. Save "
-                        "it with one row or message to a line."
-                    )
-            if rest:
-                yield rest + b"\n" + padding
+        return read_ahead(self._blocks(has_header, padding))
+
+    def _blocks(self, has_header: bool, padding: bytes) -> Iterator[bytearray]:
+        with self.file.open() as packed:
+            stream = io.BufferedReader(packed)  # type: ignore[type-var]
+            while has_header and self._rest_of_line(stream).isspace():
+                pass
+            while True:
+                # With room for the end of the last line, the block is never copied.
+                block = bytearray(_BLOCK_BYTES + _SPARE_BYTES)
+                if not (size := stream.readinto(memoryview(block)[:_BLOCK_BYTES])):
+                    return
+                ended = block[size - 1] == ord("\n")
+                rest = b"" if ended else self._rest_of_line(stream) or b"\n"
+                block[size:] = rest + padding
+                yield block
+
+    def _rest_of_line(self, stream: io.BufferedReader) -> bytes:
+        if len(line := stream.readline(_LONGEST_LINE)) == _LONGEST_LINE:
+            raise InputError(
+                f"{self.name} has a line of over {_LONGEST_LINE:,} bytes. Save it with "
+                "one row or message to a line."
+            )
+        return line
 
     def parse(
         self,
-        block: bytes,
+        block: bytearray,
         types: Mapping[str, pa.DataType | None],
         names: Sequence[str] = (),
     ) -> Iterator[Batch]:
@@ -159,7 +172,7 @@ class Source:
 
         names = names or [name.strip().lower() for name in self._header_cells]
         wanted = [name for name in types if name in names]
-        if not block.strip():
+        if block.isspace():
             return
         table = csv.read_csv(
             pa.py_buffer(block),
@@ -186,6 +199,15 @@ class Source:
             else:
                 reader = pa.ipc.open_file(stream)
                 yield from map(reader.get_batch, range(reader.num_record_batches))
+
+
+def read_ahead(items: Iterator[_Item]) -> Iterator[_Item]:
+    """Yield the items, while a thread works on the next one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def floats(column: pa.Array) -> np.ndarray:

@@ -273,3 +273,37 @@ def test_bars_and_two_instruments_are_refused(shared):
     names = ("tardis_incremental_book_L2.csv", "tardis_trades.csv")
     with pytest.raises(ao.InputError, match="2 instruments"):
         ao.load_ticks([shared / "formats" / name for name in names])
+
+
+def test_databento_trades_keep_their_own_quotes_and_are_counted_once(tmp_path):
+    import databento_dbn as dbn
+
+    def write(schema, kind, quoted):
+        head = dbn.Metadata(
+            "X", 0, dbn.SType.RAW_SYMBOL, dbn.SType.INSTRUMENT_ID, schema
+        )
+        data = head.encode()
+        for second, flags in enumerate((0, 0, 128)):
+            time, ask = (MS + 1000 * second) * 10**6, (101 + second) * 10**9
+            quotes = (
+                {"levels": dbn.BidAskPair(ask - 10**9, ask, 5, 7)} if quoted else {}
+            )
+            trade = (ask, 2, dbn.Action.TRADE, dbn.Side.BID, 0, time)
+            data += bytes(kind(1, 7, time, *trade, flags=flags, **quotes))
+        (tmp_path / f"{schema}.dbn").write_bytes(data)
+
+    write(dbn.Schema.TBBO, dbn.MBP1Msg, quoted=True)
+    write(dbn.Schema.TRADES, dbn.TradeMsg, quoted=False)
+    bars = ao.load(tmp_path)
+    assert bars[["ask", "volume"]].to_numpy().tolist() == [[101, 2], [102, 2], [103, 2]]
+
+
+def test_databento_orders_below_zero_are_refused():
+    orders = {
+        "action": ["R", "A", "A"],
+        "side": ["N", "B", "A"],
+        "price": [None, -5, -4],
+    }
+    table = pd.DataFrame(orders).assign(ts_recv=MS, size=1, order_id=[0, 1, 2])
+    with pytest.raises(ao.InputError, match="below zero"):
+        ao.load_ticks(table)

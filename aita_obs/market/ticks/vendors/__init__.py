@@ -26,6 +26,7 @@ FILE_READERS: dict[str, Callable[[Source, Reading], Iterator[Events]]] = {
 FEED_READERS: dict[str, Callable[[Sequence[Source], Reading], Iterator[Events]]] = {
     "databento": _databento.read,
     "databento trades": _databento.read,
+    "dbn trades": _databento.read,
     "binance depth": _binance.read,
     "binance stream": _messages.read_binance,
     "bybit": _messages.read_bybit,

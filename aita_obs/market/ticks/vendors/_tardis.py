@@ -14,6 +14,7 @@ from aita_obs.market.ticks._source import (
     Source,
     floats,
     looked_up,
+    read_ahead,
     sides,
     stamps,
 )
@@ -39,8 +40,9 @@ def _updates(source: Source, reading: Reading) -> Iterator[Events]:
     if not source.head.startswith((HEADER + b"\n", HEADER + b"\r")):
         yield from _as_updates(source.batches(_COLUMNS), source, reading)
         return
-    for block in source.blocks(has_header=True, padding=PADDING):
-        if (parsed := parse_updates(block)) is None:
+    blocks = source.blocks(has_header=True, padding=PADDING)
+    for block, parsed in read_ahead((block, parse_updates(block)) for block in blocks):
+        if parsed is None:
             yield from _as_updates(source.parse(block, _COLUMNS), source, reading)
         elif reading.wants(parsed[0], source.name):
             yield parsed[1]

@@ -24,13 +24,13 @@ _MOST_DIGITS = 15
 _POWERS_OF_TEN = 10.0 ** np.arange(23)
 
 
-def parse_updates(block: bytes) -> tuple[str, Events] | None:
+def parse_updates(block: bytearray) -> tuple[str, Events] | None:
     """Return the symbol and events of padded lines, or None if any is unusual."""
     fields = block[:_LONGEST_PREFIX].split(b",", 2)
     if len(fields) < 3 or not block.endswith(PADDING):
         return None
     prefix = len(fields[0]) + len(fields[1]) + 2
-    data = np.frombuffer(block, np.uint8)
+    data = np.frombuffer(memoryview(block).toreadonly(), np.uint8)
     words = np.ndarray(len(data) - 7, "<i8", data, strides=(1,))
     events = Events.empty(len(block) // _SHORTEST_LINE + 1)
     count = _parse(data, words, len(block) - len(PADDING), prefix, events)
