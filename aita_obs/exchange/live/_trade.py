@@ -79,7 +79,8 @@ def trade_live(
     }
     other = None
     if other_market:
-        other = Candles(connect(*other_market.split(":", 1), **options)[0], interval)
+        other_exchange, other_symbol = other_market.split(":", 1)
+        other = Candles(connect(other_exchange, other_symbol, **options)[0], interval)
     first, symbols = next(iter(candles.values())), sorted(c.symbol for c in clients)
     kind = f"live-{first.timeframe}-{safe_name(name)}"
     folder = out or default_folder(
