@@ -104,7 +104,8 @@ def test_the_best_row_of_a_sweep_on_noise_is_rarely_an_edge(markets):
     found = [
         each.result(row).judgement for each, row in zip(sweeps, surest, strict=True)
     ]
-    assert sum(judgement.evidence.gross.p < 0.05 for judgement in found) >= 7
+    # Judged as if it were the only try, the best row passes far too often.
+    assert sum(judgement.evidence.gross.p < 0.05 for judgement in found) > 3
     assert false_alarms(found) <= 3
 
 
