@@ -56,7 +56,7 @@ def loaded(market: Any, ticks: Any = None) -> Loaded:
     if isinstance(market, Universe | Pair):
         refuse_ticks_of_several()
     table = market.table if isinstance(market, BarsWithTicks) else load(market)
-    return BarsWithTicks(table, tick_data.as_ticks(ticks))
+    return BarsWithTicks(table, tick_data.load_ticks(ticks))
 
 
 @dataclass(frozen=True)

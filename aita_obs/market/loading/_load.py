@@ -110,8 +110,7 @@ def feeds_of(
     given = [one for one in (paths, book, trades) if one is not None]
     if not ticks.has_feed(given):
         return Feeds({None: paths, "book": book, "trades": trades}, hints)
-    table = ticks.tick_table(ticks.read_ticks(given, hints), interval, hints.timezone)
-    return Feeds({None: table}, Hints())
+    return Feeds({None: ticks.tick_table(given, interval, hints)}, Hints())
 
 
 def bar_table(

@@ -19,9 +19,7 @@ from ._events import TRADE as TRADE
 from ._events import UPDATE as UPDATE
 from ._events import Events as Events
 from ._formats import has_feed as has_feed
-from ._load import as_ticks as as_ticks
 from ._load import load_ticks as load_ticks
-from ._load import read_ticks as read_ticks
 from ._simulator import TickSimulation as TickSimulation
 from ._simulator import simulate_ticks as simulate_ticks
 from ._ticks import Chunk as Chunk

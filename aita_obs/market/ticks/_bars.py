@@ -12,10 +12,11 @@ from aita_obs.market._interval import describe_gaps, parse_interval, show_interv
 from aita_obs.market._merging import building_interval
 from aita_obs.market._rows import Rows, bar_opens, check_size
 from aita_obs.market._zones import find_zone
+from aita_obs.market.reading import Hints
 from aita_obs.market.ticks._bar_kernel import COLUMNS, LEVEL_FIELDS, STATE, build_bars
 from aita_obs.market.ticks._book import Book
 from aita_obs.market.ticks._events import Events
-from aita_obs.market.ticks._ticks import Ticks
+from aita_obs.market.ticks._load import open_ticks
 
 SHORTEST_INTERVAL_NS = 100_000_000
 DEFAULT_INTERVAL_NS = 1_000_000_000
@@ -108,14 +109,15 @@ class BarBuilder:
 
 
 def tick_table(
-    ticks: Ticks, interval: str | timedelta | None, timezone: str | None = None
+    given: object, interval: str | timedelta | None, hints: Hints
 ) -> pd.DataFrame:
-    """Return the bars of all the ticks, without levels that the book never reaches.
+    """Return the bars of ticks or files, without levels that the book never reaches.
 
     Long bars come in quarters of an hour, for `load` to merge on the trading day.
     """
-    zone = find_zone(timezone or ticks.timezone or "UTC")
     wanted = DEFAULT_INTERVAL_NS if interval is None else parse_interval(interval)
+    ticks = open_ticks(given, hints)
+    zone = find_zone(hints.timezone or ticks.timezone or "UTC")
     interval_ns = building_interval(wanted, zone)
     builder = BarBuilder(interval_ns, has_book=ticks.has_book)
     parts, count = [], 0
@@ -123,7 +125,7 @@ def tick_table(
         parts.append(builder.advance(events, events.time[-1]))
         count += len(parts[-1])
         check_size(count, len(parts[-1].columns), "a longer --interval")
-    parts.append(builder.close_until(ticks.last_ns + interval_ns))
+    parts.append(builder.close_until(events.time[-1] + interval_ns))
     if not count + len(parts[-1]):
         raise InputError(
             f"{ticks.source} gives no price: it has no trade, and its book never has "

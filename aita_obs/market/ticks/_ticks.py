@@ -1,11 +1,13 @@
 """A stream of events of any length, kept in chunks in memory or on disk."""
 
+import heapq
 import os
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +25,7 @@ SIMULATED_KEY = b"aita_obs.simulated"
 class Chunk:
     """Sorted events, with the facts that can be had without reading them."""
 
-    def __init__(self, events: Events, on_disk: bool) -> None:
+    def __init__(self, events: Events, on_disk: bool = False) -> None:
         self.rows = events.rows
         self.first_ns, self.last_ns = int(events.time[0]), int(events.time[-1])
         self.trades = int(np.count_nonzero(events.kind == TRADE))
@@ -64,18 +66,22 @@ def stored(batches: Iterable[Events], in_memory: int = 0) -> list[Chunk]:
     return chunks
 
 
-def merged(chunks: list[Chunk]) -> Iterator[Events]:
-    """Empty `chunks`, and yield their events in order, never splitting a message."""
-    chunks.sort(key=lambda chunk: chunk.first_ns)
+def merged(chunks: list[Chunk], streamed: Iterable[Chunk]) -> Iterator[Events]:
+    """Yield the events of all chunks in order, never splitting a message.
+
+    `chunks` is emptied, so that each is let go once read. `streamed` is in order.
+    """
+    first_ns = attrgetter("first_ns")
+    chunks.sort(key=first_ns)
     chunks.reverse()
+    held = (chunks.pop() for _ in range(len(chunks)))
     waiting: list[Events] = []
-    while chunks:
-        ready = waiting = [*waiting, chunks.pop().events()]
-        if chunks:
-            halves = [events.split(chunks[-1].first_ns) for events in waiting]
-            ready = [earlier for earlier, _ in halves]
-            waiting = [later for _, later in halves if later.rows]
-        yield reduce(Events.merged_with, ready)
+    for chunk in heapq.merge(held, streamed, key=first_ns):
+        halves = [events.split(chunk.first_ns) for events in waiting]
+        if ready := [earlier for earlier, _ in halves if earlier.rows]:
+            yield reduce(Events.merged_with, ready)
+        waiting = [*(later for _, later in halves if later.rows), chunk.events()]
+    yield reduce(Events.merged_with, waiting)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

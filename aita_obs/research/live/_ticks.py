@@ -1,6 +1,7 @@
 """The ticks of a live run: replayed as bars close, and kept for its result."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from aita_obs.engine import Instrument, MarketArrays
 from aita_obs.engine.ticks._market import at_opens, close_before
 from aita_obs.engine.ticks._recorder import FillRecorder
 from aita_obs.engine.ticks._tables import NEVER
-from aita_obs.market.ticks import Chunk, Events, Ticks, as_ticks, stored
+from aita_obs.market.ticks import Chunk, Events, Ticks, load_ticks, stored
 
 # Small parts are joined once they hold this many events.
 _EVENTS_A_CHUNK = 200_000
@@ -26,13 +27,13 @@ class LiveTicks:
         self._small: list[Chunk] = []
         self._small_rows = 0
 
-    def add(self, given: object) -> None:
+    def add(self, given: Any) -> None:
         """Take ticks that follow the earlier ones. A quiet spell may have none."""
         if isinstance(given, Events):
             given = given.to_arrow().to_pandas()
         if isinstance(given, pd.DataFrame) and given.empty:
             return
-        ticks = as_ticks(given)
+        ticks = load_ticks(given)
         if self._first is None:
             self._first = replace(ticks, parts=())
         self._recorder.add_ticks(ticks)

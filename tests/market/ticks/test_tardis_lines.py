@@ -62,3 +62,23 @@ def test_both_readers_serve_one_file(tmp_path, monkeypatch):
     tables = [ao.load_ticks(tmp_path / name).table() for name in ("a.csv", "b.csv")]
     assert len(tables[0]) == 21
     pd.testing.assert_frame_equal(*tables)
+
+
+def test_updates_read_as_they_are_wanted_give_the_bars_of_stored_ones(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(_source, "_BLOCK_BYTES", 500)
+    start = 1_700_000_000_000_000
+    updates = [(0, "true,bid,100,500"), (0, "true,ask,101,5")]
+    updates += [(n, f"false,bid,100,{500 - 3 * n}") for n in range(1, 60)]
+    trades = [(n, "sell,100,2") for n in reversed(range(1, 60))]
+    for name, header, rows in (
+        ("book.csv", HEADER.decode(), updates),
+        ("trades.csv", HEADER.decode().replace("is_snapshot,", ""), trades),
+    ):
+        lines = [f"x,B,{start},{start + n * 250_000},{rest}" for n, rest in rows]
+        (tmp_path / name).write_text("\n".join([header, *lines]))
+    bars = ao.load(tmp_path)
+    # Each fall of 3 follows a trade of 2 with the same stamp, so 1 was cancelled.
+    assert bars[["volume", "bid_cancelled"]].sum().tolist() == [2 * 59, 59]
+    pd.testing.assert_frame_equal(bars, ao.load(ao.load_ticks(tmp_path)))
