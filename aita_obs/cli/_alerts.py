@@ -55,6 +55,7 @@ _ALERTS: Group = {
     "markets": option(
         list[Path], "Data", "A file for each instrument, which is named after it."
     ),
+    "ticks": option(list[Path], "Data", "Book updates and trades to make the bars of."),
 }
 _INSTRUMENTS: Group = {key: INSTRUMENTS[key] for key in ("universe", "pair", "hedge")}
 # The other settings concern trading alone.
@@ -68,6 +69,9 @@ _SETTINGS: Group = {name: SETTINGS[name] for name in _SCORING}
 @takes(_MODEL, _ALERTS, _MATCHING, FILES, _INSTRUMENTS, READING, OUTPUT, _SETTINGS)
 def alerts(**options: Any) -> None:
     """List a market's few most unusual incidents, and why each was raised."""
+    # Alerts fill no orders, so ticks are data like any other.
+    if ticks := options.pop("ticks"):
+        options["data"] = [*(options["data"] or ()), *ticks]
     job, output = Job.of(options), Output(options)
     given, settings = job.given, job.settings
 

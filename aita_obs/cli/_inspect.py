@@ -35,7 +35,9 @@ def inspect(
         FAMILIES,
         ORDER_FLOW_FEATURES,
         PAPER_FEATURES,
+        TRADE_FLOW_FEATURES,
         OrderBookFeatures,
+        TradeFlow,
         lacking_paper_features,
     )
     from aita_obs.market import describe
@@ -46,10 +48,16 @@ def inspect(
     # Order flow is spoken of only for data that has it, which is data from ticks.
     unspoken = () if "fleeting_size" in columns else ORDER_FLOW_FEATURES
     lacks = OrderBookFeatures.lacking(columns)
+    others = {*unspoken, *TRADE_FLOW_FEATURES}
+    trade_flow_lacks = TradeFlow.lacking(columns)
     sets = {
         "order-book": (
-            [name for name in FAMILIES if name not in unspoken],
+            [name for name in FAMILIES if name not in others],
             {name: needs for name, needs in lacks.items() if name not in unspoken},
+        ),
+        "trade-flow": (
+            TRADE_FLOW_FEATURES,
+            {name: [column] for name, column in trade_flow_lacks.items()},
         ),
         "ETP": (PAPER_FEATURES, lacking_paper_features(columns)),
     }

@@ -76,3 +76,15 @@ def test_a_universe_names_each_incidents_instrument(capsys):
 def test_bad_flags_are_refused(flags, message, capsys):
     assert run(f"alerts --trades trades.parquet {flags} --no-report") == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_short_tick_file_gets_flags_that_give_it_alerts(capsys):
+    ao.simulate_ticks(3600, rate=5).ticks.save("ticks.parquet")
+    assert run("alerts --ticks ticks.parquet --no-report") == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    remedy = "--merge-minutes 1 --per-day 20"
+    assert "No alert could be raised" in printed
+    assert remedy in printed
+
+    assert run(f"alerts --ticks ticks.parquet {remedy} --no-report") == 0
+    assert "Alerts could be raised from" in " ".join(capsys.readouterr().out.split())

@@ -25,6 +25,12 @@ def test_json_has_columns_gaps_drops_and_features(tmp_path, capsys):
     assert any("line 7 of a.csv" in note for note in found["notes"])
     assert "range" in found["features"]["order-book"]["supported"]
     assert found["features"]["order-book"]["lacking"]["spread"] == ["bid", "ask"]
+    # Candles do not count takers' orders, so no set may claim a feature that does.
+    assert found["features"]["trade-flow"]["lacking"]["buy_order_burst"] == [
+        "buy_orders"
+    ]
+    for features in found["features"].values():
+        assert "buy_order_burst" not in features["supported"]
 
 
 def test_names_are_printed_as_they_are(tmp_path, capsys):

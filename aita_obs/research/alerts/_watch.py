@@ -157,7 +157,8 @@ class Watch:
             notes.append(
                 f"No alert could be raised in these {len(bars):,} bars: the model must "
                 f"warm up, and a budget needs {TAIL_PEAKS + 1} earlier peaks of its "
-                "score. Pass more bars."
+                "score, which lie merge_minutes apart. Pass more bars or, for a file "
+                "of a few hours, --merge-minutes 1 --per-day 20."
             )
         elif self.armed_at > period[0]:
             armed = show_stamp(self.armed_at)
