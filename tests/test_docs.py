@@ -26,6 +26,7 @@ from tests.exchange.server import Server
 
 ROOT = Path(__file__).parents[1]
 README, PAGES = ROOT / "README.md", sorted((ROOT / "docs").glob("*.md"))
+TUTORIAL = ROOT / "docs/tutorial.md"
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```", re.S | re.M)
 CODE = re.compile(
     r"^ *(\$ |>>> |aita-obs [a-z]|(python3?|pip|dask|pytest) |import \w"
@@ -95,7 +96,7 @@ def shell():
 
 @every_page
 @pytest.mark.usefixtures("exchanges")
-def test_the_examples_run(page, shell, tmp_path, monkeypatch):
+def test_the_examples_run(page, shell, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, code in blocks_of(page):
@@ -107,6 +108,10 @@ def test_the_examples_run(page, shell, tmp_path, monkeypatch):
             for line in code.replace("\\\n", "").splitlines():
                 if not (page == README and line.startswith(SET_UP)):
                     shell(line)
+        elif page == TUTORIAL:
+            # It quotes parts of each step's output, and argues from those figures.
+            printed = capsys.readouterr().out.split()
+            assert [word for word in code.split() if word not in printed] == []
 
 
 @every_page
@@ -123,10 +128,21 @@ def test_no_example_hides_where_it_would_not_run(page):
             assert not CODE.search(code), code
 
 
-def test_every_link_leads_to_a_file_and_the_readme_lists_every_page():
-    for page in [README, *PAGES]:
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / link).exists(), (page.name, link)
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", page.read_text("utf-8")), re.M)
+    return [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+@every_page
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8"))
+    for path, anchor in links:
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), (path, anchor)
+
+
+def test_the_readme_lists_every_page():
     assert all(f"docs/{page.name}" in README.read_text("utf-8") for page in PAGES)
 
 
