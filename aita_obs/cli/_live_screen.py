@@ -31,6 +31,7 @@ class Screen:
         self._console, self._as_json = console, as_json
         self._status = Live(console=console, auto_refresh=False, redirect_stdout=False)
         self._status.transient = True
+        self._marks: dict[str, Event] = {}
         self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
 
     def __enter__(self) -> Self:
@@ -56,7 +57,7 @@ class Screen:
             if lines:
                 self._console.print(Segments(lines), crop=False)
             if marks := [event for event in events if event["event"] == "mark"]:
-                self._stand(Text(_line(marks[-1])))
+                self._stand(Text(self._account(marks)))
 
     def say(self, sentence: str) -> None:
         self._console.print(Text(show(sentence)), soft_wrap=True)
@@ -68,6 +69,23 @@ class Screen:
             self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
             self._stand(Text(f"{show(task)}: {done / total:.0%}"))
 
+    def _account(self, marks: list[Event]) -> str:
+        """Describe the latest mark or, for a universe, every open position."""
+        latest = marks[-1]
+        if "instrument" not in latest:
+            return _line(latest)
+        self._marks |= {mark["instrument"]: mark for mark in marks}
+        held = [
+            f"{show(name)} {_position(mark)}"
+            for name, mark in self._marks.items()
+            if mark["position"]
+        ]
+        return (
+            f"{_when(latest)}  equity {show(latest['equity'])}, "
+            f"{', '.join(held) or 'all flat'}"
+            f"{', simulated' if latest['simulated'] else ''}"
+        )
+
     def _stand(self, status: Text) -> None:
         if self._console.is_terminal:
             self._status.update(status, refresh=True)
@@ -75,10 +93,18 @@ class Screen:
             self._console.print(status, soft_wrap=True)
 
 
+def _when(event: Event) -> str:
+    return str(event["time"]).removesuffix("+00:00").replace("T", " ")
+
+
+def _position(mark: Event) -> str:
+    units = f" {mark['units']:.6g}" if mark["position"] else ""
+    return f"{_SIDES[mark['position']]}{units}"
+
+
 def _line(event: Event) -> str:
-    when = event["time"].removesuffix("+00:00").replace("T", " ")
     instrument = f"{show(event['instrument'])}  " if "instrument" in event else ""
-    return f"{when}  {instrument}{event['event']:<7} {_words(event)}"
+    return f"{_when(event)}  {instrument}{event['event']:<7} {_words(event)}"
 
 
 def _words(event: Event) -> str:
@@ -90,9 +116,8 @@ def _words(event: Event) -> str:
     if kind == "signal":
         return _SIDES[event["side"]]
     if kind == "mark":
-        held = f" {event['units']:.6g}" if event["position"] else ""
         return (
-            f"{_SIDES[event['position']]}{held}, equity {show(event['equity'])}, "
+            f"{_position(event)}, equity {show(event['equity'])}, "
             f"close {event['close']:,.8g}, {_score(event)}"
             f"{', simulated' if event['simulated'] else ''}"
         )

@@ -290,6 +290,7 @@ def _find_folder(path: Path) -> Path | None:
     if len(found) > 1:
         raise InputError(
             f"{path} holds {len(found):,} sets of data. Pass one of them, such as "
-            f"{' or '.join(map(str, found[:4]))}."
+            f"{' or '.join(map(str, found[:4]))}. To trade several symbols together, "
+            "pass their folder to --universe (in Python, ao.universe)."
         )
     return found[0] if found else None

@@ -94,7 +94,7 @@ def test_a_parent_folder_stands_for_its_only_set_of_data(tmp_path):
     assert len(ao.load(tmp_path)) == 5
     with Store(tmp_path / "okx" / "ETH-USDT" / "1m"):
         pass
-    with pytest.raises(ao.InputError, match="2 sets of data"):
+    with pytest.raises(ao.InputError, match=r"2 sets of data.* --universe"):
         ao.load(tmp_path)
     with pytest.raises(ao.InputError, match="no rows yet"):
         ao.load(tmp_path / "okx" / "ETH-USDT")

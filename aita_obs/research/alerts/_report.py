@@ -142,7 +142,7 @@ class AlertReport(Reportable):
         text = counted(len(self.incidents), "incident")
         periods = Coverage.of(self.incidents).periods.values()
         if days := sum(end - start for start, end in periods) / DAY_NS:
-            span = f"{days:,.1f} days" if days >= 1 else f"{24 * days:.2g} hours"
+            span = f"{days:,.1f} days" if days >= 1 else f"{24 * days:.1f} hours"
             text += f" in {span}{'' if self._is_lone else ' of watching'}"
             text += f", or {len(self.incidents) / days:,.2f} a day"
         kinds = self.incidents["kind"].value_counts().items()
