@@ -8,6 +8,7 @@ import numpy as np
 
 _NORMAL = NormalDist()
 _MOST_GROUPS = 16
+_DAYS_FOR_BLOCKS = 100
 _CELLS_AT_ONCE = 2**18
 
 
@@ -92,7 +93,8 @@ def spa_p_value(returns: np.ndarray, seed: int) -> float:
         return 1.0
     from arch.bootstrap import SPA
 
-    block = round(len(returns) ** (1 / 3))
+    # Runs of days from a short sample understate its variance, and find too much.
+    block = round(len(returns) ** (1 / 3)) if len(returns) >= _DAYS_FOR_BLOCKS else 1
     test = SPA(np.zeros(len(returns)), -varied, block_size=block, seed=seed)
     test.compute()
     return float(test.pvalues["consistent"])

@@ -14,6 +14,7 @@ from aita_obs.research._strategy import Strategy, orders_for
 from aita_obs.research.auditing._subject import Subject
 
 SPREAD_STEP = "Spread and depth"
+_AVERAGE_STEP = "Average position"
 _EXITS = ("hold_bars", "exit", "stop_loss_bps", "take_profit_bps")
 _PAPER_STEPS = {"paper-printed": "Formula as printed", "paper": "Rule as described"}
 _PLAIN_ORDERS = {"limit_entries": False, "limit_exits": False, "latency_ns": 0}
@@ -39,6 +40,8 @@ def waterfall(
 
     rows = [_row(ledger, settings.cash) for ledger in steps.values()]
     table = pd.DataFrame(rows, pd.Index(list(steps), name="step"))
+    # One trade that lasts the whole sample is no mean to set beside the others.
+    table.loc[table.index == _AVERAGE_STEP, "mean_trade_bps"] = np.nan
     measured = table["profit"].notna()
     measured[SPREAD_STEP] = settings.book_costs and any(
         stated_spread(bars)
@@ -105,7 +108,7 @@ def _position_steps(subject: Subject) -> dict[str, Ledger]:
         strategy.rules, stop_loss=np.inf, take_profit=np.inf, **_PLAIN_ORDERS
     )
     return {
-        "Average position": subject.gross(orders, plain),
+        _AVERAGE_STEP: subject.gross(orders, plain),
         "Your timing": _gross_at_market(strategy, settings),
     }
 
