@@ -182,8 +182,11 @@ RESEARCH = {
 WATCHING = {
     "alerts": Feature(lambda x: ao.alerts(x.market), partial(quiet, "alerts")),
     "learn": Feature(
-        lambda x: ao.learn({"bars": x.market}, x.events),
-        lambda x: ["learn", x.market_file, "--events", x.events_file, "--out=m.json"],
+        lambda x: ao.learn({"bars": x.market, "other": x.simulation.other}, x.events),
+        lambda x: [
+            *("learn", x.market_file, x.other_file),
+            *("--events", x.events_file, "--out=model.json"),
+        ],
     ),
     "live": Feature(
         lambda x: ao.PaperTrader("EC").update(x.market),

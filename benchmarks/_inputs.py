@@ -71,10 +71,13 @@ class Inputs:
 
     @cached_property
     def events(self) -> pd.DataFrame:
-        """When each planted shock of volatility began."""
+        """When each planted shock of volatility began, on either listing."""
         shock = self.simulation.anomalies["volatility_shock"]
         starts = shock.index[shock & ~shock.shift(fill_value=False)]
-        return pd.DataFrame({"instrument": "bars", "time": starts})
+        return pd.concat(
+            pd.DataFrame({"instrument": name, "time": starts})
+            for name in ("bars", "other")
+        )
 
     @cached_property
     def events_file(self) -> Path:

@@ -45,15 +45,18 @@ def _add_windows(
 def trailing_mean(values: np.ndarray, window: int) -> np.ndarray:
     """Average the known values in each trailing window; NaN where there is none."""
     missing = np.isnan(values)
-    count = np.full(len(values), float(window))
-    count[:window] = np.arange(1, min(window, len(values)) + 1)
-    if len(gaps := missing.nonzero()[0]):
-        # Often only the first bar is missing, and the later windows are full.
-        reach = gaps[-1] + window
-        count[:reach] -= trailing_sum(missing[:reach], window)
-        count[:reach][count[:reach] == 0] = np.nan
+    # Only windows that reach the start, or a missing value, hold fewer than `window`.
+    reach = window
+    counts = np.arange(1.0, min(window, len(values)) + 1)
+    if missing.any():
+        reach += missing.nonzero()[0][-1]
+        counts = trailing_sum(~missing[:reach], window)
+        counts[counts == 0] = np.nan
         values = np.where(missing, 0.0, values)
-    return np.asarray(trailing_sum(values, window) / count)
+    means = trailing_sum(values, window)
+    means[:reach] /= counts
+    means[reach:] /= window
+    return means
 
 
 def trailing_max(values: np.ndarray, window: int) -> np.ndarray:

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from statistics import NormalDist
 
 import numpy as np
-import pandas as pd
+from threadpoolctl import ThreadpoolController
 
 from aita_obs.inference._blocks import block_length, standard_error
 from aita_obs.market import Bars
@@ -22,6 +23,8 @@ _MOST_BARS, _FEWEST_BLOCKS = 100_000, 20
 _PAST_BARS = (1, 2, 3, 5, 10, 30, 100)
 _LAST_MOVE_QUANTILES = (0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99)
 _SIGNALS = "the signals"
+# Finding the loaded libraries takes milliseconds.
+_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -133,8 +136,15 @@ def _thinned(rows: np.ndarray) -> np.ndarray:
 
 def _ranks(values: np.ndarray) -> np.ndarray:
     """Rank the values, with mean 0, deviation 1 and ties alike. NaN stays NaN."""
-    ranks = pd.Series(values).rank()
-    return np.asarray((ranks - ranks.mean()) / (ranks.std(ddof=0) or 1))
+    known, ranks = ~np.isnan(values), np.full(len(values), np.nan)
+    if known.any():
+        # This takes a quarter of the time of pandas' `rank`.
+        _, tie, counts = np.unique(
+            values[known], return_inverse=True, return_counts=True
+        )
+        centred = (np.cumsum(counts) - (counts + len(tie)) / 2)[tie]
+        ranks[known] = centred / (centred.std() or 1)
+    return ranks
 
 
 def _unexplained(targets: np.ndarray, bars: Bars, rows: np.ndarray) -> np.ndarray:
@@ -149,8 +159,10 @@ def _unexplained(targets: np.ndarray, bars: Bars, rows: np.ndarray) -> np.ndarra
     steps = [past[0] > level for level in np.quantile(past[0], _LAST_MOVE_QUANTILES)]
     scaled = [np.tanh(each / (np.nanmean(np.abs(each)) or 1)) for each in past]
     inputs = np.nan_to_num(np.array([np.ones(len(rows)), *scaled, *steps]))
-    slopes = np.linalg.lstsq(inputs @ inputs.T, inputs @ targets.T)[0]
-    return np.asarray(targets - slopes.T @ inputs)
+    # On a busy machine, threads would wait a second for each other over these products.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        slopes = np.linalg.lstsq(inputs @ inputs.T, inputs @ targets.T)[0]
+        return np.asarray(targets - slopes.T @ inputs)
 
 
 def _mean_and_t(values: np.ndarray, blocks: np.ndarray) -> tuple[float, float]:

@@ -54,7 +54,10 @@ def unwrapped(floats: pd.DataFrame) -> list[np.ndarray]:
     # One conversion is far quicker than many, but copies a table that is in pieces.
     if len(floats) < 50_000:
         return list(np.ascontiguousarray(floats.to_numpy(np.float64).T))
-    return [np.ascontiguousarray(values, np.float64) for _, values in floats.items()]
+    # pandas would give each column a deep copy of the table's attrs.
+    plain = floats.copy(deep=False)
+    plain.attrs = {}
+    return [np.ascontiguousarray(values, np.float64) for _, values in plain.items()]
 
 
 class _Owner:
