@@ -1,7 +1,7 @@
 """Turns what the engine did in one update into events, each exactly once."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -40,15 +40,18 @@ class Reporter:
         """List, step by step, the new fills and then each new bar's own events."""
         times = timestamps(market.time)
         fills = self._new_fills(account, market, first_step)
-        bars: dict[int, list[tuple[int, list[Event]]]] = defaultdict(list)
+        # Each bar's events are made when its turn comes. Lists kept for every bar
+        # would have the garbage collector take most of a long update's time.
+        streams, turns, count = [], [], len(live)
         for place, (own, instrument) in enumerate(zip(live, traded, strict=True)):
             first = max(self._marked_to[place], instrument.first)
             self._marked_to[place] = len(instrument.bars)
             steps = market.time.searchsorted(instrument.bars.time[first:]).tolist()
             stamps = [times[step] for step in steps]
-            found = self._bar_events(own, instrument.bars.close[first:], first, stamps)
-            for step, events in zip(steps, found, strict=True):
-                bars[step].append((place, events))
+            close = instrument.bars.close[first:]
+            streams.append(self._bar_events(own, close, first, stamps))
+            turns += [step * count + place for step in steps]
+        due = deque(sorted(turns))
 
         reported: list[Event] = []
         for step, equity in enumerate(account.equity.values[first_step:].tolist()):
@@ -58,8 +61,9 @@ class Reporter:
                 happened.append(
                     (place, {"event": event["event"], "time": times[step]} | event)
                 )
-            for place, events in bars.get(step, ()):
-                units = self.units[place]
+            while due and due[0] // count == step:
+                place = due.popleft() % count
+                events, units = next(streams[place]), self.units[place]
                 side = (units > 0) - (units < 0)
                 events[-1] |= {"position": side, "units": abs(units), "equity": equity}
                 happened += [(place, event) for event in events]
@@ -75,14 +79,14 @@ class Reporter:
         close: np.ndarray,
         first: int,
         times: Sequence[pd.Timestamp],
-    ) -> list[list[Event]]:
+    ) -> Iterator[list[Event]]:
         last = first + len(close)
         wanted, flags = own.decided(first, last), own.flags(first, last)
-        found = list(bar_events(times, close, flags, wanted * self._gives_signals))
-        if not self._gives_signals:
-            for events, weight in zip(found, wanted.tolist(), strict=True):
+        found = bar_events(times, close, flags, wanted * self._gives_signals)
+        for events, weight in zip(found, wanted.tolist(), strict=True):
+            if not self._gives_signals:
                 events[-1]["weight"] = weight
-        return found
+            yield events
 
     def _new_fills(
         self, account: Account, market: MarketArrays, first_step: int
