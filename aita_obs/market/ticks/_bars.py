@@ -20,8 +20,6 @@ from aita_obs.market.ticks._load import open_ticks
 
 SHORTEST_INTERVAL_NS = 100_000_000
 DEFAULT_INTERVAL_NS = 1_000_000_000
-# Bars are built row by row. So many stay in the cache while their columns are copied.
-_BARS_IN_CACHE = 1024
 
 
 class BarBuilder:
@@ -158,10 +156,7 @@ def _as_table(parts: list[Rows]) -> pd.DataFrame:
     # Each part is let go once it is copied, so the bars are never held twice.
     while parts:
         part = parts.pop()
-        columns, own = part.present(names), block[:, end - len(part) : end]
-        for first in range(0, len(part), _BARS_IN_CACHE):
-            bars = slice(first, first + _BARS_IN_CACHE)
-            own[:, bars] = [column[bars] for column in columns]
+        block[:, end - len(part) : end] = part.present(names)
         end -= len(part)
     return pd.DataFrame(block.T, index=index, columns=names, copy=False)
 
