@@ -6,6 +6,7 @@ A buy and a sell at every bar are traded both ways, with no fees. If the bar rul
 flattered, they would earn more for each order sent than the ticks do.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import product
 
@@ -89,16 +90,36 @@ def detectors() -> None:
     bars = ao.load(ticks)
     common = {"fee_bps": 0, "hold_bars": 10, "break_intervals": 120}
     filling = {"ticks": ticks, "latency_ms": 5}
-    columns = ["edge_bps", "edge_se_bps"]
-    for name, how, more in (
-        ("On bars", {}, ["long_trades", "short_trades"]),
-        ("Taker", filling, []),
-        ("Maker", {**filling, "entry": "limit", "limit_bars": 10}, ["fill_rate_pct"]),
-    ):
-        table = ao.compare(bars, "all", **common, **how).table
-        print(name, table[[*columns, *more]].sort_index().round(2), sep="\n")
+    on_bars, taker, maker = (
+        ao.compare(bars, "all", **common, **how).results
+        for how in ({}, filling, {**filling, "entry": "limit", "limit_bars": 10})
+    )
+    print("Detector, trades, edge on bars and on ticks, as taker and maker, % filled")
+    for name in sorted(on_bars):
+        edges = [runs[name].summary["edge_bps"] for runs in (on_bars, taker)]
+        edges += [after_spread(runs[name].trades) for runs in (taker, maker)]
+        cells = " | ".join(f"{edge:+.2f}" for edge in edges)
+        filled = maker[name].summary["fill_rate_pct"]
+        print(f"| {name} | {len(on_bars[name].trades)} | {cells} | {filled:.0f}% |")
+
+
+def after_spread(trades: pd.DataFrame) -> float:
+    stakes = trades["units"] * trades["entry_price"]
+    return 1e4 * (trades["net_profit"] / stakes).mean()
+
+
+def martingale() -> None:
+    """Print what EC earns on simulated ticks, and how often an edge is found there."""
+    markets = [ao.simulate_ticks(7200, seed, rate=20).ticks for seed in range(20)]
+    for rule in ("Market orders", "Limit entry", "Limit entry and exit"):
+        how = {"fee_bps": 0, "hold_bars": 10, "limit_bars": 10, **RULES[rule]}
+        results = [ao.backtest(ticks, "EC", **how) for ticks in markets]
+        edges = pd.Series([result.summary["edge_bps"] for result in results])
+        verdicts = Counter(result.verdict for result in results)
+        print(f"{rule}: {edges.mean():+.2f} ± {edges.sem():.2f} bps", dict(verdicts))
 
 
 if __name__ == "__main__":
     bars_beside_ticks()
     detectors()
+    martingale()

@@ -1,5 +1,4 @@
 from ._market import TickMarket as TickMarket
-from ._recorder import FillRecorder as FillRecorder
 from ._replay import Replay as Replay
 from ._replay import replay_orders as replay_orders
 from ._tables import RESTED as RESTED

@@ -73,16 +73,12 @@ class FillRecorder:
             some = slice(first, first + _STEPS_AT_ONCE)
             orders = np.zeros((len(sent[some]), width), TICK_ORDER)
             orders["side"] = np.resize([BUY, SELL], width)
-            orders["sent_ns"], orders["arrives_ns"] = (
-                sent[some, None],
-                arrives[some, None],
-            )
+            orders["sent_ns"] = sent[some, None]
+            orders["arrives_ns"] = arrives[some, None]
             markets, limits = orders[:, :2], orders[:, 2:]
             markets["units"] = _STAKE_GROWTH * self.stake / prices[some, None]
-            markets["expires_ns"], limits["expires_ns"] = (
-                late[some, None],
-                cancelled[some, None],
-            )
+            markets["expires_ns"] = late[some, None]
+            limits["expires_ns"] = cancelled[some, None]
             limits["is_limit"], limits["units"] = 1, np.inf
             limits["offset"] = np.repeat(self.offsets, 2)
             in_turn = orders.reshape(-1)
@@ -120,10 +116,8 @@ class FillRecorder:
 
     def _keep(self, events: Events) -> None:
         traded = np.flatnonzero(events.kind == TRADE)
-        if len(traded):
-            self._first_print_ns = min(
-                self._first_print_ns, int(events.time[traded[0]])
-            )
+        if len(traded) and self._first_print_ns == NEVER:
+            self._first_print_ns = int(events.time[traded[0]])
         if self._steps:
             prints = np.empty(len(traded), PRINT)
             prints["time"], prints["price"] = events.time[traded], events.price[traded]

@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from aita_obs.engine.ticks._replay_kernel import (
-    PROGRESS,
-    Venue,
-    replay,
-)
+from aita_obs.engine.ticks._replay_kernel import PROGRESS, Venue, replay
 from aita_obs.engine.ticks._tables import NEVER, TICK_FILL, TICK_ORDER
 from aita_obs.market.ticks import Book, Events, Ticks
 

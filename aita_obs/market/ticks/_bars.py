@@ -40,37 +40,19 @@ class BarBuilder:
         self._book = Book.empty(LEVEL_FIELDS)
         self._state = np.zeros(1, STATE).view(np.recarray)
         self._bar = np.zeros(len(COLUMNS))
-        self._waiting = Events.of([])
-        self._clock = np.iinfo(np.int64).min
         self._columns = {
             name: at for at, name in enumerate(COLUMNS) if _is_kept(name, has_book)
         }
 
-    def add(self, events: Events) -> Rows:
-        """Take events, and return the bars that their stamps show to be over.
-
-        An event stamped before one that has been applied counts as arriving now.
-        """
-        events = events._replace(time=np.maximum(events.time, self._clock))
-        self._waiting = Events.joined([self._waiting, events]).in_order()
-        # More of the newest message may be in the next batch.
-        return self.close_until(self._waiting.time.max(initial=self._clock))
-
-    def close_until(self, time_ns: int) -> Rows:
-        """Return the bars that end by `time_ns`, before which no more will arrive."""
-        ready, self._waiting = self._waiting.split(time_ns)
-        return self.advance(ready, time_ns)
-
     def advance(self, events: Events, until_ns: int) -> Rows:
         """Apply sorted, whole messages, and return the bars that end by `until_ns`."""
-        self._clock = max(self._clock, int(until_ns))
         span = int(events.time[-1] - events.time[0]) if events.rows else 0
         most = min(events.rows, span // self.interval_ns + 2) + 1
         opens, closed = np.empty(most, np.int64), np.empty((most, len(COLUMNS)))
         self._book = self._book.with_room(events.rows)
         count = build_bars(
             events.frozen(),
-            self._clock,
+            int(until_ns),
             self.interval_ns,
             self._origin_ns,
             self._book,
@@ -125,7 +107,7 @@ def tick_table(
         parts.append(builder.advance(events, events.time[-1]))
         count += len(parts[-1])
         check_size(count, len(parts[-1].columns), "a longer --interval")
-    parts.append(builder.close_until(events.time[-1] + interval_ns))
+    parts.append(builder.advance(Events.of([]), events.time[-1] + interval_ns))
     if not count + len(parts[-1]):
         raise InputError(
             f"{ticks.source} gives no price: it has no trade, and its book never has "

@@ -85,16 +85,14 @@ def set_level(
     elif exists:
         for field in range(levels.shape[1]):
             for i in range(at, depth - 1):
-                levels[half, field, np.uint64(i)] = levels[
-                    half, field, np.uint64(i + 1)
-                ]
+                moved = levels[half, field, np.uint64(i + 1)]
+                levels[half, field, np.uint64(i)] = moved
         book.depth[half] = depth - 1
     elif size > 0:
         for field in range(levels.shape[1]):
             for i in range(depth, at, -1):
-                levels[half, field, np.uint64(i)] = levels[
-                    half, field, np.uint64(i - 1)
-                ]
+                moved = levels[half, field, np.uint64(i - 1)]
+                levels[half, field, np.uint64(i)] = moved
             levels[half, field, at] = 0.0
         levels[half, KEY, at], levels[half, SIZE, at] = key, size
         book.depth[half] = depth + 1

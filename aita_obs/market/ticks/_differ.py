@@ -12,7 +12,7 @@ class BookDiffer:
     """Turns successive books into their differences. The first is a snapshot."""
 
     def __init__(self) -> None:
-        self._last: np.ndarray | None = None
+        self._last = np.empty(0)
 
     def events(self, time: np.ndarray, bids: np.ndarray, asks: np.ndarray) -> Events:
         """Return the events that lead from each book to the next.
@@ -24,12 +24,9 @@ class BookDiffer:
         for start in range(0, len(time), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             books = np.stack([bids[rows], asks[rows]], axis=1, dtype=np.float64)
-            if self._last is None or self._last.shape != books.shape[1:]:
+            if fresh := self._last.shape != books.shape[1:]:
                 self._last = np.zeros(books.shape[1:])
                 parts.append(Events.of([(time[start], CLEAR, 0, 0.0, 0.0)]))
-                fresh = True
-            else:
-                fresh = False
             row, *columns = _differences(self._last, books, fresh)
             parts.append(Events.from_columns(time[rows][row], *columns))
             self._last = books[-1].copy()

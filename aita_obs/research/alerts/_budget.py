@@ -13,7 +13,9 @@ from aita_obs.market import DAY_NS
 _MEMORY_DAYS = 30
 _MEMORY_INCIDENTS = 10
 # So many of the highest peaks tell how far above them a rarer one would lie.
-TAIL_PEAKS = 10
+_TAIL_PEAKS = 10
+# The first threshold needs this many, which half of a stock's session gives.
+LEAST_PEAKS = 4
 # A weekend is time like any other, but a longer hole in the data was not watched.
 _LONGEST_PAUSE_NS = 4 * DAY_NS
 
@@ -40,7 +42,7 @@ class Budget:
     def levels(self, time: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return the threshold of each of the next bars; NaN if it has no score.
 
-        It is NaN too until more than `TAIL_PEAKS` peaks have been seen.
+        It is NaN too until `LEAST_PEAKS` peaks have been seen.
         """
         levels = np.full(len(time), np.nan)
         scored = np.flatnonzero(~np.isnan(scores))
@@ -67,11 +69,11 @@ class Budget:
         insort(ranked, peak)
         self._spent += peak > self._level
         # Long bars make few peaks, which are then remembered for longer.
-        while len(peaks) > 10 * TAIL_PEAKS and day - peaks[0][0] > self._memory_days:
+        while len(peaks) > 10 * _TAIL_PEAKS and day - peaks[0][0] > self._memory_days:
             _, forgotten, passed = peaks.popleft()
             del ranked[bisect_left(ranked, forgotten)]
             self._spent -= passed
-        if len(ranked) > TAIL_PEAKS:
+        if len(ranked) >= LEAST_PEAKS:
             days = min(day, max(self._memory_days, day - peaks[0][0]))
             self._level = self._level_for(self._per_day * days)
         return self._level
@@ -87,7 +89,8 @@ class Budget:
         allowed = min(allowed, len(ranked) / 2)
         if allowed < 1:
             # Not even the highest peak is rare enough, so follow an exponential tail.
-            excess = sum(ranked[-TAIL_PEAKS:]) / TAIL_PEAKS - ranked[-TAIL_PEAKS - 1]
+            base, *tail = ranked[-_TAIL_PEAKS - 1 :]
+            excess = sum(tail) / len(tail) - base
             return ranked[-1] - excess * math.log(allowed)
         rank, fraction = int(allowed), allowed % 1
         return ranked[-rank] - fraction * (ranked[-rank] - ranked[-rank - 1])

@@ -43,7 +43,7 @@ def evaluate(
     ----------
     alerts : DataFrame, or a mapping of names to them
         What `alerts` returns. Only `time` and `instrument` are read.
-    events : DataFrame or path
+    events : DataFrame, path or list of times
         `time` and, for several instruments, `instrument`. Events at times or in
         instruments that were not watched are left out.
     tolerance_minutes : float
@@ -164,6 +164,9 @@ def _raised(alerts: Any) -> tuple[Times, Coverage]:
 
 
 def _times(source: Any) -> Times:
+    times = pd.api.types.is_list_like(source) and not isinstance(source, pd.DataFrame)
+    if times and all(isinstance(each, datetime | np.datetime64) for each in source):
+        source = pd.DataFrame({"time": pd.to_datetime(list(source), utc=True)})
     table = load_events(source)
     stamps = pd.DatetimeIndex(table["time"]).as_unit("ns").asi8
     names = table["instrument"].fillna(LONE_MARKET)

@@ -10,7 +10,7 @@ import pandas as pd
 from aita_obs.core import InputError, Progress, Rule, Settings
 from aita_obs.features import WARM_UP_BARS
 from aita_obs.market import DAY_NS, Bars, show_stamp
-from aita_obs.research.alerts._budget import TAIL_PEAKS, Budget
+from aita_obs.research.alerts._budget import LEAST_PEAKS, Budget
 from aita_obs.research.alerts._explain import Explainer
 from aita_obs.research.alerts._incidents import (
     LONE_MARKET,
@@ -156,7 +156,7 @@ class Watch:
         if self.armed_at is None:
             notes.append(
                 f"No alert could be raised in these {len(bars):,} bars: the model must "
-                f"warm up, and a budget needs {TAIL_PEAKS + 1} earlier peaks of its "
+                f"warm up, and a budget needs {LEAST_PEAKS} earlier peaks of its "
                 "score, which lie merge_minutes apart. Pass more bars or, for a file "
                 "of a few hours, --merge-minutes 1 --per-day 20."
             )

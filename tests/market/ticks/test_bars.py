@@ -77,10 +77,11 @@ def test_bars_equal_a_naive_twins(seed):
 def test_any_batching_and_a_restart_give_the_same_bars():
     rows = random_feed(5)
     whole, builder, parts = ao.load(frame(rows)), BarBuilder(SECOND), []
-    for first in range(0, len(rows), 7):
+    later = Events.of(rows).in_order()
+    for until in [*later.time[::7], later.time[-1] + SECOND]:
         builder = pickle.loads(pickle.dumps(builder))
-        parts.append(builder.add(Events.of(rows[first : first + 7])))
-    parts.append(builder.close_until(rows[-1][0] + SECOND))
+        ready, later = later.split(until)
+        parts.append(builder.advance(ready, until))
     live = pd.concat(pd.DataFrame(part.columns, part.index()) for part in parts)
     pd.testing.assert_frame_equal(live[whole.columns], whole, check_exact=True)
 

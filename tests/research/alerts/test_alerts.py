@@ -174,3 +174,14 @@ def test_scores_that_keep_growing_do_not_run_away_with_the_budget():
     # Every ten days the scale steps up, as it can when a detector is fitted again.
     scores = pd.Series(rng.random(len(index)) + np.arange(len(index)) // 2880, index)
     assert 20 <= len(ao.alerts(bars, scores, per_day=0.2)) <= 80
+
+
+def test_a_burst_is_caught_within_the_hours_of_one_session():
+    bars = ao.simulate(bars=390)[["open", "high", "low", "close", "volume"]].copy()
+    bars.loc[bars.index[330], "volume"] *= 10_000
+    assert bars.index[330] in ao.alerts(bars)["time"].tolist()
+
+
+def test_events_may_be_a_list_of_times():
+    found = ao.alerts(coin())
+    assert ao.evaluate(found, found["time"].tolist())["f1"] == 1

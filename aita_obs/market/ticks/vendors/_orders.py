@@ -28,10 +28,8 @@ class OrderBook:
         # Numbering the orders and levels lets the kernel use arrays for its tables.
         order, order_ids = pd.factorize(np.concatenate([self._ids, ids]))
         level, level_keys = pd.factorize(np.concatenate([self._keys, keys]))
-        order_level, order_size = (
-            np.zeros(len(order_ids), int),
-            np.zeros(len(order_ids)),
-        )
+        order_level = np.zeros(len(order_ids), int)
+        order_size = np.zeros(len(order_ids))
         order_level[:resting], order_size[:resting] = level[:resting], self._sizes
         level_size = np.zeros(len(level_keys))
         np.add.at(level_size, level[:resting], self._sizes)
