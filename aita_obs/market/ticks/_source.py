@@ -1,6 +1,7 @@
 """What every adapter needs of a file: its columns in batches, and their values."""
 
 import io
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ from aita_obs.market.ticks._events import BUY, CHUNK_EVENTS, SELL
 WORDS = pa.dictionary(pa.int32(), pa.string())
 _HEAD_BYTES = 1 << 16
 _BLOCK_BYTES, _SPARE_BYTES, _LONGEST_LINE = 1 << 22, 1 << 12, 1 << 26
+_HEADER = re.compile(r"[,;\t|][ \"]*\w[^,;\t|]*" * 3)
+_MOST_TITLE_LINES = 20
 _COLUMNAR = ("frame", "parquet", "feather")
 _SIDES = {
     **dict.fromkeys(("b", "bid", "bids", "buy"), BUY),
@@ -109,7 +112,9 @@ class Source:
 
     @cached_property
     def _header(self) -> str:
-        return self.head.lstrip().partition(b"\n")[0].decode(errors="replace").strip()
+        """The first line with as many names as a feed has, which a title has not."""
+        lines = self.head.decode(errors="replace").split("\n", _MOST_TITLE_LINES)
+        return next(filter(_HEADER.search, lines[:_MOST_TITLE_LINES]), "").strip()
 
     @property
     def _header_cells(self) -> list[str]:
@@ -141,8 +146,8 @@ class Source:
     def _blocks(self, has_header: bool, padding: bytes) -> Iterator[bytearray]:
         with self.file.open() as packed:
             stream = io.BufferedReader(packed)  # type: ignore[type-var]
-            while has_header and self._rest_of_line(stream).isspace():
-                pass
+            while has_header and (line := self._rest_of_line(stream)):
+                has_header = not _HEADER.search(line.decode(errors="replace"))
             while True:
                 # With room for the end of the last line, the block is never copied.
                 block = bytearray(_BLOCK_BYTES + _SPARE_BYTES)
@@ -181,9 +186,14 @@ class Source:
             csv.ConvertOptions(
                 column_types={name: types[name] for name in wanted if types[name]},
                 include_columns=wanted,
+                strings_can_be_null=True,
             ),
         )
-        yield {name: table[name].combine_chunks() for name in wanted}
+        if all(column.null_count for column in table.columns):
+            # A spreadsheet saves an empty row as a line of separators.
+            table = table.filter(np.any([c.is_valid() for c in table.columns], axis=0))
+        if len(table):
+            yield {name: table[name].combine_chunks() for name in wanted}
 
     def _record_batches(self, headers: list[str]) -> Iterator[pa.RecordBatch]:
         import pyarrow.parquet as pq

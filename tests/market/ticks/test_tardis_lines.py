@@ -82,3 +82,11 @@ def test_updates_read_as_they_are_wanted_give_the_bars_of_stored_ones(
     # Each fall of 3 follows a trade of 2 with the same stamp, so 1 was cancelled.
     assert bars[["volume", "bid_cancelled"]].sum().tolist() == [2 * 59, 59]
     pd.testing.assert_frame_equal(bars, ao.load(ao.load_ticks(tmp_path)))
+
+
+def test_a_title_and_empty_rows_change_nothing(tmp_path):
+    rows = HEADER.decode() + "\n" + LINE * 3
+    (tmp_path / "a.csv").write_text(rows)
+    (tmp_path / "b.csv").write_text(f"My book,,,,,,,\n\n{rows},,,,,,,\n")
+    tables = [ao.load_ticks(tmp_path / name).table() for name in ("a.csv", "b.csv")]
+    pd.testing.assert_frame_equal(*tables)
