@@ -75,13 +75,12 @@ def pressure(study: LobData) -> Chart:
 def equity(study: LobData, models: Sequence[str]) -> Chart:
     panels = []
     for protocol, runs in study.main.items():
-        zone = runs.baseline.zone
         marks: list[Mark] = [
-            Line(name, runs.results[name].curves["gross_equity"].tz_convert(zone))
+            Line(name, runs.gross_equity[name])
             for name in models
-            if name in runs.results
+            if name in runs.gross_equity
         ]
-        held = runs.baseline.curves["benchmark"].tz_convert(zone)
+        held = runs.baseline.curves["benchmark"].tz_convert(runs.baseline.zone)
         marks.append(Line("Buy-and-hold", held, GREY, width=0.7))
         title = f"Equity before costs, {protocol} protocol"
         panels.append(Panel(title, marks, height=2.8))

@@ -1,16 +1,56 @@
 """What the order-book study found."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
 from aita_obs.core import Settings
-from aita_obs.research import Comparison
+from aita_obs.research import Comparison, Result
+from aita_obs.research.comparing import merged_caveats, merged_notes, takeaway
 from aita_obs.studies.lob._published import published
 
 PUBLISHED = "published"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ProtocolSummary:
+    """What the report shows of a `Comparison`, in a small part of its memory.
+
+    Attributes
+    ----------
+    gross_equity : mapping of str to Series
+        By model, in the market's time zone.
+    features : sequence of str
+        Those that the best model used.
+    """
+
+    table: pd.DataFrame
+    baseline: Result
+    recipe: Mapping[str, Any]
+    gross_equity: Mapping[str, pd.Series]
+    features: Sequence[str]
+    takeaway: str
+    caveats: Mapping[str, str]
+    notes: Sequence[str]
+
+    @classmethod
+    def of(cls, runs: Comparison) -> "ProtocolSummary":
+        return cls(
+            table=runs.table,
+            baseline=runs.baseline,
+            recipe=runs.recipe,
+            gross_equity={
+                name: result.curves["gross_equity"].tz_convert(result.zone)
+                for name, result in runs.results.items()
+            },
+            features=next(iter(runs.ranked.values())).features,
+            takeaway=takeaway(runs),
+            caveats=merged_caveats(runs),
+            notes=merged_notes(runs),
+        )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -20,7 +60,7 @@ class LobData:
     Attributes
     ----------
     main : mapping
-        Each protocol's `Comparison` on all the features that the data has.
+        Each protocol's `ProtocolSummary` on all the features that the data has.
     rankings : mapping
         The comparison's table for each protocol, "with book" and "without book".
     compare_under : callable
@@ -32,7 +72,7 @@ class LobData:
         order-flow features.
     """
 
-    main: Mapping[str, Comparison]
+    main: Mapping[str, ProtocolSummary]
     rankings: Mapping[tuple[str, str], pd.DataFrame]
     compare_under: Callable[[str, str], Comparison]
     detection: pd.DataFrame
@@ -52,16 +92,10 @@ class LobData:
     def comparisons(self) -> Mapping[tuple[str, str], Comparison]:
         """A `Comparison` for each key of `rankings`.
 
-        Those that leave a book out are run again when this is first read. The report
-        needs only their tables, and their trades would double the study's memory.
+        They are run again when this is first read, since the study keeps no trades:
+        on a year of minutes, those of all its runs take most of a gigabyte.
         """
-        _, fullest = next(iter(self.rankings))
-        return {
-            (protocol, label): self.main[protocol]
-            if label == fullest
-            else self.compare_under(protocol, label)
-            for protocol, label in self.rankings
-        }
+        return {key: self.compare_under(*key) for key in self.rankings}
 
     @property
     def models(self) -> list[str]:

@@ -40,12 +40,8 @@ def manipulation_aucs(
     simulated = simulate_ticks(seed=seed)
     bars = load(simulated.ticks)
     truth, tables = simulated.anomalies.loc[bars.index], []
-    for label, table in {
-        "with order flow": bars,
-        "without order flow": bars.drop(
-            columns=list(ORDER_FLOW_FEATURES), errors="ignore"
-        ),
-    }.items():
+    plain = bars.drop(columns=list(ORDER_FLOW_FEATURES), errors="ignore")
+    for label, table in {"with order flow": bars, "without order flow": plain}.items():
         aucs = _aucs(models, table, truth, seed, progress, workers)
         tables.append(aucs.assign(features=label)[["features", *truth.columns]])
     return pd.concat(tables)

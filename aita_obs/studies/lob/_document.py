@@ -18,7 +18,6 @@ from aita_obs.reporting.document import (
 )
 from aita_obs.research._papers import ORDER_BOOK_PAPER
 from aita_obs.research.backtesting import EDGE_KEY, inputs_section
-from aita_obs.research.comparing import merged_caveats, merged_notes, takeaway
 from aita_obs.studies.lob._charts import (
     candles,
     equity,
@@ -39,11 +38,11 @@ _GROUPS = {2: "statistical models", 3: "machine-learning models"}
 def describe(study: LobData) -> Document:
     main = study.main.items()
     causal = study.main["causal"].baseline
-    caveats = {x: text for _, runs in main for x, text in merged_caveats(runs).items()}
+    caveats = {x: text for _, runs in main for x, text in runs.caveats.items()}
     notes = [
         f"The published figures are those of {ORDER_BOOK_PAPER}. They come from other, "
         "private data, before fees, and from a different threshold for each model.",
-        *dict.fromkeys(note for _, runs in main for note in merged_notes(runs)),
+        *dict.fromkeys(note for _, runs in main for note in runs.notes),
     ]
     charged = " ".join(f"Under {p}: {runs.baseline.charged}" for p, runs in main)
     return Document(
@@ -52,7 +51,7 @@ def describe(study: LobData) -> Document:
         caveats=caveats,
         blocks=[
             Finding(
-                [f"Under the {p} protocol: {takeaway(runs)}" for p, runs in main],
+                [f"Under the {p} protocol: {runs.takeaway}" for p, runs in main],
                 f"{_KEY} {EDGE_KEY}",
             ),
             _gains(study),
@@ -74,22 +73,19 @@ def _gains(study: LobData) -> Table:
 
 def _details(study: LobData) -> Iterator[Section]:
     groups = [number for number in _GROUPS if _group(study, number)]
-    yield _detection(study)
-    yield from (_results(study, number) for number in groups)
-    yield _book(study)
-    yield _section("Figure 1: candlesticks", candles(study))
-    yield _section("Figure 2: imbalance and momentum", pressure(study))
+    yield Section("Table 1, put to the test", [*_detection(study)])
+    for number in groups:
+        yield Section(f"Table {number}: {_GROUPS[number]}", [*_results(study, number)])
+    yield Section("What the book adds", [*_book(study)])
+    yield Section("Figure 1: candlesticks", [candles(study)])
+    yield Section("Figure 2: imbalance and momentum", [pressure(study)])
     for number in groups:
         title = f"Figure {number + 1}: {_GROUPS[number]}"
-        yield _section(title, equity(study, _group(study, number)))
-    yield _section("Figure 5: profit per trade", profit_per_trade(study))
-    yield _section("Figure 6: total costs", total_costs(study))
+        yield Section(title, [equity(study, _group(study, number))])
+    yield Section("Figure 5: profit per trade", [profit_per_trade(study)])
+    yield Section("Figure 6: total costs", [total_costs(study)])
     causal = study.main["causal"]
-    yield inputs_section(causal.baseline, next(iter(causal.ranked.values())).features)
-
-
-def _section(title: str, *blocks: Block) -> Section:
-    return Section(title, blocks)
+    yield inputs_section(causal.baseline, causal.features)
 
 
 def _group(study: LobData, number: int) -> list[str]:
@@ -98,26 +94,22 @@ def _group(study: LobData, number: int) -> list[str]:
     return [name for name in study.models if tables.get(name, 3) == number]
 
 
-def _detection(study: LobData) -> Section:
-    aucs = study.detection.loc[study.models].rename(
-        columns=lambda k: k.replace("_", " ")
-    )
+def _detection(study: LobData) -> Iterator[Block]:
+    aucs = study.detection.loc[study.models]
+    aucs.columns = aucs.columns.str.replace("_", " ")
     claims = published()["claim"].reindex(aucs.index).fillna("none")
-    return _section(
-        "Table 1, put to the test",
-        Paragraph(
-            "ROC AUC of each detector on each kind of anomaly planted in a simulated "
-            "market, against the bars with none, fitted on the whole sample. 0.5 is "
-            "chance. It shows what each can find, not what real markets hold."
-        ),
-        Table(aucs.assign(**{"Published claim": claims})),
-        Paragraph(
-            "The same on one-second bars of simulated ticks, in which four kinds of "
-            "manipulation are planted. Without order flow, a detector sees only each "
-            "bar's trades and its closing book, as in the paper."
-        ),
-        Table(_manipulation(study)),
+    yield Paragraph(
+        "ROC AUC of each detector on each kind of anomaly planted in a simulated "
+        "market, against the bars with none, fitted on the whole sample. 0.5 is "
+        "chance. It shows what each can find, not what real markets hold."
     )
+    yield Table(aucs.assign(**{"Published claim": claims}))
+    yield Paragraph(
+        "The same on one-second bars of simulated ticks, in which four kinds of "
+        "manipulation are planted. Without order flow, a detector sees only each "
+        "bar's trades and its closing book, as in the paper."
+    )
+    yield Table(_manipulation(study))
 
 
 def _manipulation(study: LobData) -> pd.DataFrame:
@@ -130,7 +122,7 @@ def _manipulation(study: LobData) -> pd.DataFrame:
     return pd.DataFrame(columns).loc[study.models]
 
 
-def _results(study: LobData, number: int) -> Section:
+def _results(study: LobData, number: int) -> Iterator[Block]:
     columns = {}
     for source, figures in study.figures().items():
         sides = zip(figures["long_trades"], figures["short_trades"], strict=True)
@@ -146,35 +138,24 @@ def _results(study: LobData, number: int) -> Section:
         f"{protocol} protocol"
         for protocol, runs in study.main.items()
     ]
-    return _section(
-        f"Table {number}: {_GROUPS[number]}",
-        Table(pd.DataFrame(columns, study.models).loc[_group(study, number)]),
-        Paragraph(
-            f"Profits are before costs. Buy-and-hold: {', '.join(held)}, where it "
-            "pays them."
-        ),
+    yield Table(pd.DataFrame(columns, study.models).loc[_group(study, number)])
+    yield Paragraph(
+        f"Profits are before costs. Buy-and-hold: {', '.join(held)}, where it "
+        "pays them."
     )
 
 
-def _book(study: LobData) -> Section:
-    title = "What the book adds"
+def _book(study: LobData) -> Iterator[Block]:
     if len(study.rankings) == len(study.main):
-        return _section(
-            title, Paragraph("The data has no order book, so this is not known.")
-        )
-    columns = {
-        f"Edge, bps, {protocol} protocol, {features}": [
-            f"{show(edge, '+,.2f')} ± {show(1.96 * error)}"
-            for edge, error in ranking.loc[
-                study.models, ["edge_bps", "edge_se_bps"]
-            ].to_numpy()
+        yield Paragraph("The data has no order book, so this is not known.")
+        return
+    columns = {}
+    for (protocol, features), ranking in study.rankings.items():
+        columns[f"Edge, bps, {protocol} protocol, {features}"] = [
+            f"{show(row.edge_bps, '+,.2f')} ± {show(1.96 * row.edge_se_bps)}"
+            for row in ranking.loc[study.models].itertuples()
         ]
-        for (protocol, features), ranking in study.rankings.items()
-    }
-    return _section(
-        title,
-        Paragraph(
-            "Edge in bps a trade, with its 95% interval, on each set of features."
-        ),
-        Table(pd.DataFrame(columns, study.models)),
+    yield Paragraph(
+        "Edge in bps a trade, with its 95% interval, on each set of features."
     )
+    yield Table(pd.DataFrame(columns, study.models))

@@ -5,7 +5,6 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 
 from aita_obs.core import Progress, Settings, no_progress
@@ -19,7 +18,7 @@ from aita_obs.research._recipe import with_given
 from aita_obs.research._record import run_record
 from aita_obs.research._window import Window
 from aita_obs.studies.lob._charts import profit_per_trade
-from aita_obs.studies.lob._data import LobData
+from aita_obs.studies.lob._data import LobData, ProtocolSummary
 from aita_obs.studies.lob._detection import detection_aucs, manipulation_aucs
 from aita_obs.studies.lob._document import describe
 from aita_obs.studies.lob._published import published
@@ -84,29 +83,21 @@ def study_lob(
         _compare_under, table, named, sets, settings, percentiles=percentiles
     )
     protocols = ("paper" if settings.causal else settings.protocol, "causal")
-    # What is not kept whole runs first, so that its memory is free for the rest.
+    main, rankings = {}, {}
+    for protocol, label in product(protocols, sets):
+        titled = _titled(progress, f"{protocol}, {label}")
+        runs = compare_under(protocol, label, progress=titled, **workers)
+        rankings[protocol, label] = runs.table
+        if protocol not in main:
+            main[protocol] = ProtocolSummary.of(runs)
+        # The C allocator keeps what a run's threads freed, which the next run cannot
+        # reuse: 270 MB for a year of minutes. This hands it back, with the trades.
+        del runs
+        pa.system_memory_pool().release_unused()
     planted = _titled(progress, "planted anomalies")
     detection = detection_aucs(named, settings.seed, planted, **workers)
     manipulation = manipulation_aucs(named, settings.seed, planted, **workers)
-    rankings: dict[tuple[str, str], pd.DataFrame] = {}
-    main: dict[str, Comparison] = {}
-    for label in reversed(sets):
-        main.clear()
-        for protocol in protocols:
-            # The C allocator keeps what the last run's threads freed, which the next
-            # run cannot reuse: 270 MB for a year of minutes. This hands it back.
-            pa.system_memory_pool().release_unused()
-            titled = _titled(progress, f"{protocol}, {label}")
-            main[protocol] = compare_under(protocol, label, progress=titled, **workers)
-            rankings[protocol, label] = main[protocol].table
-    return LobStudy(
-        main,
-        {key: rankings[key] for key in product(protocols, sets)},
-        compare_under,
-        detection,
-        manipulation,
-        settings,
-    )
+    return LobStudy(main, rankings, compare_under, detection, manipulation, settings)
 
 
 def _compare_under(
