@@ -97,3 +97,15 @@ def test_a_list_of_changes_is_plain_but_weights_of_longer_bars_are_not():
 def test_settings_that_positions_do_not_use_are_named():
     notes = ao.backtest(MARKET, ao.positions(trend), size=0.5, percentile=99).notes
     assert any(note.endswith("size, percentile.") for note in notes)
+
+
+@pytest.mark.parametrize("hours", [1, 24])
+def test_a_slow_strategy_that_peeks_into_its_hour_is_suspected(hours):
+    market = random_walk(30_000)
+    hourly = market.close.resample("1h").last()
+    wanted = 0.5 * np.sign(hourly.diff(hours)).reindex(market.index, method="ffill")
+    with pytest.warns(UserWarning, match="Suspected look-ahead"):
+        peeking = ao.backtest(market, ao.positions(wanted))
+    assert peeking.verdict == "suspected look-ahead"
+    honest = ao.backtest(market, ao.positions(wanted.shift(59)))
+    assert honest.verdict != "suspected look-ahead"

@@ -157,7 +157,11 @@ class EdgeTest:
         each, settings = self.instruments[place], self.settings
         supplied = {"the score": each.curves["score"].to_numpy()}
         if self.equity is not None:
-            supplied["the position"] = each.curves["weight"].to_numpy()
+            weight = each.curves["weight"]
+            supplied["the position"] = weight.to_numpy()
+            # A slow strategy that peeks gains only just after each of its few changes.
+            changes = weight.diff().replace(0, np.nan)
+            supplied["each change of position"] = changes.to_numpy()
         for name, values in (each.own_features or {}).items():
             supplied[f"the feature {name}"] = values
         # Repeated signals prolong a trade, so it can earn more than hold_bars.
