@@ -132,8 +132,9 @@ class Classifier:
         with explaining_errors(self.name):
             estimator.fit(rows, outcomes.astype(np.int64), **weights)
         weighted = bool(weights) or _weighs_classes(estimator)
-        margin = _MARGINS[self.name] if self.built_in else _outside_margin
-        return partial(margin, estimator), weighted
+        if self.built_in:
+            return partial(_built_in_margin, self.name, estimator), weighted
+        return partial(_users_margin, estimator), weighted
 
 
 def with_parameters(estimator: Any, name: str, parameters: Mapping[str, Any]) -> Any:
@@ -210,28 +211,17 @@ def explaining_errors(name: str) -> Iterator[None]:
         ) from error
 
 
-def _linear_margin(fitted: Any, rows: np.ndarray) -> np.ndarray:
-    # A matrix product rounds one row differently from the same row in a batch.
-    return np.asarray((rows * fitted.coef_[0]).sum(axis=1) + fitted.intercept_)
-
-
-def _xgboost_margin(fitted: Any, rows: np.ndarray) -> np.ndarray:
-    return np.asarray(fitted.get_booster().inplace_predict(rows, predict_type="margin"))
-
-
-def _lightgbm_margin(fitted: Any, rows: np.ndarray) -> np.ndarray:
+def _built_in_margin(name: str, fitted: Any, rows: np.ndarray) -> np.ndarray:
+    if name == "LR":
+        # A matrix product rounds one row differently from the same row in a batch.
+        return np.asarray((rows * fitted.coef_[0]).sum(axis=1) + fitted.intercept_)
+    if name == "XGBoost":
+        booster = fitted.get_booster()
+        return np.asarray(booster.inplace_predict(rows, predict_type="margin"))
     return _logit(fitted.booster_.predict(rows, num_threads=1))
 
 
-_MARGINS = {
-    "LR": _linear_margin,
-    "RF": _lightgbm_margin,
-    "XGBoost": _xgboost_margin,
-    "LightGBM": _lightgbm_margin,
-}
-
-
-def _outside_margin(fitted: Any, rows: np.ndarray) -> np.ndarray:
+def _users_margin(fitted: Any, rows: np.ndarray) -> np.ndarray:
     if hasattr(fitted, "predict_proba"):
         return _logit(np.asarray(fitted.predict_proba(rows))[:, 1])
     return np.asarray(fitted.decision_function(rows))

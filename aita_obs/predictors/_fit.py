@@ -8,8 +8,8 @@ from aita_obs.detectors import Scaling
 from aita_obs.predictors._calibration import Calibration
 from aita_obs.predictors._classifiers import Margin
 from aita_obs.predictors._examples import LEAST_ANOMALIES, Examples
+from aita_obs.predictors._expected_sizes import ExpectedSizes
 from aita_obs.predictors._metrics import best_threshold
-from aita_obs.predictors._outlook import Outlook
 
 _HELD_OUT = 0.25
 _ROWS_FOR_LEVEL = 5000
@@ -54,7 +54,7 @@ class Ranker:
         Those that it uses.
     """
 
-    outlook: Outlook | None
+    sizes: ExpectedSizes | None
     inputs: Standardiser
     margin: Margin
     shift: float
@@ -66,22 +66,22 @@ class Ranker:
             raise examples.shortage()
         classifier, table = examples.predictor.classifier, examples.table
         seed = examples.predictor.seed or 0
-        outlook = Outlook.of(examples) if table.kind == "extended" else None
+        sizes = ExpectedSizes.of(examples) if table.kind == "extended" else None
         sample = examples[classifier.sample(examples.outcomes, seed)]
-        rows = outlook.features(sample.rows()) if outlook else sample.rows()
+        rows = sizes.features(sample.rows()) if sizes else sample.rows()
         inputs = Standardiser.of(rows)
         rows = inputs.apply(rows)
         margin, weighted = classifier.fit(rows, sample.outcomes, seed)
         odds = examples.rate / (1 - examples.rate)
-        used = table.names if outlook else [table.names[at] for at in inputs.columns]
-        return cls(outlook, inputs, margin, weighted * float(np.log(odds)), (*used,))
+        used = table.names if sizes else [table.names[at] for at in inputs.columns]
+        return cls(sizes, inputs, margin, weighted * float(np.log(odds)), (*used,))
 
     def margins(self, rows: np.ndarray) -> np.ndarray:
         """Return a margin for each warm row, which no other row affects."""
         margins = np.empty(len(rows))
         for first in range(0, len(rows), _ROWS_AT_ONCE):
             part = rows[first : first + _ROWS_AT_ONCE]
-            part = self.outlook.features(part) if self.outlook else part
+            part = self.sizes.features(part) if self.sizes else part
             margins[first : first + len(part)] = self.margin(self.inputs.apply(part))
         return margins
 
@@ -102,33 +102,33 @@ class Fit:
 
     @classmethod
     def of(
-        cls, examples: Examples, ranker: Ranker, record: np.ndarray | None = None
+        cls, examples: Examples, ranker: Ranker, held_out: np.ndarray | None = None
     ) -> "Fit":
         """Calibrate the ranker of `examples`.
 
-        A classifier is overconfident on its own rows, so this takes a `record`: the
-        margins of the last examples, from a ranker that had not seen them. Without
-        one of some length, a rehearsal learns from the start of training to make it.
+        A classifier is overconfident on its own rows, so this takes `held_out`: the
+        margins of the last examples, from a ranker that had not seen them. If those
+        are too few, a ranker is fitted on the start of training to make them.
         """
-        if record is None or len(record) < _HELD_OUT / 2 * len(examples):
-            record = _rehearsed(examples)
-        outcomes = examples.outcomes[len(examples) - len(record) :]
-        calibration = Calibration.of(record, outcomes, ranker.shift)
-        # The record also holds that ranker's surprise at a calmer or wilder market, to
-        # which this one has adapted. A user's own may know its rows too well to say.
+        if held_out is None or len(held_out) < _HELD_OUT / 2 * len(examples):
+            held_out = _held_out_margins(examples)
+        outcomes = examples.outcomes[len(examples) - len(held_out) :]
+        calibration = Calibration.of(held_out, outcomes, ranker.shift)
+        # The market may have been calmer or wilder than that ranker expected, so the
+        # mean is set on this one's rows. A user's classifier may know them by heart.
         if examples.predictor.classifier.built_in:
             margins = ranker.margins(examples.at_most(_ROWS_FOR_LEVEL).rows())
             calibration = calibration.levelled(margins, examples.rate)
         if outcomes.sum() < LEAST_ANOMALIES:
-            record, outcomes = ranker.margins(examples.rows()), examples.outcomes
-        threshold = best_threshold(outcomes, calibration.apply(record))
+            held_out, outcomes = ranker.margins(examples.rows()), examples.outcomes
+        threshold = best_threshold(outcomes, calibration.apply(held_out))
         return cls(ranker, calibration, threshold)
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
         return self.calibration.apply(self.ranker.margins(rows))
 
 
-def _rehearsed(examples: Examples) -> np.ndarray:
+def _held_out_margins(examples: Examples) -> np.ndarray:
     predictor, split = examples.predictor, int(len(examples) * (1 - _HELD_OUT))
     unknown = predictor.rules.delay(predictor.target) + predictor.horizon - 1
     early = examples[: max(split - unknown, 0)]

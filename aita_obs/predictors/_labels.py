@@ -140,15 +140,17 @@ class Labels:
 
     @cached_property
     def _cv(self) -> np.ndarray:
-        return self._strays(elsewhere=np.nan)
+        return self._divergences(elsewhere=np.nan)
 
     @cached_property
     def _any(self) -> np.ndarray:
         union = np.maximum(self._pot, self._nr)
         np.maximum(union, self._mr, out=union)
-        return np.asarray(np.maximum(union, self._strays(elsewhere=0.0), out=union))
+        return np.asarray(
+            np.maximum(union, self._divergences(elsewhere=0.0), out=union)
+        )
 
-    def _strays(self, elsewhere: float) -> np.ndarray:
+    def _divergences(self, elsewhere: float) -> np.ndarray:
         """Return CV, with `elsewhere` on the moves that the other listing lacks."""
         if (pair := self.divergence) is None:
             return np.full(len(self.moves), elsewhere, np.float32)

@@ -46,23 +46,15 @@ def _resampled_aucs(outcomes: np.ndarray, scores: np.ndarray, seed: int) -> np.n
         np.bincount(block[kind], minlength=count) for kind in (outcomes, ~outcomes)
     )
     # With the wins between each pair of blocks, a resample needs no sorting.
-    wins = np.array(
-        [
-            np.bincount(
-                block[outcomes],
-                _wins(scores[outcomes], scores[~outcomes & (block == b)]),
-                count,
-            )
-            for b in range(count)
-        ]
-    )
-    draws = np.random.default_rng(seed).multinomial(
-        count, [1 / count] * count, _RESAMPLES
-    )
+    wins = np.empty((count, count))
+    for b in range(count):
+        won = _wins(scores[outcomes], scores[~outcomes & (block == b)])
+        wins[b] = np.bincount(block[outcomes], won, count)
+    random = np.random.default_rng(seed)
+    draws = random.multinomial(count, [1 / count] * count, _RESAMPLES)
+    total = ((draws @ wins) * draws).sum(axis=1)
     pairs = (draws @ hits) * (draws @ misses)
-    return np.asarray(
-        ((draws @ wins) * draws).sum(axis=1)[pairs > 0] / pairs[pairs > 0]
-    )
+    return np.asarray(total[pairs > 0] / pairs[pairs > 0])
 
 
 def best_threshold(outcomes: np.ndarray, scores: np.ndarray) -> float:

@@ -72,20 +72,16 @@ class Predictor:
 
     def keywords(self) -> dict[str, Any] | None:
         """Return the keywords that make it from its name; None if a file cannot."""
-        if not self.classifier.built_in or self.other is not None:
+        has_data = self.other is not None or isinstance(self.features, pd.DataFrame)
+        if has_data or not self.classifier.built_in:
             return None
         own = ("features", "horizon", "train_bars", "seed")
         values = asdict(self.rules) | {name: getattr(self, name) for name in own}
-        defaults = asdict(LabelRules()) | {
-            name: getattr(Predictor, name) for name in own
-        }
-        plain = str | int | float | None
-        if not all(
-            isinstance(v, plain) for v in (values | dict(self.parameters)).values()
-        ):
-            return None
-        changed = {name: v for name, v in values.items() if v != defaults[name]}
-        return changed | dict(self.parameters)
+        defaults = asdict(LabelRules()) | {key: getattr(Predictor, key) for key in own}
+        changed = {key: v for key, v in values.items() if v != defaults[key]}
+        given = changed | dict(self.parameters)
+        plain = all(isinstance(v, str | int | float | None) for v in given.values())
+        return given if plain else None
 
     def __repr__(self) -> str:
         return f"Predictor({self.name})"
@@ -180,10 +176,10 @@ def predictor(
 def checked_features(features: Any) -> str | pd.DataFrame | None:
     if isinstance(features, pd.DataFrame | pd.Series):
         return pd.DataFrame(features)
-    if isinstance(features, str | None):
-        return (
-            None if features is None else choose("feature set", features, FEATURE_SETS)
-        )
+    if isinstance(features, str):
+        return choose("feature set", features, FEATURE_SETS)
+    if features is None:
+        return None
     raise InputError(
         "A predictor's features are 'paper', 'extended' or a DataFrame indexed by "
         f"time, got a {type(features).__name__}."

@@ -24,20 +24,15 @@ class FunctionModel(Model):
     function: Callable[[pd.DataFrame], Any]
     what: str = "score"
 
+    supplied = True
+    optional_settings = frozenset({"score_stamps"})
+
     @property
     def name(self) -> str:
         return function_name(self.function)
 
     def scorer(self, bars: Bars, settings: Settings) -> Scorer:
         return FunctionScorer(BarFunction(self.function, self.what, settings))
-
-    @property
-    def supplied(self) -> bool:
-        return True
-
-    @property
-    def optional_settings(self) -> frozenset[str]:
-        return frozenset({"score_stamps"})
 
 
 class FunctionScorer(Scorer):
@@ -204,9 +199,8 @@ class BarFunction:
 
 
 def function_name(function: Callable[..., Any]) -> str:
-    return str(getattr(function, "__name__", "function")).replace(
-        "<lambda>", "function"
-    )
+    name = str(getattr(function, "__name__", "function"))
+    return name.replace("<lambda>", "function")
 
 
 def _cuts(values: np.ndarray, settings: Settings) -> list[int]:

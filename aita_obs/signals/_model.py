@@ -93,9 +93,14 @@ class Model(ABC):
         return self
 
     @property
+    def features_in_use(self) -> Any:
+        """The run's `features`, unless the model was made with some of its own."""
+        return self.features
+
+    @property
     def verified(self) -> bool:
         """False where it rests on the user's data, which may hold the future."""
-        return not is_table(self.features)
+        return not is_table(self.features_in_use)
 
     @property
     def supplied(self) -> bool:
@@ -115,7 +120,7 @@ class Model(ABC):
     @property
     def optional_settings(self) -> frozenset[str]:
         """Those of `tune`, `score_stamps` and `veto_bars` that it honours."""
-        return frozenset({"score_stamps"} if is_table(self.features) else ())
+        return frozenset({"score_stamps"} if is_table(self.features_in_use) else ())
 
     @property
     def scoring_settings(self) -> tuple[str, ...]:

@@ -24,6 +24,8 @@ class Positions(Model):
     weights: Model
     veto: Model | None = None
 
+    supplied = True
+
     @property
     def name(self) -> str:
         name = self.weights.name
@@ -56,10 +58,8 @@ class Positions(Model):
     def _notes_on_unused(self, settings: Settings) -> list[str]:
         unused = _OF_SIGNALS if self.veto else (*_OF_SIGNALS, *_OF_FLAGS)
         given = [n for n in unused if getattr(settings, n) != getattr(Settings, n)]
-        note = (
-            f"No effect on positions, which set their own trades: {', '.join(given)}."
-        )
-        return [note] if given else []
+        note = "No effect on positions, which set their own trades"
+        return [f"{note}: {', '.join(given)}."] if given else []
 
     def with_inputs(self, features: Any, other: Any) -> Self:
         if self.veto is None:
@@ -77,10 +77,6 @@ class Positions(Model):
     @property
     def verified(self) -> bool:
         return self.weights.verified and (self.veto is None or self.veto.verified)
-
-    @property
-    def supplied(self) -> bool:
-        return True
 
     @property
     def has_veto(self) -> bool:

@@ -21,7 +21,7 @@ from aita_obs.reporting import Files, Reportable
 from aita_obs.reporting.document import Chart, Document
 from aita_obs.research._record import run_record
 from aita_obs.research.forecasting._document import describe, probability_chart
-from aita_obs.research.forecasting._origin import Origin
+from aita_obs.research.forecasting._split_fit import SplitFit
 
 RELIABLE_POSITIVES = 30
 # A backtest repeats the notes of a Series. It cannot shift this one itself: the note
@@ -61,12 +61,11 @@ class Forecast(Reportable):
     training_positives: int
     simulated: bool
     notes: tuple[str, ...]
-    origin: Origin
+    origin: SplitFit
 
     def __post_init__(self) -> None:
-        object.__setattr__(
-            self, "probabilities", _checked(self.probabilities, self.outcomes.index)
-        )
+        checked = _checked(self.probabilities, self.outcomes.index)
+        object.__setattr__(self, "probabilities", checked)
 
     @property
     def verified(self) -> bool:
@@ -107,13 +106,13 @@ class Forecast(Reportable):
         rallies. "condition" ranks by MR's momentum condition alone, which is known in
         advance.
         """
-        beside = self._beside
+        scores = self._baseline_scores
         outcomes = self.outcomes.where(self._aligned.notna())
         return {
             "rule": auc(self._scored[0], self._strongest_rule[1]),
-            "volatility": auc(*_known(outcomes, beside["volatility"])),
-            "mirrored": auc(*_known(beside["mirrored"], self._aligned)),
-            "condition": auc(*_known(outcomes, beside["condition"])),
+            "volatility": auc(*_known(outcomes, scores["volatility"])),
+            "mirrored": auc(*_known(scores["mirrored"], self._aligned)),
+            "condition": auc(*_known(outcomes, scores["condition"])),
         }
 
     @property
@@ -140,16 +139,14 @@ class Forecast(Reportable):
         """
         outcomes, scores = self._scored
         hindsight = best_threshold(outcomes, scores) if self.positives else np.nan
+        levels = {"end of training": self.threshold, "test bars": hindsight}
         rows = {
             where: {
                 "threshold": level,
                 **precision_recall(outcomes, scores > level),
                 "uses_future": where == "test bars",
             }
-            for where, level in [
-                ("end of training", self.threshold),
-                ("test bars", hindsight),
-            ]
+            for where, level in levels.items()
         }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("chosen on")
 
@@ -202,10 +199,8 @@ class Forecast(Reportable):
         It is measured on every test anomaly and up to 4,000 ordinary test bars.
         """
         repeats = Rule(int, "", least=1).check("repeats", repeats)
-        lost = self.origin.importance(repeats)
-        return pd.Series(lost, name="auc_lost").sort_values(
-            ascending=False, kind="stable"
-        )
+        lost = pd.Series(self.origin.importance(repeats), name="auc_lost")
+        return lost.sort_values(ascending=False, kind="stable")
 
     def document(self) -> Document:
         source = self.origin.moves.bars.about.source
@@ -217,11 +212,8 @@ class Forecast(Reportable):
     def _files(self, recipe: Mapping[str, Any] | None) -> Files:
         model = self.origin.predictor
         made = {"model": self.name, "horizon": model.horizon, "mode": self.mode}
-        made |= {
-            "features": self.origin.test.table.kind,
-            **asdict(model.rules),
-            **(recipe or {}),
-        }
+        made |= {"features": self.origin.test.table.kind, **asdict(model.rules)}
+        made |= recipe or {}
         moves = self.origin.moves
         record = run_record(moves.bars, moves.settings.updated(seed=self._seed), made)
         marks = {"simulated": True} if self.simulated else {}
@@ -236,14 +228,14 @@ class Forecast(Reportable):
         return self.origin.predictor.seed or 0
 
     @cached_property
-    def _beside(self) -> pd.DataFrame:
+    def _baseline_scores(self) -> pd.DataFrame:
         return self.origin.baselines()
 
     @cached_property
     def _strongest_rule(self) -> tuple[str, np.ndarray]:
         """Its name, and its scores of the bars that count."""
         counted = (self.outcomes.notna() & self._aligned.notna()).to_numpy()
-        volatility = np.nan_to_num(self._beside["volatility"].to_numpy())
+        volatility = np.nan_to_num(self._baseline_scores["volatility"].to_numpy())
         rules = simple_rules(self.origin.test) | {"recent volatility": volatility}
         name = max(rules, key=lambda name: auc(self._scored[0], rules[name][counted]))
         return name, rules[name][counted]

@@ -24,7 +24,7 @@ from aita_obs.predictors import (
     predictor,
 )
 from aita_obs.research.forecasting._forecast import Forecast
-from aita_obs.research.forecasting._origin import Origin
+from aita_obs.research.forecasting._split_fit import SplitFit
 from aita_obs.signals.predicting import (
     THREE_LABELS,
     bars_of,
@@ -119,10 +119,7 @@ class Listing:
         """Return the five labels of each active bar, NaN where unknown."""
         moves = self.moves
         values = np.full((len(TARGETS), len(self.bars)), np.nan)
-        has_return = np.zeros(len(self.bars), np.bool_)
-        has_return[moves.at] = True
-        for row, target in zip(values, TARGETS, strict=True):
-            row[has_return] = self.labels[target]
+        values[:, moves.at] = [self.labels[target] for target in TARGETS]
         table = pd.DataFrame(values.T, self.bars.index, list(TARGETS), copy=False)
         if len(moves.active) < len(table):
             table = table.iloc[moves.active]
@@ -196,13 +193,12 @@ class Listing:
         table = self._table(source, mode, horizon, model.compares_listings)
         # The first test bar is predicted `horizon` moves before it.
         training = Examples.of(model, table, self.labels, split - horizon)
-        test = table.ready(self.moves, horizon, split, len(self.moves))
+        end = len(self.moves)
+        test = table.ready(self.moves, horizon, split, end)
         for each in MODES if same_bars else ():
-            able = self._table("paper", each)
-            test = np.intersect1d(
-                test, able.ready(self.moves, horizon, split, len(self.moves)), True
-            )
-        origin = Origin.of(training, replace(training, predicted=test))
+            able = self._table("paper", each).ready(self.moves, horizon, split, end)
+            test = np.intersect1d(test, able, assume_unique=True)
+        origin = SplitFit.of(training, replace(training, predicted=test))
         probabilities = origin.probabilities
         return Forecast(
             name=model.name,
@@ -242,11 +238,8 @@ class Listing:
                 )
             return FeatureTable.of(source, self.moves, self.rules)
         pair = self.labels.divergence if paired else None
-        key = (
-            source,
-            session,
-            *((horizon, pair is None) if source == "extended" else ()),
-        )
+        # Only the extended features depend on the horizon and on a second listing.
+        key = (source, session, source == "extended" and (horizon, pair is None))
         if key not in self._tables:
             self._tables[key] = FeatureTable.of(
                 source,

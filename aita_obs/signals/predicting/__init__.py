@@ -1,6 +1,5 @@
 """Predictions as scores. They stand apart, so that detectors load none of this."""
 
-from aita_obs.signals.predicting._forecast import ForecastScorer
 from aita_obs.signals.predicting._inputs import (
     THREE_LABELS,
     bars_of,
@@ -12,7 +11,6 @@ from aita_obs.signals.predicting._own_labels import LabelModel
 
 __all__ = [
     "THREE_LABELS",
-    "ForecastScorer",
     "LabelModel",
     "PredictorModel",
     "bars_of",

@@ -18,7 +18,7 @@ from aita_obs.signals._walk_forward import (
     WalkForward,
     regular_fit_span,
 )
-from aita_obs.signals.predicting._recent import Recent
+from aita_obs.signals.predicting._recent import RecentRows
 
 
 @dataclass(frozen=True)
@@ -155,20 +155,19 @@ class PredictorScorer(Scorer, WalkForward[_State]):
                 fit = _NoFit.of(examples, bars[: fold.fitted_at])
             else:
                 scoring = recent.position(examples.predicted - 1)
-                record = previous.unseen_margins(scoring) if previous else None
-                fit = Fit.of(examples, ranker, record)
+                held_out = previous.unseen_margins(scoring) if previous else None
+                fit = Fit.of(examples, ranker, held_out)
             first, none = fold.last - len(margins), np.empty(0)
             empty = _State(fit, none, first, fold.fitted_at, none)
             yield (previous := empty.with_margins(margins))
 
-    def _recent(self, bars: Bars, first: int, labelling: bool) -> Recent:
-        return Recent.of(
+    def _recent(self, bars: Bars, first: int, labelling: bool) -> RecentRows:
+        return RecentRows.of(
             bars,
             first,
-            self.predictor.rules,
-            self.predictor.horizon,
             self.source,
-            self.other,
             self.settings,
-            labelling=labelling,
+            self.predictor,
+            self.other,
+            labelling,
         )

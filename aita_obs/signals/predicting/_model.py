@@ -49,7 +49,7 @@ class PredictorModel(Model):
             on_leg = replace(self, legs=None, other=second_leg)
             return _LegScorer(on_leg.scorer(_same_span(leg, bars), settings), leg)
         predictor = self.predictor
-        source, notes = source_of(self._features, bars, settings)
+        source, notes = source_of(self.features_in_use, bars, settings)
         notes += feature_notes(source, bars.columns)
         other = self.other if predictor.other is None else predictor.other
         notes += predictor.ignored(source == "extended", paired=other is not None)
@@ -81,20 +81,12 @@ class PredictorModel(Model):
         return replace(self, legs=(first, second))
 
     @property
-    def verified(self) -> bool:
-        return not is_table(self._features)
-
-    @property
     def supplied(self) -> bool:
         return not (self.verified and self.predictor.classifier.built_in)
 
     @property
     def predicts_falls(self) -> bool:
         return self.predictor.target in FALLS
-
-    @property
-    def optional_settings(self) -> frozenset[str]:
-        return frozenset(() if self.verified else {"score_stamps"})
 
     def warm_up(self, settings: Settings) -> WarmUp:
         first_fit = WarmUp(settings.predictor_refit_bars, ("predictor_refit_bars",))
@@ -108,7 +100,7 @@ class PredictorModel(Model):
         return None
 
     @property
-    def _features(self) -> Any:
+    def features_in_use(self) -> Any:
         own = self.predictor.features
         return checked_features(self.features) if own is None else own
 

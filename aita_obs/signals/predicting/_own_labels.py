@@ -11,7 +11,6 @@ from aita_obs.market import Bars
 from aita_obs.predictors import (
     FittedEstimator,
     LabelPredictor,
-    LabelRules,
     Standardiser,
     checked_features,
     feature_notes,
@@ -28,7 +27,7 @@ from aita_obs.signals._walk_forward import (
     regular_fit_span,
 )
 from aita_obs.signals.predicting._inputs import schedule_notes, source_of
-from aita_obs.signals.predicting._recent import Recent
+from aita_obs.signals.predicting._recent import RecentRows
 
 _LEAST_EXAMPLES = 10
 
@@ -39,13 +38,15 @@ class LabelModel(Model):
 
     predictor: LabelPredictor
 
+    supplied = True
+
     @property
     def name(self) -> str:
         return self.predictor.name
 
     def scorer(self, bars: Bars, settings: Settings) -> Scorer:
         notes = schedule_notes(self.predictor.train_bars, settings)
-        if callable(features := self._features):
+        if callable(features := self.features_in_use):
             function = BarFunction(features, "feature", settings)
             return LabelScorer(self.predictor, function, settings, notes)
         source, lacking = source_of(checked_features(features), bars, settings)
@@ -59,24 +60,12 @@ class LabelModel(Model):
             return replace(self, features=features)
         return self
 
-    @property
-    def verified(self) -> bool:
-        return not is_table(self._features)
-
-    @property
-    def supplied(self) -> bool:
-        return True
-
-    @property
-    def optional_settings(self) -> frozenset[str]:
-        return frozenset(() if self.verified else {"score_stamps"})
-
     def warm_up(self, settings: Settings) -> WarmUp:
         bars = settings.predictor_refit_bars + settings.scores_before_threshold
         return WarmUp(bars, ("predictor_refit_bars", "min_scores"))
 
     @property
-    def _features(self) -> Any:
+    def features_in_use(self) -> Any:
         own = self.predictor.features
         return self.features if own is None else own
 
@@ -192,16 +181,7 @@ class LabelScorer(Scorer, WalkForward[FitState[_Fit]]):
         """Return the features of each bar from position `first`; NaN if it has none."""
         source = self.source
         if isinstance(source, str):
-            recent = Recent.of(
-                bars,
-                first,
-                LabelRules(),
-                1,
-                source,
-                None,
-                self.settings,
-                labelling=False,
-            )
+            recent = RecentRows.of(bars, first, source, self.settings)
             self._names = recent.table.names
             return recent.rows(first, len(bars))
         self._names = source.names

@@ -14,11 +14,11 @@ from aita_obs.features import (
     Moves,
 )
 from aita_obs.market import Bars
-from aita_obs.predictors import FeatureTable, LabelRules, Ranker
+from aita_obs.predictors import FeatureTable, LabelRules, Predictor, Ranker
 
 
 @dataclass(frozen=True)
-class Recent:
+class RecentRows:
     """The moves of the bars from position `offset`, and their rows of features."""
 
     offset: int
@@ -32,15 +32,15 @@ class Recent:
         cls,
         bars: Bars,
         first: int,
-        rules: LabelRules,
-        horizon: int,
         source: str | Features,
-        other: Bars | None,
         settings: Settings,
-        *,
-        labelling: bool,
-    ) -> "Recent":
+        predictor: Predictor | None = None,
+        other: Bars | None = None,
+        labelling: bool = False,
+    ) -> "RecentRows":
         """Reach back as far as any row, or also any label, from position `first`."""
+        rules = predictor.rules if predictor else LabelRules()
+        horizon = predictor.horizon if predictor else 1
         extended = source == "extended"
         needed = horizon + max(
             EXTENDED_MEMORY_BARS if extended else LONGEST_BARS,
@@ -64,7 +64,7 @@ class Recent:
                 break
             reach *= 2
         table = FeatureTable.of(
-            source if isinstance(source, str) else _Shifted(source, bars, offset),
+            source,
             moves,
             rules,
             horizon=horizon,
@@ -99,19 +99,3 @@ class Recent:
             ranker.margins(self.table.take(ready - lag)) if ranker else 0.0
         )
         return margins
-
-
-@dataclass(frozen=True)
-class _Shifted:
-    """The user's features, read through bars that begin at position `offset`."""
-
-    source: Features
-    bars: Bars
-    offset: int
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.source.names
-
-    def rows(self, bars: Bars, first: int, last: int) -> np.ndarray:
-        return self.source.rows(self.bars, self.offset + first, self.offset + last)

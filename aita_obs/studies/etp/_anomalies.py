@@ -12,18 +12,20 @@ from aita_obs.core import InputError
 from aita_obs.features import MICROSTRUCTURE, lacking_paper_features
 from aita_obs.predictors import TARGETS
 from aita_obs.research.forecasting import Listing
-from aita_obs.studies.etp._sheets import Sheets
+from aita_obs.studies.etp._tables import Tables
 
 DEFINITIONS = ("POT", "CV", "NR", "MR")
 _FEWEST_TO_COMPARE = 5
 _EPISODE_BARS = 30
-_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
-Known = Mapping[str, np.ndarray]
+KnownLabels = Mapping[str, np.ndarray]
 """Each move's labels, for the targets that some bar can have."""
 
 
-def known_labels(name: str, listing: Listing, alone: str, sheets: Sheets) -> Known:
+def known_labels(
+    name: str, listing: Listing, alone: str, tables: Tables
+) -> KnownLabels:
     """Return the labels that the data supports. `alone` is why there is no CV."""
     known = {}
     for target in TARGETS:
@@ -34,28 +36,30 @@ def known_labels(name: str, listing: Listing, alone: str, sheets: Sheets) -> Kno
             known[target] = listing.labels[target]
         except InputError as error:
             reason = alone if target == "CV" and alone else error
-            sheets.decline(f"{target} labels and forecasts", name, reason)
+            tables.unsupported(f"{target} labels and forecasts", name, reason)
     return known
 
 
-def counts(name: str, listing: Listing, known: Known, sheets: Sheets) -> None:
+def counts(name: str, listing: Listing, known: KnownLabels, tables: Tables) -> None:
     for target, labels in known.items():
-        sheets.add("counts", instrument=name, target=target, **_rate(labels))
+        tables.add("counts", instrument=name, target=target, **_rate(labels))
     if "POT" in known:
-        sheets.add("pareto", instrument=name, **asdict(listing.labels.tail))
+        tables.add("pareto", instrument=name, **asdict(listing.labels.tail))
 
 
-def rates(name: str, clock: pd.DatetimeIndex, known: Known, sheets: Sheets) -> None:
+def rates(
+    name: str, clock: pd.DatetimeIndex, known: KnownLabels, tables: Tables
+) -> None:
     """The share of bars marked, by local hour and by weekday."""
     hours, days = clock.hour.to_numpy(), clock.day_of_week.to_numpy()
     for target, labels in known.items():
         keys, valid = {"instrument": name, "target": target}, ~np.isnan(labels)
         for hour in np.unique(hours[valid]):
             rate = _rate(labels[hours == hour])
-            sheets.add("hourly_rates", **keys, hour=int(hour), **rate)
+            tables.add("hourly_rates", **keys, hour=int(hour), **rate)
         for day in np.unique(days[valid]):
             rate = _rate(labels[days == day])
-            sheets.add("weekday_rates", **keys, weekday=_WEEKDAYS[day], **rate)
+            tables.add("weekday_rates", **keys, weekday=WEEKDAYS[day], **rate)
 
 
 def _rate(labels: np.ndarray) -> dict[str, float]:
@@ -63,14 +67,16 @@ def _rate(labels: np.ndarray) -> dict[str, float]:
     return {"bars": bars, "anomalies": marked, "rate_pct": 100 * marked / bars}
 
 
-def microstructure(name: str, listing: Listing, known: Known, sheets: Sheets) -> None:
+def microstructure(
+    name: str, listing: Listing, known: KnownLabels, tables: Tables
+) -> None:
     """Each variable's median on anomalies over its median on other bars."""
     lacking = lacking_paper_features(listing.bars.columns)
     for variable in MICROSTRUCTURE:
         if variable in lacking:
-            sheets.lack(f"Table 3 for {variable}", name, *lacking[variable])
+            tables.lacks_columns(f"Table 3 for {variable}", name, *lacking[variable])
     for feature, columns in lacking.items():
-        sheets.lack(f"The feature {feature}", name, *columns)
+        tables.lacks_columns(f"The feature {feature}", name, *columns)
     present = listing.features()
     for variable in filter(present.__contains__, MICROSTRUCTURE):
         values = present[variable].to_numpy(np.float64)
@@ -83,16 +89,16 @@ def microstructure(name: str, listing: Listing, known: Known, sheets: Sheets) ->
                     f"Too few anomalies to compare: it takes {_FEWEST_TO_COMPARE}. "
                     "Give more bars, or raise p."
                 )
-                sheets.decline(f"Table 3 for {target}", name, reason)
+                tables.unsupported(f"Table 3 for {target}", name, reason)
                 continue
             high, usual = np.median(marked), np.median(normal)
             if not usual:
                 reason = (
                     "The median on normal bars is 0. Both medians and the test stand."
                 )
-                sheets.decline(f"The ratio of {variable}", name, reason)
+                tables.unsupported(f"The ratio of {variable}", name, reason)
             test = stats.mannwhitneyu(marked, normal, method="asymptotic")
-            sheets.add(
+            tables.add(
                 "microstructure",
                 instrument=name,
                 target=target,
@@ -106,21 +112,21 @@ def microstructure(name: str, listing: Listing, known: Known, sheets: Sheets) ->
             )
 
 
-def overlap(name: str, known: Known, sheets: Sheets) -> None:
+def overlap(name: str, known: KnownLabels, tables: Tables) -> None:
     """Jaccard's index of each two definitions, on the bars that have both labels."""
     for first, second in combinations(filter(known.__contains__, DEFINITIONS), 2):
         marks = known[first] + known[second]
         both, either = int((marks == 2).sum()), int((marks >= 1).sum())
         if not either:
             reason = "Neither definition marks a bar. Give more bars, or raise p."
-            sheets.decline(f"Overlap of {first} and {second}", name, reason)
+            tables.unsupported(f"Overlap of {first} and {second}", name, reason)
             continue
         row = {"both": both, "either": either, "jaccard": both / either}
-        sheets.add("overlap", instrument=name, first=first, second=second, **row)
+        tables.add("overlap", instrument=name, first=first, second=second, **row)
 
 
 def episodes(
-    listings: Mapping[str, Listing], known: Mapping[str, Known], sheets: Sheets
+    listings: Mapping[str, Listing], known: Mapping[str, KnownLabels], tables: Tables
 ) -> None:
     """The bars around each definition's largest anomaly, on the first that has one."""
     for target in DEFINITIONS:
@@ -130,7 +136,7 @@ def episodes(
         )
         if name is None:
             for each in labelled:
-                sheets.decline(f"An episode of {target}", each, "No bar is marked.")
+                tables.unsupported(f"An episode of {target}", each, "No bar is marked.")
             continue
         listing = listings[name]
         rows = pd.DataFrame({"anomaly": known[name][target] == 1}, listing.index)
@@ -150,4 +156,4 @@ def episodes(
         )
         near = rows[rows["offset"].abs() <= max(_EPISODE_BARS, listing.rules.K)]
         near = near.rename_axis("time").reset_index()
-        sheets.extend("episodes", near, instrument=name, target=target)
+        tables.extend("episodes", near, instrument=name, target=target)

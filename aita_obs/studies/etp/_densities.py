@@ -10,7 +10,7 @@ _NODES = np.linspace(-3.6, 2.4, 41)
 
 
 @dataclass(frozen=True)
-class Smooth:
+class SmoothFamily:
     """A family at location 0 and scale 1, as `scipy.stats` defines it.
 
     Attributes
@@ -58,13 +58,13 @@ def _log_integral(df: float, shift: np.ndarray) -> np.ndarray:
 
 
 _LOG_DF = (np.log(0.3), np.log(1000))
-NIG = Smooth(
+NIG = SmoothFamily(
     _nig,
     lambda size, tilt: (np.exp(size), np.exp(size) * np.tanh(tilt)),
     (-0.5, 0.0),
     ((-9.0, 7.0), (-3.0, 3.0)),
 )
-STUDENT = Smooth(_t, lambda df: (np.exp(df),), (1.0,), (_LOG_DF,))
-NON_CENTRAL = Smooth(
+STUDENT = SmoothFamily(_t, lambda df: (np.exp(df),), (1.0,), (_LOG_DF,))
+NON_CENTRAL = SmoothFamily(
     _nct, lambda df, nc: (np.exp(df), nc), (1.0, 0.0), (_LOG_DF, (-20.0, 20.0))
 )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import integrate, optimize, special, stats
 
-from aita_obs.studies.etp._densities import NIG, NON_CENTRAL, STUDENT, Smooth
+from aita_obs.studies.etp._densities import NIG, NON_CENTRAL, STUDENT, SmoothFamily
 
 _STEP = 0.03
 _SHAPE_LIMITS = (np.log(0.1), np.log(30))
@@ -36,7 +36,7 @@ class Fitted:
     at_limit: bool
 
 
-def _fit_smooth(family: Smooth, values: np.ndarray) -> Fitted:
+def _fit_smooth(family: SmoothFamily, values: np.ndarray) -> Fitted:
     centre = float(np.median(values))
     spread = float(np.abs(values - centre).mean())
     standard = (values - centre) / spread
@@ -90,7 +90,7 @@ def _condensed(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _integrated(
-    family: Smooth, centre: float, width: float, x: np.ndarray, *parameters: float
+    family: SmoothFamily, centre: float, width: float, x: np.ndarray, *parameters: float
 ) -> tuple[np.ndarray, np.ndarray]:
     # scipy integrates afresh for every value. One pass from each end serves them all.
     *shapes, location, scale = parameters

@@ -10,9 +10,9 @@ from aita_obs.core import TooLittleData
 from aita_obs.features import SESSION_WARM_UP_BARS
 from aita_obs.predictors import MODES
 from aita_obs.research.forecasting import Listing
-from aita_obs.studies.etp._sheets import Sheets
+from aita_obs.studies.etp._tables import Tables
 
-_TOP = 5
+TOP_FEATURES = 5
 _SHUFFLES = 2
 
 
@@ -37,8 +37,8 @@ def trials(
                     yield Trial(name, target, classifier, "cumulative", horizon=2)
 
 
-def run_trial(listing: Listing, trial: Trial, seed: int) -> Sheets:
-    sheets, name = Sheets(), trial.instrument
+def run_trial(listing: Listing, trial: Trial, seed: int) -> Tables:
+    tables, name = Tables(), trial.instrument
     sessions = np.unique(listing.moves.session, return_counts=True)[1]
     both_modes = bool(sessions.max() > SESSION_WARM_UP_BARS)
     if trial.mode == "session" and not both_modes:
@@ -46,8 +46,8 @@ def run_trial(listing: Listing, trial: Trial, seed: int) -> Sheets:
             f"They begin after a session's first {SESSION_WARM_UP_BARS} returns, and "
             "no session has more. Give shorter bars."
         )
-        sheets.decline("Forecasts with session features", name, reason)
-        return sheets
+        tables.unsupported("Forecasts with session features", name, reason)
+        return tables
     try:
         forecast = listing.forecast(
             trial.target,
@@ -60,23 +60,25 @@ def run_trial(listing: Listing, trial: Trial, seed: int) -> Sheets:
     except TooLittleData as error:
         # The same shortage stops every classifier, and is said once for all.
         reason = str(error).replace(f"{trial.classifier}:{trial.target}", trial.target)
-        sheets.decline(
+        tables.unsupported(
             f"{trial.target} forecasts with {trial.mode} features", name, reason
         )
-        return sheets
-    sheets.add("forecasts", instrument=name, **forecast.summary)
+        return tables
+    tables.add("forecasts", instrument=name, **forecast.summary)
     if (trial.classifier, trial.mode) == ("RF", "cumulative"):
         lost = forecast.importance(_SHUFFLES).rename_axis("feature").reset_index()
         lost["rank"] = range(1, len(lost) + 1)
         lost["reliable"] = forecast.summary["reliable"]
-        sheets.extend("importance", lost, instrument=name, target=trial.target)
-    return sheets
+        tables.extend("importance", lost, instrument=name, target=trial.target)
+    return tables
 
 
 def top_features(importance: pd.DataFrame) -> pd.DataFrame:
     """Count the instruments on which each feature is among a target's first five."""
     # A feature whose shuffling loses nothing is not important, whatever its rank.
-    top = importance[(importance["rank"] <= _TOP) & (importance["auc_lost"] > 0)]
+    top = importance[
+        (importance["rank"] <= TOP_FEATURES) & (importance["auc_lost"] > 0)
+    ]
     order = {target: at for at, target in enumerate(importance["target"].unique())}
     return (
         top.groupby(["target", "feature"])

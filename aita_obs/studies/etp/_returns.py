@@ -12,14 +12,14 @@ from aita_obs.studies.etp._fitting import FITTERS
 from aita_obs.studies.etp._goodness import goodness
 from aita_obs.studies.etp._instruments import Instrument
 from aita_obs.studies.etp._pairing import obstacle
-from aita_obs.studies.etp._sheets import Sheets
+from aita_obs.studies.etp._tables import Tables
 
 _FEWEST_DISTINCT = 30
 _FEWEST_TO_CORRELATE = 5
 _TAIL_POINTS = 60
 
 
-def weekly(instrument: Instrument, sheets: Sheets) -> None:
+def weekly(instrument: Instrument, tables: Tables) -> None:
     """Each week's last close and whole volume, under its Monday."""
     active = instrument.active
     weeks = active.groupby(active.index.to_period("W").start_time.rename("week"))
@@ -27,13 +27,13 @@ def weekly(instrument: Instrument, sheets: Sheets) -> None:
     if "volume" in active:
         rows["volume"] = weeks["volume"].sum()
     else:
-        sheets.lack("Weekly volume", instrument.name, "volume")
-    sheets.extend("weekly", rows.reset_index(), instrument=instrument.name)
+        tables.lacks_columns("Weekly volume", instrument.name, "volume")
+    tables.extend("weekly", rows.reset_index(), instrument=instrument.name)
 
 
-def statistics(instrument: Instrument, sheets: Sheets) -> None:
+def statistics(instrument: Instrument, tables: Tables) -> None:
     returns = pd.Series(100 * instrument.moves.returns)
-    sheets.add(
+    tables.add(
         "statistics",
         instrument=instrument.name,
         active_bars=len(instrument.active),
@@ -49,21 +49,21 @@ def statistics(instrument: Instrument, sheets: Sheets) -> None:
     )
 
 
-def distribution(name: str, returns: np.ndarray, family: str, seed: int) -> Sheets:
+def distribution(name: str, returns: np.ndarray, family: str, seed: int) -> Tables:
     """Fit one family, test it, and set its tails beside the sample's."""
-    sheets = Sheets()
+    tables = Tables()
     if (distinct := len(np.unique(returns))) < _FEWEST_DISTINCT:
-        sheets.decline(
+        tables.unsupported(
             "Distribution fits",
             name,
             f"Too few different returns: there are {distinct}, and a fit needs "
             f"{_FEWEST_DISTINCT}. Give more bars.",
         )
-        return sheets
+        return tables
     fit = FITTERS[family](returns)
     *shapes, location, scale = fit.parameters
     keys = {"instrument": name, "distribution": family}
-    sheets.add(
+    tables.add(
         "distributions",
         **keys,
         **goodness(fit, returns, seed),
@@ -87,14 +87,14 @@ def distribution(name: str, returns: np.ndarray, family: str, seed: int) -> Shee
             "empirical": (len(sizes) - np.searchsorted(sizes, at)) / len(returns),
             "fitted": fit.tails(sign * at, *fit.parameters)[side],
         }
-        sheets.extend("tails", pd.DataFrame(rows), **keys, tail=tail)
-    return sheets
+        tables.extend("tails", pd.DataFrame(rows), **keys, tail=tail)
+    return tables
 
 
-def correlations(instruments: Sequence[Instrument], sheets: Sheets) -> None:
+def correlations(instruments: Sequence[Instrument], tables: Tables) -> None:
     """Pearson's, between consecutive common bars and consecutive common days."""
     if len(instruments) == 1:
-        sheets.decline(
+        tables.unsupported(
             "Correlations", instruments[0].name, "Lacks a second instrument."
         )
     for one, other in combinations(instruments, 2):
@@ -108,12 +108,12 @@ def correlations(instruments: Sequence[Instrument], sheets: Sheets) -> None:
         days = np.log(pd.concat(closes, axis=1, join="inner").to_numpy())
         samples = {"day": tuple(np.diff(days, axis=0).T)}
         if blocked := obstacle(one, other):
-            sheets.decline("Correlations by bar", both, blocked)
+            tables.unsupported("Correlations by bar", both, blocked)
         else:
             samples = {"bar": common_returns(one.moves, other.moves)[1:]} | samples
         for frequency, (x, y) in samples.items():
             if len(x) >= _FEWEST_TO_CORRELATE and x.std() and y.std():
-                sheets.add(
+                tables.add(
                     "correlations",
                     first=one.name,
                     second=other.name,
@@ -126,16 +126,18 @@ def correlations(instruments: Sequence[Instrument], sheets: Sheets) -> None:
                     f"A correlation needs {_FEWEST_TO_CORRELATE} common returns that "
                     f"vary, and the two share {len(x):,}."
                 )
-                sheets.decline(f"Correlations by {frequency}", both, blocked or reason)
+                tables.unsupported(
+                    f"Correlations by {frequency}", both, blocked or reason
+                )
 
 
-def intraday(instrument: Instrument, sheets: Sheets) -> None:
+def intraday(instrument: Instrument, tables: Tables) -> None:
     """Volume and volatility by local hour, and whether the hours differ."""
     name, moves, active = instrument.name, instrument.moves, instrument.active
     returns = pd.Series(100 * moves.returns, instrument.clock.hour.rename("hour"))
     if returns.index.nunique() < 2:
         reason = "All returns are in one hour of the day. Give bars from several."
-        sheets.decline("Intraday patterns", name, reason)
+        tables.unsupported("Intraday patterns", name, reason)
         return
     hours = returns.groupby(level=0)
     rows = pd.DataFrame({"returns": hours.size(), "std_pct": hours.std()})
@@ -144,14 +146,16 @@ def intraday(instrument: Instrument, sheets: Sheets) -> None:
         samples["volume"] = active["volume"].set_axis(active.index.hour).dropna()
         rows["mean_volume"] = samples["volume"].groupby(level=0).mean()
     else:
-        sheets.lack("Intraday volume", name, "volume")
-    sheets.extend("intraday", rows.reset_index(), instrument=name)
+        tables.lacks_columns("Intraday volume", name, "volume")
+    tables.extend("intraday", rows.reset_index(), instrument=name)
     for variable, values in samples.items():
         if values.nunique() < 2 or values.index.nunique() < 2:
-            sheets.decline("Kruskal-Wallis test", name, f"The {variable} never varies.")
+            tables.unsupported(
+                "Kruskal-Wallis test", name, f"The {variable} never varies."
+            )
             continue
         test = stats.kruskal(*(hour.to_numpy() for _, hour in values.groupby(level=0)))
-        sheets.add(
+        tables.add(
             "intraday_tests",
             instrument=name,
             variable=variable,

@@ -29,9 +29,9 @@ from aita_obs.studies.etp._pairing import (
 )
 from aita_obs.studies.etp._prediction import Trial, run_trial, top_features, trials
 from aita_obs.studies.etp._published import beside_the_paper
-from aita_obs.studies.etp._sheets import Sheets
 from aita_obs.studies.etp._study import EtpStudy
 from aita_obs.studies.etp._survey import by_instrument, survey
+from aita_obs.studies.etp._tables import Tables
 
 _SELECT = Rule(int, "", least=1, remedy="The paper selects 4.")
 # Each thread holds one fit's copy of the features, and more would wait for the GIL.
@@ -90,14 +90,14 @@ def study_etp(
     calendars = by_instrument("calendar", calendar, readers)
     given = [] if pairs is None else given_pairs(pairs, readers)
 
-    sheets = Sheets()
+    tables = Tables()
     kept, chosen = survey(
         readers,
         by_instrument("venue", venue, readers),
         {name: settings.updated(calendar=calendars[name]) for name in readers},
         select,
         [name for name in readers if pair_of(name, given)],
-        sheets,
+        tables,
         progress,
     )
     selected = {name: kept[name] for name in chosen}
@@ -109,15 +109,15 @@ def study_etp(
         pair = pair_of(name, paired)
         listings[name] = _listing(name, kept, pair, rules)
         alone = "" if pair else why_alone(name, selected)
-        known[name] = _describe(instrument, listings[name], alone, sheets)
+        known[name] = _describe(instrument, listings[name], alone, tables)
         if not models:
-            sheets.decline("Forecasts", name, "No classifier was chosen.")
+            tables.unsupported("Forecasts", name, "No classifier was chosen.")
         elif "RF" not in models:
-            sheets.decline(
+            tables.unsupported(
                 "Permutation importance", name, "RF is not among the classifiers."
             )
-    _returns.correlations([*selected.values()], sheets)
-    _anomalies.episodes(listings, known, sheets)
+    _returns.correlations([*selected.values()], tables)
+    _anomalies.episodes(listings, known, tables)
 
     parts: list[Any] = [(name, family) for name in listings for family in FITTERS]
     parts += trials({name: list(known[name]) for name in known}, models)
@@ -140,16 +140,16 @@ def study_etp(
             task="Fitting distributions and classifiers",
             threads=max(threads, 1),
         ):
-            sheets.merge(part)
+            tables.merge(part)
 
-    tables = sheets.tables()
-    if "importance" in tables and len(top := top_features(tables["importance"])):
-        tables["top_features"] = top
-    tables["published"] = beside_the_paper(tables)
+    found = tables.frames()
+    if "importance" in found and len(top := top_features(found["importance"])):
+        found["top_features"] = top
+    found["published"] = beside_the_paper(found)
     if paired:
-        tables["pairs"] = pd.DataFrame(map(asdict, paired))
+        found["pairs"] = pd.DataFrame(map(asdict, paired))
     return EtpStudy(
-        tables=tables,
+        tables=found,
         notes=_notes(selected, paired, len(readers)),
         rules=rules,
         simulated=any(each.moves.bars.about.simulated for each in kept.values()),
@@ -175,22 +175,22 @@ def _listing(
 
 
 def _describe(
-    instrument: Instrument, listing: Listing, alone: str, sheets: Sheets
-) -> _anomalies.Known:
+    instrument: Instrument, listing: Listing, alone: str, tables: Tables
+) -> _anomalies.KnownLabels:
     """Run the analyses of one instrument that need no fit, and return its labels."""
     name = instrument.name
-    labels = _anomalies.known_labels(name, listing, alone, sheets)
-    _returns.weekly(instrument, sheets)
-    _returns.statistics(instrument, sheets)
-    _returns.intraday(instrument, sheets)
-    _anomalies.counts(name, listing, labels, sheets)
-    _anomalies.microstructure(name, listing, labels, sheets)
-    _anomalies.overlap(name, labels, sheets)
-    _anomalies.rates(name, instrument.clock, labels, sheets)
+    labels = _anomalies.known_labels(name, listing, alone, tables)
+    _returns.weekly(instrument, tables)
+    _returns.statistics(instrument, tables)
+    _returns.intraday(instrument, tables)
+    _anomalies.counts(name, listing, labels, tables)
+    _anomalies.microstructure(name, listing, labels, tables)
+    _anomalies.overlap(name, labels, tables)
+    _anomalies.rates(name, instrument.clock, labels, tables)
     return labels
 
 
-def _fit(shared: tuple[Mapping[str, Listing], int], part: Any) -> Sheets:
+def _fit(shared: tuple[Mapping[str, Listing], int], part: Any) -> Tables:
     listings, seed = shared
     # The order of a sum, and so its last digit, would depend on a worker's cores.
     with threadpool_limits(1, "blas"):

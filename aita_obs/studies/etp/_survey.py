@@ -8,7 +8,7 @@ import pandas as pd
 
 from aita_obs.core import InputError, Progress, Settings, choose
 from aita_obs.studies.etp._instruments import UNKNOWN_VENUE, Instrument, concerning
-from aita_obs.studies.etp._sheets import Sheets
+from aita_obs.studies.etp._tables import Tables
 
 
 def by_instrument(what: str, given: Any, names: Collection[str]) -> dict[str, Any]:
@@ -39,7 +39,7 @@ def survey(
     settings: Mapping[str, Settings],
     select: int,
     needed: Collection[str],
-    sheets: Sheets,
+    tables: Tables,
     progress: Progress,
 ) -> tuple[dict[str, Instrument], list[str]]:
     """Rank every instrument, and choose the `select` with the most active bars.
@@ -53,17 +53,17 @@ def survey(
         progress("Reading instruments", done, len(readers))
         with concerning(name):
             kept[name] = Instrument.of(name, read(), venues[name], settings[name])
-            rows.append(_row(kept[name], sheets))
+            rows.append(_row(kept[name], tables))
         ranked = sorted(rows, key=lambda row: -row["active_bars"])
         chosen = [row["instrument"] for row in ranked[:select]]
         kept = {key: kept[key] for key in kept if key in chosen or key in needed}
 
     table = pd.DataFrame(rows).sort_values("value", ascending=False, kind="stable")
-    sheets.extend(
+    tables.extend(
         "instruments", table.assign(selected=table["instrument"].isin(chosen))
     )
     for name in table["instrument"][table["venue"] == UNKNOWN_VENUE]:
-        sheets.decline(
+        tables.unsupported(
             "Venue shares",
             name,
             "No venue is known. Pass --venue NAME=VENUE (venue= in Python).",
@@ -71,11 +71,11 @@ def survey(
     if (table["venue"] != UNKNOWN_VENUE).any():
         for venue, count in table["venue"].value_counts().items():
             share = 100 * count / len(table)
-            sheets.add("venues", venue=venue, instruments=count, share_pct=share)
+            tables.add("venues", venue=venue, instruments=count, share_pct=share)
     return kept, chosen
 
 
-def _row(instrument: Instrument, sheets: Sheets) -> dict[str, Any]:
+def _row(instrument: Instrument, tables: Tables) -> dict[str, Any]:
     active, bars = instrument.active, instrument.moves.bars
     if "value" in active:
         value = active["value"].sum()
@@ -83,7 +83,7 @@ def _row(instrument: Instrument, sheets: Sheets) -> dict[str, Any]:
         value = (active["volume"] * active["close"]).sum()
     else:
         value = np.nan
-        sheets.lack("Ranking by value traded", instrument.name, "volume")
+        tables.lacks_columns("Ranking by value traded", instrument.name, "volume")
     return {
         "instrument": instrument.name,
         "venue": instrument.venue,

@@ -1,9 +1,11 @@
-"""The figures of the ETP study. Each takes a table of the study, and a caption."""
+"""The figures of the ETP study. Each is drawn from one of its tables."""
 
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from aita_obs.features import MOMENTUM_BARS
+from aita_obs.predictors import TARGETS
 from aita_obs.reporting.document import (
     BLUE,
     GREEN,
@@ -23,12 +25,11 @@ from aita_obs.reporting.document import (
     compact,
     show,
 )
+from aita_obs.studies.etp._anomalies import WEEKDAYS
 from aita_obs.studies.etp._data import EtpData
-from aita_obs.studies.etp.report._summary import TARGETS, main_forecasts
+from aita_obs.studies.etp.report._summary import main_forecasts
 
-_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _RANKED = 20
-_MOMENTUM_BARS = 5
 
 
 def _groups(
@@ -47,25 +48,20 @@ def venues(rows: pd.DataFrame, caption: str) -> Chart:
 
 def ranking(rows: pd.DataFrame, caption: str) -> Chart:
     top = rows.dropna(subset="value").head(_RANKED).set_index("instrument")
-    bars = [
-        Bars(
-            "",
-            values,
-            BLUE if chosen else SILVER,
-            labels=[compact(x, 4) for x in values],
-        )
-        for chosen, values in top["value"].groupby(top["selected"])
-    ]
+    bars = []
+    for chosen, values in top["value"].groupby(top["selected"]):
+        labels = [compact(x, 4) for x in values]
+        bars.append(Bars("", values, BLUE if chosen else SILVER, labels=labels))
     return Chart([Panel("Value traded", bars, order=list(top.index))], caption)
 
 
-def weekly(rows: pd.DataFrame, caption: str) -> Chart:
-    panels = []
+def weekly(study: EtpData) -> Iterator[Chart]:
+    rows, panels = study.tables["weekly"], []
     for name, own in _groups(rows, "instrument", "week"):
         close = Line("", own["close"], BLUE, shape="circle")
         panels.append(Panel(f"{name}: last close", [close], height=1.8))
         panels += _volume(f"{name}: volume", own.get("volume"))
-    return Chart(panels, caption, beside=True)
+    yield Chart(panels, "Weeks from Monday.", beside=True)
 
 
 def intraday(rows: pd.DataFrame, caption: str) -> Chart:
@@ -116,8 +112,8 @@ def matrices(
     return Chart(panels, caption, beside=len(names) < 6)
 
 
-def episodes(rows: pd.DataFrame, recovery_bars: int, caption: str) -> Chart:
-    panels = []
+def episodes(study: EtpData) -> Iterator[Chart]:
+    rows, panels = study.tables["episodes"], []
     for target, own in _groups(rows, "target", "offset"):
         values, level = own["value_pct"], own["threshold_pct"]
         marks: list[Mark] = [
@@ -128,17 +124,22 @@ def episodes(rows: pd.DataFrame, recovery_bars: int, caption: str) -> Chart:
         if target == "CV":
             marks.append(Line("threshold", -level, GREY, dashed=True))
         if target == "NR":
-            marks.append(Span("", 0.5, recovery_bars + 0.5, RED))
+            marks.append(Span("", 0.5, study.rules.K + 0.5, RED))
         if target == "MR":
-            marks.append(Span("", -_MOMENTUM_BARS - 0.5, -0.5, GREEN))
+            marks.append(Span("", -MOMENTUM_BARS - 0.5, -0.5, GREEN))
         label = f"Bars from {show(own['time'][0])} UTC"
         title = f"{target} on {own['instrument'][0]}"
         panels.append(Panel(title, marks, height=2.2, index_label=label))
-    return Chart(panels, caption, beside=True)
+    caption = (
+        "The bars around each definition's largest anomaly. Shading marks NR's time "
+        "to recover, and the bars of MR's momentum."
+    )
+    yield Chart(panels, caption, beside=True)
 
 
-def rates(rows: pd.DataFrame, by: str, caption: str) -> Chart:
-    """Return each definition's rate by "hour" or by "weekday"."""
+def rates(study: EtpData, by: str) -> Iterator[Chart]:
+    """Draw each definition's rate by "hour" or by "weekday"."""
+    rows = study.tables["hourly_rates" if by == "hour" else "weekday_rates"]
     panels = []
     for name, own in _groups(rows[rows["target"] != "ANY"], "instrument", by):
         found = {x: own["rate_pct"][own["target"] == x] for x in TARGETS}
@@ -148,9 +149,10 @@ def rates(rows: pd.DataFrame, by: str, caption: str) -> Chart:
             panels.append(Panel(name, [Rule("", 0), *lines], height=2))
         else:
             dots = [Points(target, values) for target, values in found.items()]
-            days = [day for day in _WEEKDAYS if day in own.index]
+            days = [day for day in WEEKDAYS if day in own.index]
             panels.append(Panel(name, [Rule("", 0), *dots], order=days))
-    return Chart(panels, caption, beside=True)
+    caption = f"Per cent of labelled bars, by local {by.removeprefix('week')}."
+    yield Chart(panels, caption, beside=True)
 
 
 def aucs(study: EtpData) -> Chart:

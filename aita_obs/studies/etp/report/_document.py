@@ -1,11 +1,12 @@
 """The document of the ETP study, in the order of the paper."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import pandas as pd
 
 import aita_obs.studies.etp.report._charts as charts
+from aita_obs.predictors import TARGETS
 from aita_obs.reporting.document import (
     Block,
     Document,
@@ -27,10 +28,9 @@ from aita_obs.studies.etp.report._forecasts import (
     alarms,
     auc_tables,
     importance,
-    spread,
+    pivot_cells,
 )
 from aita_obs.studies.etp.report._summary import (
-    TARGETS,
     caveats,
     headline,
     subtitle,
@@ -43,6 +43,12 @@ _SOURCE = (
     f"The published figures are those of {ETP_PAPER}, for its own four ETPs, whose "
     "data is private. A range spans the instruments."
 )
+# The published findings of these sections concern a table made from the one they need.
+_PUBLISHED_UNDER = {
+    "instruments": "venues",
+    "intraday": "intraday_tests",
+    "importance": "top_features",
+}
 
 
 def describe(study: EtpData) -> Document:
@@ -66,44 +72,38 @@ def describe(study: EtpData) -> Document:
 
 
 def _details(study: EtpData) -> Iterator[Section]:
-    # Each title, the table that it needs, what shows it, and the published findings.
-    analyses = [
-        (
-            "Figures 1 and 2: venues, ranking and selection",
-            "instruments",
-            _survey,
-            "venues",
-        ),
-        ("Figure 3: weekly price and volume", "weekly", _weekly, ""),
-        ("Table 1: returns", "statistics", _statistics, ""),
-        ("Figures 4 and 5: five distributions", "distributions", _distributions, ""),
-        ("Figure 6: correlation by bar and by day", "correlations", _correlations, ""),
-        ("Figure 7: intraday patterns", "intraday", _intraday, "intraday_tests"),
-        ("Figure 8: example episodes", "episodes", _episodes, ""),
-        ("Table 2: anomaly counts", "counts", _counts, ""),
-        ("Table 3: microstructure ratios", "microstructure", _microstructure, ""),
-        ("Figure 9: Jaccard overlap", "overlap", _overlap, ""),
-        ("Figure 10: anomaly rates by hour", "hourly_rates", _hourly, ""),
-        ("Figure 11: anomaly rates by weekday", "weekday_rates", _weekdays, ""),
-        ("Table 4: AUC one bar ahead", "forecasts", auc_tables, ""),
-        ("Precision and recall", "forecasts", alarms, "none"),
-        (
-            "Table 5: permutation importance",
-            "importance",
-            importance,
-            "top_features",
-        ),
-    ]
     findings = study.tables["published"]
-    for heading, needed, blocks_of, published in analyses:
+    by_hour, by_day = (partial(charts.rates, by=by) for by in ("hour", "weekday"))
+    # Each has a title, the table that it needs, and what shows that table.
+    analyses: list[tuple[str, str, Callable[[EtpData], Iterator[Block]]]] = [
+        ("Figures 1 and 2: venues, ranking and selection", "instruments", _survey),
+        ("Figure 3: weekly price and volume", "weekly", charts.weekly),
+        ("Table 1: returns", "statistics", _statistics),
+        ("Figures 4 and 5: five distributions", "distributions", _distributions),
+        ("Figure 6: correlation by bar and by day", "correlations", _correlations),
+        ("Figure 7: intraday patterns", "intraday", _intraday),
+        ("Figure 8: example episodes", "episodes", charts.episodes),
+        ("Table 2: anomaly counts", "counts", _counts),
+        ("Table 3: microstructure ratios", "microstructure", _microstructure),
+        ("Figure 9: Jaccard overlap", "overlap", _overlap),
+        ("Figure 10: anomaly rates by hour", "hourly_rates", by_hour),
+        ("Figure 11: anomaly rates by weekday", "weekday_rates", by_day),
+        ("Table 4: AUC one bar ahead", "forecasts", auc_tables),
+        ("Precision and recall", "forecasts", alarms),
+        ("Table 5: permutation importance", "importance", importance),
+    ]
+    for heading, needed, blocks_of in analyses:
         if needed not in study.tables:
             missing = Paragraph("Not supported by this data: see the list above.")
             yield Section(heading, [missing])
             continue
-        own = findings[findings["table"] == (published or needed)]
-        yield Section(
-            heading, [*blocks_of(study), *([_beside(own)] if len(own) else [])]
-        )
+        blocks = list(blocks_of(study))
+        own = findings["table"] == _PUBLISHED_UNDER.get(needed, needed)
+        if own.any():
+            blocks.append(_beside(findings[own]))
+        # A finding stands once, in the first section on its table.
+        findings = findings[~own]
+        yield Section(heading, blocks)
 
 
 def _beside(findings: pd.DataFrame) -> Table:
@@ -131,17 +131,11 @@ def _survey(study: EtpData) -> Iterator[Block]:
             "Value traded, each in its own quote currency. The dark ones have the most "
             "active bars, and are analysed below.",
         )
-    shown = rows[
-        ["instrument", "venue", "timezone", "active_bars", "value", "selected"]
-    ]
+    columns = ["instrument", "venue", "timezone", "active_bars", "value", "selected"]
     yield _table(
-        shown.dropna(axis=1, how="all"),
+        rows[columns].dropna(axis=1, how="all"),
         {"value": lambda x: show(x) if pd.isna(x) else compact(x, digits=4)},
     )
-
-
-def _weekly(study: EtpData) -> Iterator[Block]:
-    yield charts.weekly(study.tables["weekly"], "Weeks from Monday.")
 
 
 def _statistics(study: EtpData) -> Iterator[Block]:
@@ -207,22 +201,13 @@ def _intraday(study: EtpData) -> Iterator[Block]:
         yield _table(tests.rename(columns={"h": "Kruskal-Wallis H"}), {"p": p_text})
 
 
-def _episodes(study: EtpData) -> Iterator[Block]:
-    yield charts.episodes(
-        study.tables["episodes"],
-        study.rules.K,
-        "The bars around each definition's largest anomaly. Shading marks NR's time "
-        "to recover, and the bars of MR's momentum.",
-    )
-
-
 def _counts(study: EtpData) -> Iterator[Block]:
     rows = study.tables["counts"]
     cells = [f"{x.anomalies:,} ({x.rate_pct:.3f}%)" for x in rows.itertuples()]
     yield Paragraph(
         "Anomalies, and their share of the bars on which the label is known."
     )
-    yield Table(spread(rows.assign(cell=cells), ["instrument"], "target"))
+    yield Table(pivot_cells(rows.assign(cell=cells), ["instrument"], "target"))
     if (fits := study.tables.get("pareto")) is not None:
         shown = fits[["instrument", "shape"]].assign(
             **{f"{name}_pct": 100 * fits[name] for name in ("start", "scale", "level")}
@@ -243,10 +228,8 @@ def _microstructure(study: EtpData) -> Iterator[Block]:
         "Kyle's λ have the bar's own return on top, so they rise on any large move. "
         "Order imbalance has a normal median near 0, so its ratio is erratic."
     )
-    yield _table(
-        spread(rows, ["instrument", "target"], "variable").reset_index(),
-        keys=2,
-    )
+    ratios = pivot_cells(rows, ["instrument", "target"], "variable")
+    yield _table(ratios.reset_index(), keys=2)
     medians = dict.fromkeys(("anomaly_median", "normal_median"), ".3g")
     yield Folded(
         "Medians and p-values",
@@ -261,20 +244,4 @@ def _overlap(study: EtpData) -> Iterator[Block]:
         "jaccard",
         TARGETS,
         "Bars marked by both over bars marked by either, where both labels are known.",
-    )
-
-
-def _hourly(study: EtpData) -> Iterator[Block]:
-    yield charts.rates(
-        study.tables["hourly_rates"],
-        "hour",
-        "Per cent of labelled bars, by local hour.",
-    )
-
-
-def _weekdays(study: EtpData) -> Iterator[Block]:
-    yield charts.rates(
-        study.tables["weekday_rates"],
-        "weekday",
-        "Per cent of labelled bars, by local day.",
     )

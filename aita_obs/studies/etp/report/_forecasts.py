@@ -14,15 +14,15 @@ from aita_obs.reporting.document import (
     show,
 )
 from aita_obs.studies.etp._data import EtpData
+from aita_obs.studies.etp._prediction import TOP_FEATURES
 from aita_obs.studies.etp.report._charts import aucs
 from aita_obs.studies.etp.report._summary import marked
 
 _KEYS = ["instrument", "target"]
 _FORECAST = [*_KEYS, "classifier", "mode"]
-_TOP = 5
 
 
-def spread(rows: pd.DataFrame, down: list[str], across: str) -> pd.DataFrame:
+def pivot_cells(rows: pd.DataFrame, down: list[str], across: str) -> pd.DataFrame:
     """Lay out the column `cell`, indexed by `down`, in the rows' order."""
     wide = rows.pivot(index=down, columns=across, values="cell")
     order = rows.set_index(down).index.unique()
@@ -40,7 +40,7 @@ def auc_tables(study: EtpData) -> Iterator[Block]:
     yield aucs(study)
     for mode, rows in every[every["horizon"] == 1].groupby("mode"):
         cells = [_with_interval(row) for _, row in rows.iterrows()]
-        wide = spread(rows.assign(cell=cells), [*_KEYS, "positives"], "classifier")
+        wide = pivot_cells(rows.assign(cell=cells), [*_KEYS, "positives"], "classifier")
         yield Paragraph(f"With {mode} features:")
         yield Table(wide.reset_index("positives"))
     yield from _baselines(study)
@@ -98,17 +98,12 @@ def _horizons(study: EtpData) -> Iterator[Block]:
         cell=[_with_interval(row) for _, row in rows.iterrows()],
         horizon="horizon=" + rows["horizon"].astype(str),
     )
-    yield Table(spread(rows, _KEYS, "horizon"))
+    yield Table(pivot_cells(rows, _KEYS, "horizon"))
 
 
 def alarms(study: EtpData) -> Iterator[Block]:
     rows = study.tables["forecasts"].query("horizon == 1")
-    figures = {
-        "threshold": "threshold",
-        "precision": "precision",
-        "recall": "recall",
-        "f1": "F1",
-    }
+    figures = {key: key for key in ("threshold", "precision", "recall")} | {"f1": "F1"}
     names = figures | {f"paper_{key}": f"{name} ‡" for key, name in figures.items()}
     yield Paragraph(
         "An alarm is a calibrated probability above the threshold with the best F1 on "
@@ -143,7 +138,7 @@ def importance(study: EtpData) -> Iterator[Block]:
                 for target, own in cells.groupby(top["target"], sort=False)
             ]
         )
-    rows = study.tables["importance"].query(f"rank <= {_TOP}")
+    rows = study.tables["importance"].query(f"rank <= {TOP_FEATURES}")
     shown = rows.rename(columns={"auc_lost": "AUC lost"}).set_index(_KEYS)
     yield Folded(
         "The first five of each instrument", [Table(shown, {"AUC lost": ".4f"})]

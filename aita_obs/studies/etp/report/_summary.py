@@ -5,12 +5,11 @@ from dataclasses import asdict
 import pandas as pd
 
 from aita_obs.core import counted
+from aita_obs.predictors import TARGETS
 from aita_obs.reporting.document import show
-from aita_obs.research.forecasting._document import MEANINGS
 from aita_obs.studies.etp._data import EtpData
 
-TARGETS = tuple(MEANINGS)
-_BESIDE = {
+_BASELINES = {
     "rule_auc": "best rule with no fitting",
     "volatility_auc": "volatility alone",
     "mirrored_auc": "mirrored label",
@@ -44,7 +43,7 @@ def headline(study: EtpData) -> pd.DataFrame | None:
         return None
     targets = [each for each in TARGETS if each in set(rows["target"])]
     means = rows.pivot_table("auc", "target", "classifier", sort=False)
-    beside = rows.groupby("target")[list(_BESIDE)].mean().rename(columns=_BESIDE)
+    beside = rows.groupby("target")[list(_BASELINES)].mean().rename(columns=_BASELINES)
     means = pd.concat([means, beside.dropna(axis=1, how="all")], axis=1)
     table = marked(means, rows.groupby("target")["reliable"].all())
     table["fewest positives"] = rows.groupby("target")["positives"].min().map(show)
@@ -82,9 +81,7 @@ def caveats(study: EtpData) -> dict[str, str]:
 
 def unsupported(study: EtpData) -> list[str]:
     """Return a sentence for each reason, with the analyses and instruments it stops."""
-    rows = study.tables.get("unsupported")
-    if rows is None:
-        return []
+    rows = study.unsupported
     whom = rows.groupby(["reason", "analysis"], sort=False)["instrument"].agg(", ".join)
     what = whom.reset_index().groupby(["reason", "instrument"], sort=False)["analysis"]
     return [
@@ -95,13 +92,9 @@ def unsupported(study: EtpData) -> list[str]:
 
 def marked(figures: pd.DataFrame, reliable: pd.Series) -> pd.DataFrame:
     """Format figures, with * after those in rows that rest on too few anomalies."""
-    text = figures.map(where_it_applies)
+    text = figures.map(lambda x: "" if pd.isna(x) else show(x, ".3f"))
     unreliable = figures.notna().mul(~reliable.reindex(figures.index), axis=0)
     return text.mask(unreliable, text + "*")
-
-
-def where_it_applies(value: float) -> str:
-    return "" if pd.isna(value) else show(value, ".3f")
 
 
 def _listed(analyses: list[str]) -> str:

@@ -43,15 +43,12 @@ class _Regression:
         for first in range(0, count, _ROWS_AT_ONCE):
             centred = features[:, first : first + _ROWS_AT_ONCE] - centre[:, None]
             curvature += centred @ centred.T
-        inverse, weights = (
-            np.linalg.inv(curvature),
-            np.zeros((len(sizes), len(features))),
-        )
+        inverse = np.linalg.inv(curvature)
+        weights = np.zeros((len(sizes), len(features)))
         levels = np.log(np.minimum(squares, _CAP).mean(axis=1) + 1e-12)
         for _ in range(_STEPS):
-            logs = (
-                weighted_sums(weights, features) + (levels - weights @ centre)[:, None]
-            )
+            intercepts = levels - weights @ centre
+            logs = weighted_sums(weights, features) + intercepts[:, None]
             errors = np.minimum(squares / np.exp(np.clip(logs, -50, 50)), _CAP) - 1
             slope = products(errors, features) - np.outer(errors.sum(axis=1), centre)
             levels += 0.8 * errors.mean(axis=1)
@@ -63,7 +60,7 @@ class _Regression:
 
 
 @dataclass(frozen=True)
-class Outlook:
+class ExpectedSizes:
     """Turns rows of extended features into the few that one target needs."""
 
     names: tuple[str, ...]
@@ -73,7 +70,7 @@ class Outlook:
     residual: _Regression | None
 
     @classmethod
-    def of(cls, examples: Examples) -> "Outlook":
+    def of(cls, examples: Examples) -> "ExpectedSizes":
         """Learn from the rows of `examples` the sizes of the moves they predict."""
         examples = examples.at_most(examples.predictor.size_rows)
         names, predicted = examples.table.names, examples.predicted
@@ -113,15 +110,15 @@ class Outlook:
             "ANY": [absolute, reach, rising],
         }[self.target]
         if self.residual is not None:
-            stray = self.residual.log_sizes(features) + feature("residual_8")
+            divergence = self.residual.log_sizes(features) + feature("residual_8")
             # Until CV has a threshold, no bar can pass it.
             limit = np.where(
                 feature("has_residuals") > 0,
                 feature("residual_threshold"),
-                stray - _OUT_OF_REACH,
+                divergence - _OUT_OF_REACH,
             )
-            stray -= limit
-            either = np.logaddexp(3 * stray, 3 * reach[:1]) / 3
-            parts += [stray, either, feature("residual_8") - limit]
+            divergence -= limit
+            either = np.logaddexp(3 * divergence, 3 * reach[:1]) / 3
+            parts += [divergence, either, feature("residual_8") - limit]
         context = [feature(name) for name in _CONTEXT if name in self.names]
         return np.vstack(parts + context).T

@@ -15,7 +15,7 @@ _ORDINARY_BARS_PERMUTED = 4000
 
 
 @dataclass(frozen=True, eq=False)
-class Origin:
+class SplitFit:
     """A fit on `training`, to be judged on the later moves of `test`."""
 
     training: Examples
@@ -23,7 +23,7 @@ class Origin:
     fit: Fit
 
     @classmethod
-    def of(cls, training: Examples, test: Examples) -> "Origin":
+    def of(cls, training: Examples, test: Examples) -> "SplitFit":
         if not training.enough:
             raise training.shortage()
         labelled = int(np.isfinite(test.labelled).sum())
@@ -62,23 +62,20 @@ class Origin:
 
     def baselines(self) -> pd.DataFrame:
         """Return each test bar's volatility, mirrored label and MR condition."""
-        labels, tested, target = (
-            self.test.labels,
-            self.test.predicted,
-            self.predictor.target,
-        )
+        labels, tested = self.test.labels, self.test.predicted
+        target = self.predictor.target
         known = tested - self.predictor.horizon
         paper = FeatureTable.of("paper", self.moves, labels.rules, first=known[0])
-        beside = pd.DataFrame(
+        baselines = pd.DataFrame(
             np.nan, self.probabilities.index, ["volatility", "mirrored", "condition"]
         )
-        beside["volatility"] = paper.take(known)[:, paper.names.index("roll_std_30")]
+        baselines["volatility"] = paper.take(known)[:, paper.names.index("roll_std_30")]
         if target != "CV":
-            beside["mirrored"] = labels.mirrored[target][tested]
+            baselines["mirrored"] = labels.mirrored[target][tested]
         if target == "MR":
             momentum = labels.momentum(self.predictor.horizon)[tested]
-            beside["condition"] = 1.0 * (momentum > NO_MOVE)
-        return beside
+            baselines["condition"] = 1.0 * (momentum > NO_MOVE)
+        return baselines
 
     def importance(self, repeats: int) -> dict[str, float]:
         """Return the mean AUC lost when each feature in use is shuffled."""
@@ -95,10 +92,8 @@ class Origin:
             shuffled[:, column] = random.choice(every[:, column], len(rows), False)
             return auc(outcomes, self.fit.probabilities(shuffled))
 
-        whole, names = (
-            auc(outcomes, self.fit.probabilities(rows)),
-            self.test.table.names,
-        )
+        whole = auc(outcomes, self.fit.probabilities(rows))
+        names = self.test.table.names
         return {
             name: sum(whole - area(names.index(name)) for _ in range(repeats)) / repeats
             for name in self.fit.ranker.features
