@@ -10,6 +10,9 @@ from aita_obs.engine._market import Instrument, MarketArrays
 from aita_obs.engine._state import joined
 from aita_obs.market import DAY_NS, Bars
 
+# A deviation takes this many returns.
+_LEAST_RETURNS = 2
+
 ORDER = np.dtype(
     [
         # The signed multiple of `size` that is wanted: -1 or +1 for a signal.
@@ -73,6 +76,9 @@ def weight_orders(
     """
     lag, offset = 1 + settings.delay_bars, len(instrument.bars) - len(weights)
     wanted = weights[: max(len(weights) - lag, 0)]
+    if settings.target_volatility_pct:
+        # A weight waits until there is a volatility to size it by.
+        wanted = wanted * (offset + np.arange(len(wanted)) >= _LEAST_RETURNS)
     reopens = instrument.bars.session_end[offset + lag - 1 : -1] & (wanted != 0)
     raised = np.flatnonzero((np.diff(wanted, prepend=0) != 0) | reopens)
     orders = _orders(instrument, offset + raised, offset + raised + lag, settings)
@@ -140,7 +146,8 @@ def _volatility(bars: Bars, at: np.ndarray, window: int) -> np.ndarray:
     """
     oldest = max(0, int(at[0]) - window)
     returns = pd.Series(np.log(bars.close[oldest : at[-1] + 1])).diff()
-    deviation = returns.rolling(window, min_periods=2).std().to_numpy()[at - oldest]
+    rolling = returns.rolling(window, min_periods=min(window, _LEAST_RETURNS))
+    deviation = rolling.std().to_numpy()[at - oldest]
     since = np.maximum(at - window, 0)
     years = np.maximum(bars.time[at] - bars.time[since], 1) / (365 * DAY_NS)
     return np.asarray(deviation * np.sqrt((at - since) / years))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 
 from aita_obs.engine._kernel import advance
@@ -13,6 +14,7 @@ from aita_obs.engine._simple import advance_if_simple
 from aita_obs.engine._state import Logs, State, joined
 
 _NO_STEPS = np.empty(0, np.int64)
+# Fewer runs than this do not repay compiling the kernel for simple runs.
 _WORTH_COMPILING = 8
 # Logs are kept for as many runs at a time as this many orders allow.
 _ORDERS_LOGGED = 200_000
@@ -129,6 +131,7 @@ def gross_accounts(
     if alone and not rules["follows_weights"].any():
         low, high = market.lowest_close[0], market.highest_close[0]
         low, high = min(low, market.open.min()), max(high, market.open.max())
+        # Unless one trade could lose half the account, the gross run is never ruined.
         again = (net["ruined"] > 0) | (rules["size"] * (high / low - 1) >= 0.5)
     if again.any():
         free = without_costs(rules[again])
@@ -148,8 +151,12 @@ def _run(
     market: MarketArrays, orders: np.ndarray, rules: np.ndarray, logs: Logs
 ) -> State:
     state = State.initial(rules, market.close.shape[1])
-    many = len(rules) >= _WORTH_COMPILING and market.close.shape[1] == 1
-    many = many and market.ticks is None
-    if not (many and advance_if_simple(market, orders, rules, state, logs)):
+    may_be_simple = (
+        len(rules) >= _WORTH_COMPILING
+        and market.close.shape[1] == 1
+        and market.ticks is None
+        and not numba.config.DISABLE_JIT
+    )
+    if not (may_be_simple and advance_if_simple(market, orders, rules, state, logs)):
         advance(market, orders, rules, state, logs, 0, len(market.time), 0)
     return state

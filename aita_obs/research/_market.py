@@ -48,6 +48,11 @@ def loaded(market: Any, ticks: Any = None) -> Loaded:
 
     Ticks given as the market make their own bars, and orders fill on them.
     """
+    if isinstance(market, dict):
+        raise InputError(
+            "A dict is not a market. To trade several instruments in one account, "
+            "pass ao.universe(the_dict)."
+        )
     if isinstance(market, tick_data.Ticks) and ticks is None:
         ticks = market
     if ticks is None:

@@ -47,9 +47,7 @@ class Scored:
     @property
     def weights(self) -> np.ndarray | None:
         """For `positions`, the share wanted at each traded close, before any veto."""
-        scorer, window = self.model.scorer, self.window
-        # A sweep's rows are traded without their scorer.
-        return scorer.weights(window.bars, window.first) if scorer else None
+        return self.model.scorer.weights(self.window.bars, self.window.first)
 
     def flags(self, settings: Settings) -> Flags:
         """Set the threshold or, after `flags_under`, return the one that was set."""
@@ -57,25 +55,27 @@ class Scored:
             return Flags.joined([part.whole() for part in self.reduced])
         return flag(self.folds, self.window.first, len(self.window.bars), settings)
 
-    def first_fill(self, level: np.ndarray, settings: Settings, ready: int = 0) -> int:
+    def first_fill(
+        self, has_threshold: np.ndarray, settings: Settings, ready: int = 0
+    ) -> int:
         """Return the first traded bar on which an order could fill.
 
         Parameters
         ----------
-        level : array of shape (n_traded_bars,)
-            The threshold; NaN while the model warms up.
+        has_threshold : bool array of shape (n_traded_bars,)
+            False while the model warms up.
         ready : int
             No signal is taken before this traded bar.
         """
-        known = ~np.isnan(level[ready:])
+        known = has_threshold[ready:]
         # Positions do not wait for their veto, but one that never warms up is an error.
         if self.weights is not None and (known.any() or not self.model.has_veto):
-            known[:] = True
-        if known.any() and len(level) > 1:
+            known = np.ones_like(known)
+        if known.any() and len(has_threshold) > 1:
             if not settings.causal:
                 return 0
             bar = ready + int(known.argmax()) + 1 + settings.delay_bars
-            if bar < len(level):
+            if bar < len(has_threshold):
                 return bar
         if self.folds and all(fold.failure for fold in self.folds):
             raise TooLittleData(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from aita_obs.research._market import Market
 from aita_obs.research._scored import Scored
 from aita_obs.research._scoring import Reduce, score_models
 from aita_obs.research._window import Window
-from aita_obs.signals import BoundModel, Model
+from aita_obs.signals import BoundModel, Model, NoScorer
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,8 @@ class ScoredMarket:
     def model(self) -> BoundModel:
         """What holds for the model on all instruments."""
         models = [scored.model for scored in self.instruments]
-        bound = next((model for model in models if model.scorer), models[0])
+        scored = (model for model in models if not isinstance(model.scorer, NoScorer))
+        bound = next(scored, models[0])
         return replace(bound, verified=all(model.verified for model in models))
 
     @property
@@ -45,7 +46,7 @@ class ScoredMarket:
 
     def first_fills(
         self,
-        levels: Sequence[np.ndarray],
+        has_threshold: Sequence[np.ndarray],
         settings: Settings,
         ready: Sequence[int] | None = None,
     ) -> tuple[list[int], list[str]]:
@@ -56,9 +57,11 @@ class ScoredMarket:
         """
         fills, errors = [], []
         waits = ready or [0] * len(self.instruments)
-        for scored, level, wait in zip(self.instruments, levels, waits, strict=True):
+        for scored, known, wait in zip(
+            self.instruments, has_threshold, waits, strict=True
+        ):
             try:
-                fills.append(scored.first_fill(level, settings, wait))
+                fills.append(scored.first_fill(known, settings, wait))
             except TooLittleData as error:
                 if not self.market.is_universe:
                     raise
@@ -156,7 +159,7 @@ def _joined(
     some_scored = any(isinstance(scored, Scored) for scored in found)
     for window, scored in zip(market.windows, found, strict=True):
         if isinstance(scored, TooLittleData) and some_scored:
-            unscored = BoundModel(name, cast(Any, None), notes=(str(scored),))
+            unscored = BoundModel(name, NoScorer(), notes=(str(scored),))
             scored = Scored(unscored, window, [])
         elif isinstance(scored, InputError) and market.is_universe:
             return type(scored)(f"{window.name}: {scored}")

@@ -32,6 +32,8 @@ class Decisions:
 
     Attributes
     ----------
+    flags : PackedFlags
+        The scores and thresholds.
     flagged : bool array
     wanted : array
         At each close, a signal (-1, 0 or +1) or, for `positions`, a share of equity.
@@ -92,8 +94,8 @@ class Strategy:
             Decisions.of(each, settings, wait)
             for each, wait in zip(scored.instruments, ready, strict=True)
         ]
-        levels = [level_stand_in(each.has_threshold) for each in decisions]
-        first_fills, notes = scored.first_fills(levels, settings, ready)
+        has_threshold = [each.has_threshold for each in decisions]
+        first_fills, notes = scored.first_fills(has_threshold, settings, ready)
         period = scored.market.period(first_fills)
         return cls(scored, settings, decisions, ready, period, notes)
 
@@ -127,11 +129,6 @@ class Strategy:
         return run_one(
             self.market.arrays, self.orders_under(settings), rules, marked=marked
         )
-
-
-def level_stand_in(has_threshold: np.ndarray) -> np.ndarray:
-    """Stand in for the threshold, where all that is asked is whether it is NaN."""
-    return np.where(has_threshold, np.float32(0), np.float32(np.nan))
 
 
 def orders_for(

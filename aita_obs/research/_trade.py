@@ -18,7 +18,6 @@ from aita_obs.engine import (
     without_costs,
 )
 from aita_obs.research._curves import Curves
-from aita_obs.research._market import Market
 from aita_obs.research._notes import charged, run_notes
 from aita_obs.research._recipe import TICKS
 from aita_obs.research._result import Result
@@ -45,11 +44,8 @@ def trade(
 def result_from(strategy: Strategy, net: Ledger) -> Result:
     """Set the same run without costs, and buy-and-hold, beside a strategy's ledger."""
     scored, market, period = strategy.scored, strategy.market, strategy.period
-    settings, cash, day_ends = (
-        strategy.settings,
-        strategy.settings.cash,
-        period.day_ends,
-    )
+    settings, day_ends = strategy.settings, period.day_ends
+    cash = settings.cash
     if net.account["unknown_funding"]:
         refuse_unknown_funding(market)
     gross = run_one(market.arrays, strategy.orders, without_costs(strategy.rules))
@@ -113,13 +109,14 @@ def summarise(
     **more: Any,
 ) -> dict[str, Any]:
     """Return every summary key. The figures may be numbers, or arrays over runs."""
-    market: Market = scored.market
+    market = scored.market
     time, zone = market.arrays.time, market.metadata.zone
-    verdict = False if scored.model.verified else None
+    # None stands for "not verified".
+    uses_future = False if scored.model.verified else None
     return {
         "model": scored.model.name,
         "protocol": settings.protocol,
-        "uses_future": verdict if settings.causal else True,
+        "uses_future": uses_future if settings.causal else True,
         "simulated": market.metadata.simulated,
         "start": pd.Timestamp(time[0], tz=zone),
         "end": pd.Timestamp(time[-1], tz=zone),
@@ -164,7 +161,7 @@ def _instruments(
 
 def _own_features(scored: Scored) -> dict[str, np.ndarray] | None:
     model, window = scored.model, scored.window
-    if not (model.supplied and model.scorer):
+    if not model.supplied:
         return None
     features = model.scorer.supplied_features(window.bars)
     return {name: values[window.first :] for name, values in features.items()}

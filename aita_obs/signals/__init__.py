@@ -10,7 +10,13 @@ from aita_obs.signals._learnt import Learnt, load_model
 from aita_obs.signals._matching import match_to_bars
 from aita_obs.signals._model import BoundModel, Model, WarmUp, recipe_of
 from aita_obs.signals._positions import Positions, vetoed
-from aita_obs.signals._scorer import FoldScores, ScoreHistory, Scorer, join_scores
+from aita_obs.signals._scorer import (
+    FoldScores,
+    NoScorer,
+    ScoreHistory,
+    Scorer,
+    join_scores,
+)
 from aita_obs.signals._supplied import SuppliedModel
 from aita_obs.signals._thresholds import Flags, flag, percentile_buckets
 from aita_obs.signals._together import ScorerSet
@@ -27,6 +33,7 @@ __all__ = [
     "FunctionModel",
     "Learnt",
     "Model",
+    "NoScorer",
     "Positions",
     "ScoreHistory",
     "Scorer",

@@ -90,7 +90,12 @@ class Supplied:
                 np.unique(self._every_stamp) if self._what == "weights" else self._time
             )
             _refuse_unless_on_bars(time, bars, self._what)
-        used = int(self._find(bars, 0, len(bars))[1].sum())
+        row, found = self._find(bars, 0, len(bars))
+        used = int(found.sum())
+        if not used and self._what == "weights" and row[0] >= 0:
+            return [
+                "No weight is stamped within the bars, so the last one before holds."
+            ]
         if not used:
             raise TooLittleData(
                 f"None of the {self._what} falls on a bar: they run from "

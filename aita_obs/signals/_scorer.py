@@ -104,6 +104,13 @@ class Scorer(ABC):
             member.update_legs(first, second)
 
 
+class NoScorer(Scorer):
+    """Takes a scorer's place where there are too few bars, or the scores are made."""
+
+    def score(self, bars: Bars, first: int, progress: Progress) -> list[FoldScores]:
+        return []
+
+
 class ScoreHistory:
     """Every score since the first bar, on one scale. Adding one takes constant time."""
 

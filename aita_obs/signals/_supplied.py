@@ -5,7 +5,7 @@ from typing import Self
 
 import pandas as pd
 
-from aita_obs.core import InputError, Progress, Settings
+from aita_obs.core import InputError, Progress, Settings, TooLittleData
 from aita_obs.market import Bars
 from aita_obs.signals._matching import Supplied
 from aita_obs.signals._model import Model
@@ -20,10 +20,13 @@ class SuppliedModel(Model):
     ----------
     what : str
         "scores" or "weights", for messages.
+    in_universe : bool
+        Whether `values` is one instrument's column, which may be empty.
     """
 
     values: pd.Series | pd.DataFrame
     what: str = "scores"
+    in_universe: bool = False
 
     @property
     def name(self) -> str:
@@ -40,6 +43,8 @@ class SuppliedModel(Model):
                 f"market. Pass the column that holds the {self.what}, or a universe "
                 "with an instrument for each column."
             )
+        if self.in_universe and self.values.isna().all():
+            raise TooLittleData(f"Its column of {self.what} is empty.")
         supplied = Supplied(table, bars, settings.score_stamps, self.what)
         return SuppliedScorer(supplied, tuple(self.values.attrs.get("notes", ())))
 
@@ -50,10 +55,11 @@ class SuppliedModel(Model):
         if columns.count(name) != 1:
             raise InputError(
                 f"The {self.what} need one column for each instrument, and have "
-                f"{columns.count(name)} for {name}. Theirs are: {', '.join(columns)}."
+                f"{columns.count(name)} for {name}. Theirs are: {', '.join(columns)}. "
+                "To leave an instrument untraded, give it an empty column."
             )
         column = self.values.iloc[:, columns.index(name)]
-        return replace(self, values=column.rename(self.name))
+        return replace(self, values=column.rename(self.name), in_universe=True)
 
     @property
     def verified(self) -> bool:

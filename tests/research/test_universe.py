@@ -125,6 +125,51 @@ def test_the_portfolio_of_a_funded_universe_has_the_same_equity():
     assert_allclose(result.to_vectorbt().value(), result.equity, rtol=1e-11)
 
 
+@pytest.mark.parametrize("as_positions", [True, False])
+def test_an_instrument_with_an_empty_column_is_left_untraded(as_positions):
+    coins = ragged(0)
+    table = pd.DataFrame({name: trend(bars) for name, bars in coins.items()})
+    settings = {} if as_positions else {"direction": "sign", "threshold": 0.1}
+    empty, zero = (
+        ao.backtest(coins, ao.positions(each) if as_positions else each, **settings)
+        for each in (table.assign(b=np.nan), table.assign(b=0.0))
+    )
+    assert set(empty.trades["instrument"]) == {"a", "c"}
+    assert_allclose(empty.equity, zero.equity)
+    assert any("Never traded b" in note for note in empty.notes)
+
+
+def test_a_weight_from_before_a_listing_is_traded_once_it_lists():
+    coins = ragged(0)
+    weights = pd.DataFrame(0.3, coins["a"].index[:1], list(coins))
+    entries = ao.backtest(coins, ao.positions(weights)).trades.set_index("instrument")
+    assert entries.loc["b", "entry_time"] == coins["b"].index[1]
+
+
+def test_a_weight_waits_for_a_volatility_and_is_not_dropped():
+    bars = random_walk(30, 0)
+    held = ao.positions(pd.Series(1.0, bars.index))
+    result = ao.backtest(bars, held, target_volatility_pct=10)
+    # The second return is known at the close of bar 2.
+    assert result.trades["entry_time"].tolist() == [bars.index[3]]
+    trader = ao.PaperTrader(held, target_volatility_pct=10, interval="1min")
+    for time in bars.index:
+        trader.update(bars.loc[[time]])
+    assert_allclose(trader.result().equity, result.equity)
+
+
+def test_a_leveraged_size_can_be_swept_against_its_limit():
+    coins, settings = ragged(0), CROWDED | {"size": 2}
+    table = ao.sweep(coins, volume, max_gross=[2, 3], **settings).table
+    alone = [ao.backtest(coins, volume, max_gross=n, **settings) for n in (2, 3)]
+    assert_allclose(table["net_profit"], [run.summary["net_profit"] for run in alone])
+
+
+def test_a_dict_of_tables_is_refused_with_the_remedy():
+    with pytest.raises(ao.InputError, match=r"ao\.universe"):
+        ao.backtest(ragged_tables(0))
+
+
 def test_weights_beyond_the_limit_are_refused_with_the_remedy():
     with pytest.raises(ao.InputError, match=r"0\.6 times equity.*raise max_gross"):
         ao.backtest(ragged(0), ao.positions(trend), max_gross=0.5)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from aita_obs.signals import (
     Flags,
     FoldScores,
     Model,
+    NoScorer,
     Positions,
     flag,
     sides,
@@ -122,7 +123,7 @@ class LiveInstrument:
 
     def scored(self, window: Window) -> Scored:
         """Return the scores and the thresholds as they were when each bar came."""
-        model = self._bound or BoundModel(self.model.name, cast(Any, None))
+        model = self._bound or BoundModel(self.model.name, NoScorer())
         flags = self.flags(window.first, len(window.bars))
         kept = replace(flags, scores=flags.scores.copy())
         return Scored(model, window, list(self._folds.values()), [PackedFlags(kept)])

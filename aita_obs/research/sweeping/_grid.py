@@ -84,7 +84,7 @@ class Grid:
 
     def blocks(self, outer: Collection[str] = ()) -> tuple[list[Block], list[str]]:
         """Return the blocks, in which `outer` are no axes, and notes on them."""
-        # Levels from a fitted tail need not rise with the percentile, as grades must.
+        # Levels from a fitted tail need not rise with the percentile, as ranks must.
         if "evt" in self.values.get("threshold", ()):
             outer = {*outer, "percentile"}
         # A size that some row's limit refuses must be checked with that row's settings.

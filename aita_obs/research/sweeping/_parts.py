@@ -31,8 +31,8 @@ from aita_obs.research._notes import setting_notes
 from aita_obs.research._strategy import orders_for, refuse_unknown_funding
 from aita_obs.research._trade import summarise
 from aita_obs.research.parallel import Incidental
-from aita_obs.research.sweeping._grading import Graded
 from aita_obs.research.sweeping._grid import Block
+from aita_obs.research.sweeping._ranks import RankedScores
 from aita_obs.signals import sides, vetoed
 
 Wanted: TypeAlias = Literal["summary", "net", "gross"] | np.ndarray
@@ -42,11 +42,11 @@ _BATCHES_A_THREAD = 4
 
 
 @dataclass(frozen=True)
-class Tables:
+class TradingInputs:
     """What all trading shares. `values` holds each axis, with NaN for None."""
 
     markets: list[Market]
-    graded: list[Graded | InputError]
+    ranked: list[RankedScores | InputError]
     values: Mapping[str, np.ndarray]
     threads: Incidental
 
@@ -56,19 +56,19 @@ class Tables:
 
         @lru_cache(_SIDES_KEPT)
         def under(
-            cut: int, protocol: str, direction: str, bars: int
+            place: int, protocol: str, direction: str, bars: int
         ) -> list[np.ndarray]:
             rule = Settings(protocol=protocol, direction=direction, momentum_bars=bars)
-            return [sides(w.bars, w.first, rule) for w in self.markets[cut].windows]
+            return [sides(w.bars, w.first, rule) for w in self.markets[place].windows]
 
         return under
 
 
 @dataclass(frozen=True)
-class Trading:
+class TradingPart:
     """Some rows of one block, for one model on one market."""
 
-    graded: int
+    ranked: int
     block: Block
     runs: range | np.ndarray
     wanted: Wanted = "summary"
@@ -86,16 +86,16 @@ class _Batch(NamedTuple):
     rules: np.ndarray
 
 
-def trade_rows(tables: Tables, part: Trading) -> dict[str, Any] | InputError:
+def trade_rows(tables: TradingInputs, part: TradingPart) -> dict[str, Any] | InputError:
     """Return the `dates`, with the rows' `summary` and `notes`, `returns` or `sums`."""
-    graded, settings = tables.graded[part.graded], part.block.settings
-    if isinstance(graded, InputError):
-        return graded
-    market = tables.markets[graded.cut]
+    ranked, settings = tables.ranked[part.ranked], part.block.settings
+    if isinstance(ranked, InputError):
+        return ranked
+    market = tables.markets[ranked.market_place]
     market.refuse_unusable(settings)
-    scored = graded.scored(market)
+    scored = ranked.scored(market)
     try:
-        first_fills, notes = scored.first_fills(graded.levels, settings)
+        first_fills, notes = scored.first_fills(ranked.has_threshold, settings)
     except TooLittleData as error:
         return error.with_traceback(None)
     period, count = market.period(first_fills), len(part.runs)
@@ -103,9 +103,9 @@ def trade_rows(tables: Tables, part: Trading) -> dict[str, Any] | InputError:
     places = part.block.places_of(part.positions)
     varied = {name: tables.values[name][places[name]] for name in places}
     varied.setdefault("percentile", np.full(count, settings.percentile))
-    ranks = np.searchsorted(graded.percentiles, varied["percentile"]) + 1
-    rules = rules_of(settings, varied, follows_weights=graded.weights is not None)
-    orders_at = _orders_by_rank(tables, graded, settings, int(ranks.min()))
+    ranks = np.searchsorted(ranked.percentiles, varied["percentile"]) + 1
+    rules = rules_of(settings, varied, follows_weights=ranked.weights is not None)
+    orders_at = _orders_by_rank(tables, ranked, settings, int(ranks.min()))
     threads = tables.threads.value
 
     def each_batch(compute: Callable[..., Any], rules: np.ndarray) -> list[Any]:
@@ -140,24 +140,24 @@ def trade_rows(tables: Tables, part: Trading) -> dict[str, Any] | InputError:
         period,
         # A copy frees the records behind a column that is a view of them.
         {key: np.ascontiguousarray(values) for key, values in figures.items()},
-        flagged_pct=graded.flagged_pct[ranks],
+        flagged_pct=ranked.flagged_pct[ranks],
         **_buy_and_hold(market, period, part.block, rules, varied),
     )
     if "fee_bps" in varied:
         settings = settings.updated(fee_bps=float(varied["fee_bps"].min()))
-    notes = [*graded.notes, *notes, *setting_notes(settings)]
+    notes = [*ranked.notes, *notes, *setting_notes(settings)]
     return {"dates": period.dates, "summary": summary, "notes": notes}
 
 
 def _orders_by_rank(
-    tables: Tables, graded: Graded, settings: Settings, least: int
+    tables: TradingInputs, ranked: RankedScores, settings: Settings, least: int
 ) -> Callable[[int], np.ndarray]:
     """Return a function that gives the orders of the bars that reach a rank."""
-    market = tables.markets[graded.cut]
-    if (weights := graded.weights) is not None:
+    market = tables.markets[ranked.market_place]
+    if (weights := ranked.weights) is not None:
 
         def after_veto(rank: int) -> np.ndarray:
-            pairs = zip(weights, graded.ranks, strict=True)
+            pairs = zip(weights, ranked.ranks, strict=True)
             wanted = [
                 vetoed(w, ranks >= rank, settings.veto_bars) for w, ranks in pairs
             ]
@@ -165,13 +165,16 @@ def _orders_by_rank(
 
         return after_veto
 
-    every_side = graded.signs or tables.sides(
-        graded.cut, settings.protocol, settings.direction, settings.momentum_bars
+    every_side = ranked.signs or tables.sides(
+        ranked.market_place,
+        settings.protocol,
+        settings.direction,
+        settings.momentum_bars,
     )
     own = [
         signal_orders(window, side * (ranks >= least), settings, ranks)
         for window, side, ranks in zip(
-            market.windows, every_side, graded.ranks, strict=True
+            market.windows, every_side, ranked.ranks, strict=True
         )
     ]
     orders = merge_orders(market.arrays, market.windows, own)

@@ -21,9 +21,19 @@ from aita_obs.research._market import BarsWithTicks, Loaded, Market
 from aita_obs.research._models import settings_for
 from aita_obs.research._scored_market import ScoredMarket, score_one
 from aita_obs.research.parallel import Incidental, run_parts
-from aita_obs.research.sweeping._grading import Inputs, Scoring, Threshold, grade_models
 from aita_obs.research.sweeping._grid import Block, Grid
-from aita_obs.research.sweeping._parts import Tables, Trading, Wanted, trade_rows
+from aita_obs.research.sweeping._parts import (
+    TradingInputs,
+    TradingPart,
+    Wanted,
+    trade_rows,
+)
+from aita_obs.research.sweeping._ranks import (
+    Scoring,
+    ScoringInputs,
+    Threshold,
+    rank_models,
+)
 from aita_obs.signals import Model
 
 # Swept settings that change neither scores nor the bars that are scored.
@@ -54,7 +64,7 @@ class Cell:
 class Search:
     """A sweep's inputs, divided into cells.
 
-    It keeps the last batch's grades, and as many scores as `_MOST_SCORES_KEPT` allows.
+    It keeps the last batch's ranks, and as many scores as `_MOST_SCORES_KEPT` allows.
     """
 
     markets: Mapping[str, Loaded]
@@ -62,7 +72,9 @@ class Search:
     grid: Grid
     cells: list[Cell] = field(init=False)
     notes: list[str] = field(init=False)
-    _kept: tuple[int, Tables, dict[int, int]] | None = field(init=False, default=None)
+    _kept: tuple[int, TradingInputs, dict[int, int]] | None = field(
+        init=False, default=None
+    )
     _market: tuple[Any, Market] | None = field(init=False, default=None)
     _scores: dict[tuple[int, Settings, str], ScoredMarket] = field(default_factory=dict)
 
@@ -85,7 +97,7 @@ class Search:
         runs: Mapping[int, np.ndarray] | None = None,
         progress: Progress = no_progress,
         **where: Any,
-    ) -> Iterator[tuple[int, Trading, dict[str, Any] | InputError]]:
+    ) -> Iterator[tuple[int, TradingPart, dict[str, Any] | InputError]]:
         """Yield each part's cell, the part and what `trade_rows` made of it.
 
         `runs` picks rows by cell, in rising order; by default all are run. `where`
@@ -96,10 +108,10 @@ class Search:
             if not (cells := [c for c in batch if runs is None or c in runs]):
                 continue
             if not self._kept or self._kept[0] != number:
-                self._kept = number, *self._grade(batch, progress, where)
-            _, tables, graded = self._kept
+                self._kept = number, *self._rank(batch, progress, where)
+            _, tables, ranked = self._kept
             parts = [
-                (cell, Trading(graded[cell], self.cells[cell].block, some, wanted))
+                (cell, TradingPart(ranked[cell], self.cells[cell].block, some, wanted))
                 for cell in cells
                 for some in self._split(cell, None if runs is None else runs[cell])
             ]
@@ -184,10 +196,10 @@ class Search:
         every = range(len(cell.block)) if runs is None else runs
         return [every[first : first + step] for first in range(0, len(every), step)]
 
-    def _grade(
+    def _rank(
         self, batch: list[int], progress: Progress, where: Mapping[str, Any]
-    ) -> tuple[Tables, dict[int, int]]:
-        """Return what trading shares, and where in it each cell's grades are."""
+    ) -> tuple[TradingInputs, dict[int, int]]:
+        """Return what trading shares, and where in it each cell's ranks are."""
         groups: dict[tuple[int, Settings], dict[Any, list[int]]] = defaultdict(dict)
         for place in batch:
             cell = self.cells[place]
@@ -195,8 +207,8 @@ class Search:
             group.setdefault(self._threshold(cell.block), []).append(place)
         markets, scorings, members = list[Market](), list[Scoring](), []
         known: dict[Any, int] = {}
-        graded: list[Any] = []
-        homes: dict[int, int] = {}
+        ranked: list[Any] = []
+        ranks_place: dict[int, int] = {}
         for (market, settings), group in groups.items():
             key = market, *(getattr(settings, name) for name in _WINDOW)
             if key not in known:
@@ -205,8 +217,8 @@ class Search:
                         self.market(self.cells[next(iter(group.values()))[0]])
                     )
                 except TooLittleData as error:
-                    homes |= {p: len(graded) for ps in group.values() for p in ps}
-                    graded.append(error.with_traceback(None))
+                    ranks_place |= {p: len(ranked) for ps in group.values() for p in ps}
+                    ranked.append(error.with_traceback(None))
                     continue
                 known[key] = len(markets) - 1
             scorings.append(
@@ -217,11 +229,11 @@ class Search:
         found = self._score(markets, scorings, progress, where)
         for by_threshold, cells in zip(found, members, strict=True):
             for by_model, places in zip(by_threshold, cells, strict=True):
-                homes |= {p: len(graded) + self.cells[p].model for p in places}
-                graded += by_model
+                ranks_place |= {p: len(ranked) + self.cells[p].model for p in places}
+                ranked += by_model
         axes = {axis for place in batch for axis in self.cells[place].block.axes}
         values = {a: np.array(self.grid.values[a], np.float64) for a in sorted(axes)}
-        return Tables(markets, graded, values, Incidental(1)), homes
+        return TradingInputs(markets, ranked, values, Incidental(1)), ranks_place
 
     def _threshold(self, block: Block) -> Threshold:
         swept, settings = "percentile" in block.axes, block.settings
@@ -243,8 +255,8 @@ class Search:
         here = all(value is None for value in workers.values())
         keep = Incidental(self._keep if here else None)
         return run_parts(
-            grade_models,
-            Inputs(markets, Incidental(how), keep),
+            rank_models,
+            ScoringInputs(markets, Incidental(how), keep),
             scorings,
             checkpoint=where.get("checkpoint"),
             progress=progress,
@@ -262,6 +274,9 @@ def _tables(market: Loaded) -> list[pd.DataFrame]:
 
 
 def _scoring_settings(settings: Settings, reset: dict[str, Any]) -> Settings:
+    # A size is checked against its limit, so neither is reset without the other.
+    if reset.keys() & {"size", "max_gross"}:
+        reset = reset | {"size": _DEFAULTS.size, "max_gross": _DEFAULTS.max_gross}
     # Only the native rule asks anything of the model itself.
     if settings.threshold != "native":
         reset = reset | {"threshold": "percentile"}

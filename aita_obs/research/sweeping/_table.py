@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Settings
-from aita_obs.research.sweeping._parts import Trading
+from aita_obs.research.sweeping._parts import TradingPart
 from aita_obs.research.sweeping._search import Search
 
 # The summary's own `start` and `end` are the first and last bar that were traded.
@@ -35,7 +35,7 @@ class Tabulated:
 
 
 def tabulate(
-    search: Search, found: Iterable[tuple[int, Trading, Any]], name_markets: bool
+    search: Search, found: Iterable[tuple[int, TradingPart, Any]], name_markets: bool
 ) -> Tabulated:
     """Join the parts. Those with too few bars are left out, unless all are."""
     cells, parts, summaries, dates, errors = [], [], [], [], []
@@ -99,7 +99,7 @@ def tabulate(
     )
 
 
-def _places(part: Trading, name: str) -> np.ndarray:
+def _places(part: TradingPart, name: str) -> np.ndarray:
     block = part.block
     if name not in block.axes:
         return np.full(len(part.runs), block.places[name], np.int32)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import aita_obs as ao
-from aita_obs.research.sweeping import _grading
+from aita_obs.research.sweeping import _ranks
 from tests.research.sweeping.test_sweep import spread_out
 
 GRID = {"delay_bars": range(6), "percentile": [80, 95], "hold_bars": range(1, 9)}
@@ -34,7 +34,7 @@ def test_an_interrupted_sweep_resumes_without_scoring_again(tmp_path, monkeypatc
     with pytest.raises(KeyboardInterrupt):
         ao.sweep(MARKET, "EC", checkpoint=tmp_path, progress=interrupt, **GRID)
     assert reused(MARKET, "EC", tmp_path) == 4
-    monkeypatch.delattr(_grading, "score_market")
+    monkeypatch.delattr(_ranks, "score_market")
     assert len(ao.sweep(MARKET, "EC", checkpoint=tmp_path, **GRID).table) == 96
 
 

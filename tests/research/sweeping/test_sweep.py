@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import aita_obs as ao
-from aita_obs.research.sweeping import _grading, _search
+from aita_obs.research.sweeping import _ranks, _search
 from tests.markets import minutes, random_walk
 
 QUICK = {"min_scores": 20, "threshold_scores": 150}
@@ -98,7 +98,7 @@ def test_settings_that_change_the_scores_or_the_window_can_be_swept():
 def test_several_models_and_markets_come_in_the_order_given(monkeypatch):
     monkeypatch.setattr(_search, "_BARS_A_BATCH", 1)
     monkeypatch.setattr(_search, "_MOST_SCORES_KEPT", 1)
-    monkeypatch.setattr(_grading, "_MOST_BARS_TO_HOLD", 1350)
+    monkeypatch.setattr(_ranks, "_MOST_BARS_TO_HOLD", 1350)
     markets = {"b": spread_out(700, 1), "a": spread_out(800, 2).iloc[150:]}
     models = {"mine": volume, "EC": "EC", "given": markets["a"]["volume"]}
     sweep = ao.sweep(markets, models, hold_bars=[5, 2], percentile=[99, 90], **QUICK)

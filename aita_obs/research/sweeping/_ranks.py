@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +13,12 @@ from aita_obs.research._market import Market
 from aita_obs.research._notes import input_notes
 from aita_obs.research._scored import Scored
 from aita_obs.research._scored_market import ScoredMarket, score_market
-from aita_obs.research._strategy import level_stand_in
 from aita_obs.research.parallel import Incidental
 from aita_obs.signals import (
     BoundModel,
     FoldScores,
     Model,
+    NoScorer,
     WarmUp,
     flag_notes,
     join_scores,
@@ -32,7 +32,7 @@ _MOST_BARS_TO_HOLD = 1_000_000
 
 
 @dataclass(frozen=True)
-class Inputs:
+class ScoringInputs:
     """What all scoring shares.
 
     `how` holds the keywords that spread and show it, and `keep` a function that is
@@ -48,18 +48,19 @@ class Inputs:
 class Scoring:
     """Models to score once, and the thresholds to apply.
 
-    `market` is a place among the sweep's markets, and `cut` among `Inputs.markets`.
+    `market` is a place among the sweep's markets. `market_place` is one among
+    `ScoringInputs.markets`, which has each of them once for every range of dates.
     """
 
     market: int
-    cut: int
+    market_place: int
     models: Mapping[str, Model]
     settings: Settings
     thresholds: list[Threshold]
 
 
 @dataclass(frozen=True)
-class Graded:
+class RankedScores:
     """All that trading needs of a model's scores. Each list covers the instruments.
 
     Attributes
@@ -74,7 +75,7 @@ class Graded:
         For supplied positions, the shares of equity before any veto.
     """
 
-    cut: int
+    market_place: int
     name: str
     verified: bool
     notes: tuple[str, ...]
@@ -87,17 +88,16 @@ class Graded:
 
     def scored(self, market: Market) -> ScoredMarket:
         """Return the model on `market`, without its scores."""
-        unbound = cast(Any, None)
-        model = BoundModel(self.name, unbound, self.verified, warm_up=self.warm_up)
+        model = BoundModel(self.name, NoScorer(), self.verified, warm_up=self.warm_up)
         return ScoredMarket(market, [Scored(model, w, []) for w in market.windows])
 
     @cached_property
-    def levels(self) -> list[np.ndarray]:
-        """Stand in for the thresholds. Positions do not wait for a veto that comes."""
+    def has_threshold(self) -> list[np.ndarray]:
+        """Whether each bar may signal. Positions do not wait for a veto that comes."""
         known = [ranks != NO_LEVEL for ranks in self.ranks]
         if self.weights is not None:
             known = [each | (each.any() or not self.has_veto) for each in known]
-        return [level_stand_in(each) for each in known]
+        return known
 
     @cached_property
     def flagged_pct(self) -> np.ndarray:
@@ -107,9 +107,11 @@ class Graded:
         return np.asarray(100 * counts[::-1].cumsum()[::-1] / (counts.sum() or np.nan))
 
 
-def grade_models(inputs: Inputs, scoring: Scoring) -> list[list[Graded | InputError]]:
+def rank_models(
+    inputs: ScoringInputs, scoring: Scoring
+) -> list[list[RankedScores | InputError]]:
     """Return, for each threshold, each model's ranks or why it has too few bars."""
-    market, settings = inputs.markets[scoring.cut], scoring.settings
+    market, settings = inputs.markets[scoring.market_place], scoring.settings
     rank = partial(_rank, scoring.thresholds, settings)
     sizes = [len(window) for window in market.windows]
     many = len(scoring.models) * sum(sizes) - sizes[0] > _MOST_BARS_TO_HOLD
@@ -120,7 +122,7 @@ def grade_models(inputs: Inputs, scoring: Scoring) -> list[list[Graded | InputEr
         reduce=rank if many else None,
         **inputs.how.value,
     )
-    found: list[list[Graded | InputError]] = [[] for _ in scoring.thresholds]
+    found: list[list[RankedScores | InputError]] = [[] for _ in scoring.thresholds]
     for name, scored in scores.items():
         if isinstance(scored, TooLittleData):
             for row in found:
@@ -130,25 +132,29 @@ def grade_models(inputs: Inputs, scoring: Scoring) -> list[list[Graded | InputEr
             raise scored
         if inputs.keep.value and not many:
             inputs.keep.value(scoring.market, settings, scored)
-        for row, graded in zip(found, _graded(scoring, scored, rank), strict=True):
-            row.append(graded)
+        for row, ranked in zip(
+            found, _ranked_scores(scoring, scored, rank), strict=True
+        ):
+            row.append(ranked)
     return found
 
 
-def _graded(scoring: Scoring, scored: ScoredMarket, rank: Any) -> list[Graded]:
-    def ranked(each: Scored) -> np.ndarray:
+def _ranked_scores(
+    scoring: Scoring, scored: ScoredMarket, rank: Any
+) -> list[RankedScores]:
+    def ranks_of(each: Scored) -> np.ndarray:
         if each.reduced:
             return np.hstack(each.reduced)
         return np.asarray(
             rank("", each.folds, each.window.first, len(each.window.bars))
         )
 
-    model, rows = scored.model, in_threads(ranked, scored.instruments)
+    model, rows = scored.model, in_threads(ranks_of, scored.instruments)
     notes = (*input_notes(scored), *_tie_notes(scoring, scored.instruments[0], rows[0]))
     facts = model.name, model.verified, notes, model.warm_up
     return [
-        Graded(
-            scoring.cut,
+        RankedScores(
+            scoring.market_place,
             *facts,
             model.has_veto,
             np.sort(percentiles),
@@ -166,15 +172,17 @@ def _tie_notes(scoring: Scoring, scored: Scored, rows: np.ndarray) -> list[str]:
         expected = (1 - max(wanted) / 100) * np.count_nonzero(ranks != NO_LEVEL)
         too_few = np.count_nonzero(ranks == len(wanted)) < expected / 2
         if rule == "percentile" and too_few and not scored.reduced:
-            direction = "sign" if by_size else Settings.direction
-            own = replace(
-                scoring.settings,
-                threshold=rule,
-                percentile=max(wanted),
-                direction=direction,
-            )
+            own = _flagging(scoring.settings, rule, by_size, max(wanted))
             return flag_notes(scored.flags(own), own)
     return []
+
+
+def _flagging(
+    settings: Settings, rule: str | float, by_size: bool, percentile: float
+) -> Settings:
+    """Return the settings under which a backtest would flag as a `Threshold` does."""
+    direction = "sign" if by_size else Settings.direction
+    return replace(settings, threshold=rule, percentile=percentile, direction=direction)
 
 
 def _weights(instruments: Sequence[Scored]) -> list[np.ndarray] | None:
@@ -198,13 +206,7 @@ def _rank(
     """Return a row of ranks for each threshold and, if any needs it, one of signs."""
     rows = []
     for rule, wanted, by_size in thresholds:
-        direction = "sign" if by_size else Settings.direction
-        own = replace(
-            settings,
-            threshold=rule,
-            percentile=Settings.percentile,
-            direction=direction,
-        )
+        own = _flagging(settings, rule, by_size, Settings.percentile)
         rows.append(percentile_buckets(folds, first, last, np.sort(wanted), own))
     if any(by_size for _, _, by_size in thresholds):
         rows.append(np.sign(np.nan_to_num(join_scores(folds, first, last))))
