@@ -195,6 +195,11 @@ def _refuse_misfits(
     replays: bool,
     given: dict[str, Any],
 ) -> None:
+    # The parser takes a flag that follows --replay for its file.
+    files = {str(path) for path in given["replay"] or ()}
+    for key in ("universe", "pair"):
+        if f"--{key}" in files or (files and given.get(key)):
+            raise InputError(f"--{key} is a replay by itself. Leave --replay out.")
     if replays:
         unused, why = list(_EXCHANGE), "is for an exchange, not for --replay"
     elif not exchange or not symbols:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from aita_obs.engine._account import apply_fill
-from aita_obs.engine._exits import at_market, price_at, set_due
+from aita_obs.engine._exits import set_due
 from aita_obs.engine._inner import inner
 from aita_obs.engine._limits import (
     cancel,
@@ -12,6 +12,7 @@ from aita_obs.engine._limits import (
     rest,
     rests_to_enter,
 )
+from aita_obs.engine._market_orders import at_market, price_at
 from aita_obs.engine._state import CHANGE, HOLD, NO_REASON, REVERSAL, Run
 from aita_obs.engine.ticks._taking import best_price
 
@@ -82,6 +83,7 @@ def enter(run: Run, step: int, moment: int, orders: np.ndarray, equity: float) -
                 position["weight"] = factor * abs(position["wanted"])
                 _send(run, step, moment, order, stake)
             elif not (run.market.ratio.size and instrument):
+                # The second leg of a pair is not counted again.
                 run.account["skipped_entries"] += 1
             position["wanted"] = 0.0
 

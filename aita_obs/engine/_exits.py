@@ -1,26 +1,14 @@
 """Leaving a position: on an order, when its time is up, at a level, or at an end."""
 
 from aita_obs.engine._account import Fill, apply_fill
-from aita_obs.engine._costs import maker_cost, taker_cost
+from aita_obs.engine._costs import maker_cost
 from aita_obs.engine._inner import inner
 from aita_obs.engine._levels import opens_beyond
 from aita_obs.engine._limits import cancel, is_beyond, limit_price, rest, withdraw
-from aita_obs.engine._market import CLOSE, HAS_BAR, OPEN, MarketArrays
+from aita_obs.engine._market import HAS_BAR, OPEN
+from aita_obs.engine._market_orders import at_market, price_at
 from aita_obs.engine._state import HOLD, NO_REASON, RUIN, TAKE_PROFIT, Run
-from aita_obs.engine.ticks._tables import TickTables
-from aita_obs.engine.ticks._taking import stamp_open, take, watches_prints
-
-
-@inner
-def price_at(market: MarketArrays, step: int, instrument: int, moment: int) -> float:
-    return float((market.close if moment == CLOSE else market.open)[step, instrument])
-
-
-@inner
-def fill_moment(run: Run, instrument: int) -> int:
-    """Return where in a bar a market order fills: the open, if the data has one."""
-    has_open = run.market.all_have_opens or run.market.has_open[instrument]
-    return OPEN if has_open and not run.rules["fill_at_close"] else CLOSE
+from aita_obs.engine.ticks._taking import stamp_open, watches_prints
 
 
 @inner
@@ -70,24 +58,6 @@ def close_position(
     if position["resting_side"]:
         cancel(run, instrument)
     apply_fill(run, step, instrument, fill, -position["side"])
-
-
-@inner
-def at_market(
-    ticks: TickTables | None,
-    run: Run,
-    step: int,
-    instrument: int,
-    moment: int,
-    units: float,
-    reason: int,
-) -> Fill:
-    """Return the fill of a market order for signed `units`."""
-    if ticks is not None and moment == OPEN:
-        return take(ticks, run, step, units, reason)
-    price = price_at(run.market, step, instrument, moment)
-    cost = taker_cost(run, step, instrument, moment, units, price)
-    return Fill(units, price, cost, moment, False, False, reason)
 
 
 @inner

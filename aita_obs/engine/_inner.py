@@ -1,4 +1,8 @@
-"""The decorator for the pieces that the engine's loop is made of."""
+"""The decorator for the pieces that the engine's loop is made of.
+
+No step or instrument is ever negative. Where a piece says `max(step, 0)`, that lets the
+compiler drop its check for a negative index from every array access that follows.
+"""
 
 from typing import cast
 

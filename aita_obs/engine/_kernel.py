@@ -5,13 +5,7 @@ import numpy as np
 from aita_obs._jit import kernel
 from aita_obs.engine._account import equity_at, pay_funding, ruin_level
 from aita_obs.engine._entries import enter, instrument_of, receive
-from aita_obs.engine._exits import (
-    close_out,
-    declare_ruin,
-    exit_if_due,
-    fill_moment,
-    set_due,
-)
+from aita_obs.engine._exits import close_out, declare_ruin, exit_if_due, set_due
 from aita_obs.engine._inner import inner
 from aita_obs.engine._inside import trade_inside
 from aita_obs.engine._levels import first_reach
@@ -25,6 +19,7 @@ from aita_obs.engine._market import (
     OPEN,
     MarketArrays,
 )
+from aita_obs.engine._market_orders import fill_moment
 from aita_obs.engine._marks import mark_closes, survives_any_close
 from aita_obs.engine._state import END_OF_DATA, SESSION_END, Logs, Run, State, run_of
 from aita_obs.engine.ticks._resting import trade_ticks
@@ -126,6 +121,7 @@ def _trade_step(run: Run, step: int, orders: np.ndarray, scheduled: bool) -> Non
                 cancel(run, instrument)
     trade_ticks(market.ticks, run, step, OPEN)
 
+    # As a loop, `_trade_at` is compiled once for both moments.
     moment = OPEN
     while True:
         if moment == CLOSE and (run.watches_levels or run.account["resting_orders"]):

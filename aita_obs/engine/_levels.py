@@ -3,7 +3,7 @@
 import numpy as np
 
 from aita_obs.engine._inner import inner
-from aita_obs.engine._market import CLOSE, OPEN, MarketArrays
+from aita_obs.engine._market import OPEN, MarketArrays
 from aita_obs.engine._state import NO_REASON, STOP_LOSS, TAKE_PROFIT, Run
 
 # Where prices are whole ticks, a bar often ends exactly on a level. Rounding in the
@@ -45,7 +45,9 @@ def first_reach(run: Run, instrument: int, first: int, last: int) -> int:
 @inner
 def opens_beyond(run: Run, step: int, instrument: int) -> int:
     """Return the level that a bar opens beyond, and so fills at its open, if any."""
-    price = _watched(run.market, step, instrument, OPEN)
+    market = run.market
+    is_pair = market.ratio.size > 0
+    price = market.ratio[step, OPEN] if is_pair else market.open[step, instrument]
     return _reached(run, step, instrument, price, price)
 
 
@@ -82,13 +84,6 @@ def _reached(run: Run, step: int, instrument: int, low: float, high: float) -> i
         return STOP_LOSS
     may_fill = market.bar_at[step, instrument] >= position["target_from"]
     return TAKE_PROFIT if (fell or rose) and may_fill else NO_REASON
-
-
-@inner
-def _watched(market: MarketArrays, step: int, instrument: int, moment: int) -> float:
-    if market.ratio.size:
-        return float(market.ratio[step, moment])
-    return float((market.close if moment == CLOSE else market.open)[step, instrument])
 
 
 @inner

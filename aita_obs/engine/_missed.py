@@ -3,10 +3,11 @@
 import numpy as np
 
 from aita_obs._jit import kernel
-from aita_obs.engine._exits import fill_moment, price_at, set_due
+from aita_obs.engine._exits import set_due
 from aita_obs.engine._inner import inner
 from aita_obs.engine._levels import exit_in_bar, first_reach, opens_beyond
 from aita_obs.engine._market import CLOSE, ENDS_DATA, ENDS_SESSION, OPEN, MarketArrays
+from aita_obs.engine._market_orders import fill_moment, price_at
 from aita_obs.engine._rules import changed
 from aita_obs.engine._state import NO_REASON, Logs, Run, State, run_of
 from aita_obs.engine._trades import open_trade, trade_return

@@ -105,10 +105,8 @@ def merge_orders(
     for place, own in enumerate(orders):
         first = market.first_bar[place]
         own = own[np.searchsorted(own["bar"], first) :].copy()
-        own["instrument"], own["step"] = (
-            place,
-            market.step_of[own["bar"] - first, place],
-        )
+        own["instrument"] = place
+        own["step"] = market.step_of[own["bar"] - first, place]
         placed.append(own)
     if len(placed) == 1:
         return placed[0]
@@ -132,9 +130,8 @@ def _orders(
     if settings.target_volatility_pct and len(raised):
         volatility = _volatility(instrument.bars, raised, settings.train_bars)
         # A pair's return is on the stake of both legs, and the ratio's on the first's.
-        orders["volatility"] = volatility / (
-            1 + instrument.hedge * bool(instrument.legs)
-        )
+        both_legs = 1 + instrument.hedge if instrument.legs else 1
+        orders["volatility"] = volatility / both_legs
     return orders
 
 

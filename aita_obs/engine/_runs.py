@@ -155,7 +155,7 @@ def _run(
         len(rules) >= _WORTH_COMPILING
         and market.close.shape[1] == 1
         and market.ticks is None
-        and not numba.config.DISABLE_JIT
+        and not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
     )
     if not (may_be_simple and advance_if_simple(market, orders, rules, state, logs)):
         advance(market, orders, rules, state, logs, 0, len(market.time), 0)

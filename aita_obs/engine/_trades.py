@@ -2,7 +2,6 @@
 
 from aita_obs.engine._inner import inner
 from aita_obs.engine._levels import set_levels
-from aita_obs.engine._market import CLOSE
 from aita_obs.engine._rules import NO_LIMIT
 from aita_obs.engine._state import Run
 
@@ -63,6 +62,7 @@ def close_trade(run: Run, step: int, instrument: int, moment: int, reason: int) 
             position["leg_return"] = gain
             run.positions[1]["costs"] += costs
     profit = stake * gain - costs
+    # A trade that ends at a close still owes the funding of the next open.
     at_this_close = market.funding.size > 0 and position["closing_bar"] == bar
     if at_this_close and not position["closing_ended_trade"]:
         position["closing_ended_trade"], position["last_profit"] = 1, profit
@@ -75,22 +75,16 @@ def close_trade(run: Run, step: int, instrument: int, moment: int, reason: int) 
     if run.trades.size:
         row = run.trades[account["trades"]]
         row["instrument"], row["side"], row["reason"] = instrument, side, reason
-        row["entry_step"], row["exit_step"] = (
-            position["entry_step"],
-            run.first_step + step,
-        )
+        row["entry_step"] = position["entry_step"]
+        row["exit_step"] = run.first_step + step
         row["entry_moment"], row["exit_moment"] = position["entry_moment"], moment
         row["entry_price"], row["exit_price"] = entry_price, position["exit_price"]
-        row["units"], row["stake"], row["bars_held"] = (
-            position["entry_units"],
-            stake,
-            held,
-        )
+        row["units"], row["stake"] = position["entry_units"], stake
+        row["bars_held"] = held
         row["return"], row["costs"], row["net_profit"] = gain, costs, profit
         if market.ratio.size:
-            at_close = moment == CLOSE
             row["instrument"], row["entry_price"] = 0, position["entry_level"]
-            row["exit_price"] = market.ratio[step, int(at_close)]
+            row["exit_price"] = market.ratio[step, moment]
             row["units"] = stake / row["entry_price"]
     account["trades"] += 1
     account["longs"] += side > 0
@@ -118,6 +112,7 @@ def restate_last_trade(run: Run, instrument: int, payment: float) -> None:
 
 @inner
 def _tally(run: Run, profit: float, times: int) -> None:
+    """Count a trade among the wins or losses or, with `times` -1, take it out again."""
     run.account["wins"] += times * (profit > 0)
     run.account["gains"] += times * max(profit, 0.0)
     run.account["losses"] -= times * min(profit, 0.0)

@@ -119,6 +119,8 @@ def test_kills_lose_no_event_and_ctrl_c_gives_the_summary(market, tmp_path):
     ("words", "message"),
     [
         ("", "Name an exchange and a symbol"),
+        ("--replay --universe bars.parquet", "Leave --replay out"),
+        ("--replay bars.parquet --universe bars.parquet", "Leave --replay out"),
         ("--replay bars.parquet --record", "--record is for an exchange"),
         ("--replay bars.parquet --model EC --model KNN", "one model"),
         ("--replay bars.parquet --protocol paper", "uses the future"),

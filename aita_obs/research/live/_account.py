@@ -81,11 +81,8 @@ class Account:
         Return those bars, and how many steps came before them.
         """
         market, known = MarketArrays.of(instruments), min(len(self.times), 2)
-        first, last, before = (
-            max(known - 1, 0),
-            len(market.time),
-            len(self.times) - known,
-        )
+        first, last = max(known - 1, 0), len(market.time)
+        before = len(self.times) - known
         # An end that is known only now may lie before the first step.
         market = market._replace(scheduled=np.union1d(market.scheduled, [first]))
         merged = merge_orders(market, instruments, orders)
@@ -120,7 +117,7 @@ class Account:
         it is for a copy of the account.
         """
         counts = self.state.accounts[["fills", "trades", "missed_entries"]][0].item()
-        for log, count in zip(self._logs[2:], counts, strict=True):
+        for log, count in zip(_records(self._logs), counts, strict=True):
             log["instrument"][0, :count] = columns[log["instrument"][0, :count]]
         positions = np.zeros((1, market.close.shape[1]), self.state.positions.dtype)
         positions[0, columns] = self.state.positions[0]
@@ -154,5 +151,9 @@ class Account:
             self._logs = Logs.empty(
                 1, steps, 2 * needed, fills=True, trades=True, missed=True
             )
-            for log, kept in zip(self._logs[2:], old[2:], strict=True):
+            for log, kept in zip(_records(self._logs), _records(old), strict=True):
                 log[:, : kept.shape[1]] = kept
+
+
+def _records(logs: Logs) -> tuple[np.ndarray, ...]:
+    return logs.fills, logs.trades, logs.missed
