@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {
@@ -48,7 +48,7 @@ class _ForgivingCache(FunctionCache):
         try:
             # numba would first import its whole compiler, which takes a fifth of a
             # short command's time. Compiled code needs only the memory manager.
-            rtsys.initialize(target_context)  # type: ignore[no-untyped-call]
+            rtsys.initialize(target_context)
             return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
         except Exception:
             # Unpickling a damaged file can raise anything. An empty index replaces it.

@@ -90,7 +90,7 @@ def _k_means_plus_plus(
         squared = np.empty(len(blocks) * LANES)
         _measure(blocks, rows, row, squared)
         squared = squared[: len(rows)]
-        return np.minimum(closest, squared, out=squared)
+        return np.asarray(np.minimum(closest, squared, out=squared))
 
     chosen = [int(random.random_sample() * len(rows))]
     closest = closest_with(chosen[0], np.full(len(rows), np.inf))
