@@ -1,5 +1,6 @@
 """`aita-obs live`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -144,6 +145,8 @@ def live(
     job = Job.of(options | dict.fromkeys(FILES) | {"data": own["replay"]})
     flags = {key: options[key] for key in INSTRUMENTS}
     _refuse_misfits(exchange, symbols, replays, {**job.given, **own, **flags})
+    if job.recorded and not replays:
+        job = _going_live(job, job.recorded.record, options)
     console = Console(stderr=bool(options["json"]))
 
     from aita_obs.cli._live_screen import Screen
@@ -187,6 +190,14 @@ def live(
     if any(position.values()) if isinstance(position, dict) else position:
         note = "The run keeps its position; this summary closes it at the last price."
         reporting.print_text(note, console)
+
+
+def _going_live(job: Job, record: Mapping[str, Any], flags: Mapping[str, Any]) -> Job:
+    """Keep a tested run's length of bar, and drop the `end` of its sample."""
+    given = {"interval": record["data"].get("interval", "1m"), **job.given}
+    if flags["end"] is None and job.settings.start is None:
+        given["end"] = None
+    return replace(job, given=given)
 
 
 def _refuse_misfits(

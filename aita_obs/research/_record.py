@@ -10,7 +10,7 @@ from typing import Any
 
 from aita_obs import __version__
 from aita_obs.core import InputError, Settings
-from aita_obs.market import Bars
+from aita_obs.market import Bars, show_interval
 from aita_obs.market._bars import TRADE_FLOW
 from aita_obs.research._window import Window
 
@@ -33,6 +33,7 @@ def run_record(
             "source": bars.about.source,
             "simulated": bars.about.simulated,
             "bars": len(bars),
+            "interval": show_interval(bars.about.interval_ns),
             "fingerprint": fingerprint(bars),
         },
         "versions": {

@@ -159,3 +159,17 @@ def test_a_universe_is_replayed_with_each_line_naming_its_instrument(market, cap
     shown = capsys.readouterr().out
     assert "  BTC  entry" in shown
     assert "  ETH  entry" in shown
+
+
+def test_a_tested_run_goes_live_on_its_own_interval(tmp_path, monkeypatch):
+    bars = ao.simulate(700, seed=1, interval="1h")
+    bars.to_parquet("hours.parquet")
+    test = ["backtest", "--data=hours.parquet", "--end=2024-01-20", "--out=tested"]
+    assert main([*test, *FLAGS]) == 0
+    with Server(bars, "2024-01-25 10:30") as server:
+        monkeypatch.setattr(Clock, "time", server.clock.time)
+        monkeypatch.setattr(Clock, "sleep", server.clock.sleep)
+        words = ["live", "binance", "BTC/USDT", "--api-url", server.url, "--out=run"]
+        assert main([*words, "--strategy=tested/run.json", "--duration=2h"]) == 0
+    times = column(logged(tmp_path / "run"), "mark", "time")
+    assert times == bars["2024-01-25 10:00":"2024-01-25 11:00"].index.tolist()
