@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -103,3 +107,13 @@ def test_a_stake_worn_down_to_no_units_leaves_a_number():
     sides, chosen = np.resize([1, -1], count), ao.Settings(size=1, fee_bps=3000)
     case = prepared([bars_of(table)], [sides], chosen)
     assert abs(run_one(case.market, case.orders, case.rules).account["cash"]) < 1e-300
+
+
+def test_a_sweep_runs_as_plain_python_for_a_debugger():
+    code = (
+        "import aita_obs as ao; bars = ao.simulate(60); "
+        "print(len(ao.sweep(bars, bars.volume, threshold=0, fee_bps=range(80)).table))"
+    )
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=environment)
+    assert int(printed) == 80
