@@ -110,8 +110,9 @@ def test_a_stake_worn_down_to_no_units_leaves_a_number():
 
 
 def test_a_sweep_runs_as_plain_python_for_a_debugger():
+    # Bars without quotes are what would reach the kernel for simple runs.
     code = (
-        "import aita_obs as ao; bars = ao.simulate(60); "
+        "import aita_obs as ao; bars = ao.simulate(60)[['open', 'close', 'volume']]; "
         "print(len(ao.sweep(bars, bars.volume, threshold=0, fee_bps=range(80)).table))"
     )
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
