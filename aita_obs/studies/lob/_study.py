@@ -1,11 +1,11 @@
 """The thirteen detectors under the paper's protocol and without look-ahead."""
 
+import ctypes
+import platform
 from collections.abc import Mapping
 from functools import partial
 from itertools import product
 from typing import Any
-
-import pyarrow as pa
 
 from aita_obs.core import Progress, Settings, no_progress
 from aita_obs.features import BOOK_FEATURES, ORDER_FLOW_FEATURES, OrderBookFeatures
@@ -90,10 +90,8 @@ def study_lob(
         rankings[protocol, label] = runs.table
         if protocol not in main:
             main[protocol] = ProtocolSummary.of(runs)
-        # The C allocator keeps what a run's threads freed, which the next run cannot
-        # reuse: 270 MB for a year of minutes. This hands it back, with the trades.
         del runs
-        pa.system_memory_pool().release_unused()
+        _release_freed_memory()
     planted = _titled(progress, "planted anomalies")
     detection = detection_aucs(named, settings.seed, planted, **workers)
     manipulation = manipulation_aucs(named, settings.seed, planted, **workers)
@@ -113,6 +111,12 @@ def _compare_under(
     return compare(
         market, models, features, settings=settings.under(protocol), **keywords
     )
+
+
+def _release_freed_memory() -> None:
+    """Make glibc give back what a run's threads freed, which the next cannot reuse."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _titled(progress: Progress, title: str) -> Progress:
