@@ -12,7 +12,7 @@ class BookDiffer:
     """Turns successive books into their differences. The first is a snapshot."""
 
     def __init__(self) -> None:
-        self._last = np.empty(0)
+        self._last: np.ndarray = np.empty(0)
 
     def events(self, time: np.ndarray, bids: np.ndarray, asks: np.ndarray) -> Events:
         """Return the events that lead from each book to the next.

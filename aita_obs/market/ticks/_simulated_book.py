@@ -40,7 +40,7 @@ class SimulatedBook:
     def events(self, actions: np.ndarray, start_ns: int) -> Events:
         """Apply sorted actions. The first call's events begin with a snapshot."""
         most = len(actions) + 4 * np.count_nonzero(actions["action"] != CHURN)
-        events = Events.empty(most)
+        events = Events.empty(int(most))
         count = _apply(
             actions, self._best_bid, self._sizes, self._planted, self._placed_at, events
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import IO, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -158,7 +158,7 @@ class Source:
                 block[size:] = rest + padding
                 yield block
 
-    def _rest_of_line(self, stream: io.BufferedReader) -> bytes:
+    def _rest_of_line(self, stream: IO[bytes]) -> bytes:
         if len(line := stream.readline(_LONGEST_LINE)) == _LONGEST_LINE:
             raise InputError(
                 f"{self.name} has a line of over {_LONGEST_LINE:,} bytes. Save it with "
