@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 import ccxt.pro
 
 import aita_obs as ao
+from aita_obs.exchange import Clock
 from benchmarks._data import required
 from tests.exchange.flood import flooding, messages_in
 from tests.exchange.kills import kill_recorder
@@ -141,7 +142,7 @@ def main() -> None:
         for faults in (False, True):
             replay(root / f"replay-{faults}", faults)
         if full:
-            held = kill_recorder(root / "kills", kills=50, longest_seconds=2.5)
+            held = kill_recorder(root / "kills", Clock(), kills=50, longest_seconds=2.5)
             print(f"50 kills lost no row reported as saved; {held:,} trades, unbroken.")
 
 

@@ -35,6 +35,8 @@ _FILLING_MS = 15 * SECOND
 class Candles:
     """A market's candles of one length, such as "1m" or "4h"."""
 
+    kind = "candles"
+
     def __init__(self, client: Client, interval: str | timedelta = "1m") -> None:
         client.require("fetchOHLCV", "candles")
         self.client = client

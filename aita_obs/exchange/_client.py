@@ -8,7 +8,12 @@ from urllib.parse import urlsplit
 
 from aita_obs.core import InputError
 from aita_obs.exchange._errors import ExchangeError, explained
-from aita_obs.exchange._names import checked_url, exchange_name, find_market
+from aita_obs.exchange._names import (
+    UnknownMarket,
+    checked_url,
+    exchange_name,
+    find_market,
+)
 from aita_obs.exchange._time import MINUTE, SECOND, Clock
 from aita_obs.exchange._units import Units
 
@@ -145,7 +150,8 @@ class Client:
                 failure = error
             except Exception as error:
                 # A malformed answer can raise anything inside ccxt's parsers.
-                failure = self.explain(error, self._response)
+                failure = explained(self.name, self.family, error, self._response)
+                self.obey(failure)
             tried += 1
             wait = max(2 ** (tried - 1), failure.wait_seconds)
             if not failure.transient or tries == 1:
@@ -164,15 +170,12 @@ class Client:
         finally:
             self.tries = tries
 
-    def explain(self, error: Exception, response: Any) -> ExchangeError:
-        """Translate an error from ccxt, and remember any pause that it asks for."""
-        failure = explained(self.name, self.family, error, response)
-        failure.__cause__ = error
+    def obey(self, failure: ExchangeError) -> None:
+        """Remember any pause that a refusal asks for."""
         if failure.wait_seconds:
             pause = round(failure.wait_seconds * SECOND)
             self._limit.silent_until = self.local_time() + pause
             self._limit.ban = failure
-        return failure
 
     def keep_silence(self) -> None:
         """Raise while the exchange has asked for a pause: a request prolongs a ban."""
@@ -257,20 +260,30 @@ class Client:
 
 
 def connect(
-    exchange: str, symbols: str | Sequence[str], **options: Any
+    exchange: str,
+    symbols: str | Sequence[str],
+    unlisted: dict[str, UnknownMarket] | None = None,
+    **options: Any,
 ) -> list[Client]:
-    """Return a client for each symbol, in order. `options` are those of `Client`."""
+    """Return a client for each symbol, in order. `options` are those of `Client`.
+
+    Given `unlisted`, the symbols that the exchange lacks go there, unless all do.
+    """
     names = [symbols] if isinstance(symbols, str) else list(map(str, symbols))
     if not names:
         raise InputError("Name at least one symbol, such as BTC/USDT.")
+    clients: dict[str, Client] = {}
     # A derivative connects first if there is one, as it lists every kind of market.
-    leader = min(names, key=_is_spot)
-    first = Client(exchange, leader, **options)
-    clients = [
-        first if name == leader else Client(exchange, name, **options, beside=first)
-        for name in names
-    ]
-    return list({client.symbol: client for client in clients}.values())
+    for name in sorted(names, key=_is_spot):
+        first = next(iter(clients.values()), None)
+        try:
+            clients[name] = Client(exchange, name, **options, beside=first)
+        except UnknownMarket as error:
+            if unlisted is None or unlisted.keys() | {name} == set(names):
+                raise
+            unlisted[name] = error
+    in_order = (clients[name] for name in names if name in clients)
+    return list({client.symbol: client for client in in_order}.values())
 
 
 def _is_spot(symbol: str) -> bool:

@@ -44,10 +44,6 @@ class ExchangeError(InputError):
         self.status = status
         self.wait_seconds = wait_seconds
 
-    @property
-    def rate_limited(self) -> bool:
-        return self.status in _TOO_MANY_REQUESTS or self.wait_seconds > 0
-
     def reworded(self, cause: str) -> "ExchangeError":
         return ExchangeError(
             cause,
@@ -110,13 +106,11 @@ def explained(name: str, family: str, error: Exception, response: Any) -> Exchan
         transient, remedy = False, "Check the symbol and the range."
     else:
         cause = f"{name} sent an answer that cannot be read ({detail})"
-    return ExchangeError(
-        cause,
-        remedy,
-        transient=transient,
-        status=status,
-        wait_seconds=wait_seconds,
+    failure = ExchangeError(
+        cause, remedy, transient=transient, status=status, wait_seconds=wait_seconds
     )
+    failure.__cause__ = error
+    return failure
 
 
 def _printable(text: str) -> str:

@@ -1,24 +1,16 @@
 """`fetch`: download a market's history, or what a folder still lacks of it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from aita_obs.core import InputError, Progress, no_progress
 from aita_obs.exchange._candles import Candles
-from aita_obs.exchange._client import SETTLE_MS, Client, Say, connect, say_nothing
+from aita_obs.exchange._client import Client, Say, connect, say_nothing
 from aita_obs.exchange._errors import ExchangeError
-from aita_obs.exchange._folders import (
-    Out,
-    default_folder,
-    folder_name,
-    market_store,
-    universe_folder,
-)
+from aita_obs.exchange._folders import Out, market_folders, market_store
 from aita_obs.exchange._funding import download_funding, require_funding
 from aita_obs.exchange._outcome import Fetched, Several
 from aita_obs.exchange._page import SAVE_MS, Page
@@ -26,7 +18,7 @@ from aita_obs.exchange._shortfall import (
     Shortfall,
     refuse_late_funding,
     refuse_shortfall,
-    survey,
+    rows_and_gaps,
 )
 from aita_obs.exchange._store import Table
 from aita_obs.exchange._time import (
@@ -37,7 +29,7 @@ from aita_obs.exchange._time import (
     parse_time,
     show_time,
 )
-from aita_obs.exchange._trade_pages import trade_pages
+from aita_obs.exchange._trade_pages import Trades
 from aita_obs.market import parse_interval
 from aita_obs.market.stored import Span, spans_missing
 
@@ -100,68 +92,66 @@ def fetch(
     if funding:
         for client in clients:
             require_funding(client)
-    plans = [
-        _trades_plan(client) if trades else _candles_plan(client, interval or "1m")
+    sources = [
+        Trades(client) if trades else Candles(client, interval or "1m")
         for client in clients
     ]
-    client, plan = clients[0], plans[0]
-    last = plan.present if last is None else min(plan.aligned(last), plan.present)
+    client, source = clients[0], sources[0]
+    present = source.finished_until()
+    last = present if last is None else min(source.aligned(last), present)
     if length_ms:
-        first = last - max(length_ms, plan.step or 0)
-    if first is not None and plan.aligned(first) >= last:
+        first = last - max(length_ms, source.interval_ms or 0)
+    if first is not None and source.aligned(first) >= last:
         raise InputError(
-            f"No finished {plan.kind} can lie in that range: it is now "
+            f"No finished {source.kind} can lie in that range: it is now "
             f"{show_time(client.now())} UTC at {client.name}. Choose an earlier start."
         )
-    fetch_one = partial(
-        _fetch_one, first=first, last=last, funding=funding, progress=progress
-    )
-    if isinstance(symbol, str):
-        folder = Path(out or default_folder(client.name, client.symbol, plan.folder))
-        return fetch_one(plan, folder)
-    folder = universe_folder(clients, plan.folder, out)
+    several = not isinstance(symbol, str)
+    root, folders = market_folders(clients, several, source.timeframe, out)
     markets, shortfalls = {}, []
-    for plan in plans:
-        name = plan.client.symbol
+    for source, folder in zip(sources, folders, strict=True):
         try:
-            markets[name] = fetch_one(plan, folder / folder_name(name))
+            fetched = _fetch_one(source, folder, first, last, funding, progress)
+            markets[fetched.symbol] = fetched
         except Shortfall as shortfall:
+            if not several:
+                raise
             shortfalls.append(shortfall)
     if shortfalls:
         causes = ". ".join(shortfall.cause for shortfall in shortfalls)
-        raise shortfalls[0].reworded(f"{causes}. All that was served is in {folder}")
-    return Several(folder, markets)
+        raise shortfalls[0].reworded(f"{causes}. All that was served is in {root}")
+    return Several(root, markets) if several else fetched
 
 
 def _fetch_one(
-    plan: "_Plan",
+    source: Candles | Trades,
     folder: Path,
     first: int | None,
     last: int,
     funding: bool,
     progress: Progress,
 ) -> Fetched:
-    client, start_given = plan.client, first is not None
-    with market_store(client, folder, plan.kind, interval_ms=plan.step) as store:
-        table, rates = store["bars" if plan.step else "trades"], store["funding"]
+    client, step, start_given = source.client, source.interval_ms, first is not None
+    with market_store(client, folder, source.kind, interval_ms=step) as store:
+        table, rates = store["bars" if step else "trades"], store["funding"]
         if first is None:
-            first = last - (_DEFAULT_CANDLES * plan.step if plan.step else HOUR)
+            first = last - (_DEFAULT_CANDLES * step if step else HOUR)
             if table.covered and table.covered[0][0] < last:
                 first = table.covered[0][0]
-        first = plan.aligned(max(first, _EARLIEST_MS))
+        first = source.aligned(max(first, _EARLIEST_MS))
         before = table.rows
-        _download(plan, table, (first, last), progress)
-        rows, gaps = survey(table, first, last, plan.step)
+        _download(source, table, (first, last), progress)
+        rows, gaps = rows_and_gaps(table, first, last, step)
         if funding := funding or bool(rates.rows):
             download_funding(client, rates, first, last)
         # An update must not fail for ever over a gap that is already in the folder.
         if start_given or not rows:
-            refuse_shortfall(client, table, (first, last), plan.step, rows)
+            refuse_shortfall(client, table, (first, last), step, rows)
             if funding:
                 refuse_late_funding(client, rates, table, (first, last))
         return Fetched(
             **client.identity,
-            kind=plan.kind,
+            kind=source.kind,
             folder=store.folder,
             size_unit=store.manifest["size_unit"],
             start=as_times([first])[0],
@@ -185,64 +175,27 @@ def _parse_start(start: Any) -> tuple[int | None, int | None]:
         raise InputError(f"{error} Or give a length of time, such as 7d.") from None
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """What differs between candles and trades. Trades have no `step`."""
-
-    client: Client
-    kind: str
-    folder: str
-    step: int | None
-    present: int
-    aligned: Callable[[int], int]
-    pages: Callable[[int, int], Iterator[Page]]
-
-
-def _candles_plan(client: Client, interval: str | timedelta) -> _Plan:
-    candles = Candles(client, interval)
-    return _Plan(
-        client=client,
-        kind="candles",
-        folder=candles.timeframe,
-        step=candles.interval_ms,
-        present=candles.finished_until(),
-        aligned=candles.aligned,
-        pages=candles.pages,
-    )
-
-
-def _trades_plan(client: Client) -> _Plan:
-    client.require("fetchTrades", "trades")
-    return _Plan(
-        client=client,
-        kind="trades",
-        folder="trades",
-        step=None,
-        present=client.now() - SETTLE_MS,
-        aligned=int,
-        pages=partial(trade_pages, client),
-    )
-
-
-def _download(plan: _Plan, table: Table, wanted: Span, progress: Progress) -> None:
+def _download(
+    source: Candles | Trades, table: Table, wanted: Span, progress: Progress
+) -> None:
     missing = spans_missing(table.covered, *wanted)
     total, done = sum(end - start for start, end in missing), 0
-    unit = plan.step or SECOND
+    unit = source.interval_ms or SECOND
     try:
         for start, end in missing:
-            for pages in _in_batches(plan.client, plan.pages(start, end)):
+            for pages in _in_batches(source.client, source.pages(start, end)):
                 table.append_pages(pages)
                 reached = -(-(done + pages[-1].end - start) // unit)
                 progress(
-                    f"Saved {table.rows:,} {plan.kind}", reached, -(-total // unit)
+                    f"Saved {table.rows:,} {source.kind}", reached, -(-total // unit)
                 )
             done += end - start
     except ExchangeError as error:
         lacking = spans_missing(table.covered, *wanted) or [wanted[::-1]]
         raise error.reworded(
             f"{error.cause}. The download is incomplete from "
-            f"{show_time(lacking[0][0])} UTC; {table.rows:,} {plan.kind} are saved in "
-            f"{table.folder.parent}, and the same command resumes"
+            f"{show_time(lacking[0][0])} UTC; {table.rows:,} {source.kind} are saved "
+            f"in {table.folder.parent}, and the same command resumes"
         ) from error
 
 

@@ -25,15 +25,20 @@ def folder_name(symbol: str) -> str:
     return "".join(map(_in_a_name, symbol))
 
 
-def universe_folder(clients: Sequence[Client], kind: str, out: Out) -> Path:
-    """Return the folder that holds a subfolder for each of several markets."""
-    folder = Path(out or default_folder(clients[0].name, None, kind)).expanduser()
-    if (folder / stored.MANIFEST).exists():
+def market_folders(
+    clients: Sequence[Client], several: bool, kind: str, out: Out
+) -> tuple[Path, list[Path]]:
+    """Return the whole folder and each market's. `several` have a subfolder each."""
+    symbol = None if several else clients[0].symbol
+    root = Path(out or default_folder(clients[0].name, symbol, kind)).expanduser()
+    if not several:
+        return root, [root]
+    if (root / stored.MANIFEST).exists():
         raise InputError(
-            f"{folder} holds one market, and several need a folder of their own. "
+            f"{root} holds one market, and several need a folder of their own. "
             "Choose another with --out."
         )
-    return folder
+    return root, [root / folder_name(client.symbol) for client in clients]
 
 
 @contextmanager

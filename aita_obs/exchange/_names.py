@@ -7,16 +7,20 @@ from urllib.parse import urlsplit
 from aita_obs.core import InputError, choose
 
 
+class UnknownMarket(InputError):
+    """An exchange does not list a symbol."""
+
+
 def find_market(
     exchange: str, markets: dict[str, dict[str, Any]], symbol: str
 ) -> dict[str, Any]:
     if symbol in markets:
         return markets[symbol]
-    wanted = _letters(symbol)
+    wanted = letters_of(symbol)
     matches = [
         market
         for market in markets.values()
-        if wanted in (_letters(market["symbol"]), _letters(str(market["id"])))
+        if wanted in (letters_of(market["symbol"]), letters_of(str(market["id"])))
     ]
     # Binance gives a spot market and its perpetual the same id.
     matches = [market for market in matches if market["spot"]] or matches
@@ -24,7 +28,7 @@ def find_market(
         return matches[0]
     near = get_close_matches(symbol.upper(), markets, n=3)
     hint = f" Did you mean {' or '.join(near)}?" if near else ""
-    raise InputError(
+    raise UnknownMarket(
         f"{exchange} has no market {symbol!r}.{hint} Write a spot market as "
         "BASE/QUOTE, and a perpetual as BASE/QUOTE:SETTLE."
     )
@@ -54,5 +58,6 @@ def checked_url(url: str) -> str:
     return parts.geturl().rstrip("/")
 
 
-def _letters(symbol: str) -> str:
+def letters_of(symbol: str) -> str:
+    """Return what every spelling of a symbol has in common."""
     return "".join(filter(str.isalnum, symbol)).upper()

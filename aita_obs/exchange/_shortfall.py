@@ -17,7 +17,7 @@ class Shortfall(ExchangeError):
     """The exchange does not serve a range, and asking again will not change that."""
 
 
-def survey(
+def rows_and_gaps(
     table: Table, first: int, last: int, step: int | None
 ) -> tuple[int, pd.DataFrame]:
     """Return the number of rows in a range, and its gaps."""

@@ -25,10 +25,26 @@ class Run(NamedTuple):
     trades: list[Trade]
 
 
-def trade_pages(client: Client, start: int, end: int) -> Iterator[Page]:
-    """Yield the trades from `start` up to `end`, in order, each exactly once."""
-    for run in runs_of_trades(client, start, min(end, client.now() - SETTLE_MS)):
-        yield Page(run.start, run.end, trade_table(run.trades))
+class Trades:
+    """A market's past trades, which are downloaded just as `Candles` are."""
+
+    kind = timeframe = "trades"
+    interval_ms = None
+
+    def __init__(self, client: Client) -> None:
+        client.require("fetchTrades", "trades")
+        self.client = client
+
+    def aligned(self, time: int) -> int:
+        return time
+
+    def finished_until(self) -> int:
+        return self.client.now() - SETTLE_MS
+
+    def pages(self, start: int, end: int) -> Iterator[Page]:
+        """Yield the trades from `start` up to `end`, in order, each exactly once."""
+        for run in runs_of_trades(self.client, start, min(end, self.finished_until())):
+            yield Page(run.start, run.end, trade_table(run.trades))
 
 
 def history_hours(client: Client) -> int | None:
@@ -42,7 +58,6 @@ def history_hours(client: Client) -> int | None:
 
 def runs_of_trades(client: Client, start: int, end: int) -> Iterator[Run]:
     """Yield runs in order. They leave out the times that the exchange did not serve."""
-    client.require("fetchTrades", "trades")
     if hours := history_hours(client):
         # The minute allows for the time that the request takes.
         start = max(start, client.now() - hours * HOUR + MINUTE)

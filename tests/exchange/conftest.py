@@ -1,9 +1,11 @@
 import socket
+from weakref import WeakSet
 
 import aiohttp
 import pytest
 
-from aita_obs.exchange.recording import _recorder
+from aita_obs.exchange.recording import _channel, _recorder, _stream
+from tests.exchange.server import Server
 
 
 @pytest.fixture(autouse=True)
@@ -11,6 +13,21 @@ def long_polls(monkeypatch):
     """On the test clock, polls and savings are all that takes time, so make fewer."""
     monkeypatch.setattr(_recorder, "POLL_MS", 1000)
     monkeypatch.setattr(_recorder, "SAVE_MS", 10_000)
+
+
+@pytest.fixture(autouse=True)
+def no_real_timers(monkeypatch):
+    """Keep the machine's speed out of the outcome, and show `Server` every stream."""
+    monkeypatch.setattr(_channel, "_CONNECTING_SECONDS", 600)
+    monkeypatch.setattr(_stream, "_PING_MS", 600_000)
+    streams, start = WeakSet(), _stream.Stream.__init__
+
+    def noted(stream, *args):
+        start(stream, *args)
+        streams.add(stream)
+
+    monkeypatch.setattr(_stream.Stream, "__init__", noted)
+    monkeypatch.setattr(Server, "client_streams", streams)
 
 
 @pytest.fixture(autouse=True)

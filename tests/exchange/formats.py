@@ -20,11 +20,14 @@ class Refusal(Exception):
 
 
 def binance_markets(server, query):
-    common = {"status": "TRADING", "isSpotTradingAllowed": True, "filters": []}
+    common = {"isSpotTradingAllowed": True, "filters": []}
     return {
         "symbols": [
-            common | {"symbol": f"{coin}USDT", "baseAsset": coin, "quoteAsset": "USDT"}
-            for coin in server.coins
+            common
+            | {"symbol": f"{coin}USDT", "baseAsset": coin, "quoteAsset": "USDT"}
+            | {"status": venue.listing}
+            for coin, venue in server.coins.items()
+            if venue.listing
         ]
     }
 
@@ -42,6 +45,8 @@ def binance_inverse_perpetuals(server, query):
 
 
 def binance_candles(venue, query):
+    if not venue.listing:
+        raise Refusal({"code": -1121, "msg": "Invalid symbol."})
     step, start = _length(query["interval"]), int(query["startTime"])
     limit, end = (
         min(int(query.get("limit", 500)), 1000),

@@ -4,12 +4,12 @@ import os
 import signal
 import time
 import traceback
+from multiprocessing import RawValue
 
 import numpy as np
 import pandas as pd
 
 import aita_obs as ao
-from aita_obs.exchange import Clock
 from tests.exchange.checks import (
     assert_trades,
     books_after_each_message,
@@ -44,12 +44,26 @@ def killed(work, seconds):
         return np.loadtxt([first, *reports], dtype=int, ndmin=2).max(axis=0)
 
 
-def kill_recorder(folder, kills, longest_seconds):
+class SharedClock:
+    """Time that forked children share. It moves 50 ms whenever one of them waits."""
+
+    def __init__(self):
+        self._seconds = RawValue("d", 1_700_000_000)
+
+    def time(self):
+        return self._seconds.value
+
+    def sleep(self, seconds):
+        self._seconds.value += max(seconds, 0.05)
+        time.sleep(0.002)
+
+
+def kill_recorder(folder, clock, kills, longest_seconds):
     """Kill a recorder of a live market again and again, checking its folder each time.
 
     Returns how many trades it holds in the end.
     """
-    rng, start = np.random.default_rng(2), pd.Timestamp.now("UTC").floor("s")
+    rng, start = np.random.default_rng(2), pd.Timestamp(int(clock.time()), unit="s")
     bars = ao.simulate(1200, start=str(start), interval="1s")
 
     def work(report):
@@ -57,9 +71,10 @@ def kill_recorder(folder, kills, longest_seconds):
 
     # Bybit's missed trades are asked for at once, so that a short life saves some.
     options = {"symbol": "BTC/USDT:USDT", "every": "100ms"}
-    with Server(bars, clock=Clock(), trades_per_bar=40) as server:
+    with Server(bars, clock=clock, trades_per_bar=40) as server:
         record(server, folder, 0.2, "bybit", **options)
         for _ in range(kills):
+            clock.sleep(0.5)
             snapshots, trades = killed(work, rng.uniform(0, longest_seconds))
             book = pd.read_parquet(folder / "book", columns=["time"])
             held = pd.read_parquet(folder / "trades").sort_values("time", kind="stable")
@@ -70,6 +85,7 @@ def kill_recorder(folder, kills, longest_seconds):
             assert_trades(held, server, time[0], time[-1] + 1)
             *_, (last_ns, bids, asks) = books_after_each_message(folder)
             bar = server.opens.searchsorted(last_ns // 10**6, side="right") - 1
-            true = [list(map(dict, server.book(5, bar - late))) for late in range(9)]
+            # The server may be behind, so that a book arrives in a later bar.
+            true = (list(map(dict, server.book(5, b))) for b in range(bar, -1, -1))
             assert [bids, asks] in true
     return len(held)

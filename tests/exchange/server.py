@@ -6,6 +6,7 @@ Run as a module, it plays a simulated market in real time, to try the commands o
 import argparse
 import json
 import threading
+import time
 from collections import Counter, namedtuple
 from contextlib import suppress
 from dataclasses import dataclass
@@ -47,8 +48,11 @@ class Server(Venue):
     Attributes that a test may set
     ------------------------------
     streams : whether websockets are served at all
+    unknown_path : the status for a path that is not served
     lose : how many of the next messages of "book" or of "trades" go missing
     """
+
+    client_streams = ()
 
     def __init__(
         self, bars, now=None, *, clock=None, trades_per_bar=4, port=0, coins=None
@@ -61,7 +65,7 @@ class Server(Venue):
             coin: Venue(own, self.clock, trades_per_bar)
             for coin, own in (coins or {}).items()
         }
-        self.streams, self.lose = True, Counter()
+        self.streams, self.lose, self.unknown_path = True, Counter(), 404
         self.cached, self.banned_until = {}, 0
         self.pushing = threading.RLock()
         self._stopped = threading.Event()
@@ -72,6 +76,7 @@ class Server(Venue):
     def __enter__(self):
         threading.Thread(target=self._http.serve_forever, args=[0.005]).start()
         if isinstance(self.clock, FakeClock):
+            self.clock.before_sleeping.append(self._greet)
             self.clock.listeners.append(self.deliver)
         else:
             threading.Thread(target=self._push_in_real_time).start()
@@ -141,7 +146,18 @@ class Server(Venue):
     def drop(self):
         for socket in list(self.sockets):
             socket.drop()
-            socket.wait_until_closed()
+        # aiohttp closes its end before it tells the stream, so that is waited for.
+        for stream in list(self.client_streams):
+            while stream.failure is None:
+                time.sleep(0.001)
+
+    def _greet(self):
+        """Let each new subscriber read its first messages before the clock moves."""
+        for socket in list(self.sockets):
+            if not socket.greeted:
+                socket.greeted = True
+                assert socket.subscribed.wait(60)
+                socket.wait_until_read()
 
     def _push_in_real_time(self):
         while not self._stopped.wait(0.01):
@@ -206,7 +222,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif kind == "stream" and venue.streams:
             self._stream(venue, url.path)
         elif answer is None:
-            self._send(404, b"")
+            self._send(venue.unknown_path, b"{}")
         else:
             try:
                 self._send(200, self._answer(venue, answer, query))
@@ -242,7 +258,10 @@ class _Handler(BaseHTTPRequestHandler):
                 with server.pushing:
                     socket.send(streams.answer(server, socket, message))
                     server.push(socket)
+                if socket.feeds:
+                    socket.subscribed.set()
         finally:
+            socket.subscribed.set()
             server.sockets.remove(socket)
 
     def _send(self, status, body, headers=None, length=None):

@@ -1,9 +1,8 @@
-"""`aita-obs fetch` and `aita-obs record`, which run on the real clock."""
+"""`aita-obs fetch` and `aita-obs record`."""
 
 import json
 import os
 import signal
-import threading
 from pathlib import Path
 
 import pandas as pd
@@ -12,16 +11,16 @@ import pytest
 import aita_obs as ao
 from aita_obs.cli import main
 from aita_obs.exchange import Clock
-from aita_obs.exchange.recording import _recorder
+from tests.exchange.checks import at, market, minute
 from tests.exchange.server import Server
 
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    start = pd.Timestamp.now("UTC").floor("min") - pd.Timedelta(minutes=1000)
-    bars = ao.simulate(1010, start=str(start))
-    with Server(bars, clock=Clock(), trades_per_bar=400) as server:
+    with Server(market(1010), minute(1000.5), trades_per_bar=20) as server:
+        monkeypatch.setattr(Clock, "time", server.clock.time)
+        monkeypatch.setattr(Clock, "sleep", server.clock.sleep)
         yield server
 
 
@@ -74,23 +73,8 @@ def test_record_stops_after_its_duration(server, capsys):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGTERM")
-def test_record_saves_and_exits_cleanly_when_told_to_terminate(
-    server, capsys, monkeypatch
-):
-    monkeypatch.setattr(_recorder, "SAVE_MS", 100)
-
-    def terminate():
-        while not Path("r/book/00000001.parquet").exists() and not finished.wait(0.01):
-            pass
-        if not finished.is_set():
-            os.kill(os.getpid(), signal.SIGTERM)
-
-    finished = threading.Event()
-    threading.Thread(target=terminate).start()
-    try:
-        code = run(server, "record", "okx", "BTC/USDT", "--every", "0.1", "--out", "r")
-    finally:
-        finished.set()
-    assert code == 0
+def test_record_saves_and_exits_cleanly_when_told_to_terminate(server, capsys):
+    at(server, minute(1000.55), lambda: signal.raise_signal(signal.SIGTERM))
+    assert run(server, "record", "okx", "BTC/USDT", "--out", "r") == 0
     assert len(pd.read_parquet("r/book"))
     assert "r holds" in capsys.readouterr().out

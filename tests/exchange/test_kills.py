@@ -1,6 +1,7 @@
 """Kills in the middle of the work. `benchmarks.streams` kills a recorder 50 times."""
 
 import os
+import signal
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import aita_obs as ao
 from aita_obs.exchange import _fetch, _store
 from aita_obs.exchange.recording import _recorder
 from tests.exchange.checks import assert_candles, fetch, market
-from tests.exchange.kills import kill_recorder, killed
+from tests.exchange.kills import SharedClock, kill_recorder, killed
 from tests.exchange.server import Server
 
 KILLS = 25
@@ -28,11 +29,16 @@ def small_parts(monkeypatch):
 def test_a_killed_fetcher_keeps_every_row_that_it_reported(tmp_path, monkeypatch):
     # Every other page, so that a kill finds some saved and some waiting.
     monkeypatch.setattr(_fetch, "SAVE_MS", 50)
-    bars, rng = market(6000), np.random.default_rng(1)
+    bars, rng = market(4000), np.random.default_rng(1)
 
     def work(report):
+        savings = iter(range(10))
+
         def progress(task, done, total):
             report(int(task.split()[1].replace(",", "")), 0)
+            # However late the kill, there must be something left to fetch.
+            if next(savings, None) is None:
+                signal.pause()
 
         fetch(server, tmp_path, 0, None, "coinbase", progress=progress)
 
@@ -55,4 +61,4 @@ def test_a_killed_recorder_keeps_every_row_that_it_reported(tmp_path, monkeypatc
     # Saving all the time makes most kills land inside a saving.
     monkeypatch.setattr(_recorder, "SAVE_MS", 1)
     monkeypatch.setattr(_recorder, "POLL_MS", 1)
-    assert kill_recorder(tmp_path, kills=6, longest_seconds=0.1) > 20
+    assert kill_recorder(tmp_path, SharedClock(), kills=6, longest_seconds=0.1) > 100

@@ -7,7 +7,7 @@ import pytest
 
 import aita_obs as ao
 from aita_obs.exchange import Client, ExchangeError, Store
-from aita_obs.exchange._trade_pages import trade_pages
+from aita_obs.exchange._trade_pages import Trades
 from aita_obs.market.stored import read_stored
 from tests.exchange import formats
 from tests.exchange.checks import (
@@ -84,7 +84,7 @@ def test_bybits_weeks_start_on_monday(tmp_path):
 def test_okxs_regional_versions_page_like_it(exchange):
     start, end = ms(minute(1)), ms(minute(90))
     with Server(market()) as server:
-        pages = list(trade_pages(server.client(exchange, "BTC/USDT"), start, end))
+        pages = list(Trades(server.client(exchange, "BTC/USDT")).pages(start, end))
     assert_trades(pd.concat([page.rows for page in pages]), server, start, end)
 
 

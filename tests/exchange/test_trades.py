@@ -4,7 +4,7 @@ import pytest
 
 import aita_obs as ao
 from aita_obs.exchange import ExchangeError
-from aita_obs.exchange._trade_pages import trade_pages
+from aita_obs.exchange._trade_pages import Trades
 from tests.exchange.checks import (
     OHLCV,
     assert_trades,
@@ -50,7 +50,7 @@ def test_a_millisecond_with_more_than_a_page_of_trades_is_whole(exchange):
     with Server(market(), trades_per_bar=50) as server:
         server.page_size = 100
         with_burst(server, 80, 250)
-        held = rows_of(trade_pages(server.client(exchange), start, end))
+        held = rows_of(Trades(server.client(exchange)).pages(start, end))
     assert_trades(held, server, start, end)
 
 
@@ -71,7 +71,7 @@ def test_what_an_exchanges_docs_leave_open_changes_nothing(
     start, end = ms(minute(first)), ms(minute(first + 2))
     with Server(market()[:5], trades_per_bar=1100) as server:
         server.other_end, server.end_second = other_end, end_second
-        held = rows_of(trade_pages(server.client(exchange), start, end))
+        held = rows_of(Trades(server.client(exchange)).pages(start, end))
     assert_trades(held, server, start, end)
 
 
@@ -100,7 +100,7 @@ def test_trades_before_an_exchanges_history_are_a_gap(tmp_path, exchange):
 def test_contracts_are_counted_in_the_base_asset():
     start, end = ms(minute(1)), ms(minute(5))
     with Server(market()) as server:
-        held = rows_of(trade_pages(server.client("okx", "BTC/USDT:USDT"), start, end))
+        held = rows_of(Trades(server.client("okx", "BTC/USDT:USDT")).pages(start, end))
     assert_trades(held, server, start, end)
 
 
@@ -110,5 +110,5 @@ def test_an_unknown_exchange_is_paged_by_time_and_trusted_no_further():
         server.page_size = 51
         honours, ignores = server.client("binance"), server.client("okx")
         honours.family = ignores.family = "another"
-        assert_trades(rows_of(trade_pages(honours, start, end)), server, start, end)
-        assert not list(trade_pages(ignores, start, end))
+        assert_trades(rows_of(Trades(honours).pages(start, end)), server, start, end)
+        assert not list(Trades(ignores).pages(start, end))

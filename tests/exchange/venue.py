@@ -16,7 +16,7 @@ class FakeClock:
     """
 
     def __init__(self, start):
-        self.sleeps, self.listeners = [], []
+        self.sleeps, self.before_sleeping, self.listeners = [], [], []
         self.set(start)
 
     def set(self, time):
@@ -26,6 +26,8 @@ class FakeClock:
         return self.seconds
 
     def sleep(self, seconds):
+        for listener in self.before_sleeping:
+            listener()
         self.sleeps.append(seconds)
         self.seconds += seconds
         for listener in self.listeners:
@@ -70,6 +72,7 @@ class Venue:
     delay_ms : publish trades and candles this late
     ahead_ms : run this far ahead of the clock
     aggregates : join the fills of one order, as Binance's REST and OKX's stream do
+    listing : Binance's status of the market, or None once it is unknown there
     funding : the funding rates by their times, at first one every eight hours
     tape : the trades, with `time` in milliseconds; a trade's id is its position + 1
     """
@@ -79,7 +82,7 @@ class Venue:
         self.page_size, self.ignores_start, self.shows_unfinished = None, False, True
         self.delay_ms = self.ahead_ms = 0
         self.other_end = self.end_second = self.aggregates = False
-        self.okx_newest = 300
+        self.okx_newest, self.listing = 300, "TRADING"
         close = bars["close"]
         volume = bars.get("volume", close * 0 + 1)
         absent = {"open": close, "high": close, "low": close, "volume": volume}

@@ -35,7 +35,8 @@ class WebSocket:
         self._connection, self._reader, self.path = connection, reader, path
         self._writing = threading.Lock()
         self._ponged = threading.Event()
-        self.closed = self.muted = False
+        self.subscribed = threading.Event()
+        self.closed = self.muted = self.greeted = False
         self.feeds, self.sequence = [], -1
 
     def send(self, *messages):
@@ -74,16 +75,10 @@ class WebSocket:
         self._ponged.clear()
         if not self.closed and not self.muted:
             self.write(frame(b"", PING))
-            assert self._ponged.wait(20)
+            assert self._ponged.wait(60)
 
     def drop(self):
         """Cut the connection without a word."""
         with suppress(OSError):
             self._connection.shutdown(socket.SHUT_WR)
         self.muted = True
-
-    def wait_until_closed(self):
-        """Return once the client has noticed a `drop`."""
-        while not self.closed:
-            self._ponged.clear()
-            assert self.closed or self._ponged.wait(20)

@@ -6,14 +6,25 @@ from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from aita_obs.core import InputError, Progress
 from aita_obs.exchange._candles import Candles
 from aita_obs.exchange._client import SETTLE_MS
 from aita_obs.exchange._errors import PATIENCE_MS, REGION_BLOCKED, ExchangeError
-from aita_obs.exchange._time import MINUTE, SECOND, as_milliseconds, show_time
+from aita_obs.exchange._time import (
+    MILLISECOND_NS,
+    MINUTE,
+    SECOND,
+    as_milliseconds,
+    as_times,
+    show_time,
+)
+from aita_obs.exchange.live._delistings import Delistings
+from aita_obs.exchange.live._journal import ALONE
 from aita_obs.exchange.live._listing import Listing
 from aita_obs.exchange.live._run import LiveRun
+from aita_obs.exchange.live._ticks import RecordedTicks
 
 _NEVER = 2**62
 # Waking this often notices a clock that was set, or a machine that slept.
@@ -31,10 +42,12 @@ class Follower:
         listings: Mapping[str, Listing],
         other: Candles | None = None,
     ) -> None:
-        self._run, self._listings, self._other = run, listings, other
+        self._run, self._listings, self._other = run, dict(listings), other
         self._candles = next(iter(listings.values())).candles
         self._client = self._candles.client
-        self._ticks = [each.ticks for each in listings.values() if each.ticks]
+        clients = {name: listing.client for name, listing in listings.items()}
+        self._delistings = Delistings(clients, self._candles.interval_ms)
+        self._drop_ended()
         self._end = _milliseconds(run.trader.settings.in_zone(UTC).end) or _NEVER
         self._misses = 0
         self._failing_since: int | None = None
@@ -43,6 +56,10 @@ class Follower:
     def _cursor(self) -> int:
         """The time from which candles are still wanted."""
         return int(self._run.journal.state["until"])
+
+    @property
+    def _ticks(self) -> list[RecordedTicks]:
+        return [each.ticks for each in self._listings.values() if each.ticks]
 
     def warm_up(self, bars: int, progress: Progress, needs_ticks: bool) -> None:
         """Start a new run on so many earlier candles, which train and do not trade.
@@ -88,7 +105,7 @@ class Follower:
         client, due = self._client, 0
         stop = _NEVER if duration_ms is None else client.now() + duration_ms
         # Waiting happens here, where the book is still recorded meanwhile.
-        for source in [*self._listings.values(), self._other]:
+        for source in [*self._listings.values(), self._candles, self._other]:
             if source:
                 source.client.tries = 1
         while True:
@@ -113,8 +130,7 @@ class Follower:
         pause = 0
         try:
             end = self._paired_until(self._cursor, end)
-            for listing in self._listings.values():
-                listing.gather(self._cursor, end)
+            self._gather(end)
             if (until := self._served_until(end)) > self._cursor:
                 self._add(self._cursor, until)
                 self._misses = 0
@@ -131,6 +147,15 @@ class Follower:
             due = now + min(SECOND * 2 ** min(self._misses, 6), longest)
             self._misses += 1
         return max(due, now + pause)
+
+    def _gather(self, end: int) -> None:
+        for name, listing in self._listings.items():
+            try:
+                listing.gather(self._cursor, end)
+            except ExchangeError as error:
+                # The refusal of a delisted market must not hold up the others.
+                if error.transient or name == ALONE or self._delistings.is_listed(name):
+                    raise
 
     def _served_until(self, end: int) -> int:
         """Return how far to trade. A market that lags is waited for, briefly."""
@@ -164,9 +189,12 @@ class Follower:
         )
         # Every request comes first, so that one that fails leaves nothing half done.
         candles = {name: each.waiting(first, end) for name, each in listings.items()}
+        if ALONE not in listings:
+            state |= self._ends(candles, first)
         rates = {
             name: listings[name].funding(as_milliseconds(candles[name].index), paid)
             for name, paid in funded.items()
+            if name in listings
         }
         other = (
             self._other.between(first, end).set_index("time") if self._other else None
@@ -175,12 +203,44 @@ class Follower:
             name: each.bars(candles[name], rates.get(name), run.columns.get(name))
             for name, each in listings.items()
         }
-        before = run.trader.skipped["bad"]
+        before, ended = run.trader.skipped["bad"], run.journal.state.get("ends", {})
         run.add(batch, other, until=end, **state)
+        for name in state.get("ends", {}).keys() - ended:
+            self._client.say(
+                f"{name} has stopped trading, and leaves the run. Any position in it "
+                "is closed at its last price."
+            )
+        self._drop_ended()
         if (bad := run.trader.skipped["bad"]) > before:
             self._client.say(
                 f"Skipped a candle with impossible prices; {bad:,} so far."
             )
+
+    def _ends(self, candles: dict[str, pd.DataFrame], first: int) -> dict[str, Any]:
+        """Return the state that says which markets have stopped, and cut their candles.
+
+        One that is noticed at once is closed at its last bar, as in a backtest.
+        """
+        state, interval = self._run.journal.state, self._candles.interval_ms
+        ends, latest = dict(state.get("ends", {})), dict(state.get("last_traded", {}))
+        for name, rows in candles.items():
+            # Binance goes on serving empty candles of a delisted perpetual.
+            if len(traded := as_milliseconds(rows.index[rows["volume"] != 0])):
+                latest[name] = int(traded[-1])
+        newest = max(latest.values(), default=0)
+        for name in self._run.columns.keys() - ends.keys() if newest >= first else ():
+            silence_ms = newest - latest.setdefault(name, first - interval)
+            if silence_ms and self._delistings.has_stopped(name, silence_ms):
+                last = max(latest[name], first - interval)
+                ends[name] = last * MILLISECOND_NS
+                if name in candles:
+                    candles[name] = candles[name].loc[: as_times([last])[0]]
+        return {"ends": ends, "last_traded": latest}
+
+    def _drop_ended(self) -> None:
+        for name in self._listings.keys() & self._run.journal.state.get("ends", {}):
+            if ticks := self._listings.pop(name).ticks:
+                ticks.close()
 
 
 def _milliseconds(time: datetime | None) -> int | None:

@@ -1,7 +1,7 @@
 """The bars of a live run on disk, from which everything else follows."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,55 +13,34 @@ Batch = dict[str, pd.DataFrame]
 """Bars by instrument, each indexed by time. A lone market's name is `ALONE`."""
 
 ALONE = ""
-_STEPS_AT_ONCE = 5000
+STEPS_AT_ONCE = 5000
 
 
-class Journal(Protocol):
-    """Saves a batch and the run's state in one step, as far as a restart can tell."""
+class Journal:
+    """Saves a lone market's bars and the run's state in one step."""
 
-    stores: Mapping[str, Store]
-
-    @property
-    def state(self) -> dict[str, Any]: ...
-
-    def batches(self) -> Iterator[Batch]:
-        """Yield every batch that was saved, in order, in pieces of any size."""
-
-    def as_saved(self, batch: Batch) -> Batch:
-        """Return a batch with any bars that a killed run left in place of their own."""
-
-    def save(self, batch: Batch, state: dict[str, Any]) -> None: ...
-
-
-class OneMarket:
-    def __init__(self, store: Store) -> None:
-        self.stores: Mapping[str, Store] = {ALONE: store}
-        self._table = store["bars"]
+    def __init__(self, table: Table, stores: Mapping[str, Store]) -> None:
+        self._table, self.stores = table, stores
 
     @property
     def state(self) -> dict[str, Any]:
         return self._table.state
 
     def batches(self) -> Iterator[Batch]:
+        """Yield every batch that was saved, in order, in pieces of any size."""
         for part in self._table.parts():
             yield {ALONE: part.set_index("time")}
 
     def as_saved(self, batch: Batch) -> Batch:
+        """Return a batch with any bars that a killed run left in place of their own."""
         return batch
 
     def save(self, batch: Batch, state: dict[str, Any]) -> None:
         self._table.append(batch[ALONE].reset_index(names="time"), state=state)
 
 
-class ManyMarkets:
-    """Each market has a folder of its own, and `commits` says how far all are saved."""
-
-    def __init__(self, commits: Table, stores: Mapping[str, Store]) -> None:
-        self.stores, self._commits = stores, commits
-
-    @property
-    def state(self) -> dict[str, Any]:
-        return self._commits.state
+class UniverseJournal(Journal):
+    """Each market has a folder of its own, and the table says how far all are saved."""
 
     def batches(self) -> Iterator[Batch]:
         if "last_ns" in self.state:
@@ -90,7 +69,7 @@ class ManyMarkets:
         if lasts := [bars.index[-1].value for bars in batch.values() if len(bars)]:
             state = state | {"last_ns": max(lasts)}
         no_rows = pd.DataFrame({"time": pd.DatetimeIndex([], tz="UTC")})
-        self._commits.append(no_rows, state=state)
+        self._table.append(no_rows, state=state)
 
 
 def append_new(table: Table, bars: pd.DataFrame) -> pd.DataFrame:
@@ -118,7 +97,7 @@ def between(batch: Batch, first_ns: int, last_ns: int) -> Batch:
     }
 
 
-def in_steps(batch: Batch, count: int = _STEPS_AT_ONCE) -> Iterator[Batch]:
+def in_steps(batch: Batch, count: int = STEPS_AT_ONCE) -> Iterator[Batch]:
     clock = clock_of(batch)
     for first in range(0, len(clock), count):
         yield between(batch, clock[first], clock[first : first + count][-1])

@@ -7,13 +7,11 @@ import pandas as pd
 
 from aita_obs.core import InputError
 from aita_obs.exchange._time import SECOND, parse_length
-from aita_obs.exchange.live._journal import Batch, between, clock_of
+from aita_obs.exchange.live._journal import STEPS_AT_ONCE, Batch, between, clock_of
 from aita_obs.exchange.live._run import LiveRun, opened
 from aita_obs.exchange.live._strategy import Markets, Observer, Strategy
 from aita_obs.market import Pair, Universe
 from aita_obs.research.live import Event, PaperTrader
-
-_STEPS_AT_ONCE = 5000
 
 
 def trade_stored(
@@ -43,7 +41,7 @@ def trade_stored(
                 int(clock.searchsorted(pd.Timestamp(start).value)) if start else 0
             )
         while done < len(clock):
-            steps = clock[done : done + max(1, min(_STEPS_AT_ONCE, unwatched - done))]
+            steps = clock[done : done + max(1, min(STEPS_AT_ONCE, unwatched - done))]
             events = run.add(between(tables, steps[0], steps[-1]), ends=ends)
             done += len(steps)
             # No one wants to watch a model warm up.

@@ -21,8 +21,7 @@ from aita_obs.exchange.live._journal import (
     ALONE,
     Batch,
     Journal,
-    ManyMarkets,
-    OneMarket,
+    UniverseJournal,
     append_new,
     between,
     clock_of,
@@ -89,8 +88,8 @@ class LiveRun:
         """Save finished bars, trade them, and return their events.
 
         `other` is the second listing over the same time. `state` is saved with the
-        bars; its `start` must come before any bar does, and its `ends` gives the last
-        bar of each instrument that stops early.
+        bars; its `start` must come before any bar does, and its `ends` gives the bar
+        time after which each instrument that stops early is closed.
         """
         state = self.journal.state | state
         with uninterrupted():
@@ -231,7 +230,7 @@ def opened(
         if new:
             stack.callback(_remove_if_unused, store.folder)
             store.describe(rules_version=RULES_VERSION)
-        journal: Journal = OneMarket(store)
+        journal = Journal(store["bars"], {ALONE: store})
         if ALONE not in markets.each:
             shared = {
                 key: about[key] for key in ("exchange", "interval_ms", "simulated")
@@ -246,7 +245,7 @@ def opened(
                 )
                 for name in markets.each
             }
-            journal = ManyMarkets(store[_COMMITS], stores)
+            journal = UniverseJournal(store[_COMMITS], stores)
         run = LiveRun(store, journal, strategy, markets, observer)
         verb = "Continuing" if journal.state or run.rows else "Starting"
         observer.say(f"{verb} {run.trader.name}. Events go to {folder / EVENTS}")

@@ -47,6 +47,9 @@ class RecordedTicks:
             self._flow.advance(until)
         return wait_ms
 
+    def close(self) -> None:
+        self._recorder.close()
+
     def complete_until(self) -> int:
         """Return the time before which no more will be recorded."""
         self._recorder.save()
@@ -118,6 +121,7 @@ def recording(
 ) -> Iterator[RecordedTicks]:
     """Record into a market's folder for the length of a `with` block."""
     client, interval_ms = candles.client, candles.interval_ms
+    client.require("fetchOrderBook", "order book")
     about = {"depth": depth, "interval_ms": interval_ms}
     with market_store(client, folder / RECORDING, RECORDING, **about) as store:
         recorder = Recorder(client, store, loop, depth=depth, every_ms=every_ms)

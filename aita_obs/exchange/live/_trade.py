@@ -12,6 +12,7 @@ from aita_obs.core import InputError, counted
 from aita_obs.exchange._candles import Candles
 from aita_obs.exchange._client import Client, connect
 from aita_obs.exchange._folders import default_folder, folder_name, settle_units
+from aita_obs.exchange._names import UnknownMarket, letters_of
 from aita_obs.exchange._time import MILLISECOND_NS, parse_length
 from aita_obs.exchange.live._follower import Follower
 from aita_obs.exchange.live._journal import ALONE
@@ -21,6 +22,7 @@ from aita_obs.exchange.live._strategy import Markets, Observer, Strategy
 from aita_obs.exchange.live._ticks import recording
 from aita_obs.exchange.recording import EventLoop
 from aita_obs.market import BarMetadata
+from aita_obs.market.stored import MANIFEST, read_manifest
 from aita_obs.reporting import safe_name
 from aita_obs.research.live import PaperTrader
 
@@ -70,7 +72,8 @@ def trade_live(
     every_ms = parse_length("every", every)
     duration_ms = None if duration is None else parse_length("duration", duration)
     options = {"api_url": api_url, "clock": observer.clock, "say": observer.say}
-    clients = connect(exchange, symbol, **options)
+    unlisted: dict[str, UnknownMarket] = {}
+    clients = connect(exchange, symbol, unlisted, **options)
     candles = {
         ALONE if isinstance(symbol, str) else folder_name(c.symbol): Candles(
             c, interval
@@ -86,6 +89,8 @@ def trade_live(
     folder = out or default_folder(
         first.client.name, symbols[0] if ALONE in candles else None, kind
     )
+    delisted = _delisted(unlisted, Path(folder).expanduser())
+    symbols = sorted([*symbols, *delisted])
     source = {
         "exchange": first.client.name,
         "symbol": " ".join(symbols),
@@ -95,7 +100,10 @@ def trade_live(
     _refuse_mixed_quotes(clients)
     markets = Markets(
         metadata=_metadata(first, " ".join(symbols)),
-        each={key: _metadata(own, own.client.symbol) for key, own in candles.items()},
+        each={
+            ALONE if ALONE in candles else folder_name(own): _metadata(first, own)
+            for own in symbols
+        },
     )
     with (
         opened(folder, strategy, markets, source, observer) as run,
@@ -122,6 +130,16 @@ def trade_live(
         )
         follower.follow(duration_ms)
     return run.trader
+
+
+def _delisted(unlisted: dict[str, UnknownMarket], folder: Path) -> list[str]:
+    """Return the run's own names for symbols that are gone. Any other is a mistake."""
+    manifest = read_manifest(folder) if (folder / MANIFEST).exists() else {}
+    traded = {letters_of(name): name for name in manifest.get("symbol", "").split()}
+    for name, error in unlisted.items():
+        if letters_of(name) not in traded:
+            raise error
+    return [traded[letters_of(name)] for name in unlisted]
 
 
 def _metadata(candles: Candles, symbols: str) -> BarMetadata:

@@ -61,7 +61,7 @@ class BookChannel(Channel["BookStream"]):
         self._since, self._book_is_known = since, True
 
     def drain(self, stream: "BookStream") -> None:
-        until_ns = stream.time_ns
+        until_ns = stream.intact_ns
         if messages := emptied(stream.messages):
             self._events.append(update_events(messages, self.client.units))
             until_ns = max(until_ns, messages[-1].time_ns)

@@ -66,6 +66,7 @@ class BookStream(Stream):
     ) -> None:
         self.messages: deque[Message] = deque()
         self.snapshots: deque[Snapshot] = deque()
+        self._unconfirmed: list[Snapshot] = []
         self._depth, self._every_ns = depth, every_ms * MILLISECOND_NS
         self._subscribed_depth = {
             "kraken": _KRAKEN_DEPTH,
@@ -95,12 +96,18 @@ class BookStream(Stream):
         elif self.client.family == "kraken" and message.get("channel") == "book":
             self._checksum = message["data"][0].get("checksum")
 
-    def on_frame(self, now_ns: int) -> None:
+    def before_frame(self, now_ns: int) -> None:
         if self._book is not None:
             due = max(self._snapshot_due_ns, now_ns - SILENCE_MS * MILLISECOND_NS)
             while due < now_ns:
                 due = self._take_snapshot(max(due, self._changed_ns))
-        self.time_ns = now_ns
+        super().before_frame(now_ns)
+
+    def after_frame(self) -> None:
+        # Had the frame shown a lost update, these snapshots might have been stale.
+        self.snapshots += self._unconfirmed
+        self._unconfirmed = []
+        super().after_frame()
 
     def take(self, result: Any) -> bool:
         if not isinstance(result, OrderBook):
@@ -130,6 +137,7 @@ class BookStream(Stream):
         self.time_ns = self._changed_ns = time_ns
         if self.since is None:
             self._take_snapshot(time_ns)
+            self.after_frame()
             self.ready()
         return True
 
@@ -157,7 +165,8 @@ class BookStream(Stream):
         time, book = -(-time_ns // MILLISECOND_NS), self._book
         bids, asks = (_best(book[side], self._depth) for side in ("bids", "asks"))
         received = time - self.client.offset_ms
-        self.snapshots.append(Snapshot(time, book["timestamp"], received, bids, asks))
+        snapshot = Snapshot(time, book["timestamp"], received, bids, asks)
+        self._unconfirmed.append(snapshot)
         after_ns = time * MILLISECOND_NS
         self._snapshot_due_ns = (after_ns // self._every_ns + 1) * self._every_ns
         return self._snapshot_due_ns

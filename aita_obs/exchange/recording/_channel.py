@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from dataclasses import dataclass
 from functools import cache
+from http import HTTPStatus
 from typing import Generic, TypeVar
 
 from aita_obs.exchange._client import Client
@@ -20,6 +21,7 @@ _Item = TypeVar("_Item")
 NOT_RUNNING = "The recorder was not running"
 
 _TRIES_BEFORE_POLLING = 3
+_CONNECTING_SECONDS = 5
 # So many short connections in a row are renewed within a second. After that the waits
 # grow, since exchanges ban an address that connects too often.
 _QUICK_RECONNECTS = 8
@@ -58,7 +60,7 @@ class Channel(ABC, Generic[_SomeStream]):
         self.requests, self._connections = Backoff(), Backoff()
         self._has_stream = _streams(client.name, self.watch_call)
         self.polling = not self._has_stream
-        self._joined = self._has_worked = False
+        self._joined = self._has_worked = self._has_streamed = False
         self._tries = self._brief_streams = 0
         self._refused_since: int | None = None
 
@@ -105,6 +107,13 @@ class Channel(ABC, Generic[_SomeStream]):
         self._tries += 1
         return True
 
+    def wait_for_stream(self) -> None:
+        """Give a new stream time to begin, but not so long that polling suffers."""
+        seconds = _CONNECTING_SECONDS / (10 if self.polling else 1)
+        is_slow = self.stream and not self.stream.settled.wait(seconds)
+        if is_slow and not self._has_streamed:
+            self._start_polling(f"{self.client.name} is slow to connect")
+
     def poll(self) -> None:
         self.collect()
         if self.client.local_time() < self.requests.due:
@@ -131,25 +140,15 @@ class Channel(ABC, Generic[_SomeStream]):
         stream.check_alive()
         # Read first, so that nothing can arrive between the last drain and the end.
         failure = stream.failure
-        if stream.since is not None:
-            if not self._joined:
-                if self._tries > 1:
-                    self.say(f"Streaming the {self.name} again.")
-                self._joined = self._has_worked = True
-                self.polling, self._tries, self.requests.due = False, 0, 0
-                self.join(stream.since)
-            self.drain(stream)
+        self._take_from(stream)
         if failure:
             self.stream = None
             self._stream_failed(stream, failure)
 
     def close(self) -> None:
         if (stream := self.stream) is not None:
-            stream.close()
-            if stream.since is not None:
-                if not self._joined:
-                    self.join(stream.since)
-                self.drain(stream)
+            stream.close(ExchangeError(NOT_RUNNING))
+            self._take_from(stream)
             self.stream = None
 
     def clock_stepped(self, step_ms: int) -> None:
@@ -159,8 +158,22 @@ class Channel(ABC, Generic[_SomeStream]):
     def say(self, sentence: str) -> None:
         self.client.say(f"{self.client.symbol}: {sentence}")
 
+    def _take_from(self, stream: _SomeStream) -> None:
+        if stream.since is None:
+            return
+        if not self._joined:
+            if self._tries > 1 or self.polling:
+                self.say(f"Streaming the {self.name} again.")
+            self._joined = self._has_worked = self._has_streamed = True
+            self.polling, self._tries, self.requests.due = False, 0, 0
+            self.join(stream.since)
+        self.drain(stream)
+
     def _stream_failed(self, stream: Stream, failure: ExchangeError) -> None:
         now = self.client.local_time()
+        # A mirror without streams may forbid their paths, which is not Bybit's ban.
+        if self._has_streamed or failure.status != HTTPStatus.FORBIDDEN:
+            self.client.obey(failure)
         if self._joined:
             self.say(f"{failure.cause}. Connecting the {self.name} again.")
             self.interrupted(failure.cause)
@@ -172,10 +185,14 @@ class Channel(ABC, Generic[_SomeStream]):
             return
         self._connections.wait(now, failure, doublings=self._tries - 1)
         hopeless = not failure.transient or self._tries >= _TRIES_BEFORE_POLLING
-        if hopeless and not self.polling:
+        if hopeless or not self._has_streamed:
+            self._start_polling(failure.cause)
+
+    def _start_polling(self, cause: str) -> None:
+        if not self.polling:
             self.polling = True
             self.say(
-                f"No stream of the {self.name}: {failure.cause}. Polling meanwhile, "
+                f"No stream of the {self.name}: {cause}. Polling meanwhile, "
                 "which cannot keep up with a burst."
             )
 

@@ -4,17 +4,10 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from datetime import timedelta
 from numbers import Integral
-from pathlib import Path
 
 from aita_obs.core import InputError
 from aita_obs.exchange._client import Say, connect, say_nothing
-from aita_obs.exchange._folders import (
-    Out,
-    default_folder,
-    folder_name,
-    market_store,
-    universe_folder,
-)
+from aita_obs.exchange._folders import Out, market_folders, market_store
 from aita_obs.exchange._outcome import Recorded, Several
 from aita_obs.exchange._time import SECOND, Clock, parse_length
 from aita_obs.exchange.recording._recorder import Recorder
@@ -67,12 +60,8 @@ def record(
     every_ms = parse_length("every", every)
     duration_ms = None if duration is None else parse_length("duration", duration)
     clients = connect(exchange, symbol, api_url=api_url, clock=clock, say=say)
-    if isinstance(symbol, str):
-        root = Path(out or default_folder(clients[0].name, clients[0].symbol, _KIND))
-        folders = [root]
-    else:
-        root = universe_folder(clients, _KIND, out)
-        folders = [root / folder_name(client.symbol) for client in clients]
+    several = not isinstance(symbol, str)
+    root, folders = market_folders(clients, several, _KIND, out)
     recorders: list[Recorder] = []
 
     def report() -> None:
@@ -97,7 +86,7 @@ def record(
                 closing.callback(recorder.close)
             _run(recorders, duration_ms, report)
         markets = {each.client.symbol: _outcome(each) for each in recorders}
-    return markets[client.symbol] if isinstance(symbol, str) else Several(root, markets)
+    return Several(root, markets) if several else markets[client.symbol]
 
 
 def _run(

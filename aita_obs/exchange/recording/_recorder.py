@@ -16,7 +16,6 @@ from aita_obs.exchange.recording._trades import TradeChannel
 POLL_MS = 200
 """How often the streams are emptied, and a broken one is noticed."""
 
-_CONNECTING_SECONDS = 5
 _CLOCK_STEP_MS = 10 * SECOND
 
 
@@ -43,7 +42,6 @@ class Recorder:
         depth: int = 10,
         every_ms: int = SECOND,
     ) -> None:
-        client.require("fetchOrderBook", "order book")
         client.now()
         self.client, self.store, self.depth = client, store, depth
         self.gaps = GapLog(store.folder)
@@ -67,8 +65,7 @@ class Recorder:
             opened = [channel for channel in self._channels if channel.connect()]
             for channel in opened:
                 # Waiting spaces the connections of many markets, as exchanges demand.
-                assert channel.stream
-                channel.stream.settled.wait(_CONNECTING_SECONDS)
+                channel.wait_for_stream()
             for channel in self._channels:
                 channel.poll()
             now = self.client.local_time()

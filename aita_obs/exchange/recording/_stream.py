@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from aita_obs.exchange._client import Client
-from aita_obs.exchange._errors import ExchangeError
+from aita_obs.exchange._errors import ExchangeError, explained
 from aita_obs.exchange._time import MILLISECOND_NS, SECOND
 
 SILENCE_MS = 15 * SECOND
@@ -61,6 +61,8 @@ class Stream(ABC):
         The millisecond from which it has missed nothing, by the exchange's clock.
     time_ns : int
         The arrival of the latest frame, by the exchange's clock. It only ever rises.
+    intact_ns : int
+        The arrival of the latest frame that was read without showing a loss.
     failure : ExchangeError or None
         Why it ended.
     settled : threading.Event
@@ -70,7 +72,7 @@ class Stream(ABC):
     def __init__(self, client: Client, loop: EventLoop, after_ns: int = 0) -> None:
         self.client = client
         self.since: int | None = None
-        self.time_ns = after_ns
+        self.time_ns = self.intact_ns = after_ns
         self.failure: ExchangeError | None = None
         self.settled = threading.Event()
         self.opened = self.heard = client.local_time()
@@ -89,9 +91,13 @@ class Stream(ABC):
     def take(self, result: Any) -> bool:
         """Keep what ccxt has parsed, or return False if it is not for this stream."""
 
-    @abstractmethod
-    def on_frame(self, now_ns: int) -> None:
-        """Note that the connection was alive until now. The frame is parsed next."""
+    def before_frame(self, now_ns: int) -> None:
+        """Note that a frame has arrived. It is parsed next."""
+        self.time_ns = now_ns
+
+    def after_frame(self) -> None:
+        """Note that the frame showed no loss."""
+        self.intact_ns = self.time_ns
 
     def inspect(self, message: dict[str, Any]) -> None:
         """Raise if a message shows that one was lost, where ccxt does not."""
@@ -116,10 +122,10 @@ class Stream(ABC):
         if abs(self.client.local_time() - last) > SILENCE_MS:
             self.close(self._silent())
 
-    def close(self, failure: ExchangeError | None = None) -> None:
+    def close(self, failure: ExchangeError) -> None:
         """End the subscription, from any thread. What it has kept stays."""
         if self.failure is None:
-            self.failure = failure or ExchangeError("The recorder was not running")
+            self.failure = failure
             self.settled.set()
             self._loop.call_soon_threadsafe(self._ended.set)
 
@@ -153,6 +159,8 @@ class Stream(ABC):
 
         def keep_response(status: int, *details: Any) -> Any:
             self._response = SimpleNamespace(status_code=status, headers=details[3])
+            # Binance's snapshot comes this way, and must not seem known any earlier.
+            self._stamp()
             return on_response(status, *details)
 
         def tapped_socket(url: str) -> Any:
@@ -192,6 +200,8 @@ class Stream(ABC):
                     raise self._dropped()
                 self._stamp()
                 handle(frame)
+                if not self.failure:
+                    self.after_frame()
             except Exception as error:
                 # A malformed message can raise anything inside ccxt's parsers.
                 self._fail(error)
@@ -222,8 +232,7 @@ class Stream(ABC):
             raise self._silent()
         now_ns = local_ns + self.client.offset_ms * MILLISECOND_NS
         # Each message gets its own stamp, as rows that share one are one message.
-        now_ns = max(now_ns, self.time_ns + 1)
-        self.on_frame(now_ns)
+        self.before_frame(max(now_ns, self.time_ns + 1))
 
     def _dropped(self) -> ExchangeError:
         cause = f"The connection to {self.client.name} was dropped"
@@ -246,7 +255,8 @@ class Stream(ABC):
         elif self.since is not None and isinstance(error, ccxt.NetworkError):
             self.close(self._dropped())
         else:
-            self.close(self.client.explain(error, self._response))
+            client = self.client
+            self.close(explained(client.name, client.family, error, self._response))
 
     async def _run(self) -> None:
         self.api.open()

@@ -32,8 +32,8 @@ class TradeStream(Stream):
         if message.get("channel") == "market_trades":
             self._may_be_past = message["events"][0]["type"] == "snapshot"
 
-    def on_frame(self, now_ns: int) -> None:
-        self.time_ns = now_ns
+    def after_frame(self) -> None:
+        super().after_frame()
         # The first trade may be hours away, so the first answer of any kind counts.
         if self.since is None:
             self.ready()

@@ -100,7 +100,7 @@ class TradeChannel(Channel[TradeStream]):
         self._numbered = client.family == "kraken" or (
             client.family == "binance" and client.market["spot"]
         )
-        self._last_number = 0
+        self._last_number = self._lag_ms = 0
         if self._until:
             self._remember(store["trades"].read(self._until - _LATE_MS))
         self.interrupted(NOT_RUNNING)
@@ -116,9 +116,10 @@ class TradeChannel(Channel[TradeStream]):
     def join(self, since: int) -> None:
         # An exchange may answer before it has begun to send.
         self._skip_to(since, margin_ms=SECOND)
+        self._lag_ms = 0
 
     def drain(self, stream: TradeStream) -> None:
-        alive = stream.time_ns // MILLISECOND_NS
+        alive = stream.intact_ns // MILLISECOND_NS
         trades = emptied(stream.trades)
         for trade in trades:
             first_number = (trade.number or 0) - trade.fills + 1
@@ -126,7 +127,12 @@ class TradeChannel(Channel[TradeStream]):
                 self._lost(range(self._last_number + 1, first_number), trade.time)
             self._add(trade)
         # In a burst the stream may be behind, and only its trades show how far it is.
-        self._cover_to(trades[-1].time if trades else alive - SETTLE_MS)
+        if trades:
+            self._lag_ms = (trades[-1].arrival or 0) // MILLISECOND_NS - trades[-1].time
+            self._cover_to(trades[-1].time)
+        else:
+            # A stream that was behind may have fallen further behind since.
+            self._cover_to(alive - max(SETTLE_MS, 2 * self._lag_ms))
 
     def interrupted(self, reason: str) -> None:
         start = self._hole.start if self._hole else self._until

@@ -7,7 +7,7 @@ import pytest
 import aita_obs as ao
 from aita_obs.cli import main
 from aita_obs.exchange._store import Table
-from aita_obs.exchange.live import Strategy
+from aita_obs.exchange.live import Strategy, _delistings
 from tests.exchange.checks import at
 from tests.exchange.live.test_trade import MARKET, NOW, SETTINGS, START, follow, replay
 from tests.exchange.server import Server
@@ -70,6 +70,52 @@ def test_a_late_market_is_waited_for_but_does_not_hold_up_the_rest(tmp_path):
         follow(server, tmp_path, "10min", symbol=BOTH)
     marked = column(logged(tmp_path), "mark", "instrument")
     assert (marked.count("BTC-USDT_USDT"), marked.count("ETH-USDT_USDT")) == (9, 5)
+
+
+def delist_ether(server, listing):
+    """From 03:05 on, ETH has no more candles, and Binance lists it thus."""
+
+    def delist():
+        server.coins["ETH"].delay_ms, server.coins["ETH"].listing = 10**9, listing
+
+    at(server, pd.Timestamp("2024-01-01 03:05:40"), delist)
+    settings = SETTINGS.updated(hold_bars=50, percentile=1)
+    return {"symbol": BOTH, "strategy": Strategy(settings=settings)}
+
+
+@pytest.mark.parametrize("listing", ["SETTLING", None])
+def test_a_delisted_market_is_closed_as_in_the_backtest(tmp_path, listing):
+    with exchange() as server:
+        options = delist_ether(server, listing)
+        _, said = follow(server, tmp_path, "7min", **options)
+        trader, _ = follow(server, tmp_path, "2min", **options)
+        with pytest.raises(ao.InputError, match="no market 'SOL/USDT'"):
+            follow(server, tmp_path, "2min", symbol=[*BOTH, "SOL/USDT"])
+    assert "ETH-USDT_USDT has stopped trading" in said
+    events = logged(tmp_path)
+    (last,) = (e for e in of_kind(events, "exit") if e["reason"] == "end-of-data")
+    assert (last["instrument"], last["time"].minute) == ("ETH-USDT_USDT", 4)
+    assert trader.position["ETH-USDT_USDT"] == 0
+    result = ao.backtest(ao.universe(tmp_path / "markets"), settings=trader.settings)
+    assert_same_story(events, result)
+    assert len(result.equity) == 9
+
+
+def test_a_market_that_stays_listed_is_closed_after_a_long_silence(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(_delistings, "DAY", 0)
+    with exchange() as server:
+        options = delist_ether(server, "TRADING")
+        trader, _ = follow(server, tmp_path, "10min", **options)
+        assert trader.position["ETH-USDT_USDT"]
+        for _ in range(2):
+            trader, _ = follow(server, tmp_path, "6min", **options)
+    (last,) = (e for e in logged(tmp_path) if e.get("reason") == "end-of-data")
+    assert last["time"].minute == 13
+    assert last["price"] == pytest.approx(ETHER["close"]["2024-01-01 03:04"], 1e-3)
+    assert trader.position["ETH-USDT_USDT"] == 0
+    assert len(trader.result().trades.query("instrument == 'ETH-USDT_USDT'"))
 
 
 def test_a_kill_between_two_markets_savings_changes_no_event(tmp_path, monkeypatch):

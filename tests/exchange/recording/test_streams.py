@@ -8,6 +8,7 @@ import pytest
 
 import aita_obs as ao
 from aita_obs.market.ticks import GAP, SNAPSHOT, UPDATE
+from tests.exchange import streams
 from tests.exchange.checks import (
     EXCHANGES,
     assert_unbroken,
@@ -128,6 +129,10 @@ def test_a_lost_update_is_noticed_and_the_book_resynchronised(
     )
     assert assert_books_are_true(tmp_path, server, exchange)[-1] == server.running_bar()
     assert not server.asked("trades")
+    # The message that showed the loss, at 10.5 s, vouches for no time before it.
+    assert gap["start"] < second(10) < gap["end"]
+    times = pd.read_parquet(tmp_path / "book")["time"]
+    assert not times.between(gap["start"], gap["end"], inclusive="neither").any()
 
 
 @pytest.mark.parametrize("exchange", ["binance", "kraken", "coinbase"])
@@ -150,15 +155,18 @@ def test_lost_trades_that_are_not_served_again_are_a_gap(server, tmp_path, answe
 
 
 def test_trades_that_bybit_no_longer_serves_are_a_gap(tmp_path):
+    dropped = []
     with Server(deep_market(5), second(2.5), trades_per_bar=200) as server:
-        at(server, second(6), server.drop)
+        at(server, second(6), lambda: (server.drop(), dropped.append(server.now)))
         gaps = record(server, tmp_path, 8, "bybit").gaps
     (gap,) = gaps[gaps["table"] == "trades"].to_dict("records")
     ids = pd.read_parquet(tmp_path / "trades")["id"].str[3:].astype(int)
     lost = np.setdiff1d(np.arange(ids.min(), ids.max()), ids)
     assert ids.is_unique
-    # It reconnects at the next poll or the one after, and 60 trades are served.
-    assert 100 < len(lost) < 600
+    # Of the trades between the drop and the request, it serves 60. The pair in their
+    # oldest millisecond may be incomplete, and is left out.
+    missed = server.tape["time"].between(dropped[0] + 1, server.asked("trades")[0].time)
+    assert len(lost) == missed.sum() - 58
     assert server.tape["time"][lost - 1].between(ms(gap["start"]), ms(gap["end"])).all()
 
 
@@ -208,6 +216,39 @@ def test_polling_stands_in_until_the_stream_is_back(server, tmp_path):
     bars = ao.load(ao.load_ticks(tmp_path))[second(13) : second(30)]
     assert bars["bid_price_1"].notna().sum() == 18
     assert_unbroken(tmp_path, server)
+
+
+@pytest.mark.parametrize("status", [200, 403, 404, 501])
+def test_a_mirror_without_streams_is_polled_from_the_start(server, tmp_path, status):
+    server.streams, server.unknown_path = False, status
+    recorded = record(server, tmp_path, 3, "bybit", every=1)
+    assert pd.read_parquet(tmp_path / "book")["time"][0] < second(3)
+    assert (recorded.snapshots, len(recorded.gaps)) == (4, 0)
+    assert_unbroken(tmp_path, server)
+
+
+def test_a_refused_subscription_falls_back_to_polling(server, tmp_path, monkeypatch):
+    def refuse(server, socket, message):
+        socket.subscribed.set()
+        return {"event": "error", "code": "60018", "msg": "No such channel"}
+
+    monkeypatch.setattr(streams, "answer", refuse)
+    said = []
+    assert record(server, tmp_path, 4, "okx", every=1, say=said.append).gaps.empty
+    assert "No stream of the trades" in str(said)
+    assert_unbroken(tmp_path, server)
+
+
+def test_a_stream_that_lags_vouches_for_no_trade_that_it_has_yet_to_bring(tmp_path):
+    with Server(deep_market(5), second(9.5), trades_per_bar=200) as server:
+        server.delay_ms = 6000
+        at(server, second(18), lambda: setattr(server, "delay_ms", 7000))
+        at(server, second(19), lambda: (server.drop(), setattr(server, "delay_ms", 0)))
+        gaps = record(server, tmp_path, 13, "bybit").gaps
+    (gap,) = gaps[gaps["table"] == "trades"].to_dict("records")
+    ids = pd.read_parquet(tmp_path / "trades")["id"].str[3:].astype(int)
+    lost = np.setdiff1d(np.arange(ids.min(), ids.max()), ids)
+    assert server.tape["time"][lost - 1].between(ms(gap["start"]), ms(gap["end"])).all()
 
 
 def test_a_ban_from_bybit_is_met_with_ten_minutes_of_silence(tmp_path):
