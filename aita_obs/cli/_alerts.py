@@ -1,6 +1,5 @@
 """`aita-obs alerts` and `aita-obs learn`."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -83,7 +82,7 @@ def alerts(**options: Any) -> None:
         raise InputError("alerts takes one model. Combine several with --ensemble.")
     if "markets" in given and given.keys() & {*FILES, *_INSTRUMENTS}:
         raise InputError("--markets names all the data. Leave the other files out.")
-    market = _by_file(given["markets"], given) if "markets" in given else job.market()
+    market = _by_file(given["markets"], job) if "markets" in given else job.market()
     with progress_shown() as progress:
         incidents = research.alerts(
             market,
@@ -92,13 +91,13 @@ def alerts(**options: Any) -> None:
             other=job.other(),
             settings=settings,
             progress=progress,
-            **_only(given, "per_day", "merge_minutes"),
+            **job.only(["per_day", "merge_minutes"]),
         )
     report = research.alert_report(
-        market, incidents, given.get("events"), **_only(given, "tolerance_minutes")
+        market, incidents, given.get("events"), **job.only(["tolerance_minutes"])
     )
     report.print(output.console)
-    own = _only(given, *_SCORING, "threshold")
+    own = job.only([*_SCORING, "threshold"])
     output.finish(job, incidents, lambda out, recipe: report.save(out, recipe | own))
 
 
@@ -115,14 +114,14 @@ def learn(
     **options: Any,
 ) -> None:
     """Train a model on known events, for `alerts --model FILE` on other markets."""
-    given = {name: value for name, value in options.items() if value is not None}
+    job = Job.of(options)
     if out.exists():
         raise InputError(f"{out} exists already. Pass --out a new file.")
 
     from aita_obs.research import alerts as research
 
-    tables = _by_file(markets, given)
-    model = research.learn(tables, events, **_only(given, *_MATCHING))
+    tables = _by_file(markets, job)
+    model = research.learn(tables, events, **job.only(_MATCHING))
     figures = model.validation
     typer.echo(
         f"On groups held out of the fit, at the threshold that they chose, it caught "
@@ -132,14 +131,10 @@ def learn(
     )
 
 
-def _by_file(paths: list[Path], given: Mapping[str, Any]) -> "dict[str, pd.DataFrame]":
+def _by_file(paths: list[Path], job: Job) -> "dict[str, pd.DataFrame]":
     from aita_obs.market import load
 
     named = {path.stem: path for path in paths}
     if len(named) < len(paths):
         raise InputError("Two of the markets' files have one name. Rename one.")
-    return {name: load(path, **_only(given, *READING)) for name, path in named.items()}
-
-
-def _only(given: Mapping[str, Any], *keys: str) -> dict[str, Any]:
-    return {key: given[key] for key in keys if key in given}
+    return {name: load(path, **job.only(READING)) for name, path in named.items()}

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from aita_obs.cli._grid_flags import holds_grid, plain_settings
 from aita_obs.cli._job import Job
 from aita_obs.cli._options import (
     FILES,
@@ -15,7 +16,7 @@ from aita_obs.cli._options import (
     takes,
 )
 from aita_obs.cli._output import Output, progress_shown
-from aita_obs.cli._sweep import GRID, MARKETS, holds_grid, plain_settings, run_sweep
+from aita_obs.cli._sweep import GRID, MARKETS, run_sweep
 
 _SEARCH: Group = {
     "trials": option(

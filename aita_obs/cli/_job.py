@@ -1,7 +1,7 @@
 """What a command was asked to do: its flags laid over its recipe."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
@@ -69,7 +69,7 @@ class Job:
 
     @property
     def settings(self) -> Settings:
-        given = self._only(Settings.rules())
+        given = self.only(Settings.rules())
         for name, value in given.items():
             if isinstance(value, list):
                 raise InputError(
@@ -91,11 +91,11 @@ class Job:
 
     @property
     def parallel(self) -> dict[str, Any]:
-        return self._only(PARALLEL)
+        return self.only(PARALLEL)
 
     @property
     def has_data(self) -> bool:
-        return bool(self._only((*_DATA, "ticks")))
+        return bool(self.only((*_DATA, "ticks")))
 
     @cached_property
     def recipe(self) -> dict[str, Any]:
@@ -106,6 +106,10 @@ class Job:
             if key not in Settings.rules()
         }
         return keys | ({DIGESTS: digests} if (digests := file_digests(keys)) else {})
+
+    def only(self, keys: Iterable[str]) -> dict[str, Any]:
+        """Return the values of those keys that were given."""
+        return {key: self.given[key] for key in keys if key in self.given}
 
     def market(self) -> "Loaded":
         """Load the data or, if there is none, simulate it."""
@@ -131,19 +135,19 @@ class Job:
         from aita_obs.market.ticks import load_ticks
 
         # What is said of the bars' headers does not hold for another file's.
-        own = () if self._only(_DATA) else ("columns",)
-        keywords = self._only(("symbol", "timezone", "dates", *own))
+        own = () if self.only(_DATA) else ("columns",)
+        keywords = self.only(("symbol", "timezone", "dates", *own))
         return load_ticks(self.given["ticks"], **keywords)
 
     @cached_property
     def _instruments(self) -> "Universe | Pair":
         from aita_obs.market import pair, universe
 
-        if len(kinds := self._only(_DATA)) > 1:
+        if len(kinds := self.only(_DATA)) > 1:
             raise InputError(
                 f"--{' and --'.join(kinds)} each give the market. Keep one of them."
             )
-        keywords = self._only((*READING, "funding", "hedge"))
+        keywords = self.only((*READING, "funding", "hedge"))
         if "universe" in self.given:
             return universe(self.given["universe"], **keywords)
         if len(legs := self.given["pair"]) != 2:
@@ -153,13 +157,13 @@ class Job:
     def _loaded(self) -> "pd.DataFrame":
         from aita_obs.market import load, simulate
 
-        keywords = self._only((*READING, "funding"))
-        if "ticks" in self.given and not self._only(_DATA):
+        keywords = self.only((*READING, "funding"))
+        if "ticks" in self.given and not self.only(_DATA):
             return load(self._ticks, **keywords)
         if self.has_data:
-            ticks = self._only(("book", "trades"))
+            ticks = self.only(("book", "trades"))
             return load(*self.given.get("data", ()), **ticks, **keywords)
-        for key in self._only(("scores", "positions")):
+        for key in self.only(("scores", "positions")):
             raise InputError(
                 f"Your {key} need the bars that they were made for. Pass --data FILE."
             )
@@ -171,13 +175,11 @@ class Job:
 
         if "other" in self.given:
             # What is said of one file's headers or symbol does not hold for another's.
-            shared = self._only(("interval", "timezone", "stamps", "dates"))
+            shared = self.only(("interval", "timezone", "stamps", "dates"))
             return load(*self.given["other"], **shared)
         names = " ".join(map(str, listed(self.given.get("model")))).upper()
         if not self.has_data and (":CV" in names or ":ANY" in names):
-            return load(
-                simulation(seed=self.settings.seed).other, **self._only(READING)
-            )
+            return load(simulation(seed=self.settings.seed).other, **self.only(READING))
         return None
 
     def models(self, default: str = "EC") -> list[Any]:
@@ -210,14 +212,11 @@ class Job:
         """Read the files of scores or of positions."""
         from aita_obs.market import Universe, load_scores
 
-        keywords, paths = self._only(("timezone", "dates")), self.given.get(key, ())
+        keywords, paths = self.only(("timezone", "dates")), self.given.get(key, ())
         if paths and "universe" in self.given:
             assert isinstance(self._instruments, Universe)
             keywords["instruments"] = list(self._instruments)
         return [load_scores(path, **keywords) for path in paths]
-
-    def _only(self, keys: Any) -> dict[str, Any]:
-        return {key: self.given[key] for key in keys if key in self.given}
 
 
 def _not_overridden(

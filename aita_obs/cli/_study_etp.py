@@ -81,7 +81,7 @@ def etp(**options: Any) -> None:
 
     from aita_obs.studies.etp import study_etp
 
-    keywords = {key: given[key] for key in _PASSED if key in given}
+    keywords = job.only(_PASSED)
     if "classifier" in given:
         words = map(str, listed(given["classifier"]))
         keywords["classifiers"] = [name for word in words for name in word.split(",")]
@@ -104,13 +104,13 @@ def _instruments(job: Job) -> tuple[dict[str, Any] | None, list[Any]]:
     from aita_obs.studies.etp import read_instruments
 
     given, pairs = job.given, listed(job.given.get("pair"))
-    reading = {key: given[key] for key in READING if key in given}
+    reading = job.only(READING)
     if not job.has_data:
         if unused := [*reading, *given.keys() & {"other"}]:
             raise InputError(f"--{unused[0]} is for your own files. Pass --data too.")
         return None, pairs
     symbols, data = listed(reading.pop("symbol", None)), given.get("data", [])
-    if ticks := {key: given[key] for key in ("book", "trades") if key in given}:
+    if ticks := job.only(["book", "trades"]):
         if len(data) > 1 or len(symbols) > 1:
             raise InputError(
                 "--book and --trades make one instrument. To study several, load each "

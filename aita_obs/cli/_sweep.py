@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from aita_obs import reporting
-from aita_obs.cli._grid_flags import grid_of, holds_grid, plain_settings
+from aita_obs.cli._grid_flags import grid_of
 from aita_obs.cli._job import Job
 from aita_obs.cli._options import (
     FILES,
@@ -25,8 +25,6 @@ from aita_obs.core import InputError, Progress, Settings
 
 if TYPE_CHECKING:
     from aita_obs.research.sweeping import Sweep
-
-__all__ = ["GRID", "holds_grid", "plain_settings", "run_sweep", "sweep"]
 
 GRID = setting_flags(as_text=True)
 MARKETS: Group = {

@@ -14,6 +14,7 @@ from aita_obs.exchange._errors import ExchangeError
 from aita_obs.exchange._page import Page
 from aita_obs.exchange._time import DAY, MINUTE, SECOND, as_times
 from aita_obs.market import parse_interval
+from aita_obs.market.stored import KRAKEN_FORTNIGHT_MS
 
 LATEST_ONLY = {"kraken": 720}
 """Exchanges that serve only so many of their newest candles."""
@@ -25,7 +26,6 @@ _BINANCE_EXTRAS = {"value": 7, "trade_count": 8, "buy_volume": 9}
 _WINDOWED = ("okx", "coinbase")
 _SMALLEST_PAGE = 100
 _COIN_M_WINDOW_MS = 200 * DAY
-_KRAKEN_FORTNIGHT_MS = 15 * DAY
 # A candle this young may be late rather than absent.
 _LATE_MS = 15 * MINUTE
 # A slow exchange still fills a candle after its close, unless the next has appeared.
@@ -177,8 +177,8 @@ class Candles:
         if self.client.family == "kraken":
             if wanted == lengths["2w"]:
                 self.client.say("The 2w candles of Kraken last 15 days.")
-                wanted = _KRAKEN_FORTNIGHT_MS
-            lengths["2w"] = _KRAKEN_FORTNIGHT_MS
+                wanted = KRAKEN_FORTNIGHT_MS
+            lengths["2w"] = KRAKEN_FORTNIGHT_MS
         for name, length in lengths.items():
             if length == wanted:
                 return name, length

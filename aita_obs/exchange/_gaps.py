@@ -30,12 +30,18 @@ class GapLog:
         """Give the reason for a gap that may turn out to begin at `start`."""
         self._reasons.setdefault((table, start), reason)
 
-    def update(self, covered: dict[str, list[Span]]) -> list[tuple[str, int, int, str]]:
-        """Rewrite the file if the gaps have changed, and return the new ones."""
-        holes = {
-            name: spans_missing(spans, spans[0][0], spans[-1][1]) if spans else []
-            for name, spans in covered.items()
-        }
+    def update(
+        self, covered: dict[str, list[Span]], down_until: dict[str, int]
+    ) -> list[tuple[str, int, int, str]]:
+        """Rewrite the file if the gaps have changed, and return the new ones.
+
+        `down_until` has the recording's end for the tables that ended in an outage.
+        """
+        holes: dict[str, list[Span]] = {name: [] for name in covered}
+        for name, spans in covered.items():
+            if spans:
+                end = max(spans[-1][1], down_until.get(name, 0))
+                holes[name] = spans_missing(spans, spans[0][0], end)
         # A gap in the book is one in its updates too, and is listed once.
         holes["updates"] = sorted(set(holes["updates"]) - set(holes["book"]))
         gaps = sorted((*span, name) for name in holes for span in holes[name])

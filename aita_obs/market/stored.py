@@ -34,6 +34,8 @@ UNKNOWN_UNIT = (
     "contracts or the quote currency, and not the base asset."
 )
 
+KRAKEN_FORTNIGHT_MS = 15 * 86_400_000
+_TWO_WEEKS_MS = 14 * 86_400_000
 _MOST_MISSED = 0.1
 # Parquet's own checksums cover the pages' values. This one covers the headers and the
 # footer too, and is computed with zeros in its own place.
@@ -171,6 +173,12 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             f"{folder} is stored in format {manifest['format']}, and this aita-obs "
             f"knows formats up to {FORMAT}. Upgrade aita-obs to use it."
         )
+    if (manifest.get("exchange"), manifest.get("interval_ms")) == (
+        "kraken",
+        _TWO_WEEKS_MS,
+    ):
+        # Some folders give Kraken's 2w candles the length of their name.
+        manifest["interval_ms"] = KRAKEN_FORTNIGHT_MS
     return manifest
 
 

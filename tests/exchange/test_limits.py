@@ -1,5 +1,7 @@
 """The exchanges' own limits and units, which the test server enforces."""
 
+import shutil
+
 import ccxt.pro
 import numpy as np
 import pandas as pd
@@ -19,6 +21,7 @@ from tests.exchange.checks import (
     record,
 )
 from tests.exchange.server import Server
+from tests.exchange.test_store import SAMPLES
 from tests.exchange.venue import ms
 
 HOUR = 60
@@ -63,11 +66,24 @@ def test_aggregated_trades_say_how_many_fills_they_hold(tmp_path):
     assert pd.read_parquet(tmp_path / "trades")["fills"].tolist() == [2] * 20
 
 
+def fortnights():
+    opens = pd.date_range(minute(2 * 24 * HOUR), periods=6, freq="15D")
+    return market()[:6].set_axis(opens)
+
+
+def test_a_released_folder_of_krakens_fortnights_is_extended(tmp_path):
+    shutil.copytree(SAMPLES / "format-1" / "2w", tmp_path, dirs_exist_ok=True)
+    assert len(ao.load(tmp_path)) == 3
+    with Server(fortnights(), fortnights().index[-1]) as server:
+        server.clock.sleep(60)
+        fetched = fetch(server, tmp_path, None, None, "kraken", interval="2w")
+    assert (fetched.added, len(ao.load(tmp_path))) == (2, 5)
+    assert_candles(tmp_path, fortnights()[:5])
+
+
 @pytest.mark.parametrize("interval", ["2w", "15d"])
 def test_krakens_fortnight_lasts_15_days(tmp_path, interval):
-    bars = market()[:6].set_axis(
-        pd.date_range(minute(2 * 24 * HOUR), periods=6, freq="15D")
-    )
+    bars = fortnights()
     with Server(bars, bars.index[-1] + pd.Timedelta(days=14.5)) as server:
         fetched = fetch(server, tmp_path, 0, None, "kraken", interval=interval)
     assert_candles(tmp_path, bars[:5])

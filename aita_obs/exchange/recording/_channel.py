@@ -65,6 +65,17 @@ class Channel(ABC, Generic[_SomeStream]):
         self._refused_since: int | None = None
 
     @property
+    def is_streaming(self) -> bool:
+        return self.stream is not None and self._joined
+
+    @property
+    def is_down(self) -> bool:
+        """Whether neither a stream nor polling brings the data just now."""
+        return not self.is_streaming and (
+            not self.polling or self.requests.failures > 0
+        )
+
+    @property
     @abstractmethod
     def final_until(self) -> int:
         """Just after a saving, the time before which no more rows will be saved."""

@@ -45,6 +45,7 @@ class Recorder:
         client.now()
         self.client, self.store, self.depth = client, store, depth
         self.gaps = GapLog(store.folder)
+        self._down_until: dict[str, int] = {}
         self._log_gaps()
         self._book = BookChannel(client, store, loop, self.gaps, depth, every_ms)
         self._trades = TradeChannel(client, store, loop, self.gaps, every_ms)
@@ -93,6 +94,15 @@ class Recorder:
     def close(self) -> None:
         with self.client.without_retries():
             for channel in self._channels:
+                channel.collect()
+            down = {
+                "book": self._book.is_down,
+                "updates": not self._book.is_streaming,
+                "trades": self._trades.is_down,
+            }
+            now = self.client.now()
+            self._down_until = {name: now for name in down if down[name]}
+            for channel in self._channels:
                 channel.close()
             self.save(final=True)
 
@@ -108,4 +118,5 @@ class Recorder:
 
     def _log_gaps(self) -> list[tuple[str, int, int, str]]:
         names = ("book", "updates", "trades")
-        return self.gaps.update({name: self.store[name].covered for name in names})
+        covered = {name: self.store[name].covered for name in names}
+        return self.gaps.update(covered, self._down_until)

@@ -11,7 +11,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -26,6 +26,7 @@ SILENCE_MS = 15 * SECOND
 
 _PING_MS = 2 * SECOND
 _CLOSING_SECONDS = 1
+_passing = partial(ExchangeError, transient=True)
 
 
 class EventLoop:
@@ -110,8 +111,7 @@ class Stream(ABC):
             raise self.out_of_step()
 
     def out_of_step(self) -> ExchangeError:
-        cause = f"A message from {self.client.name} was lost"
-        return ExchangeError(cause, transient=True)
+        return _passing(f"A message from {self.client.name} was lost")
 
     def ready(self) -> None:
         self.since = self.time_ns // MILLISECOND_NS
@@ -130,8 +130,7 @@ class Stream(ABC):
             self._loop.call_soon_threadsafe(self._ended.set)
 
     def _silent(self) -> ExchangeError:
-        cause = f"{self.client.name} fell silent, or this machine slept"
-        return ExchangeError(cause, transient=True)
+        return _passing(f"{self.client.name} fell silent, or this machine slept")
 
     def _new_api(self) -> Any:
         """Return a ccxt.pro exchange whose every URL passes through `redirected`."""
@@ -235,8 +234,7 @@ class Stream(ABC):
         self.before_frame(max(now_ns, self.time_ns + 1))
 
     def _dropped(self) -> ExchangeError:
-        cause = f"The connection to {self.client.name} was dropped"
-        return ExchangeError(cause, transient=True)
+        return _passing(f"The connection to {self.client.name} was dropped")
 
     def _fail(self, error: Exception) -> None:
         import ccxt

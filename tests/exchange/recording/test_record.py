@@ -124,6 +124,16 @@ def test_a_short_outage_loses_the_book_but_no_trade(server, tmp_path, streams):
     assert_unbroken(tmp_path, server)
 
 
+@streamed_and_polled
+def test_an_outage_that_lasts_to_the_end_is_a_gap(server, tmp_path, streams):
+    server.streams = streams
+    server.fail(503, during=(minute(10), minute(99)))
+    gaps = record(server, tmp_path, 20, "okx").gaps
+    assert sorted(gaps["table"]) == ["book", "trades"]
+    assert gaps["start"].between(minute(9.9), minute(10.1)).all()
+    assert (stamps(gaps["end"]) >= ms(minute(9.9)) + 20_000).all()
+
+
 def test_a_failing_book_does_not_hold_up_the_trades(server, tmp_path):
     server.fail(503, on="book")
     recorded = record(server, tmp_path, 30)
