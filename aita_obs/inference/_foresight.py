@@ -21,6 +21,7 @@ SIGNAL_LIMIT = 0.6
 _FALSE_ALARMS = 1e-4
 _MOST_BARS, _FEWEST_BLOCKS = 100_000, 20
 _PAST_BARS = (1, 2, 3, 5, 10, 30, 100)
+_AVERAGED_BARS = (30, 100, 300, 1_000, 3_000)
 _LAST_MOVE_QUANTILES = (0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99)
 _SIGNALS = "the signals"
 # Finding the loaded libraries takes milliseconds.
@@ -103,26 +104,31 @@ def measure(
     unexplained = _unexplained(np.array([_ranks(move) for move in moves]), bars, rows)
     last_side = np.sign(np.nan_to_num(bars.returns[rows]))
 
+    def mean_and_t(products: np.ndarray, horizon: int) -> tuple[float, float]:
+        known = ~np.isnan(products)
+        blocks = rows[known] // max(block_length(len(bars)), 2 * horizon)
+        return _mean_and_t(products[known], blocks)
+
     def foresight(what: str, values: np.ndarray, limit: float) -> Iterator[Foresight]:
-        known = ~np.isnan(values)
         for horizon, move, target in zip(horizons, moves, unexplained, strict=True):
-            blocks = rows[known] // max(block_length(len(bars)), 2 * horizon)
-            mean, t = _mean_and_t((values * target)[known], blocks)
+            mean, t = mean_and_t(values * target, horizon)
             if abs(mean) * move.std() > spread / 4:
                 yield Foresight(what, horizon, mean, limit, t)
 
     sides = np.where(signals[rows] == 0, np.nan, np.sign(signals[rows]))
     yield from foresight(_SIGNALS, sides, SIGNAL_LIMIT)
-    sizes = _ranks(np.abs(bars.returns[entries]))
+    closes = np.log(bars.close)
+    sizes = [
+        _ranks(abs(closes[entries - 1 + h] - closes[entries - 1])) for h in horizons
+    ]
     for what, values in supplied.items():
         ranks = _ranks(values[rows])
         yield from foresight(what, ranks, DIRECTION_LIMIT)
         # A score may know whether the last move goes on, and leave the side to that.
         yield from foresight(what, ranks * last_side, DIRECTION_LIMIT)
-        known = ~np.isnan(ranks + sizes)
-        blocks = rows[known] // block_length(len(bars))
-        mean, t = _mean_and_t((ranks * sizes)[known], blocks)
-        yield Foresight(what, 1, mean, SIZE_LIMIT, t, of_size=True)
+        for horizon, size in zip(horizons, sizes, strict=True):
+            mean, t = mean_and_t(ranks * size, horizon)
+            yield Foresight(what, horizon, mean, SIZE_LIMIT, t, of_size=True)
 
 
 def _horizons(longest: int) -> list[int]:
@@ -154,6 +160,12 @@ def _unexplained(targets: np.ndarray, bars: Bars, rows: np.ndarray) -> np.ndarra
     """
     close = np.log(bars.close)
     past = [close[rows] - close[np.maximum(rows - n, 0)] for n in _PAST_BARS]
+    # A pair's ratio returns to its average, which may be one of hours or days.
+    totals = np.append(0, np.cumsum(close - close[0]))
+    for n in _AVERAGED_BARS:
+        first = np.maximum(rows + 1 - n, 0)
+        average = close[0] + (totals[rows + 1] - totals[first]) / (rows + 1 - first)
+        past.append(close[rows] - average)
     within = [name for name in ("open", "high", "low") if name in bars.columns]
     past += [close[rows] - np.log(bars.columns[name][rows]) for name in within]
     steps = [past[0] > level for level in np.quantile(past[0], _LAST_MOVE_QUANTILES)]

@@ -75,7 +75,9 @@ def result_from(strategy: Strategy, net: Ledger) -> Result:
     held = benchmarks["benchmark"][day_ends]
     test = EdgeTest.of(instruments, settings, market.arrays.time, net, gross)
     notes = run_notes(strategy, net)
-    if summary["uses_future"] is None and test.suspicion:
+    if settings.causal and test.suspicion:
+        # A function can pass every check of cutting the bars, and still hide a leak.
+        summary["uses_future"] = None
         notes.append(f"Suspected look-ahead: {test.suspicion}.")
         warnings.warn(notes[-1], stacklevel=1)
     return Result(

@@ -47,3 +47,10 @@ def test_a_column_of_zeros_states_no_spread():
     table = bid_bars(100, 0)
     assert stated_spread(bars_of(table))
     assert not stated_spread(bars_of(table.assign(effective_spread=0.0)))
+
+
+@pytest.mark.parametrize("repeats", [0.77, 0.9])
+@pytest.mark.parametrize("copied_opens", [False, True])
+def test_runs_of_trades_on_one_side_do_not_hide_the_spread(copied_opens, repeats):
+    table = bouncing(12_000, 0, 50, repeats, copied_opens)
+    assert spread_bps(table) == pytest.approx(50, rel=0.2)

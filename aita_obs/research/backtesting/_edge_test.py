@@ -167,6 +167,8 @@ class EdgeTest:
         # Repeated signals prolong a trade, so it can earn more than hold_bars.
         held = self.trades["bars_held"][self.trades["instrument"] == place]
         lasts = math.ceil(np.percentile(held, 90)) if len(held) else 1
+        # Among many brief trades, a few long ones may hold most of the time.
+        lasts = max(lasts, int(np.sum(held**2.0) / max(held.sum(), 1)))
         legs = each.window.traded_legs
         estimated = self.estimated_spreads[place : place + len(legs)]
         found = find_foresight(

@@ -36,10 +36,8 @@ def outcome(run: BacktestData) -> str:
 
 
 def look_ahead(run: BacktestData) -> str:
-    """Answer "does it use the future?" with yes, no, not verified or suspected."""
+    """Answer "does it use the future?" with yes, no or not verified."""
     uses_future = run.summary["uses_future"]
-    if uses_future is False and run.edge_test.suspicion:
-        return "suspected"
     return "not verified" if uses_future is None else show(bool(uses_future))
 
 
@@ -55,7 +53,7 @@ def caveats(run: BacktestData) -> dict[str, str]:
         )
     elif run.summary["uses_future"] is None:
         found["look-ahead not verified"] = (
-            "Look-ahead is not verified: scores or features were supplied as data."
+            "Look-ahead is not verified: the run rests on data or a fit of your own."
         )
     if run.settings.causal and run.edge_test.suspicion:
         found["suspected look-ahead"] = (

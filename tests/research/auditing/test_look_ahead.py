@@ -92,3 +92,32 @@ def test_honest_scores_on_real_bars_are_not_suspected(shared):
     market = ao.load(shared / "data" / "two_venues" / "okx_eth.parquet").iloc[:20_000]
     for score in nulls.honest_scores(market).values():
         assert ao.backtest(market, score, hold_bars=30).judgement.suspicion is None
+
+
+def test_a_suspected_function_is_never_said_to_be_free_of_the_future(noise):
+    leak = nulls.future_return(noise, 1)
+
+    def scaled(bars):
+        return leak.reindex(bars.index) / bars["close"]
+
+    with pytest.warns(UserWarning, match="Suspected look-ahead"):
+        audit = ao.audit(noise, scaled, direction="long")
+    assert audit.summary["uses_future"] is None
+    assert audit.result.summary["uses_future"] is None
+
+
+def test_knowing_only_the_size_of_a_later_move_is_suspected(noise):
+    result = ao.backtest(noise, nulls.future_return(noise, 4).abs(), hold_bars=4)
+    assert "the size of the move over the next 4 bars" in result.judgement.suspicion
+
+
+@pytest.mark.parametrize("window", [60, 500, 3000])
+def test_a_pairs_distance_from_its_average_is_not_suspected(shared, window):
+    okx, binance = (
+        ao.load(shared / "data" / "two_venues" / f"{venue}_btc.parquet").iloc[:20_000]
+        for venue in ("okx", "binance")
+    )
+    ratio = (okx["close"] / binance["close"]).dropna()
+    score = (ratio.rolling(window).mean() - ratio) / ratio.rolling(window).std()
+    result = ao.backtest(ao.pair(okx, binance), score, direction="sign", hold_bars=10)
+    assert result.judgement.suspicion is None
