@@ -104,6 +104,9 @@ class Recorded:
             "a target must be passed, not touched": settings.get("take_profit_bps"),
             "a stated spread is charged": "effective_spread" in table
             and "bid" not in table,
+            "an ensemble's weights count trades as a backtest does": (
+                "weighted" in str(self.record.get("recipe"))
+            ),
             "funding is charged": "funding_rate" in table,
             "daily returns follow the trading day": (days.dates != last_bars).any(),
         }

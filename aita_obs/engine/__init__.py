@@ -10,6 +10,7 @@ from aita_obs.engine._metrics import (
     measure,
     sharpe,
 )
+from aita_obs.engine._missed import returns_alone
 from aita_obs.engine._orders import ORDER, merge_orders, signal_orders, weight_orders
 from aita_obs.engine._rules import (
     BPS,
@@ -55,6 +56,7 @@ __all__ = [
     "measure",
     "merge_orders",
     "partial_fills",
+    "returns_alone",
     "rules_of",
     "run_many",
     "run_one",

@@ -1,4 +1,4 @@
-"""What the limit entries that did not fill would have returned at market."""
+"""What orders would have returned if each had been traded alone, at market."""
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from aita_obs.engine._inner import inner
 from aita_obs.engine._levels import exit_in_bar, first_reach, opens_beyond
 from aita_obs.engine._market import CLOSE, ENDS_DATA, ENDS_SESSION, OPEN, MarketArrays
 from aita_obs.engine._market_orders import fill_moment, price_at
+from aita_obs.engine._orders import ORDER
 from aita_obs.engine._rules import changed
 from aita_obs.engine._state import NO_REASON, Logs, Run, State, run_of
 from aita_obs.engine._trades import open_trade, trade_return
@@ -26,14 +27,41 @@ def missed_returns(
     is up, at a level, on the next order for the other side, or at an end.
     """
     counts = state.accounts["missed_entries"].copy()
-    sums = np.zeros(len(rules))
-    if logs.missed.size and counts.any():
-        scratch = State.initial(rules, market.close.shape[1])
-        at_market = changed(rules, limit_entries=False)
-        _sum_returns(
-            MarketArrays(*market), orders, at_market, scratch, logs, counts, sums
-        )
-    return sums
+    if not (logs.missed.size and counts.any()):
+        return np.zeros(len(rules))
+    return _trade_alone(market, orders, rules, logs, counts)[0]
+
+
+def returns_alone(
+    market: MarketArrays, orders: np.ndarray, rules: np.ndarray
+) -> np.ndarray:
+    """Return each order's gross return, as if there were no other order.
+
+    The market must reach the bar at which each one's time is up.
+    """
+    logs = Logs.empty(1, np.empty(0, np.int64), len(orders), missed=True)
+    entries = logs.missed[0]
+    entries["step"], entries["instrument"] = orders["step"], orders["instrument"]
+    entries["side"] = np.sign(orders["weight"])
+    no_reversals = np.empty(0, ORDER)
+    return _trade_alone(market, no_reversals, rules, logs, np.array([len(orders)]))[1]
+
+
+def _trade_alone(
+    market: MarketArrays,
+    orders: np.ndarray,
+    rules: np.ndarray,
+    logs: Logs,
+    counts: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Trade `logs.missed`. Return each run's sum of returns, and the last run's own."""
+    scratch = State.initial(rules, market.close.shape[1])
+    at_market = changed(rules, limit_entries=False)
+    sums, returns = np.zeros(len(rules)), np.empty(counts.max())
+    _sum_returns(
+        MarketArrays(*market), orders, at_market, scratch, logs, counts, sums, returns
+    )
+    return sums, returns[: counts[-1]]
 
 
 @kernel(_nrt=False)
@@ -45,20 +73,23 @@ def _sum_returns(
     logs: Logs,
     counts: np.ndarray,
     sums: np.ndarray,
+    returns: np.ndarray,
 ) -> None:
     for n in range(rules.size):
         run = run_of(market, rules[n], scratch, logs, n, 0)
-        sums[n] = _sum_for_run(run, orders, counts[n])
+        sums[n] = _sum_for_run(run, orders, returns[: counts[n]])
 
 
 @inner
-def _sum_for_run(run: Run, orders: np.ndarray, count: int) -> float:
+def _sum_for_run(run: Run, orders: np.ndarray, returns: np.ndarray) -> float:
     total, later, scheduled = 0.0, 0, 0
-    for missed in run.missed[:count]:
+    for row in range(returns.size):
+        missed = run.missed[row]
         step = missed["step"]
         later = _first_after(orders["step"], later, step)
         scheduled = _first_after(run.market.scheduled, scheduled, step - 1)
-        total += _return_alone(run, missed, orders[later:], scheduled)
+        returns[row] = _return_alone(run, missed, orders[later:], scheduled)
+        total += returns[row]
     return total
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from aita_obs.core import InputError, Settings, choose
 from aita_obs.detectors import DETECTORS, as_detector, detector
 from aita_obs.market import load
+from aita_obs.research._signal_returns import signal_returns
 from aita_obs.signals import (
     ENSEMBLE_RULES,
     Bursts,
@@ -55,7 +56,8 @@ def ensemble(models: Any, rule: str = "mean") -> Ensemble:
         member's earlier gross return per signal.
     """
     members = {name: _scoring(model) for name, model in build_models(models).items()}
-    return Ensemble(members, choose("ensemble rule", rule, ENSEMBLE_RULES))
+    rule = choose("ensemble rule", rule, ENSEMBLE_RULES)
+    return Ensemble(members, rule, signal_returns)
 
 
 def positions(weights: Any, veto: Any = None) -> Positions:

@@ -29,13 +29,20 @@ _VOTE_RANK = 0.95
 # Weighing takes several numbers for each member and bar.
 _BARS_AT_ONCE = 2**16
 
+SignalReturns = Callable[[Bars, np.ndarray, Settings], np.ndarray]
+"""Gives each signal's gross return on the bar when it is known, and NaN elsewhere."""
+
 
 @dataclass(frozen=True, eq=False)
 class Ensemble(Model):
-    """Models to combine, by name, and the rule that combines them."""
+    """Models to combine, by name, and the rule that combines them.
+
+    `signal_returns` is handed in, since only the engine may say what a trade earns.
+    """
 
     members: Mapping[str, Model]
     rule: str
+    signal_returns: SignalReturns
 
     @property
     def name(self) -> str:
@@ -45,7 +52,7 @@ class Ensemble(Model):
     def scorer(self, bars: Bars, settings: Settings) -> Scorer:
         plain = _for_members(settings)
         members = [member.scorer(bars, plain) for member in self.members.values()]
-        return EnsembleScorer(members, self.rule, settings)
+        return EnsembleScorer(members, self.rule, self.signal_returns, settings)
 
     def with_inputs(self, features: Any, other: Any) -> Self:
         changed = self._with_each(lambda member: member.with_inputs(features, other))
@@ -116,9 +123,14 @@ class EnsembleScorer(Scorer):
     """
 
     def __init__(
-        self, members: Sequence[Scorer], rule: str, settings: Settings
+        self,
+        members: Sequence[Scorer],
+        rule: str,
+        signal_returns: SignalReturns,
+        settings: Settings,
     ) -> None:
         self.members, self.rule, self.settings = members, rule, settings
+        self._signal_returns = signal_returns
         self.notes = tuple(note for member in members for note in member.notes)
         self._together = ScorerSet(members)
         self._verified = True
@@ -138,12 +150,8 @@ class EnsembleScorer(Scorer):
         oldest = max(0, first // step * step - window - self._weight_bars)
         if not self._oldest <= oldest <= self._scored_to <= len(bars):
             self._oldest = self._scored_to = oldest
-        self._ranks = self._ranks[
-            :, oldest - self._oldest : self._scored_to - self._oldest
-        ]
-        self._scores = self._scores[
-            oldest - self._oldest : self._scored_to - self._oldest
-        ]
+        kept = slice(oldest - self._oldest, self._scored_to - self._oldest)
+        self._ranks, self._scores = self._ranks[:, kept], self._scores[kept]
         self._oldest = oldest
         if self._scored_to < len(bars):
             self._extend(bars, progress)
@@ -223,19 +231,17 @@ class EnsembleScorer(Scorer):
 
     def _earnings(self, history: np.ndarray, bars: Bars, count: int) -> np.ndarray:
         """Return each member's mean return per finished signal, on the last bars."""
-        settings = self.settings
+        settings, window = self.settings, self.settings.threshold_scores
         ranks = history[:, -(count + self._weight_bars) :]
-        first, fill = len(bars) - ranks.shape[1], 1 + settings.delay_bars
-        lag = fill + settings.hold_bars
-        prices = bars.columns.get("open", bars.close)[first:]
+        first, lag = len(bars) - ranks.shape[1], self._weight_bars - window
+        flagged = (ranks > settings.percentile / 100).T
         # Ranks are never negative, so under `direction="sign"` every signal is long.
-        side = sides(bars, first, settings, np.ones(ranks.shape[1]))[:-lag]
-        move = side * (prices[lag:] / prices[fill : -settings.hold_bars] - 1)
-        # Each signal is booked on the bar of its exit, when its return becomes known.
-        signals, returns = np.zeros((2, *ranks.T.shape))
-        signals[lag:] = ((ranks[:, :-lag] > settings.percentile / 100) & (side != 0)).T
-        returns[lag:] = signals[lag:] * move[:, None]
-        total, made = (
-            trailing_sum(x, settings.threshold_scores) for x in (returns, signals)
+        side = sides(bars, first, settings, np.ones(len(flagged)))
+        earned = self._signal_returns(
+            bars[first:], side * flagged.any(axis=1), settings
         )
+        finished = np.zeros_like(flagged)
+        finished[lag:] = flagged[:-lag] & ~np.isnan(earned[lag:, None])
+        total = trailing_sum(np.where(finished, earned[:, None], 0.0), window)
+        made = trailing_sum(finished.astype(np.float64), window)
         return np.asarray(total / np.maximum(made, 1))[-count:].T

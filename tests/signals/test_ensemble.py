@@ -6,7 +6,9 @@ import pytest
 
 import aita_obs as ao
 from aita_obs.core import no_progress
+from aita_obs.market import Bars
 from aita_obs.research._models import as_model
+from aita_obs.research._signal_returns import signal_returns
 from aita_obs.signals import flag
 from tests.markets import as_bars, random_walk
 
@@ -59,6 +61,22 @@ def test_weights_are_each_members_earlier_gross_return_per_signal():
             weights.append(max(0, np.mean(returns)) if returns else 0)
         expected = np.average(ranks[bar], weights=weights if any(weights) else None)
         assert scores.iloc[bar] == pytest.approx(expected)
+
+
+def test_a_members_signals_lapse_and_end_with_the_session_as_a_backtests_do():
+    market = random_walk(3000)
+    settings = ao.Settings(calendar="XETR", hold_bars=20, direction="long")
+    bars = Bars.of(ao.load(market), settings)
+    end = int(bars.session_end.argmax())
+    signals = np.zeros(len(bars), np.int8)
+    signals[[end - 100, end - 5, end]] = 1
+    returns = signal_returns(bars, signals, settings)
+    assert np.flatnonzero(~np.isnan(returns)).tolist() == [end - 79, end + 16]
+
+    scores = pd.Series(signals, bars.index)
+    trades = ao.backtest(market, scores, settings=settings, threshold=0.5).trades
+    assert trades.exit_reason.tolist() == ["hold", "session-end"]
+    np.testing.assert_allclose(1e4 * returns[~np.isnan(returns)], trades.return_bps)
 
 
 @pytest.mark.parametrize("rule", ["mean", "vote", "weighted"])
