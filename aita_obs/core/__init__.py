@@ -9,6 +9,7 @@ from aita_obs.core._cores import (
 )
 from aita_obs.core._errors import InputError, TooLittleData, choose
 from aita_obs.core._files import replacing
+from aita_obs.core._memory import release_freed_memory
 from aita_obs.core._progress import Progress, no_progress
 from aita_obs.core._settings import Rule, Settings
 from aita_obs.core._wording import counted
@@ -27,5 +28,6 @@ __all__ = [
     "in_parts",
     "in_threads",
     "no_progress",
+    "release_freed_memory",
     "replacing",
 ]

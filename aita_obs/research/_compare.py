@@ -6,7 +6,14 @@ from typing import Any, cast
 
 import numpy as np
 
-from aita_obs.core import InputError, Progress, Settings, choose, no_progress
+from aita_obs.core import (
+    InputError,
+    Progress,
+    Settings,
+    choose,
+    no_progress,
+    release_freed_memory,
+)
 from aita_obs.reporting import Files, Reportable
 from aita_obs.reporting.document import Chart, Document
 from aita_obs.research._baseline import largest_moves
@@ -98,6 +105,7 @@ def compare(
         jobs=jobs,
         scheduler=scheduler,
     )
+    release_freed_memory()
     recipe = recipe_of(named)
     if traded.ticks is not None:
         recipe.setdefault("python_only", []).append(TICKS)

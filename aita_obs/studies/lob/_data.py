@@ -9,6 +9,7 @@ import pandas as pd
 
 from aita_obs.core import Settings
 from aita_obs.research import Comparison, Result
+from aita_obs.research._curves import Curves
 from aita_obs.research.comparing import merged_caveats, merged_notes, takeaway
 from aita_obs.studies.lob._published import published
 
@@ -38,14 +39,15 @@ class ProtocolSummary:
 
     @classmethod
     def of(cls, runs: Comparison) -> "ProtocolSummary":
+        clock = runs.baseline.clock.tz_convert(runs.baseline.zone)
+        equity = {
+            n: r.curves["gross_equity"].to_numpy() for n, r in runs.results.items()
+        }
         return cls(
             table=runs.table,
             baseline=runs.baseline,
             recipe=runs.recipe,
-            gross_equity={
-                name: result.curves["gross_equity"].tz_convert(result.zone)
-                for name, result in runs.results.items()
-            },
+            gross_equity=Curves(clock, None, {}, equity),
             features=next(iter(runs.ranked.values())).features,
             takeaway=takeaway(runs),
             caveats=merged_caveats(runs),

@@ -1,13 +1,11 @@
 """The thirteen detectors under the paper's protocol and without look-ahead."""
 
-import ctypes
-import platform
 from collections.abc import Mapping
 from functools import partial
 from itertools import product
 from typing import Any
 
-from aita_obs.core import Progress, Settings, no_progress
+from aita_obs.core import Progress, Settings, no_progress, release_freed_memory
 from aita_obs.features import BOOK_FEATURES, ORDER_FLOW_FEATURES, OrderBookFeatures
 from aita_obs.market import load, simulate
 from aita_obs.reporting import Files, Reportable
@@ -83,15 +81,18 @@ def study_lob(
         _compare_under, table, named, sets, settings, percentiles=percentiles
     )
     protocols = ("paper" if settings.causal else settings.protocol, "causal")
-    main, rankings = {}, {}
-    for protocol, label in product(protocols, sets):
+    summaries, tables = {}, {}
+    # What is kept of each run adds to the later ones' memory, so the largest go first.
+    for protocol, label in product(reversed(protocols), reversed(sets)):
         titled = _titled(progress, f"{protocol}, {label}")
         runs = compare_under(protocol, label, progress=titled, **workers)
-        rankings[protocol, label] = runs.table
-        if protocol not in main:
-            main[protocol] = ProtocolSummary.of(runs)
+        tables[protocol, label] = runs.table
+        if sets[label] is None:
+            summaries[protocol] = ProtocolSummary.of(runs)
         del runs
-        _release_freed_memory()
+        release_freed_memory()
+    main = {protocol: summaries[protocol] for protocol in protocols}
+    rankings = {key: tables[key] for key in product(protocols, sets)}
     planted = _titled(progress, "planted anomalies")
     detection = detection_aucs(named, settings.seed, planted, **workers)
     manipulation = manipulation_aucs(named, settings.seed, planted, **workers)
@@ -111,12 +112,6 @@ def _compare_under(
     return compare(
         market, models, features, settings=settings.under(protocol), **keywords
     )
-
-
-def _release_freed_memory() -> None:
-    """Make glibc give back what a run's threads freed, which the next cannot reuse."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _titled(progress: Progress, title: str) -> Progress:
