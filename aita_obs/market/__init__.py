@@ -7,6 +7,7 @@ from aita_obs.market._growing import Growing
 from aita_obs.market._interval import DAY_NS, MINUTE_NS, parse_interval, show_interval
 from aita_obs.market._trading_day import TradingDays, trading_days
 from aita_obs.market._wording import show_stamp
+from aita_obs.market._zones import from_wall_clock
 from aita_obs.market.loading import (
     FRESH_INTERVALS,
     StreamValidator,
@@ -44,6 +45,7 @@ __all__ = [
     "Universe",
     "carried_forward",
     "describe",
+    "from_wall_clock",
     "is_users_column",
     "load",
     "load_events",

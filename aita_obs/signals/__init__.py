@@ -13,7 +13,6 @@ from aita_obs.signals._positions import Positions, vetoed
 from aita_obs.signals._scorer import (
     FoldScores,
     NoScorer,
-    ScoreHistory,
     Scorer,
     join_scores,
 )
@@ -35,7 +34,6 @@ __all__ = [
     "Model",
     "NoScorer",
     "Positions",
-    "ScoreHistory",
     "Scorer",
     "ScorerSet",
     "SuppliedModel",

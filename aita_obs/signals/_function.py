@@ -109,6 +109,8 @@ class BarFunction:
             ) from error
         if isinstance(getattr(returned, "index", None), pd.DatetimeIndex):
             table = pd.DataFrame(returned)
+            # The function was given stamps in UTC, and may have dropped the zone.
+            table = table if table.index.tz else table.tz_localize("UTC")
         elif np.ndim(returned) in (1, 2) and len(returned) == len(bars):
             table = pd.DataFrame(returned).set_axis(bars.index)
         else:

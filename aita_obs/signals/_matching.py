@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from aita_obs._jit import kernel
 from aita_obs.core import InputError, TooLittleData
-from aita_obs.market import Bars
+from aita_obs.market import Bars, from_wall_clock, show_interval
 
 # As for bars, the first stamps fix the period, so later ones cannot change it.
 _STAMPS_FOR_PERIOD = 300
@@ -32,7 +31,7 @@ class Supplied:
     ) -> None:
         self.names = tuple(map(str, table.columns))
         self._stamps, self._what = stamps, what
-        self._time, self._values = _unwrap(table, what)
+        self._time, self._values = _unwrap(table, bars, what)
         self._step = wait = bars.about.interval_ns
         if stamps == "open":
             wait = _commonest(np.diff(np.unique(self._time)[:_STAMPS_FOR_PERIOD]), wait)
@@ -41,8 +40,6 @@ class Supplied:
         else:
             _refuse_conflicts(self._time, self._values, what)
         self._known_at = self._time + wait
-        # A row without a value still shows that weights are stamped bar by bar.
-        self._every_stamp = table.index.dropna().as_unit("ns").asi8
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -73,23 +70,9 @@ class Supplied:
 
     def check(self, bars: Bars) -> list[str]:
         """Refuse stamps that are ambiguous or miss the bars, and note unused rows."""
-        # The usual case: a row on every bar, but for some at either end.
-        run = bars.time[np.searchsorted(bars.time, self._time[0]) :][: len(self._time)]
-        plain = self._stamps in (None, "bar") and len(run) > 0
-        if (
-            plain
-            and np.array_equal(self._time[: len(run)], run)
-            and (
-                len(run) == len(self._time)
-                or self._time[len(run)] >= run[-1] + self._step
-            )
-        ):
-            return []
+        notes = []
         if self._stamps is None:
-            time = (
-                np.unique(self._every_stamp) if self._what == "weights" else self._time
-            )
-            _refuse_unless_on_bars(time, bars, self._what)
+            notes = _check_stamps(self._time, bars, self._what)
         row, found = self._find(bars, 0, len(bars))
         used = int(found.sum())
         if not used and self._what == "weights" and row[0] >= 0:
@@ -104,31 +87,19 @@ class Supplied:
             )
         ends = [bars.time[0], bars.time[-1] + self._step]
         unused = np.ptp(np.searchsorted(self._known_at, ends, side="right")) - used
-        note = (
-            f"{unused:,} {self._what} were not used: in a gap, or not a bar's latest."
-        )
-        return [note] if unused and self._what != "weights" else []
+        if unused and self._what != "weights":
+            why = "in a gap, or not a bar's latest"
+            notes.append(f"{unused:,} {self._what} were not used: {why}.")
+        return notes
 
     def _find(self, bars: Bars, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the latest row known at each close, and whether it is that bar's."""
         close = bars.time[first:last] + self._step
-        row = _latest(self._known_at, close)
+        row = np.searchsorted(self._known_at, close, side="right") - 1
         if self._stamps in (None, "bar"):
             return row, self._known_at[row] == close
         before = bars.time[first - 1] + self._step if first else bars.time[0]
         return row, (row >= 0) & (self._known_at[row] > np.append(before, close[:-1]))
-
-
-@kernel()
-def _latest(known_at: np.ndarray, closes: np.ndarray) -> np.ndarray:
-    """Return the last place in `known_at` up to each of the rising `closes`, or -1."""
-    rows = np.empty(closes.size, np.int64)
-    row = np.searchsorted(known_at, closes[0]) - 1 if closes.size else 0
-    for bar in range(closes.size):
-        while row + 1 < known_at.size and known_at[row + 1] <= closes[bar]:
-            row += 1
-        rows[bar] = row
-    return rows
 
 
 def match_to_bars(
@@ -140,7 +111,9 @@ def match_to_bars(
     return supplied.rows(bars, 0, len(bars)), notes
 
 
-def _unwrap(table: pd.DataFrame, what: str) -> tuple[np.ndarray, np.ndarray]:
+def _unwrap(
+    table: pd.DataFrame, bars: Bars, what: str
+) -> tuple[np.ndarray, np.ndarray]:
     if not isinstance(table.index, pd.DatetimeIndex):
         raise InputError(
             f"The {what} are matched to bars by time, but their index holds no times. "
@@ -153,31 +126,54 @@ def _unwrap(table: pd.DataFrame, what: str) -> tuple[np.ndarray, np.ndarray]:
     kept = np.flatnonzero(~np.isnan(values).all(axis=1) & table.index.notna())
     if not len(kept):
         raise InputError(f"The {what} are empty or all NaN. Supply some values.")
-    time = table.index.as_unit("ns").asi8
-    kept = kept[np.argsort(time[kept], kind="stable")]
-    return time[kept], values.take(kept, axis=0)
+    time = _in_utc(table.index[kept].as_unit("ns"), bars, what)
+    order = np.argsort(time, kind="stable")
+    return time[order], values.take(kept[order], axis=0)
 
 
-def _refuse_unless_on_bars(time: np.ndarray, bars: Bars, what: str) -> None:
-    time = time[
-        (time >= bars.time[0]) & (time < bars.time[-1] + bars.about.interval_ns)
-    ]
+def _in_utc(stamps: pd.DatetimeIndex, bars: Bars, what: str) -> np.ndarray:
+    """Return nanoseconds. Stamps without a zone are in UTC or in the market's zone."""
+    if stamps.tz is not None:
+        return np.asarray(stamps.asi8)
+    readings = [stamps.asi8, from_wall_clock(stamps.asi8, bars.about.zone)]
+    if not np.array_equal(*readings):
+        # The wrong reading would hand out values hours before they were known.
+        readings = [time for time in readings if np.isin(time, bars.time).all()]
+        if len(readings) != 1:
+            zone = bars.about.timezone
+            raise InputError(
+                f"The stamps of the {what} have no time zone, and could be in UTC or "
+                f"in the market's, {zone}. Say which, as with .tz_localize({zone!r})."
+            )
+    return np.asarray(readings[0])
+
+
+def _check_stamps(time: np.ndarray, bars: Bars, what: str) -> list[str]:
+    """Refuse stamps that do not plainly name bars, and note weights on a wider grid."""
+    step = bars.about.interval_ns
+    time = time[(time >= bars.time[0]) & (time < bars.time[-1] + step)]
     position = np.searchsorted(bars.time, time, side="right") - 1
     into_bar = time - bars.time[position]
     if what == "weights":
-        # Weights may be listed only where they change. That is plain unless they all
-        # lie on a coarser grid, as those computed from longer bars do.
-        steps = np.diff(time)
-        coarser = np.gcd.reduce(steps) > bars.about.interval_ns
-        sparse = coarser and len(steps) >= _STEPS_FOR_GRID
+        # Weights may be listed only where they change, but a day's weight that is
+        # stamped at midnight would be traded in the session that it came from.
+        grid = np.gcd.reduce(np.diff(time)) if len(time) > _STEPS_FOR_GRID else step
+        sparse = grid > step and np.mean(into_bar > 0) > 0.5
     else:
-        sparse = _commonest((steps := np.diff(position))[steps > 0], 1) > 1
-    if ((into_bar > 0) & (into_bar < bars.about.interval_ns)).any():
+        steps, grid = np.diff(position), step
+        sparse = _commonest(steps[steps > 0], 1) > 1
+    if ((into_bar > 0) & (into_bar < step)).any():
         problem = "fall between the bars' stamps"
     elif sparse:
         problem = "are further apart than the bars"
+    elif grid > step:
+        return [
+            f"The weights are stamped every {show_interval(int(grid))}, and each is "
+            "taken as known at the close of the bar that it names. If they come from "
+            "longer bars, that is too early: pass score_stamps='open'."
+        ]
     else:
-        return
+        return []
     raise InputError(
         f"The stamps of the {what} {problem}, so it is not clear when each was known. "
         "Pass --score-stamps (score_stamps= in Python): 'known' if a stamp is when the "

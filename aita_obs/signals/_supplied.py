@@ -28,6 +28,9 @@ class SuppliedModel(Model):
     what: str = "scores"
     in_universe: bool = False
 
+    verified = False
+    optional_settings = frozenset({"score_stamps"})
+
     @property
     def name(self) -> str:
         if isinstance(self.values, pd.Series):
@@ -60,14 +63,6 @@ class SuppliedModel(Model):
             )
         column = self.values.iloc[:, columns.index(name)]
         return replace(self, values=column.rename(self.name), in_universe=True)
-
-    @property
-    def verified(self) -> bool:
-        return False
-
-    @property
-    def optional_settings(self) -> frozenset[str]:
-        return frozenset({"score_stamps"})
 
 
 class SuppliedScorer(Scorer):

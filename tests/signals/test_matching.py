@@ -20,6 +20,16 @@ def test_scores_go_to_their_bars_whatever_their_order_or_zone():
     assert matched(minutes(3).tz_localize(None).as_unit("s")) == {0: 0, 1: 1, 2: 2}
 
 
+@pytest.mark.parametrize("zone", ["America/New_York", "Asia/Tokyo"])
+def test_stamps_without_a_zone_are_read_as_the_bars_are_or_refused(zone):
+    local = random_walk(2000).tz_localize(None)
+    market = ao.load(local, timezone=zone)
+    for scores in (local.volume, market.volume.tz_localize(None)):
+        np.testing.assert_array_equal(ao.backtest(market, scores).scores, local.volume)
+    with pytest.raises(ao.InputError, match="have no time zone"):
+        ao.backtest(market, local.volume[700:1300])
+
+
 @pytest.mark.parametrize(
     "index", [minutes(20)[::5], minutes(20, "2024-01-01 10:00:30")]
 )

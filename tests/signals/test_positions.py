@@ -77,21 +77,31 @@ def test_what_positions_cannot_honour_is_refused(make, changes, message):
         ao.backtest(MARKET, make(), **changes)
 
 
-def test_a_list_of_changes_is_plain_but_weights_of_longer_bars_are_not():
+def test_sparse_weights_are_known_at_the_close_of_the_bars_that_they_name():
     wanted = trend(MARKET).fillna(0)
     changes = ao.positions(wanted[wanted.diff() != 0]).bind(
         as_bars(MARKET), ao.Settings()
     )
     np.testing.assert_array_equal(changes.scorer.weights(as_bars(MARKET), 0), wanted)
 
+    sampled = ao.positions(wanted[::60]).bind(as_bars(MARKET), ao.Settings())
+    held = sampled.scorer.weights(as_bars(MARKET), 0)
+    np.testing.assert_array_equal(held, np.repeat(wanted.to_numpy()[::60], 60))
+    assert "score_stamps='open'" in sampled.notes[0]
+
     hourly = ao.positions(wanted.resample("1h").last())
-    with pytest.raises(ao.InputError, match="score_stamps"):
-        ao.backtest(MARKET, hourly)
     stated = hourly.bind(as_bars(MARKET), ao.Settings(score_stamps="open"))
     held = stated.scorer.weights(as_bars(MARKET), 0)
     np.testing.assert_array_equal(
         held[59:-1], np.repeat(wanted.to_numpy()[59:-1:60], 60)
     )
+
+
+def test_daily_weights_stamped_before_their_session_must_be_explained():
+    market = random_walk(20_000).between_time("09:00", "16:00")
+    daily = trend(market).resample("1D").last()
+    with pytest.raises(ao.InputError, match="score_stamps"):
+        ao.backtest(market, ao.positions(daily))
 
 
 def test_settings_that_positions_do_not_use_are_named():
@@ -104,8 +114,9 @@ def test_a_slow_strategy_that_peeks_into_its_hour_is_suspected(hours):
     market = random_walk(30_000)
     hourly = market.close.resample("1h").last()
     wanted = 0.5 * np.sign(hourly.diff(hours)).reindex(market.index, method="ffill")
-    with pytest.warns(UserWarning, match="Suspected look-ahead"):
-        peeking = ao.backtest(market, ao.positions(wanted))
-    assert peeking.verdict == "suspected look-ahead"
+    for weights in (wanted, wanted[::60]):
+        with pytest.warns(UserWarning, match="Suspected look-ahead"):
+            peeking = ao.backtest(market, ao.positions(weights))
+        assert peeking.verdict == "suspected look-ahead"
     honest = ao.backtest(market, ao.positions(wanted.shift(59)))
     assert honest.verdict != "suspected look-ahead"
