@@ -46,7 +46,8 @@ def backtest(**options: Any) -> None:
         with progress_shown() as progress:
             result = research.backtest(market, models[0], progress=progress, **inputs)
         result.print(output.console)
-        output.finish(job, [result.summary], result.save)
+        judged = {"verdict": result.verdict, "p_value": result.judgement.p_value}
+        output.finish(job, [{**result.summary, **judged}], result.save)
 
 
 def _show_comparison(comparison: "Comparison", job: Job, output: Output) -> None:

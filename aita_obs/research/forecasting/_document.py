@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aita_obs.inference import Foresight
 from aita_obs.reporting.document import (
     BLUE,
     INK,
@@ -66,6 +67,7 @@ def describe(
     bars: pd.DataFrame,
     source: str,
     notes: Sequence[str],
+    leak: Foresight | None,
 ) -> Document:
     """Describe a forecast's summary, and each test bar's probability and anomaly."""
     first, last = (show(bars.index[at]) for at in (0, -1))
@@ -75,6 +77,12 @@ def describe(
     alarms = alarms.rename(columns=names).rename_axis("Alarms chosen on")
     if not row["reliable"]:
         alarms = alarms.rename(index="{} (unreliable)".format)
+    finding = takeaway(row)
+    if leak:
+        finding = (
+            f"Suspected look-ahead: {leak}, so what follows holds only if every value "
+            f"was known at its bar's close. {finding}"
+        )
     return Document(
         title=f"{row['model']} on {source}",
         subtitle=[
@@ -83,7 +91,7 @@ def describe(
         ],
         caveats=caveats,
         blocks=[
-            Finding([takeaway(row)], f"{meaning} {AUC_KEY}"),
+            Finding([finding], f"{meaning} {AUC_KEY}"),
             Facts([_facts(row)]),
             Table(alarms, _ALARM_FORMATS),
             Folded("What an alarm is", [Paragraph(_ALARMS)]),

@@ -174,6 +174,7 @@ class Forecast(Reportable):
             "mode": self.mode,
             "horizon": self.origin.predictor.horizon,
             "uses_future": False if self.verified else None,
+            "suspected_look_ahead": self.origin.foresight is not None,
             "simulated": self.simulated,
             "training_bars": self.training_bars,
             "training_positives": self.training_positives,
@@ -204,7 +205,8 @@ class Forecast(Reportable):
 
     def document(self) -> Document:
         source = self.origin.moves.bars.about.source
-        return describe(self.summary, self.alarms, self._bars, source, self.notes)
+        leak = self.origin.foresight
+        return describe(self.summary, self.alarms, self._bars, source, self.notes, leak)
 
     def _chart(self) -> Chart:
         return probability_chart(self._bars, self.threshold)

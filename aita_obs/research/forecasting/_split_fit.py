@@ -8,6 +8,7 @@ import pandas as pd
 
 from aita_obs.core import TooLittleData
 from aita_obs.features import NO_MOVE, Moves
+from aita_obs.inference import Foresight, find_foresight, stated_spread
 from aita_obs.predictors import Examples, FeatureTable, Fit, Predictor, Ranker, auc
 
 # An AUC's noise comes from its few anomalies, so more ordinary bars add only time.
@@ -50,6 +51,24 @@ class SplitFit:
         index = self.moves.bars.index[self.moves.at[self.test.predicted]]
         chances = self.fit.probabilities(self.test.rows())
         return pd.Series(chances, index, name=self.predictor.name)
+
+    @cached_property
+    def foresight(self) -> Foresight | None:
+        """How a feature of the user's own seems to know the bar that is predicted."""
+        table, bars = self.test.table, self.moves.bars
+        if table.kind != "supplied":
+            return None
+        columns = np.full((len(table.names), len(bars)), np.nan)
+        columns[:, self.moves.at[table.first :]] = table.rows.T
+        names = (f"the feature {name}" for name in table.names)
+        return find_foresight(
+            bars,
+            dict(zip(names, columns, strict=True)),
+            signals=np.zeros(len(bars)),
+            delay_bars=self.predictor.horizon - 1,
+            longest_hold=1,
+            spread=stated_spread(bars),
+        )
 
     def earlier_probabilities(self, count: int, before: pd.Timestamp) -> np.ndarray:
         """Return those of the last training bars, or none unless all are `before`."""

@@ -121,3 +121,15 @@ def test_a_pairs_distance_from_its_average_is_not_suspected(shared, window):
     score = (ratio.rolling(window).mean() - ratio) / ratio.rolling(window).std()
     result = ao.backtest(ao.pair(okx, binance), score, direction="sign", hold_bars=10)
     assert result.judgement.suspicion is None
+
+
+@pytest.mark.parametrize("horizon", [1, 2])
+def test_a_forecast_from_a_leaking_feature_opens_with_the_suspicion(noise, horizon):
+    size = noise["close"].pct_change().abs()
+    leaking, honest = (
+        ao.forecast(noise, "NR", features=each.to_frame("size"), horizon=horizon)
+        for each in (size.shift(-horizon), size)
+    )
+    assert leaking.summary["suspected_look_ahead"]
+    assert "Suspected look-ahead: the feature size tracks" in repr(leaking)
+    assert not honest.summary["suspected_look_ahead"]
