@@ -30,11 +30,9 @@ from aita_obs.inference._paired import FIGURES, account_figures
 from aita_obs.inference._spread import estimate_spread, stated_spread
 from aita_obs.inference._verdict import (
     AFTER_COSTS,
-    BELOW_COSTS,
     ENOUGH_BLOCKS,
     ENOUGH_TRADES,
     LEVEL,
-    NO_EDGE,
     SUSPECTED,
     TOO_LITTLE,
     VERDICTS,
@@ -43,12 +41,10 @@ from aita_obs.inference._verdict import (
 
 __all__ = [
     "AFTER_COSTS",
-    "BELOW_COSTS",
     "ENOUGH_BLOCKS",
     "ENOUGH_TRADES",
     "FIGURES",
     "LEVEL",
-    "NO_EDGE",
     "SUSPECTED",
     "TOO_LITTLE",
     "VERDICTS",

@@ -60,6 +60,7 @@ def test_a_scores_file_trades_like_its_series(market, summary_of):
     expected = ao.backtest(market, market.volume).summary
     assert summary["net_profit"] == pytest.approx(expected["net_profit"])
     assert (summary["model"], summary["uses_future"]) == ("mine", None)
+    assert summary["verdict"] == ao.backtest(market, market.volume).verdict
 
 
 def test_flags_override_a_recipe_whose_paths_are_its_own(summary_of):

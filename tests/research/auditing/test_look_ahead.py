@@ -133,3 +133,8 @@ def test_a_forecast_from_a_leaking_feature_opens_with_the_suspicion(noise, horiz
     assert leaking.summary["suspected_look_ahead"]
     assert "Suspected look-ahead: the feature size tracks" in repr(leaking)
     assert not honest.summary["suspected_look_ahead"]
+
+
+def test_a_leak_held_in_a_few_long_positions_among_many_brief_ones_is_suspected(noise):
+    sides = nulls.future_return(noise, 200).gt(0) * 2.0 - 1
+    assert ao.backtest(noise, ao.positions(sides)).verdict == "suspected look-ahead"
