@@ -12,8 +12,8 @@ from threadpoolctl import ThreadpoolController
 from aita_obs.inference._blocks import block_length, standard_error
 from aita_obs.market import Bars
 
-# The limits are on the scale of a rank correlation. docs/audit.md gives what honest
-# scores reach on real markets, which is well below them.
+# The limits are on the scale of a rank correlation. On real minute and hour bars,
+# honest scores have reached 0.07 for the direction and 0.5 for the size.
 DIRECTION_LIMIT, SIZE_LIMIT = 0.08, 0.7
 # On the same scale, signals reach this if they are right about three times in four.
 SIGNAL_LIMIT = 0.6
