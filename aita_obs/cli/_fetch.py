@@ -16,9 +16,8 @@ Symbols = Annotated[
     list[str],
     Argument(help="One or more, such as BTC/USDT, or BTC/USDT:USDT for the perpetual."),
 ]
-ApiUrl = Annotated[
-    str | None, Option(help="Reach the exchange at this base URL: a mirror or a proxy.")
-]
+API_URL_HELP = "Reach the exchange at this base URL: a mirror or a proxy."
+ApiUrl = Annotated[str | None, Option(help=API_URL_HELP)]
 Json = Annotated[bool, Option("--json", help="Print the outcome as JSON.")]
 
 

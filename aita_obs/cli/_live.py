@@ -10,7 +10,7 @@ from rich.console import Console
 from typer import Argument
 
 from aita_obs import reporting
-from aita_obs.cli._fetch import one_or_several
+from aita_obs.cli._fetch import API_URL_HELP, one_or_several
 from aita_obs.cli._job import Job
 from aita_obs.cli._options import (
     FILES,
@@ -68,9 +68,7 @@ _EXCHANGE: Group = {
     "duration": option(
         str, "Exchange", "Stop after this, such as 8h.", show_default="at Ctrl-C"
     ),
-    "api_url": option(
-        str, "Exchange", "Reach the exchange at this base URL: a mirror or a proxy."
-    ),
+    "api_url": option(str, "Exchange", API_URL_HELP),
 }
 _REPLAY: Group = {
     "replay": option(list[Path], "Replay", "Take stored data in place of an exchange."),

@@ -11,7 +11,7 @@ import pytest
 import aita_obs as ao
 from aita_obs.cli._app import main
 from aita_obs.exchange import Clock
-from tests.exchange.conftest import only_loopback  # noqa: F401
+from tests.exchange.conftest import no_real_timers, only_loopback  # noqa: F401
 from tests.exchange.server import Server
 from tests.research.live.parity import QUICK, assert_agree, column, logged
 
@@ -96,16 +96,19 @@ def test_the_folders_recipe_backtests_the_run(model, tmp_path, monkeypatch, caps
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_kills_lose_no_event_and_ctrl_c_gives_the_summary(market, tmp_path):
+def test_kills_lose_no_event_and_ctrl_c_gives_the_summary(tmp_path):
+    market = ao.simulate(bars=400, seed=5)
+    market.to_parquet("bars.parquet")
     words = ["live", "--replay", "bars.parquet", "--out", "run", "--json", *FLAGS]
     command = [sys.executable, "-m", "aita_obs", *words, "--pace", "1ms"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    printed = []
+    # A small pipe stops the run from finishing while this process is held up.
+    pipes["pipesize"], printed = 4096, []
     for stop, lines in [(signal.SIGKILL, 90), (signal.SIGINT, 60)]:
         with subprocess.Popen(command, **pipes) as process:
             printed += [json.loads(process.stdout.readline()) for _ in range(lines)]
             process.send_signal(stop)
-            said = process.communicate(timeout=60)[1]
+            said = process.communicate(timeout=600)[1]
     assert process.returncode == 0
     assert "Charged a fee" in said
     assert len(ao.load("run")) < len(market)

@@ -1,3 +1,5 @@
+import gc
+import os
 import socket
 from weakref import WeakSet
 
@@ -13,6 +15,16 @@ def long_polls(monkeypatch):
     """On the test clock, polls and savings are all that takes time, so make fewer."""
     monkeypatch.setattr(_recorder, "POLL_MS", 1000)
     monkeypatch.setattr(_recorder, "SAVE_MS", 10_000)
+
+
+@pytest.fixture(autouse=True)
+def less_housekeeping(monkeypatch):
+    """No test cuts the power, and ccxt's large objects keep the collector busy."""
+    monkeypatch.setattr(os, "fsync", lambda file: None)
+    usual = gc.get_threshold()
+    gc.set_threshold(50_000)
+    yield
+    gc.set_threshold(*usual)
 
 
 @pytest.fixture(autouse=True)

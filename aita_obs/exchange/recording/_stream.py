@@ -250,7 +250,7 @@ class Stream(ABC):
             self.close(error)
         elif isinstance(error, ccxt.InvalidNonce):
             self.close(self.out_of_step())
-        elif self.since is not None and isinstance(error, ccxt.NetworkError):
+        elif self.since is not None and isinstance(error, ccxt.NetworkError | OSError):
             self.close(self._dropped())
         else:
             client = self.client

@@ -11,6 +11,7 @@ import aita_obs as ao
 from aita_obs.cli import main
 from aita_obs.exchange import ExchangeError
 from aita_obs.exchange.live import Observer, Strategy, trade_live, trade_stored
+from aita_obs.exchange.recording import _recorder
 from aita_obs.market import ORDER_FLOW
 from tests.exchange.formats import SYMBOLS
 from tests.exchange.server import Server
@@ -107,7 +108,9 @@ def test_a_flash_crash_inside_an_exchanges_candle_is_traded_as_real(tmp_path):
     assert_agree(logged(tmp_path), backtest(tmp_path))
 
 
-def test_backtesting_the_recording_matches_the_run(tmp_path):
+def test_backtesting_the_recording_matches_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(_recorder, "POLL_MS", 5000)
+    monkeypatch.setattr(_recorder, "SAVE_MS", 60_000)
     short = {"first_fit_bars": 6, "refit_bars": 4, "train_bars": 8, "min_scores": 3}
     settings = SETTINGS.updated(**short, cash=1e6)
     options = {"strategy": Strategy(settings=settings), "warm_up": 4, "depth": 3}

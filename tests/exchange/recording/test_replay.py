@@ -4,11 +4,16 @@ import sys
 
 import pandas as pd
 
+from aita_obs.exchange.recording import _recorder
 from tests.exchange.checks import at, books_after_each_message, record
 from tests.exchange.replay import Book, Replay, traffic
 
 
-def test_the_recording_has_every_trade_and_the_files_whole_book(shared, tmp_path):
+def test_the_recording_has_every_trade_and_the_files_whole_book(
+    shared, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(_recorder, "POLL_MS", 10_000)
+    monkeypatch.setattr(_recorder, "SAVE_MS", 30_000)
     snapshot, messages = traffic(shared)
     blocks = []
 
@@ -19,7 +24,7 @@ def test_the_recording_has_every_trade_and_the_files_whole_book(shared, tmp_path
         recorded = record(server, tmp_path, server.seconds + 1, saved=count_blocks)
     # Keeping anything of each message would take several blocks for every one. The two
     # books grow, as updates show levels beyond the snapshot.
-    assert min(blocks[-10:]) - min(blocks[5:15]) < len(messages)
+    assert min(blocks[-5:]) - min(blocks[2:7]) < len(messages)
     assert recorded.gaps.empty
     assert (recorded.trades, server.lost_trades(recorded)) == (19_904, 0)
     book, held = Book(snapshot), books_after_each_message(tmp_path)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import aita_obs as ao
+from aita_obs.exchange.recording import _channel
 from aita_obs.market.ticks import GAP, SNAPSHOT, UPDATE
 from tests.exchange import streams
 from tests.exchange.checks import (
@@ -21,6 +22,7 @@ from tests.exchange.checks import (
 )
 from tests.exchange.server import Server
 from tests.exchange.venue import ms
+from tests.exchange.websocket import WebSocket
 
 every_exchange = pytest.mark.parametrize("exchange", EXCHANGES)
 DEPTHS = {"bybit": 50, "kraken": 100}
@@ -236,6 +238,16 @@ def test_a_refused_subscription_falls_back_to_polling(server, tmp_path, monkeypa
     said = []
     assert record(server, tmp_path, 4, "okx", every=1, say=said.append).gaps.empty
     assert "No stream of the trades" in str(said)
+    assert_unbroken(tmp_path, server)
+
+
+def test_a_stream_that_never_answers_holds_up_no_polling(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(WebSocket, "write", lambda socket, frames: None)
+    monkeypatch.setattr(WebSocket, "wait_until_read", lambda socket: None)
+    monkeypatch.setattr(_channel, "_CONNECTING_SECONDS", 0)
+    server.clock.before_sleeping.clear()
+    recorded = record(server, tmp_path, 3, "okx", every=1)
+    assert (recorded.snapshots, recorded.updates) == (4, 0)
     assert_unbroken(tmp_path, server)
 
 
