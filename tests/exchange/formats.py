@@ -75,6 +75,8 @@ def binance_candles(venue, query):
 
 
 def binance_book(venue, query):
+    if venue.listing != "TRADING":
+        raise Refusal({"code": -4108, "msg": "Symbol is on delivering or settling."})
     if int(query["limit"]) not in (5, 10, 20, 50, 100, 500, 1000):
         raise Refusal({"code": -4021, "msg": "Not a valid depth limit."})
     bids, asks = (

@@ -109,7 +109,7 @@ class Follower:
             if source:
                 source.client.tries = 1
         while True:
-            wait = min([_LONGEST_WAIT_MS, *(ticks.poll() for ticks in self._ticks)])
+            wait = min(map(self._record, self._listings))
             if client.now() >= due:
                 due = self._step()
             now = client.now()
@@ -153,9 +153,23 @@ class Follower:
             try:
                 listing.gather(self._cursor, end)
             except ExchangeError as error:
-                # The refusal of a delisted market must not hold up the others.
-                if error.transient or name == ALONE or self._delistings.is_listed(name):
-                    raise
+                self._raise_unless_delisted(name, error)
+
+    def _record(self, name: str) -> int:
+        """Record a market's ticks, and return the milliseconds until more are due."""
+        listing = self._listings[name]
+        if listing.ticks:
+            try:
+                return listing.ticks.poll()
+            except ExchangeError as error:
+                self._raise_unless_delisted(name, error)
+                listing.stop_recording()
+        return _LONGEST_WAIT_MS
+
+    def _raise_unless_delisted(self, name: str, error: ExchangeError) -> None:
+        """The refusal of a delisted market must not hold up the others."""
+        if error.transient or name == ALONE or self._delistings.is_listed(name):
+            raise error
 
     def _served_until(self, end: int) -> int:
         """Return how far to trade. A market that lags is waited for, briefly."""
@@ -239,8 +253,7 @@ class Follower:
 
     def _drop_ended(self) -> None:
         for name in self._listings.keys() & self._run.journal.state.get("ends", {}):
-            if ticks := self._listings.pop(name).ticks:
-                ticks.close()
+            self._listings.pop(name).stop_recording()
 
 
 def _milliseconds(time: datetime | None) -> int | None:

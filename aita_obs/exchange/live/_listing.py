@@ -46,6 +46,11 @@ class Listing:
         self._waiting = [rows := rows[as_milliseconds(rows["time"]) >= start]]
         return rows[as_milliseconds(rows["time"]) < end].set_index("time")
 
+    def stop_recording(self) -> None:
+        if self.ticks:
+            self.ticks.close()
+            self.ticks = None
+
     def pays_funding(self) -> bool:
         """Tell whether this is a perpetual whose rates are served."""
         client = self.client

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -71,7 +72,11 @@ def trade_live(
     name = strategy.trader().name
     every_ms = parse_length("every", every)
     duration_ms = None if duration is None else parse_length("duration", duration)
-    options = {"api_url": api_url, "clock": observer.clock, "say": observer.say}
+    options: dict[str, Any] = {
+        "api_url": api_url,
+        "clock": observer.clock,
+        "say": observer.say,
+    }
     unlisted: dict[str, UnknownMarket] = {}
     clients = connect(exchange, symbol, unlisted, **options)
     candles = {

@@ -101,6 +101,16 @@ def test_a_delisted_market_is_closed_as_in_the_backtest(tmp_path, listing):
     assert len(result.equity) == 9
 
 
+def test_a_market_delisted_between_two_recorded_runs_stops_no_other(tmp_path):
+    options = {"symbol": BOTH, "depth": 2, "every": "20s", "warm_up": 5}
+    with exchange() as server:
+        follow(server, tmp_path, "1s", **options)
+        server.coins["ETH"].delay_ms, server.coins["ETH"].listing = 10**9, "SETTLING"
+        _, said = follow(server, tmp_path, "75s", **options)
+    assert "ETH-USDT_USDT has stopped trading" in said
+    assert column(logged(tmp_path), "mark", "instrument") == ["BTC-USDT_USDT"]
+
+
 def test_a_market_that_stays_listed_is_closed_after_a_long_silence(
     tmp_path, monkeypatch
 ):
