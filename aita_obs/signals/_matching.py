@@ -136,7 +136,7 @@ def _in_utc(stamps: pd.DatetimeIndex, bars: Bars, what: str) -> np.ndarray:
     if stamps.tz is not None:
         return np.asarray(stamps.asi8)
     readings = [stamps.asi8, from_wall_clock(stamps.asi8, bars.about.zone)]
-    if not np.array_equal(*readings):
+    if not np.array_equal(readings[0], readings[1]):
         # The wrong reading would hand out values hours before they were known.
         readings = [time for time in readings if np.isin(time, bars.time).all()]
         if len(readings) != 1:

@@ -1,5 +1,6 @@
 """The thirteen detectors under the paper's protocol and without look-ahead."""
 
+import gc
 from collections.abc import Mapping
 from functools import partial
 from itertools import product
@@ -81,21 +82,22 @@ def study_lob(
         _compare_under, table, named, sets, settings, percentiles=percentiles
     )
     protocols = ("paper" if settings.causal else settings.protocol, "causal")
-    summaries, tables = {}, {}
-    # What is kept of each run adds to the later ones' memory, so the largest go first.
-    for protocol, label in product(reversed(protocols), reversed(sets)):
+    main, tables = {}, {}
+    # Whole-sample fits on every feature need the most memory, so they go first.
+    for label, protocol in product(sets, protocols):
         titled = _titled(progress, f"{protocol}, {label}")
         runs = compare_under(protocol, label, progress=titled, **workers)
         tables[protocol, label] = runs.table
-        if sets[label] is None:
-            summaries[protocol] = ProtocolSummary.of(runs)
+        if protocol not in main:
+            main[protocol] = ProtocolSummary.of(runs)
         del runs
+        gc.collect()
         release_freed_memory()
-    main = {protocol: summaries[protocol] for protocol in protocols}
     rankings = {key: tables[key] for key in product(protocols, sets)}
     planted = _titled(progress, "planted anomalies")
     detection = detection_aucs(named, settings.seed, planted, **workers)
     manipulation = manipulation_aucs(named, settings.seed, planted, **workers)
+    release_freed_memory()
     return LobStudy(main, rankings, compare_under, detection, manipulation, settings)
 
 
