@@ -114,15 +114,8 @@ _OUTPUT: Group = {
         "--json",
     ),
 }
-_OF_FILES = (
-    "pace",
-    "hedge",
-    "funding",
-    "scores",
-    "positions",
-    "other",
-    *(key for key in READING if key != "interval"),
-)
+_OF_READING = tuple(key for key in READING if key != "interval")
+_OF_FILES = ("pace", "hedge", "funding", "scores", "positions", "other", *_OF_READING)
 
 
 @takes(_MODEL, _EXCHANGE, _REPLAY, READING, _ALERTS, _OUTPUT, SETTINGS)
@@ -141,7 +134,7 @@ def live(
     replays = any([own["replay"], *map(options.get, ("universe", "pair", "ticks"))])
     # A backtest's recipe can go live, its data giving way to the exchange or replay.
     job = Job.of(options | dict.fromkeys(FILES) | {"data": own["replay"]})
-    flags = {key: options[key] for key in INSTRUMENTS}
+    flags = {key: options[key] for key in (*INSTRUMENTS, *_OF_READING)}
     _refuse_misfits(exchange, symbols, replays, {**job.given, **own, **flags})
     if job.recorded and not replays:
         job = _going_live(job, job.recorded.record, options)

@@ -168,7 +168,7 @@ def test_a_tested_run_goes_live_on_its_own_interval(tmp_path, monkeypatch):
     bars = ao.simulate(700, seed=1, interval="1h")
     bars.to_parquet("hours.parquet")
     test = ["backtest", "--data=hours.parquet", "--end=2024-01-20", "--out=tested"]
-    assert main([*test, *FLAGS]) == 0
+    assert main([*test, "--stamps=open", *FLAGS]) == 0
     with Server(bars, "2024-01-25 10:30") as server:
         monkeypatch.setattr(Clock, "time", server.clock.time)
         monkeypatch.setattr(Clock, "sleep", server.clock.sleep)
