@@ -46,7 +46,7 @@ def advance_if_simple(
             return False
     steps, last = logs.marked_steps, market.time.size
     for n in range(rules.size):
-        own = _local_copy(rules[n])  # type: ignore[call-arg]
+        own: np.void = _local_copy(rules[n])  # type: ignore[call-arg]
         run = run_of(market, own, state, logs, n, 0)
         # These conditions are what tells the compiler which rules to leave out.
         if not _is_simple(run):

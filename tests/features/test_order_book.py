@@ -72,7 +72,7 @@ def test_features_are_finite_on_zero_volume_and_flat_prices():
 def test_a_jump_over_a_break_reaches_no_feature():
     bars = random_walk(200, index=minutes(100).append(minutes(100, "2024-01-02")))
     jumped = bars.copy()
-    jumped.iloc[100:, :4] *= 2
+    jumped.iloc[100:, :4] *= 1.3
     assert features_of(jumped).iloc[100].isna().all()
     np.testing.assert_allclose(features_of(jumped), features_of(bars), atol=1e-9)
 

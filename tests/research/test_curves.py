@@ -3,7 +3,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aita_obs.research._curves import Curves
+from aita_obs.research._curves import Curves, PackedFlags
 from aita_obs.signals import Flags
 
 VALUES = st.sampled_from([0.0, -0.0, 1.5, -2.0, np.nan])
@@ -15,7 +15,7 @@ def test_every_curve_comes_back_as_it_was_given(rows):
     flags = Flags(scores, level, low, high)
     own = {"equity": equity, "flagged": flags.flagged}
     index = pd.date_range("2024", periods=len(rows), freq="min")
-    curves = Curves(index, flags, {"close": high}, own)
+    curves = Curves(index, PackedFlags(flags), {"close": high}, own)
     expected = own | {
         "close": high,
         "score": scores,

@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from aita_obs._jit import kernel
-
 TRADE = 0
 """`size` units traded at `price`. The side is the aggressor's, or 0 if unknown."""
 UPDATE = 1
@@ -127,42 +125,14 @@ class Events(NamedTuple):
         if not (self.rows and other.rows):
             return self if self.rows else other
         both = Events.empty(self.rows + other.rows)
-        _merge(self.frozen(), other.frozen(), both)
+        from aita_obs.market.ticks._merge_kernel import merge
+
+        merge(self.frozen(), other.frozen(), both, TRADE)
         return both
 
     def frozen(self) -> "Events":
         """Return read-only views, so that a kernel is compiled for one type alone."""
         return Events(*map(_read_only, self))
-
-
-@kernel(_nrt=False)
-def _merge(first: Events, second: Events, both: Events) -> None:
-    i = j = 0
-    for row in range(len(both.time)):
-        if j == len(second.time) or (
-            i < len(first.time) and not _comes_before(second, j, first, i)
-        ):
-            _copy(first, i, both, row)
-            i += 1
-        else:
-            _copy(second, j, both, row)
-            j += 1
-
-
-@kernel(inline="always")
-def _comes_before(these: Events, i: int, those: Events, j: int) -> bool:
-    mine, theirs = these.time[np.uint64(i)], those.time[np.uint64(j)]
-    if mine != theirs:
-        return bool(mine < theirs)
-    return bool(these.kind[i] == TRADE and those.kind[j] != TRADE)
-
-
-@kernel(inline="always")
-def _copy(source: Events, row: int, target: Events, to_row: int) -> None:
-    i, to = np.uint64(row), np.uint64(to_row)
-    target.time[to], target.kind[to] = source.time[i], source.kind[i]
-    target.side[to], target.price[to] = source.side[i], source.price[i]
-    target.size[to] = source.size[i]
 
 
 def _read_only(values: np.ndarray) -> np.ndarray:
