@@ -7,6 +7,7 @@ from functools import cache
 from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from aita_obs.inference._blocks import block_length, standard_error
@@ -160,12 +161,7 @@ def _unexplained(targets: np.ndarray, bars: Bars, rows: np.ndarray) -> np.ndarra
     """
     close = np.log(bars.close)
     past = [close[rows] - close[np.maximum(rows - n, 0)] for n in _PAST_BARS]
-    # A pair's ratio returns to its average, which may be one of hours or days.
-    totals = np.append(0, np.cumsum(close - close[0]))
-    for n in _AVERAGED_BARS:
-        first = np.maximum(rows + 1 - n, 0)
-        average = close[0] + (totals[rows + 1] - totals[first]) / (rows + 1 - first)
-        past.append(close[rows] - average)
+    past += _from_averages(close, rows)
     within = [name for name in ("open", "high", "low") if name in bars.columns]
     past += [close[rows] - np.log(bars.columns[name][rows]) for name in within]
     steps = [past[0] > level for level in np.quantile(past[0], _LAST_MOVE_QUANTILES)]
@@ -175,6 +171,21 @@ def _unexplained(targets: np.ndarray, bars: Bars, rows: np.ndarray) -> np.ndarra
     with _thread_pools().limit(limits=1, user_api="blas"):
         slopes = np.linalg.lstsq(inputs @ inputs.T, inputs @ targets.T)[0]
         return np.asarray(targets - slopes.T @ inputs)
+
+
+def _from_averages(log_close: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+    """Return the distances from moving averages, if prices return to them as pairs do.
+
+    In a price that wanders they would fit a slow leak by chance, and so hide it.
+    """
+    span = _PAST_BARS[-1]
+    as_a_walk = span * np.var(np.diff(log_close))
+    if np.var(log_close[span:] - log_close[:-span]) > as_a_walk / 2:
+        return []
+    prices = pd.Series(log_close)
+    return [
+        (prices - prices.rolling(n, 1).mean()).to_numpy()[rows] for n in _AVERAGED_BARS
+    ]
 
 
 def _mean_and_t(values: np.ndarray, blocks: np.ndarray) -> tuple[float, float]:
