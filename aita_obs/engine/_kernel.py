@@ -21,6 +21,7 @@ from aita_obs.engine._market import (
 )
 from aita_obs.engine._market_orders import fill_moment
 from aita_obs.engine._marks import mark_closes, survives_any_close
+from aita_obs.engine._spans import Span, span_from
 from aita_obs.engine._state import END_OF_DATA, SESSION_END, Logs, Run, State, run_of
 from aita_obs.engine.ticks._resting import trade_ticks
 
@@ -38,20 +39,22 @@ def advance(
 ) -> None:
     """Take each run of `rules` and `state` from step `first` up to step `last`.
 
-    `orders` are in order of time, and none arrives before `first`. `first_step` counts
-    the steps that the runs took before the market's own first.
+    `orders` are in order of time. `first_step` counts the steps that the runs took
+    before the market's own first.
     """
-    for n in range(rules.size):
-        run = run_of(market, rules[n], state, logs, n, first_step)
-        advance_run(run, orders, first, last, logs.marked_steps, logs.equity[n])
+    span = span_from(market, orders, logs.marked_steps, first, last)
+    while span.first < last:
+        for n in range(rules.size):
+            run = run_of(market, rules[n], state, logs, n, first_step)
+            advance_run(run, orders, span, logs.marked_steps, logs.equity[n])
+        span = span_from(market, orders, logs.marked_steps, span.last, last)
 
 
 @inner
 def advance_run(
     run: Run,
     orders: np.ndarray,
-    first: int,
-    last: int,
+    span: Span,
     marked_steps: np.ndarray,
     equity: np.ndarray,
 ) -> None:
@@ -59,9 +62,7 @@ def advance_run(
     market, account = run.market, run.account
     for instrument in range(run.positions.size):
         set_due(run, instrument, run.positions[instrument]["due_bar"])
-    next_order = next_scheduled = next_mark = 0
-    while market.scheduled[next_scheduled] < first:
-        next_scheduled += 1
+    first, last, next_order, next_scheduled, next_mark = span
 
     # Steps before `untraded` are traded, and those before `unmarked` marked as well.
     unmarked = untraded = first

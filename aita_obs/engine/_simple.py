@@ -15,6 +15,7 @@ from aita_obs._jit import kernel
 from aita_obs.engine._inner import inner
 from aita_obs.engine._kernel import advance_run
 from aita_obs.engine._market import MarketArrays
+from aita_obs.engine._spans import span_from
 from aita_obs.engine._state import Logs, Run, State, run_of
 
 
@@ -45,16 +46,19 @@ def advance_if_simple(
         if not _is_simple(run_of(market, rules[n], state, logs, n, 0)):
             return False
     steps, last = logs.marked_steps, market.time.size
-    for n in range(rules.size):
-        own: np.void = _local_copy(rules[n])  # type: ignore[call-arg]
-        run = run_of(market, own, state, logs, n, 0)
-        # These conditions are what tells the compiler which rules to leave out.
-        if not _is_simple(run):
-            continue
-        if _only_market_orders(run):
-            advance_run(run, orders, 0, last, steps, logs.equity[n])
-        else:
-            advance_run(run, orders, 0, last, steps, logs.equity[n])
+    span = span_from(market, orders, steps, 0, last)
+    while span.first < last:
+        for n in range(rules.size):
+            own: np.void = _local_copy(rules[n])  # type: ignore[call-arg]
+            run = run_of(market, own, state, logs, n, 0)
+            # These conditions are what tells the compiler which rules to leave out.
+            if not _is_simple(run):
+                continue
+            if _only_market_orders(run):
+                advance_run(run, orders, span, steps, logs.equity[n])
+            else:
+                advance_run(run, orders, span, steps, logs.equity[n])
+        span = span_from(market, orders, steps, span.last, last)
     return True
 
 

@@ -98,6 +98,20 @@ def test_a_missed_entry_is_worth_what_it_makes_alone_at_market(seed):
     assert missed["missed_return_sum"] == pytest.approx(made["return_sum"], abs=1e-12)
 
 
+def test_runs_that_advance_together_over_many_spans_equal_single_ones():
+    rng, chosen = np.random.default_rng(0), ao.Settings(entry="limit", limit_bars=3)
+    for count in (1, 3):
+        bars = [bars_of(random_walk(2000, seed)) for seed in range(count)]
+        case = prepared(bars, [random_signals(rng, 2000) for _ in bars], chosen)
+        rules = rules_of(chosen, {"hold_bars": np.arange(1, 9)})
+        _, equity = run_many(case.market, case.orders, rules, np.arange(2000))
+        own, state = rules[-1:], State.initial(rules[-1:], count)
+        for step in range(2000):
+            logs = Logs.empty(1, np.array([step]), 0)
+            advance(case.market, case.orders, own, state, logs, step, step + 1, 0)
+            assert logs.equity[0, 0] == pytest.approx(equity[-1, step], rel=1e-12)
+
+
 def test_a_stake_worn_down_to_no_units_leaves_a_number():
     rng, count = np.random.default_rng(0), 1000
     table = random_walk(count)[[]].assign(close=300.0)
