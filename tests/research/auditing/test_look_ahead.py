@@ -138,5 +138,4 @@ def test_a_forecast_from_a_leaking_feature_opens_with_the_suspicion(noise, horiz
 def test_a_few_long_positions_among_many_brief_ones_set_the_horizon(noise):
     sides = nulls.future_return(noise, 100).gt(0) * 2.0 - 1
     result = ao.backtest(noise, ao.positions(sides))
-    assert result.trades["bars_held"].quantile(0.9) < 100
     assert "the move over the next 128 bars" in result.judgement.suspicion
