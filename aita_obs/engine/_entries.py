@@ -26,20 +26,29 @@ def instrument_of(run: Run, order: np.void) -> int:
 
 
 @inner
+def renew(run: Run, order: np.void) -> bool:
+    """Restart the count if a signal is for the side held, and say whether it is."""
+    rules, instrument = run.rules, instrument_of(run, order)
+    agrees = order["weight"] * run.positions[instrument]["side"] > 0
+    if not agrees or rules["follows_weights"] or not rules["renews"]:
+        return False
+    set_due(run, instrument, order["bar"] + _hold_bars(run, order))
+    return True
+
+
+@inner
 def receive(run: Run, order: np.void) -> bool:
     """Note what an order asks of its position, and say whether it asks for a stake."""
     rules, instrument = run.rules, instrument_of(run, order)
     position, weight = run.positions[instrument], order["weight"]
     if position["resting_side"]:
         cancel(run, instrument)
-    agrees = weight * position["side"] > 0
+    if renew(run, order):
+        return False
     if rules["follows_weights"]:
-        if position["side"] and not agrees:
+        if position["side"] and weight * position["side"] <= 0:
             position["exit_reason"] = REVERSAL if weight else CHANGE
             position["due_step"] = order["step"]
-    elif agrees and rules["renews"]:
-        set_due(run, instrument, order["bar"] + _hold_bars(run, order))
-        return False
     elif position["side"]:
         position["exit_reason"] = REVERSAL if rules["renews"] else HOLD
         position["due_step"] = order["step"]

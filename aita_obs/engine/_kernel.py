@@ -4,7 +4,7 @@ import numpy as np
 
 from aita_obs._jit import kernel
 from aita_obs.engine._account import equity_at, pay_funding, ruin_level
-from aita_obs.engine._entries import enter, instrument_of, receive
+from aita_obs.engine._entries import enter, instrument_of, receive, renew
 from aita_obs.engine._exits import close_out, declare_ruin, exit_if_due, set_due
 from aita_obs.engine._inner import inner
 from aita_obs.engine._inside import trade_inside
@@ -73,6 +73,16 @@ def advance_run(
             if next_order < orders.size:
                 step = min(step, orders[next_order]["step"])
             step = _next_event(run, untraded, step)
+            # A signal that only restarts a count moves no money, so it needs no marks.
+            arrives = next_order < orders.size and orders[next_order]["step"] == step
+            if (
+                arrives
+                and step < last
+                and _is_quiet(run)
+                and renew(run, orders[next_order])
+            ):
+                next_order += 1
+                continue
 
         solvent_to = step
         if unmarked < step and (marked_steps.size or not survives_any_close(run)):
@@ -91,6 +101,13 @@ def advance_run(
             _trade_step(run, max(step, 0), orders[arrived:next_order], scheduled)
             next_scheduled += scheduled
             untraded = step + 1
+
+
+@inner
+def _is_quiet(run: Run) -> bool:
+    """Say whether one instrument trades, and only an order or its time can move it."""
+    watched = run.watches_levels or run.account["resting_orders"] > 0
+    return run.positions.size == 1 and not watched
 
 
 @inner
