@@ -284,6 +284,12 @@ def test_from_an_anomaly_to_its_trade_as_the_files_give_it(reports, visit, width
     assert plots.evaluate_all(RANGES) == [whole] * 4
 
 
+def test_the_dates_of_a_charts_panels_line_up(reports, visit):
+    plots = visit(reports / "backtest" / "report.html").locator("#anomalies .plot")
+    lefts = [x.bounding_box()["x"] for x in plots.locator(".nsewdrag").all()]
+    assert lefts == [lefts[0]] * 3
+
+
 def test_a_thinned_page_says_so_and_keeps_close_ups_whole(visit, tmp_path, monkeypatch):
     monkeypatch.setattr(_charts, "MOST_VALUES", 1)
     market = ao.load(ao.simulate(20_000), timezone="America/New_York")

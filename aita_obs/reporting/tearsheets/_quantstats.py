@@ -57,6 +57,16 @@ def prepare() -> None:
     stats.recovery_factor = lambda returns, *_, **__: (
         stats.comp(returns) / abs(stats.max_drawdown(returns)).replace(0, math.nan)
     )
+    compare = stats.compare
+
+    # One loss over a smaller one would read as a multiple of buy-and-hold's gain.
+    def compare_years(*given: Any, **named: Any) -> Any:
+        years = compare(*given, **named)
+        return years.assign(
+            Multiplier=years["Multiplier"].where(years["Benchmark"] > 0)
+        )
+
+    stats.compare = compare_years
     # It takes returns that are never negative and once above 100% for prices. No
     # argument stops that: `prepare_returns=False` does not reach every statistic.
     utils._prepare_returns = lambda data, *_, **__: data.copy()

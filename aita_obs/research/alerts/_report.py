@@ -143,8 +143,11 @@ class AlertReport(Reportable):
         periods = Coverage.of(self.incidents).periods.values()
         if days := sum(end - start for start, end in periods) / DAY_NS:
             span = f"{days:,.1f} days" if days >= 1 else f"{24 * days:.1f} hours"
-            text += f" in {span}{'' if self._is_lone else ' of watching'}"
-            text += f", or {len(self.incidents) / days:,.2f} a day"
+            rate = f"{len(self.incidents) / days:,.2f} a day"
+            if self._is_lone:
+                text += f" in {span}, or {rate}"
+            else:
+                text += f" in {span} summed over instruments, or {rate} for each"
         kinds = self.incidents["kind"].value_counts().items()
         split = ", ".join(f"{count:,} {kind}" for kind, count in kinds)
         return f"{text}: {split}." if split else f"{text}."

@@ -19,7 +19,12 @@ from aita_obs.reporting.document import (
     Span,
 )
 from aita_obs.research.auditing._data import AuditData
-from aita_obs.research.auditing._tables import CONTROL_NAMES, money, step_names
+from aita_obs.research.auditing._tables import (
+    CONTROL_NAMES,
+    edge_unit,
+    money,
+    step_names,
+)
 
 _NET = "Net result"
 
@@ -88,7 +93,8 @@ def _delays(audit: AuditData) -> Panel:
         Band("95% interval", band),
         Line("Edge", rows["edge_bps"], BLUE, width=2),
     ]
-    return Panel("Edge, bps", marks, height=2.2, index_label="Bars of delay")
+    title = f"Edge, {edge_unit(audit.summary)}"
+    return Panel(title, marks, height=2.2, index_label="Bars of delay")
 
 
 def _moves(audit: AuditData) -> Panel:

@@ -25,6 +25,7 @@ from aita_obs.research.auditing._tables import (
     controls_text,
     delays_text,
     edge_facts,
+    edge_unit,
     luck_facts,
     money,
     moves_text,
@@ -53,6 +54,10 @@ _TERMS = {
     ),
     "Break-even": "The most that fee, spread and slippage may take on each fill.",
 }
+_TIMING_KEY = (
+    "The edge is what the account gains on average from one change of position to the "
+    "next, before costs. A basis point (bps) of equity is 0.01% of the account."
+)
 _STEPS = {
     "Formula as printed": "Always short, over the very bar that raised the signal.",
     "Rule as described": (
@@ -113,13 +118,16 @@ _CAPTIONS = {
 
 def describe(audit: AuditData) -> Document:
     summary = audit.summary
-    opening: list[Block] = [Finding([audit.sentence], EDGE_KEY)]
+    timing = summary["tests_timing"]
+    key = _TIMING_KEY if timing else EDGE_KEY
+    terms = _TERMS | ({"Edge": _TIMING_KEY} if timing else {})
+    opening: list[Block] = [Finding([audit.sentence], key)]
     if summary["trades"]:
         opening.append(Facts([edge_facts(summary), luck_facts(summary)]))
     charged, *notes = audit.notes
     opening += [
         Remarks(charged=charged, warnings=audit.caveats.values(), notes=notes),
-        Folded("What these terms mean", [Glossary(_TERMS)]),
+        Folded("What these terms mean", [Glossary(terms)]),
     ]
     return Document(
         title=f"Audit of {summary['candidate']} on {audit.bars.about.source}",
@@ -160,7 +168,7 @@ def _sections(audit: AuditData) -> Iterator[Section]:
     if len(audit.cost_curve):
         yield Section("Profit against cost", [charts["cost_curve"]])
     if len(audit.delays):
-        rows = Table(delays_text(audit.delays, steps))
+        rows = Table(delays_text(audit.delays, steps, edge_unit(audit.summary)))
         yield Section("The edge against delay", [charts["delays"], rows])
     if len(audit.moves):
         rows = Table(moves_text(audit.moves, 7))

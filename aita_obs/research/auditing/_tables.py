@@ -43,7 +43,9 @@ def luck_facts(summary: Mapping[str, Any]) -> dict[str, str]:
         "p-value, gross edge": p_text(summary["p_value"]),
         **(alone if summary["tried"] > 1 else {}),
         "p-value, edge after costs": p_text(summary["net_p_value"]),
-        "Smallest detectable edge, bps": show(summary["detectable_edge_bps"]),
+        f"Smallest detectable edge, {edge_unit(summary)}": show(
+            summary["detectable_edge_bps"]
+        ),
     }
 
 
@@ -85,12 +87,18 @@ def controls_text(rows: pd.DataFrame, steps: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def delays_text(rows: pd.DataFrame, steps: pd.DataFrame) -> pd.DataFrame:
+def edge_unit(summary: Mapping[str, Any]) -> str:
+    return "bps of equity" if summary["tests_timing"] else "bps"
+
+
+def delays_text(rows: pd.DataFrame, steps: pd.DataFrame, unit: str) -> pd.DataFrame:
     interval = rows["low_bps"].combine(rows["high_bps"], interval_text)
     return pd.DataFrame(
         {
-            "Edge, bps": _texts(rows["edge_bps"]),
-            "95% interval, bps": interval,
+            # Late limit orders fill less often, and so lose less to fees.
+            "Trades": _texts(rows["trades"], ",.0f"),
+            f"Edge, {unit}": _texts(rows["edge_bps"]),
+            f"95% interval, {unit}": interval,
             "Gross profit": money(rows["gross_profit"], steps),
             "Net profit": money(rows["net_profit"], steps),
         }

@@ -124,8 +124,10 @@ def _edge_sections(run: BacktestData) -> Iterator[Section]:
     period, edges = edge_by_period(run.trades, run.zone)
     dates = pd.Index(edges.index.strftime("%Y-%m-%d"), name=f"{period.title()} from")
     numbers = Folded("The numbers", [Table(edges.set_axis(dates), formats)])
-    chart = edge_chart(edges, period, run.cost_bps)
-    yield Section(f"Edge by {period}", [chart, numbers])
+    # A single period would only repeat the run's own edge.
+    if len(edges) > 1:
+        chart = edge_chart(edges, period, run.cost_bps)
+        yield Section(f"Edge by {period}", [chart, numbers])
     yield Section("Edge by side", [Table(edge_by_side(run.trades), formats)])
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aita_obs.core import counted
 from aita_obs.reporting.document import compact, show
 from aita_obs.research.backtesting._data import BacktestData
 from aita_obs.research.backtesting._tables import money, uses_limits
@@ -32,7 +33,9 @@ class Stories:
         """Say what a flag did, where it opened no trade."""
         settings, trades = self._run.settings, self.trades
         if self._resized:
-            return f"The veto wants no position for {settings.veto_bars:,} bars."
+            return (
+                f"The veto wants no position for {counted(settings.veto_bars, 'bar')}."
+            )
         held = (trades["entry_time"] <= time) & (time < trades["exit_time"])
         for trade in trades[held & (trades["instrument"] == instrument)].itertuples():
             return f"It opened no trade, as this one was open. {self.trade(trade)}"

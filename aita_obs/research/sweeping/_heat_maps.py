@@ -26,8 +26,9 @@ def heat_map_sections(sweep: SweepData) -> Iterator[Section]:
     for x, y in pairs or [(name, None) for name in names]:
         rows, best = sweep.table, sweep.best
         caption = (
-            "Each cell is one row, and the frame marks the best. An edge is more "
-            "believable where its neighbours share it."
+            "Each cell is one row. Both maps frame the best row by "
+            f"{FIGURES.get(sweep.ranked_by, sweep.ranked_by)}, whose edge need not be "
+            "the highest. An edge is more believable where its neighbours share it."
         )
         if held := [name for name in names if name not in (x, y)]:
             chosen = (f"{name} {setting_text(rows[name][best])}" for name in held)

@@ -19,6 +19,7 @@ RUNS = {
     "idle": ([0, 0, 0], [0.1, -0.1, 0.02], 365),
     "doubling": ([0.1, 1.5, 0.2], [0.01, 0.02, 0.03], 365),
     "sinking": ([-0.1, -0.2, -0.5], [0.01, 0.02, 0.03], 365),
+    "both-lose": ([-0.1, -0.2], [-0.01, -0.02], 365),
     "ruined": ([0.1, -1.2, 0], [0, 0, 0], 365),
     "one-day": ([-0.01], [0.02], 365),
     "no-day": ([], [], 365),
@@ -154,3 +155,12 @@ def test_trading_on_below_zero_has_no_sharpe_in_the_tearsheet_either(tmp_path):
     # The benchmark keeps its own: 0.00667 / 0.10066 * sqrt(365).
     assert metric(html, "Sharpe") == [1.27, "n/a"]
     assert "Equity reached zero or less" in html
+
+
+def test_a_loss_is_no_multiple_of_buy_and_holds_loss(sheets):
+    def multiplier(name):
+        years = sheets[name].split("<th>Multiplier</th>")[1]
+        return re.findall("<td>(.*?)</td>", years)[3]
+
+    assert multiplier("both-lose") == "n/a"
+    assert float(multiplier("doubling")) == pytest.approx(2.3 / 0.061106, abs=0.01)

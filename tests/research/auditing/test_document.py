@@ -31,3 +31,18 @@ def test_the_waterfall_says_what_took_the_profit_and_whose_figures_it_shows(audi
     assert "Letteri (2025)" in text
     # That name belongs to a comparison's baseline.
     assert "largest moves" not in text.lower()
+
+
+def test_the_delays_say_how_many_trades_each_made(audit):
+    text = " ".join(repr(audit).split())
+    trades, edge = audit.delays.loc[1, ["trades", "edge_bps"]]
+    assert f" 1 {trades:.0f} {edge:+.2f} " in text
+
+
+def test_the_edge_of_positions_is_in_bps_of_equity_throughout():
+    market = ao.simulate(1500)
+    audit = ao.audit(market, ao.positions(np.sign(market.close.diff(50)).fillna(0)))
+    assert panels(audit)["delays"].title == "Edge, bps of equity"
+    text = " ".join(repr(audit).split())
+    assert "Smallest detectable edge, bps of equity" in text
+    assert "what a trade gains" not in text

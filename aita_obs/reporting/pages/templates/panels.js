@@ -128,7 +128,7 @@ function leftMargin(panels) {
     .filter(mark => mark.kind == "Line" || mark.kind == "Candles");
   const letters = curves.map(({ data }) =>
     largest(data.y ?? data.close).toLocaleString("en-US", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 }).length);
-  return Math.min(Math.max(LEFT_MARGIN, 7.5 * Math.max(0, ...letters) + 8), 110);
+  return Math.min(Math.max(LEFT_MARGIN, 7.5 * Math.max(0, ...letters) + 20), 122);
 }
 
 function baseLayout(panel, width) {
