@@ -59,10 +59,12 @@ class Stories:
                 (trade.exit_price, trade.exit_time),
             )
         )
+        # A pair's stake is split between its legs, so it gains less than its ratio.
+        unit = "bps of both legs' stake" if self._is_pair else "bps"
         text = (
             f"{opened} {what} {entered} and {closed} {left}: "
-            f"{show(trade.return_bps, '+,.2f')} bps before costs, and a net profit of "
-            f"{money(self._run, trade.net_profit)}."
+            f"{show(trade.return_bps, '+,.2f')} {unit} before costs, and a net "
+            f"profit of {money(self._run, trade.net_profit)}."
         )
         if self._is_pair or self._resized or uses_limits(self._run):
             text += f" Fills: {self._fills(trade.Index)}."
