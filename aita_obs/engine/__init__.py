@@ -17,6 +17,7 @@ from aita_obs.engine._rules import (
     MONEY_SETTINGS,
     TIMING_SETTINGS,
     changed,
+    reads_ranges,
     rules_of,
     without_costs,
 )
@@ -56,6 +57,7 @@ __all__ = [
     "measure",
     "merge_orders",
     "partial_fills",
+    "reads_ranges",
     "returns_alone",
     "rules_of",
     "run_many",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,8 @@ from aita_obs.market import Bars
 HAS_BAR, AFTER_BREAK, ENDS_SESSION, ENDS_DATA = 1, 2, 4, 8
 # The two moments of a bar at which a market order can fill.
 OPEN, CLOSE = codes(2)
-# The types of `open`, `close`, `high`, `low`, `flags` and `bar_at`.
-_LAID_OUT = (*[np.float64] * 4, np.uint8, np.int32)
+# The types of `open`, `close`, `flags` and `bar_at`.
+_LAID_OUT = (np.float64, np.float64, np.uint8, np.int32)
 
 
 @dataclass(frozen=True)
@@ -106,8 +107,14 @@ class MarketArrays(NamedTuple):
     ticks: TickTables | None = None
 
     @classmethod
-    def of(cls, instruments: Sequence[Instrument]) -> "MarketArrays":
-        """Lay out the traded bars of several instruments, or of one pair."""
+    def of(
+        cls, instruments: Sequence[Instrument], ranges: bool = True
+    ) -> "MarketArrays":
+        """Lay out the traded bars of several instruments, or of one pair.
+
+        Without `ranges`, which only levels and limit orders read, `high` and `low` are
+        empty. That saves two fifths of the memory.
+        """
         columns = [leg for each in instruments for leg in _traded_legs(each)]
         time = clock_of([each.bars.time[each.first :] for each in instruments])
         shape, most_bars = (len(time), len(columns)), max(map(_count, columns))
@@ -120,14 +127,18 @@ class MarketArrays(NamedTuple):
             if len(column.bars):
                 _lay_out(column, steps, *(table[place] for table in tables))
         extremes = tables[1].min(axis=1), tables[1].max(axis=1)
-        open_, close, high, low, flags, bar_at = [
+        open_, close, flags, bar_at = [
             np.ascontiguousarray(tables.pop(0).T) for _ in _LAID_OUT
         ]
+        high, low = (
+            _range_table(columns, step_of, side) if ranges else np.empty((0, 0))
+            for side in (1, -1)
+        )
         ratio = np.empty((0, 2))
         if instruments[0].legs:
-            alone = cls.of([replace(instruments[0], legs=())])
+            alone = cls.of([replace(instruments[0], legs=())], ranges)
             ratio = np.column_stack([alone.open, alone.close])
-            high[:], low[:] = alone.high, alone.low
+            high, low = (np.tile(each, 2) for each in (alone.high, alone.low))
         watched = [each.bars for each in instruments for _ in _traded_legs(each)]
         sources = [(column.bars, column.first) for column in columns]
         funding = funding_table(sources, step_of, shape)
@@ -199,8 +210,6 @@ def _lay_out(
     steps: np.ndarray,
     open_: np.ndarray,
     close: np.ndarray,
-    high: np.ndarray,
-    low: np.ndarray,
     flags: np.ndarray,
     bar_at: np.ndarray,
 ) -> None:
@@ -212,16 +221,8 @@ def _lay_out(
     latest = slice(first, None) if gapless else np.maximum(bar_at, 0)
     close[:] = bars.close[latest]
     open_[0], open_[1:] = bars.close[max(first - 1, 0)], close[:-1]
-    top = bottom = bars.close[first:]
     if "open" in bars.columns:
-        open_[own] = opens = bars.columns["open"][first:]
-        top, bottom = np.maximum(top, opens), np.minimum(bottom, opens)
-    if _has_range(bars):
-        top = np.maximum(top, bars.columns["high"][first:])
-        bottom = np.minimum(bottom, bars.columns["low"][first:])
-    # A step without a bar reaches no level.
-    high[:], low[:] = -np.inf, np.inf
-    high[own], low[own] = top, bottom
+        open_[own] = bars.columns["open"][first:]
 
     # An end stays flagged until the next bar, since a live run may learn of it late.
     ends_data = column.ended & (bar_at == len(bars) - 1)
@@ -229,6 +230,24 @@ def _lay_out(
     bits |= ends_data * np.uint8(ENDS_DATA)
     bits[own] |= bars.after_break[first:] * np.uint8(AFTER_BREAK) | np.uint8(HAS_BAR)
     flags[:] = bits
+
+
+def _range_table(
+    columns: list[Instrument], step_of: np.ndarray, side: int
+) -> np.ndarray:
+    """Return `MarketArrays.high` for a `side` of +1, and `low` for -1."""
+    name, further = ("high", np.maximum) if side > 0 else ("low", np.minimum)
+    # A step without a bar reaches no level.
+    rows = np.full((len(columns), step_of[-1, 0]), -side * np.inf)
+    for row, column, steps in zip(rows, columns, step_of.T, strict=True):
+        bars, count = column.bars, _count(column)
+        if count:
+            names = {"close", "open", name if _has_range(bars) else "close"}
+            prices = (bars.columns[n][column.first :] for n in names & {*bars.columns})
+            row[slice(None) if count == len(row) else steps[:count]] = reduce(
+                further, prices
+            )
+    return np.ascontiguousarray(rows.T)
 
 
 def _scheduled(flags: np.ndarray, funding: np.ndarray) -> np.ndarray:

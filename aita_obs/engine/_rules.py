@@ -134,6 +134,12 @@ def without_costs(rules: np.ndarray) -> np.ndarray:
     return changed(rules, **dict.fromkeys(COSTS, 0))
 
 
+def reads_ranges(rules: np.ndarray) -> bool:
+    """Say whether some run reads highs and lows, for a level or a limit order."""
+    levels = np.minimum(rules["stop_loss"], rules["take_profit"]) < np.inf
+    return bool((levels | rules["limit_entries"] | rules["limit_exits"]).any())
+
+
 def _unless_unset(value: Any, unit: float, default: Any = np.inf) -> np.ndarray:
     value = np.asarray(value, np.float64)
     return np.asarray(np.where(np.isnan(value), default, value * unit))

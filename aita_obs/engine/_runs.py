@@ -9,7 +9,7 @@ import numpy as np
 from aita_obs.engine._kernel import advance
 from aita_obs.engine._market import MarketArrays
 from aita_obs.engine._missed import missed_returns
-from aita_obs.engine._rules import without_costs
+from aita_obs.engine._rules import reads_ranges, without_costs
 from aita_obs.engine._simple import advance_if_simple
 from aita_obs.engine._state import Logs, State, joined
 
@@ -54,15 +54,21 @@ class Ledger:
         account["missed_return_sum"] = missed_returns(
             market, orders, rules, state, logs
         )[0]
-        fills = logs.fills[0, : account["fills"]].copy()
-        trades = logs.trades[0, : account["trades"]].copy()
+        # The rows that were never written take up no memory.
+        fills = logs.fills[0, : account["fills"]]
+        trades = logs.trades[0, : account["trades"]]
         return cls(account, state.positions[0], logs.equity[0], fills, trades)
 
 
 def run_one(
-    market: MarketArrays, orders: np.ndarray, rules: np.ndarray, *, marked: bool = True
+    market: MarketArrays,
+    orders: np.ndarray,
+    rules: np.ndarray,
+    *,
+    marked: bool = True,
+    fills: bool = True,
 ) -> Ledger:
-    """Trade `orders` under one record of `rules`, and keep every fill and trade.
+    """Trade `orders` under one record of `rules`, and keep its trades and `fills`.
 
     Unless `marked`, there is neither an equity curve nor a drawdown, and nothing costs
     time or memory for each step.
@@ -70,7 +76,7 @@ def run_one(
     steps = np.arange(len(market.time)) if marked else _NO_STEPS
     traded = market.under(rules)
     room = len(orders) + partial_fills(traded)
-    logs = Logs.empty(1, steps, room, fills=True, trades=True, missed=True)
+    logs = Logs.empty(1, steps, room, fills=fills, trades=True, missed=True)
     return Ledger.of(market, orders, rules, _run(traded, orders, rules, logs), logs)
 
 
@@ -150,6 +156,8 @@ def _few_at_a_time(rules: np.ndarray, orders: np.ndarray) -> list[np.ndarray]:
 def _run(
     market: MarketArrays, orders: np.ndarray, rules: np.ndarray, logs: Logs
 ) -> State:
+    # The kernel checks no bounds.
+    assert market.high.size or not reads_ranges(rules)
     state = State.initial(rules, market.close.shape[1])
     may_be_simple = (
         len(rules) >= _WORTH_COMPILING

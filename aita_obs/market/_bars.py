@@ -109,7 +109,9 @@ class Bars:
         assert about is not None
         numbers = table.select_dtypes("number")
         columns = dict(zip(numbers.columns.tolist(), unwrapped(numbers), strict=True))
-        bars = cls.from_arrays(table.index.as_unit("ns").asi8, columns, about, settings)
+        # Converting copies the stamps even if their unit is right already.
+        index = table.index if table.index.unit == "ns" else table.index.as_unit("ns")
+        bars = cls.from_arrays(index.asi8, columns, about, settings)
         if len(table) and not len(bars):
             raise TooLittleData(
                 f"None of the {len(table):,} bars, from {table.index[0]} to "

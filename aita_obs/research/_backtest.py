@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from aita_obs.core import InputError, Progress, Settings, no_progress
+from aita_obs.engine import reads_ranges, rules_of
 from aita_obs.inference import Searched
 from aita_obs.research._market import Market
 from aita_obs.research._models import build_model
@@ -61,8 +62,11 @@ def backtest(
     check_search(search)
     built = build_model(model, features, other, settings)
     traded = Market.of(market, settings, ticks)
-    # Many instruments' folds would fill the memory, and only their flags are needed.
-    reduce = flags_under({built.name: settings}) if traded.is_universe else None
+    reduce = None
+    if traded.is_universe:
+        # Many instruments would fill the memory, so only what this run reads is kept.
+        reduce = flags_under({built.name: settings})
+        traded = replace(traded, ranges=reads_ranges(rules_of(settings)))
     workers = {"jobs": jobs, "scheduler": scheduler}
     scored = score_one(built, traded, settings, progress, reduce=reduce, **workers)
     return result_of(scored, settings, search)

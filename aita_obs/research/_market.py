@@ -78,6 +78,8 @@ class Market:
         For a pair, the names of the two instruments that its orders fill on.
     ticks : Ticks, optional
         What one instrument's orders fill on, in place of its bars.
+    ranges : bool
+        Whether `arrays` holds highs and lows.
     """
 
     windows: tuple[Window, ...]
@@ -86,6 +88,7 @@ class Market:
     is_universe: bool = False
     leg_names: tuple[str, ...] = ()
     ticks: "tick_data.Ticks | None" = None
+    ranges: bool = True
 
     @classmethod
     def of(cls, market: Any, settings: Settings, ticks: Any = None) -> "Market":
@@ -175,7 +178,7 @@ class Market:
     @cached_property
     def arrays(self) -> MarketArrays:
         if self.ticks is None:
-            return MarketArrays.of(self.windows)
+            return MarketArrays.of(self.windows, self.ranges)
         return tick_engine.TickMarket.with_feed(self.windows[0], self.ticks)
 
     @cached_property

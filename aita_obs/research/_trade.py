@@ -48,7 +48,8 @@ def result_from(strategy: Strategy, net: Ledger) -> Result:
     cash = settings.cash
     if net.account["unknown_funding"]:
         refuse_unknown_funding(market)
-    gross = run_one(market.arrays, strategy.orders, without_costs(strategy.rules))
+    free = without_costs(strategy.rules)
+    gross = run_one(market.arrays, strategy.orders, free, fills=False)
     benchmarks = {
         "benchmark": market.held(period, settings, 1.0),
         "stake_benchmark": market.held(period, settings, settings.size),
@@ -155,7 +156,10 @@ def _instruments(
         if strategy.follows_weights:
             steps["weight"] = decided.wanted.astype(np.float64)
         close = {"close": window.traded.close}
-        curves = Curves(window.traded.index, decided.flags, close | dict(shared), steps)
+        # Instruments with a bar at every step share the clock's index.
+        clock = strategy.market.index
+        index = clock if len(window) == len(clock) else window.traded.index
+        curves = Curves(index, decided.flags, close | dict(shared), steps)
         features = scored.model.features, _own_features(scored)
         instruments.append(InstrumentData(window, curves, *features))
     return instruments
