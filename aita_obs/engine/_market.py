@@ -144,7 +144,7 @@ class MarketArrays(NamedTuple):
         funding = funding_table(sources, step_of, shape)
         return cls(
             time,
-            instruments[0].bars.about.interval_ns,
+            instruments[0].bars.metadata.interval_ns,
             open_,
             close,
             high,

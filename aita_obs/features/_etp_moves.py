@@ -47,7 +47,7 @@ class Moves:
         close, broken = bars.close, bars.after_break[1:]
         if len(active) < len(bars):
             close = close[active]
-            intervals = np.diff(bars.time[active]) / bars.about.interval_ns
+            intervals = np.diff(bars.time[active]) / bars.metadata.interval_ns
             broken = np.diff(np.cumsum(bars.after_break)[active]) > 0
             broken |= intervals > settings.break_intervals
         at, previous, close = active[1:], close[:-1], close[1:]

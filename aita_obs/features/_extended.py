@@ -53,7 +53,7 @@ def extended_features(
     inputs = _inputs(moves)
     threshold = -_next_level(moves.returns, first, p, n)
     residuals = {} if divergence is None else _residuals(moves, first, divergence, p, n)
-    ahead_ns = horizon * moves.bars.about.interval_ns
+    ahead_ns = horizon * moves.bars.metadata.interval_ns
 
     def features(start: int, low: int, high: int) -> _Named:
         lead = max(start, low - EXTENDED_MEMORY_BARS)

@@ -50,8 +50,8 @@ def _inter_arrival(bars: Bars) -> np.ndarray:
         return _deviation(bars.columns["trade_gap"])
     if "trade_count" in bars.columns:
         return _deviation(1 / np.maximum(bars.columns["trade_count"], 1))
-    steps = np.diff(bars.time, prepend=bars.time[0] - bars.about.interval_ns)
-    return np.asarray(np.log(steps / bars.about.interval_ns))
+    steps = np.diff(bars.time, prepend=bars.time[0] - bars.metadata.interval_ns)
+    return np.asarray(np.log(steps / bars.metadata.interval_ns))
 
 
 def _spread(bars: Bars) -> np.ndarray:

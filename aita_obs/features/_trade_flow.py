@@ -104,7 +104,7 @@ class TradeFlow:
             done, sums = saved.n_bars, saved.sums.copy()
         # The oldest bar that is read only gives the next one its previous close.
         oldest = max(0, done - _LAG_BARS - 1)
-        span, interval = bars[oldest:last], bars.about.interval_ns
+        span, interval = bars[oldest:last], bars.metadata.interval_ns
         amount, yardstick = _amounts(span)
         typical, recent = _usual_levels(
             span.time - bars.time[:1],
@@ -123,7 +123,7 @@ class TradeFlow:
 
 def _mark(bars: Bars, n_bars: int) -> tuple[int, float, int]:
     last = n_bars - 1
-    return int(bars.time[last]), float(bars.close[last]), bars.about.interval_ns
+    return int(bars.time[last]), float(bars.close[last]), bars.metadata.interval_ns
 
 
 def _amounts(bars: Bars) -> tuple[np.ndarray, np.ndarray]:
@@ -155,7 +155,7 @@ def _moves(bars: Bars) -> tuple[np.ndarray, np.ndarray]:
     close = bars.close
     opens = bars.columns.get("open", close)
     before = np.concatenate([opens[:1], close[:-1]])
-    if bars.about.interval_ns < _CLOSED_NS:
+    if bars.metadata.interval_ns < _CLOSED_NS:
         # An overnight move would otherwise make every morning's first bar an alert.
         reopened = np.diff(bars.time, prepend=bars.time[:1]) >= _CLOSED_NS
         before = np.where(reopened, opens, before)

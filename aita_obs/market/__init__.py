@@ -1,10 +1,10 @@
 """The bar table: reading it from files, building it from ticks, and simulating it."""
 
-from aita_obs.market._about import About, BarMetadata
 from aita_obs.market._bars import BAR_COLUMNS, ORDER_FLOW, Bars, is_users_column
 from aita_obs.market._funding import FUNDING_RATE, carried_forward
 from aita_obs.market._growing import Growing
 from aita_obs.market._interval import DAY_NS, MINUTE_NS, parse_interval, show_interval
+from aita_obs.market._metadata import About, BarMetadata
 from aita_obs.market._trading_day import TradingDays, trading_days
 from aita_obs.market._wording import show_stamp
 from aita_obs.market._zones import from_wall_clock

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Settings, TooLittleData
-from aita_obs.market._about import BarMetadata
 from aita_obs.market._calendar import Hours
 from aita_obs.market._funding import FUNDING_RATE, carried_forward
 from aita_obs.market._interval import DAY_NS
+from aita_obs.market._metadata import BarMetadata
 from aita_obs.market._trading_day import TradingDays, trading_days
 
 PRICES = ("open", "high", "low", "close")
@@ -84,7 +84,7 @@ class Bars:
         Whether a break lies between the previous bar and this one.
     session_end : bool array of shape (n_bars,)
         Whether a calendar's session ends with this bar: no position outlasts it.
-    about : BarMetadata
+    metadata : BarMetadata
         The interval, the source and the notes.
     calendar : str or None
         The exchange to whose sessions the bars were cut.
@@ -94,7 +94,7 @@ class Bars:
     columns: Mapping[str, np.ndarray]
     after_break: np.ndarray
     session_end: np.ndarray
-    about: BarMetadata
+    metadata: BarMetadata
     calendar: str | None = None
     _owner: _Owner | None = None
 
@@ -105,13 +105,13 @@ class Bars:
         With a calendar, only bars in its sessions are kept; if none is, that is
         `TooLittleData`.
         """
-        about = BarMetadata.of(table)
-        assert about is not None
+        metadata = BarMetadata.of(table)
+        assert metadata is not None
         numbers = table.select_dtypes("number")
         columns = dict(zip(numbers.columns.tolist(), unwrapped(numbers), strict=True))
         # Converting copies the stamps even if their unit is right already.
         index = table.index if table.index.unit == "ns" else table.index.as_unit("ns")
-        bars = cls.from_arrays(index.asi8, columns, about, settings)
+        bars = cls.from_arrays(index.asi8, columns, metadata, settings)
         if len(table) and not len(bars):
             raise TooLittleData(
                 f"None of the {len(table):,} bars, from {table.index[0]} to "
@@ -126,7 +126,7 @@ class Bars:
         cls,
         time: np.ndarray,
         columns: Mapping[str, np.ndarray],
-        about: BarMetadata,
+        metadata: BarMetadata,
         settings: Settings,
     ) -> "Bars":
         """Mark the breaks among checked bars, and keep those in the calendar's hours.
@@ -135,20 +135,22 @@ class Bars:
         only once a bar of a later session follows.
         """
         after_break = np.zeros(len(time), dtype=np.bool_)
-        after_break[1:] = np.diff(time) > settings.break_intervals * about.interval_ns
+        after_break[1:] = (
+            np.diff(time) > settings.break_intervals * metadata.interval_ns
+        )
         bars = cls(
             time=time,
             columns=columns,
             after_break=after_break,
             session_end=np.zeros(len(time), dtype=np.bool_),
-            about=about,
+            metadata=metadata,
         )
         if settings.calendar is None or not len(bars):
             return bars
         return bars._within(Hours.covering(settings.calendar, time))
 
     def _within(self, hours: Hours) -> "Bars":
-        interval = self.about.interval_ns
+        interval = self.metadata.interval_ns
         if interval >= DAY_NS:
             raise InputError(
                 "A calendar needs bars shorter than a day: each of these would be a "
@@ -158,7 +160,7 @@ class Bars:
         kept = np.flatnonzero(period >= 0)
         if not len(kept):
             return self[:0]
-        notes = self.about.notes
+        notes = self.metadata.notes
         if dropped := len(self) - len(kept):
             notes += (
                 f"Dropped {dropped:,} of {len(self):,} bars outside the continuous "
@@ -180,7 +182,7 @@ class Bars:
             session_end=np.append(
                 closes[1:] != closes[:-1], time[-1] + interval >= closes[-1]
             ),
-            about=replace(self.about, notes=notes),
+            metadata=replace(self.metadata, notes=notes),
             calendar=hours.name,
         )
 
@@ -214,7 +216,7 @@ class Bars:
 
     @cached_property
     def days(self) -> TradingDays:
-        return trading_days(self.time, self.about, self.calendar)
+        return trading_days(self.time, self.metadata, self.calendar)
 
     @property
     def dates(self) -> np.ndarray:
@@ -230,4 +232,4 @@ class Bars:
 
     def table(self) -> pd.DataFrame:
         """Return a copy as a bar table."""
-        return self.about.attach(pd.DataFrame(dict(self.columns), index=self.index))
+        return self.metadata.attach(pd.DataFrame(dict(self.columns), index=self.index))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, counted
-from aita_obs.market._about import BarMetadata
+from aita_obs.market._metadata import BarMetadata
 from aita_obs.market._wording import flag, show_stamp
 
 MINUTE_NS = 60 * 10**9

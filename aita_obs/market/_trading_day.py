@@ -10,9 +10,9 @@ from datetime import UTC, tzinfo
 
 import numpy as np
 
-from aita_obs.market._about import BarMetadata
 from aita_obs.market._calendar import Hours
 from aita_obs.market._interval import DAY_NS, HOUR_NS, MINUTE_NS, WEEK_NS
+from aita_obs.market._metadata import BarMetadata
 from aita_obs.market._zones import find_zone, from_wall_clock, wall_clock
 
 # Weekdays are numbered as days since 1970 modulo 7, and 1970 began on a Thursday.

@@ -120,7 +120,7 @@ class Market:
 
     @classmethod
     def of_window(cls, window: Window, settings: Settings) -> "Market":
-        return cls((window,), window.bars.about, settings.calendar)
+        return cls((window,), window.bars.metadata, settings.calendar)
 
     @classmethod
     def _of_universe(cls, universe: Universe, settings: Settings) -> "Market":
@@ -173,7 +173,7 @@ class Market:
     @property
     def bars(self) -> Bars:
         """The first instrument's bars, described as the whole market is."""
-        return replace(self.windows[0].bars, about=self.metadata)
+        return replace(self.windows[0].bars, metadata=self.metadata)
 
     @cached_property
     def arrays(self) -> MarketArrays:

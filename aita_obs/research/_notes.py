@@ -118,7 +118,7 @@ def run_notes(strategy: Strategy, net: Ledger) -> list[str]:
 
 
 def _input_notes(scored: Scored) -> list[str]:
-    notes = [*scored.window.bars.about.notes, *scored.notes]
+    notes = [*scored.window.bars.metadata.notes, *scored.notes]
     built_in = isinstance(scored.model.features, OrderBookFeatures)
     if built_in and not set(scored.features) & set(BOOK_FEATURES):
         notes.append("No order-book feature was available to the model.")

@@ -30,10 +30,10 @@ def run_record(
         "recipe": dict(recipe),
         "settings": asdict(settings),
         "data": {
-            "source": bars.about.source,
-            "simulated": bars.about.simulated,
+            "source": bars.metadata.source,
+            "simulated": bars.metadata.simulated,
             "bars": len(bars),
-            "interval": show_interval(bars.about.interval_ns),
+            "interval": show_interval(bars.metadata.interval_ns),
             "fingerprint": fingerprint(bars),
         },
         "versions": {

@@ -167,7 +167,7 @@ def refuse_excess_weights(
     )
     # Adding up many changes leaves some rounding.
     if len(gross) and gross.max() > settings.max_gross * (1 + 1e-9):
-        when = pd.Timestamp(gross.idxmax(), tz=instruments[0].bars.about.zone)
+        when = pd.Timestamp(gross.idxmax(), tz=instruments[0].bars.metadata.zone)
         raise InputError(
             f"The positions wanted at {when} add up to {gross.max():.6g} times equity, "
             f"long and short together, which is more than max_gross="

@@ -29,18 +29,18 @@ class Window(Instrument):
         cls, bars: Bars, settings: Settings, legs: tuple[Bars, ...] = (), **facts: Any
     ) -> "Window":
         """Cut checked bars, and a pair's `legs` with them, to `start` and `end`."""
-        settings = settings.in_zone(bars.about.zone)
+        settings = settings.in_zone(bars.metadata.zone)
         first = _bars_before(bars, settings.start) if settings.start else 0
         last = _bars_before(bars, settings.end) if settings.end else len(bars)
         if first >= last:
-            oldest, newest = bars.index[[0, -1]].tz_convert(bars.about.zone)
+            oldest, newest = bars.index[[0, -1]].tz_convert(bars.metadata.zone)
             raise TooLittleData(
                 "No bar lies between start and end: the data runs from "
                 f"{oldest} to {newest}. Choose dates inside that range."
             )
         unseen = 0 if settings.causal else first
         cut, *cut_legs = (each[unseen:last] for each in (bars, *legs))
-        facts = {"name": bars.about.source} | facts
+        facts = {"name": bars.metadata.source} | facts
         return cls(cut, first - unseen, legs=tuple(cut_legs), **facts)
 
     def __len__(self) -> int:

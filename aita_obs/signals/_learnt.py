@@ -102,11 +102,11 @@ class Learnt(Model):
 
     def scorer(self, bars: Bars, settings: Settings) -> FlowScorer:
         interval = show_interval(self.interval_ns)
-        if bars.about.interval_ns != self.interval_ns:
+        if bars.metadata.interval_ns != self.interval_ns:
             raise InputError(
                 f"The model {self.name} learnt from bars of {interval}, and these last "
-                f"{show_interval(bars.about.interval_ns)}. Load them with --interval "
-                f"{interval} (in Python, interval='{interval}')."
+                f"{show_interval(bars.metadata.interval_ns)}. Load them with "
+                f"--interval {interval} (in Python, interval='{interval}')."
             )
         lacking = TradeFlow.lacking(bars.columns)
         if columns := sorted({lacking[n] for n in self.weights if n in lacking}):

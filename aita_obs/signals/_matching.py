@@ -32,7 +32,7 @@ class Supplied:
         self.names = tuple(map(str, table.columns))
         self._stamps, self._what = stamps, what
         self._time, self._values = _unwrap(table, bars, what)
-        self._step = wait = bars.about.interval_ns
+        self._step = wait = bars.metadata.interval_ns
         if stamps == "open":
             wait = _commonest(np.diff(np.unique(self._time)[:_STAMPS_FOR_PERIOD]), wait)
         elif stamps == "known":
@@ -135,12 +135,12 @@ def _in_utc(stamps: pd.DatetimeIndex, bars: Bars, what: str) -> np.ndarray:
     """Return nanoseconds. Stamps without a zone are in UTC or in the market's zone."""
     if stamps.tz is not None:
         return np.asarray(stamps.asi8)
-    readings = [stamps.asi8, from_wall_clock(stamps.asi8, bars.about.zone)]
+    readings = [stamps.asi8, from_wall_clock(stamps.asi8, bars.metadata.zone)]
     if not np.array_equal(readings[0], readings[1]):
         # The wrong reading would hand out values hours before they were known.
         readings = [time for time in readings if np.isin(time, bars.time).all()]
         if len(readings) != 1:
-            zone = bars.about.timezone
+            zone = bars.metadata.timezone
             raise InputError(
                 f"The stamps of the {what} have no time zone, and could be in UTC or "
                 f"in the market's, {zone}. Say which, as with .tz_localize({zone!r})."
@@ -150,7 +150,7 @@ def _in_utc(stamps: pd.DatetimeIndex, bars: Bars, what: str) -> np.ndarray:
 
 def _check_stamps(time: np.ndarray, bars: Bars, what: str) -> list[str]:
     """Refuse stamps that do not plainly name bars, and note weights on a wider grid."""
-    step = bars.about.interval_ns
+    step = bars.metadata.interval_ns
     time = time[(time >= bars.time[0]) & (time < bars.time[-1] + step)]
     position = np.searchsorted(bars.time, time, side="right") - 1
     into_bar = time - bars.time[position]

@@ -4,7 +4,7 @@ from pandas.testing import assert_frame_equal
 
 from aita_obs.cli import main
 from aita_obs.market import (
-    About,
+    BarMetadata,
     load,
     simulate,
     simulate_universe,
@@ -31,7 +31,7 @@ def test_the_file_loads_as_the_same_bars_and_is_still_simulated(name, capsys):
     assert "no trading edge" in printed
     loaded = load(name)
     assert_frame_equal(loaded, simulate(400, 5), rtol=1e-14)
-    assert About.of(loaded).simulated
+    assert BarMetadata.of(loaded).simulated
 
 
 def test_every_option_reaches_the_simulator(capsys):

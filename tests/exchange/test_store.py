@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import aita_obs as ao
 from aita_obs.exchange import Store, _folders, _store
-from aita_obs.market import About
+from aita_obs.market import BarMetadata
 from aita_obs.market.stored import FORMAT, read_part, spans_joined, spans_missing
 from tests.exchange.checks import assert_candles, fetch, market, minute, record
 from tests.exchange.server import Server
@@ -35,7 +35,7 @@ def small_parts(monkeypatch):
 def test_the_sample_of_each_format_loads_and_opens_in_pandas(version):
     folder = SAMPLES / f"format-{version}"
     bars, recorded = ao.load(folder / "1m"), ao.load(folder / "recording")
-    assert About.of(bars).simulated
+    assert BarMetadata.of(bars).simulated
     assert len(bars) == len(pd.read_parquet(folder / "1m" / "bars")) == 20
     # The recording began as minute 0 did, and was out from minute 2.5 to 6.5.
     assert recorded.index.minute.tolist() == [0, 1, 7, 8]

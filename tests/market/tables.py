@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from aita_obs.market import About
+from aita_obs.market import BarMetadata
 
 START = pd.Timestamp("2024-03-13 10:00", tz="UTC").as_unit("ns")
 
@@ -66,7 +66,7 @@ def ticks(*rows):
 
 
 def notes(table):
-    return " ".join(About.of(table).notes)
+    return " ".join(BarMetadata.of(table).notes)
 
 
 def assert_same(found, expected):

@@ -21,7 +21,7 @@ def test_sessions_skip_holidays_and_follow_the_clocks():
     assert clock(bars, [0]) == ["28 08:00"]
     assert clock(bars, bars.after_break) == ["02 07:00"]
     assert clock(bars, bars.session_end) == ["28 16:29", "02 15:29"]
-    assert "Dropped 7,620 of 8,640 bars" in bars.about.notes[-1]
+    assert "Dropped 7,620 of 8,640 bars" in bars.metadata.notes[-1]
 
 
 def test_stockholm_stops_five_minutes_early_on_short_days_too():

@@ -107,10 +107,10 @@ def make_run(
         "skipped_entries": 0,
     }
     times = index.as_unit("ns").asi8
-    about = BarMetadata(
+    metadata = BarMetadata(
         interval_ns=int(times[1] - times[0]), source=source, simulated=simulated
     )
-    seen = Bars.from_arrays(times, {"close": close.to_numpy()}, about, Settings())
+    seen = Bars.from_arrays(times, {"close": close.to_numpy()}, metadata, Settings())
     instruments = [InstrumentData(Window(seen, name=source), curves, None)]
     curves["flagged"] = False
     records = np.zeros(len(entries), TRADE)
@@ -128,7 +128,7 @@ def make_run(
         "benchmark_returns": daily(curves["benchmark"]),
         "settings": Settings(cash=cash),
         "instruments": instruments,
-        "metadata": about,
+        "metadata": metadata,
         "is_universe": False,
         "traded_names": [source],
         "fill_records": np.empty(0, FILL),

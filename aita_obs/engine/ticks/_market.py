@@ -71,7 +71,9 @@ def at_opens(market: MarketArrays) -> MarketArrays:
 def close_before(instrument: Instrument) -> int:
     """Return when the bar before the first traded one closed."""
     bars, first = instrument.bars, instrument.first
-    return int(bars.time[first - 1] + bars.about.interval_ns if first else bars.time[0])
+    return int(
+        bars.time[first - 1] + bars.metadata.interval_ns if first else bars.time[0]
+    )
 
 
 def _refuse_uncovered(market: MarketArrays, feed: Ticks) -> None:

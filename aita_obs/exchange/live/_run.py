@@ -209,13 +209,13 @@ def opened(
     Another strategy or source than the folder's is refused.
     """
     metadata = markets.metadata
-    about = {
+    origin = {
         "kind": "live",
         **source,
         "interval_ms": metadata.interval_ns // 10**6,
         "simulated": metadata.simulated,
     }
-    identity = about | {
+    identity = origin | {
         "model": strategy.trader().name,
         "alerts": strategy.alerts,
         "queue_fills": strategy.queue_fills,
@@ -233,7 +233,7 @@ def opened(
         journal = Journal(store["bars"], {ALONE: store})
         if ALONE not in markets.each:
             shared = {
-                key: about[key] for key in ("exchange", "interval_ms", "simulated")
+                key: origin[key] for key in ("exchange", "interval_ms", "simulated")
             }
             stores = {
                 name: stack.enter_context(

@@ -90,9 +90,9 @@ class RecordedTicks:
             holder = time[0] - (time[0] - opens[0]) % step
             opens = np.union1d(opens, [holder])
         filled = candles.reindex(as_times(opens), method="bfill")
-        about = StreamValidator(self._interval).about(opens * 10**6)
+        metadata = StreamValidator(self._interval).metadata(opens * 10**6)
         try:
-            return load(about.attach(filled), **ticks)
+            return load(metadata.attach(filled), **ticks)
         except InputError as error:
             self._recorder.client.say(f"Using a candle without its ticks. {error}")
             return candles
@@ -122,8 +122,8 @@ def recording(
     """Record into a market's folder for the length of a `with` block."""
     client, interval_ms = candles.client, candles.interval_ms
     client.require("fetchOrderBook", "order book")
-    about = {"depth": depth, "interval_ms": interval_ms}
-    with market_store(client, folder / RECORDING, RECORDING, **about) as store:
+    metadata = {"depth": depth, "interval_ms": interval_ms}
+    with market_store(client, folder / RECORDING, RECORDING, **metadata) as store:
         recorder = Recorder(client, store, loop, depth=depth, every_ms=every_ms)
         try:
             yield RecordedTicks(recorder, interval_ms)

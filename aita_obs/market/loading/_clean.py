@@ -6,9 +6,9 @@ from functools import reduce
 import numpy as np
 
 from aita_obs.core import counted
-from aita_obs.market._about import About
 from aita_obs.market._bars import PRICES
 from aita_obs.market._interval import BARS_TO_JUDGE_BY
+from aita_obs.market._metadata import BarMetadata
 from aita_obs.market._rows import Rows, check_size, in_order
 from aita_obs.market.loading._faults import FaultCounter, one_per_stamp
 from aita_obs.market.loading._timeframes import (
@@ -24,14 +24,16 @@ _NO_PRICE = (-999, -9999, -99999)
 _UNPRICED = "a missing or non-positive price"
 
 
-def good_bars(tables: Iterable[Table], notes: list[str]) -> tuple[Rows, About | None]:
+def good_bars(
+    tables: Iterable[Table], notes: list[str]
+) -> tuple[Rows, BarMetadata | None]:
     """Return the good bars in order, and what is known about them already."""
     counter, parts = FaultCounter("bar"), []
     files: dict[object, FileStamps] = {}
     earlier, decimals, priceless = None, 0, 0
     for table in tables:
         rows, raw = table.rows, table.raw
-        known = About.of(raw.frame)
+        known = BarMetadata.of(raw.frame)
         earlier, decimals = earlier or known, max(decimals, raw.decimals)
         if "close" not in rows.columns:
             notes.append("Read price as close.")
@@ -41,7 +43,7 @@ def good_bars(tables: Iterable[Table], notes: list[str]) -> tuple[Rows, About | 
             holes = _holes(rows) & ~ignored
             priceless, ignored = priceless + int(holes.sum()), ignored | holes
         parts.append(counter.kept(rows, table, faults, ignored))
-        if not (raw.file and raw.file.about):  # A stored folder has one interval.
+        if not (raw.file and raw.file.metadata):  # A stored folder has one interval.
             stated = known.interval_ns if known else None
             stamps = FileStamps(raw.name, parts[-1].time, stated)
             files.setdefault(raw.file or len(parts), stamps)

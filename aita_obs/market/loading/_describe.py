@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.market import ticks
-from aita_obs.market._about import About
 from aita_obs.market._interval import GAPS_NOTE, find_gaps, show_interval
+from aita_obs.market._metadata import BarMetadata
 from aita_obs.market.loading._corrections import Corrections
 from aita_obs.market.loading._load import bar_table, feeds_of
 from aita_obs.market.reading import Columns, Hints, Sources, Table, tables_of
@@ -31,23 +31,23 @@ def describe(
     of_ticks = ticks.has_feed([paths, book, trades])
     feeds = feeds_of(paths, book, trades, interval, Hints(**keywords))
     market = bar_table(feeds, interval, stamps, corrections)
-    about = About.of(market)
-    assert about is not None
+    metadata = BarMetadata.of(market)
+    assert metadata is not None
     time = pd.DatetimeIndex(market.index).asi8
-    before, missing = find_gaps(time, about.interval_ns)
+    before, missing = find_gaps(time, metadata.interval_ns)
     return {
-        "source": about.source,
-        "simulated": about.simulated,
+        "source": metadata.source,
+        "simulated": metadata.simulated,
         "tables": [
             {
-                "name": table.raw.name if table.raw.file else about.source,
+                "name": table.raw.name if table.raw.file else metadata.source,
                 "holds": "ticks, read as these bars" if of_ticks else kind,
                 "columns": list(_meanings(table, market)),
             }
             for (kind, _), table in feeds.layouts.items()
         ],
         "bars": len(market),
-        "interval": show_interval(about.interval_ns),
+        "interval": show_interval(metadata.interval_ns),
         "first": market.index[0],
         "last": market.index[-1],
         "missing_values": {name: int(n) for name, n in market.isna().sum().items()},
@@ -57,7 +57,7 @@ def describe(
             {"after": market.index[before[gap]], "bars": int(missing[gap])}
             for gap in np.argsort(-missing, kind="stable")[:_LONGEST_GAPS]
         ],
-        "notes": [note for note in about.notes if not note.startswith(GAPS_NOTE)],
+        "notes": [note for note in metadata.notes if not note.startswith(GAPS_NOTE)],
     }
 
 

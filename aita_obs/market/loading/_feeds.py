@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, choose
-from aita_obs.market._about import About
 from aita_obs.market._bars import has_quotes
 from aita_obs.market._interval import GAPS_NOTE, MINUTE_NS
+from aita_obs.market._metadata import BarMetadata
 from aita_obs.market._rows import Rows
 from aita_obs.market._zones import StampZones, find_zone
 from aita_obs.market.reading import (
@@ -127,7 +127,7 @@ class Feeds:
             return ~wholly_covered(bars.time // 10**6, interval_ns // 10**6, covered)
         return replace(recorded[0], covered=covered).cut_short(bars.time, interval_ns)
 
-    def about(self, interval_ns: int) -> About:
+    def metadata(self, interval_ns: int) -> BarMetadata:
         """Describe the bars made from the tables that were read."""
         names = list(self._origins)
         if len(names) > 4:
@@ -135,7 +135,7 @@ class Feeds:
         notes = self._inherited + self.notes
         if self._hints.symbol is not None and not self._named:
             notes.append("No column names an instrument, so symbol chose nothing.")
-        return About(
+        return BarMetadata(
             interval_ns=interval_ns,
             source=", ".join(names),
             simulated=self._simulated,
@@ -159,14 +159,14 @@ class Feeds:
             raise InputError(f"{source} holds no {wanted}. Pass it with --data.")
         self.notes += stored.notes
         self._recorded += [(kind, stored) for kind in kinds]
-        about = About(
+        metadata = BarMetadata(
             interval_ns=stored.interval_ns or MINUTE_NS,
             source=stored.name,
             simulated=stored.simulated,
             from_exchange=True,
         )
         return [
-            (kind, File(path, stored.name, about=about))
+            (kind, File(path, stored.name, metadata=metadata))
             for kind in kinds
             for path in stored.parts[kind]
         ]
@@ -179,7 +179,7 @@ class Feeds:
             table = next(Table.each(part, self._hints, "glance"))
             if not ((raw := table.raw).total or len(raw.frame)):
                 # A recorder saves a quiet spell as a part with no rows.
-                empty += [] if raw.file and raw.file.about else [raw.name]
+                empty += [] if raw.file and raw.file.metadata else [raw.name]
                 continue
             headers |= dict.fromkeys(raw.headers)
             # A misspelt header is a likelier cause than whatever follows from it.
@@ -209,7 +209,7 @@ class Feeds:
 
     def _remember(self, kind: Kind, table: Table) -> None:
         raw = table.raw
-        earlier = About.of(raw.frame) or About(interval_ns=0)
+        earlier = BarMetadata.of(raw.frame) or BarMetadata(interval_ns=0)
         self.layouts.setdefault((kind, tuple(raw.headers)), table)
         self.notes += table.notes
         self._origins[raw.group if raw.file else earlier.source] = None

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError
-from aita_obs.market._about import BarMetadata
 from aita_obs.market._funding import (
     FUNDING_RATE,
     funding_of_bars,
     repeats_a_quoted_rate,
 )
 from aita_obs.market._interval import DAY_NS
+from aita_obs.market._metadata import BarMetadata
 from aita_obs.market._rows import NO_STAMP, Rows, in_order
 from aita_obs.market._symbols import (
     are_other_coins,

@@ -89,8 +89,8 @@ def load(
     -------
     DataFrame
         float64 columns on a sorted, unique UTC index of bar opens. Each row holds only
-        what was known at its close. `About.of(table).notes` lists what was dropped or
-        assumed. Loading the result again changes nothing.
+        what was known at its close. `BarMetadata.of(table).notes` lists what was
+        dropped or assumed. Loading the result again changes nothing.
     """
     corrections = Corrections(adjust, splits, real_moves, bad_bars)
     hints = Hints(columns, timezone, symbol, dates)
@@ -155,7 +155,7 @@ def bar_table(
     notes += describe_gaps(bars.time, interval_ns)
     moves = large_moves(bars, interval_ns, feeds.zone)
     feeds.real_moves = tuple(sorted({*feeds.real_moves, *moves}))
-    return feeds.about(interval_ns).attach(_as_table(bars, feeds))
+    return feeds.metadata(interval_ns).attach(_as_table(bars, feeds))
 
 
 def _given_bars(

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, counted
-from aita_obs.market._about import About
 from aita_obs.market._bars import PRICES
 from aita_obs.market._funding import FUNDING_RATE
 from aita_obs.market._growing import Growing
@@ -27,6 +26,7 @@ from aita_obs.market._interval import (
     show_interval,
     stamped_at_close,
 )
+from aita_obs.market._metadata import BarMetadata
 from aita_obs.market._rows import NO_STAMP, Rows, in_order
 from aita_obs.market.loading._book import checked_book
 from aita_obs.market.loading._clean import (
@@ -65,7 +65,7 @@ class StreamValidator:
         self.interval_ns = self._given or MINUTE_NS
         self.skipped: Counter[str] = Counter()
         self.at_close = False
-        self._origin: About | None = None
+        self._origin: BarMetadata | None = None
         self._simulated = False
         self._names: list[str] = []
         self._own_headers: list[str] = []
@@ -104,9 +104,9 @@ class StreamValidator:
         """Return the opens of bars that were taken, which keep their own stamps."""
         return opens_before(time, self.interval_ns) if self.at_close else time
 
-    def about(self, time: np.ndarray | None = None) -> About:
+    def metadata(self, time: np.ndarray | None = None) -> BarMetadata:
         """Describe the bars; given their stamps, their gaps too."""
-        origin = self._origin or About(interval_ns=self.interval_ns)
+        origin = self._origin or BarMetadata(interval_ns=self.interval_ns)
         notes = [note for note in origin.notes if not note.startswith(GAPS_NOTE)]
         notes += [
             f"Skipped {counted(count, _SKIPS[reason])} on arrival."
@@ -121,7 +121,7 @@ class StreamValidator:
             notes=tuple(notes),
         )
 
-    def _read(self, bars: Any) -> tuple[Rows, About | None, bool]:
+    def _read(self, bars: Any) -> tuple[Rows, BarMetadata | None, bool]:
         if rows := self._read_quickly(bars):
             return rows, None, False
         if isinstance(bars, pd.Series):
@@ -148,7 +148,7 @@ class StreamValidator:
             )
         if list(rows.columns) == bars.columns.tolist():
             self._own_headers = list(rows.columns)
-        return rows, About.of(bars), table.simulated
+        return rows, BarMetadata.of(bars), table.simulated
 
     def _read_quickly(self, bars: Any) -> Rows | None:
         """Unwrap a row of floats whose headers proved to need no translating."""
@@ -182,7 +182,7 @@ class StreamValidator:
         blank = np.full(len(rows), np.nan)
         return Rows(rows.time, {name: rows.columns.get(name, blank) for name in names})
 
-    def _judge_interval(self, time: np.ndarray, origin: About | None) -> None:
+    def _judge_interval(self, time: np.ndarray, origin: BarMetadata | None) -> None:
         earlier = self._stamps.values
         steps = np.diff(np.concatenate([earlier[-1:], time]))
         shortest, factor = self._shortest_step, self._common_factor
@@ -211,8 +211,8 @@ class StreamValidator:
         if len(self._stamps):
             prices = {n: np.append(self._last_close, p) for n, p in prices.items()}
             led = Rows(np.append(self._stamps.values[-1], rows.time), prices)
-        own = About.of(given) if hasattr(given, "attrs") else None
-        origin = own or self._origin or About(interval_ns=self.interval_ns)
+        own = BarMetadata.of(given) if hasattr(given, "attrs") else None
+        origin = own or self._origin or BarMetadata(interval_ns=self.interval_ns)
         real = np.array(origin.real_moves, dtype=np.int64)
         try:
             refuse_negative(led, origin.interval_ns, origin.zone)

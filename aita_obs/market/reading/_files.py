@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from aita_obs.core import InputError
-from aita_obs.market._about import About
+from aita_obs.market._metadata import BarMetadata
 from aita_obs.market.reading._aliases import field_of
 from aita_obs.market.reading._limits import BLOCK_BYTES, LimitedText
 
@@ -41,13 +41,13 @@ _SIDECAR_BYTES = 10_000
 class File:
     """A file, or a `member` of a zip archive.
 
-    `group` names what the user passed, and `about` is what its folder says of it.
+    `group` names what the user passed, and `metadata` is what its folder says of it.
     """
 
     path: Path
     group: str
     member: str | None = None
-    about: About | None = None
+    metadata: BarMetadata | None = None
 
     @property
     def name(self) -> str:

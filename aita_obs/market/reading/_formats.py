@@ -96,7 +96,7 @@ def _numbered(
     first = 0
     for frame in filter(len, frames):
         yield RawTable(
-            file.about.attach(frame) if file.about else frame, file, first, total
+            file.metadata.attach(frame) if file.metadata else frame, file, first, total
         )
         first += len(frame)
     if not first:

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Rule, Settings
-from aita_obs.market._about import BarMetadata
 from aita_obs.market._interval import describe_gaps
+from aita_obs.market._metadata import BarMetadata
 from aita_obs.market._rows import MAX_BARS
 from aita_obs.market.simulator._anomalies import ANOMALY_FAMILIES, plant
 from aita_obs.market.simulator._clock import Clock
@@ -235,14 +235,14 @@ class SimulatedMarket:
             block[names.index(name)] = values[rows]
         time = self.time_ns[steps]
         index = pd.DatetimeIndex(time.view("M8[ns]"), tz="UTC", name="time")
-        about = BarMetadata(
+        metadata = BarMetadata(
             interval_ns=draws.interval_ns,
             source=source,
             simulated=True,
             notes=tuple(describe_gaps(time, draws.interval_ns)),
             timezone=self.timezone,
         )
-        return about.attach(pd.DataFrame(block.T, index, list(names), copy=False))
+        return metadata.attach(pd.DataFrame(block.T, index, list(names), copy=False))
 
 
 def _active_steps(draws: Draws, inactive: float) -> np.ndarray:

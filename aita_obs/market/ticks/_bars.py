@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, counted
-from aita_obs.market._about import BarMetadata
 from aita_obs.market._bars import ORDER_FLOW, column_rank, is_book_column
 from aita_obs.market._interval import describe_gaps, parse_interval, show_interval
 from aita_obs.market._merging import building_interval
+from aita_obs.market._metadata import BarMetadata
 from aita_obs.market._rows import Rows, bar_opens, check_size
 from aita_obs.market._zones import find_zone
 from aita_obs.market.reading import Hints

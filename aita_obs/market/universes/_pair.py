@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Rule, counted
-from aita_obs.market._about import BarMetadata
 from aita_obs.market._funding import FUNDING_RATE, carried_forward
 from aita_obs.market._interval import GAPS_NOTE, describe_gaps
+from aita_obs.market._metadata import BarMetadata
 from aita_obs.market.loading._funding import FundingRates, FundingSources
 from aita_obs.market.reading import Hints, Sources
 from aita_obs.market.universes._sources import Source, name_of

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from aita_obs.core import InputError, counted
-from aita_obs.market._about import BarMetadata
+from aita_obs.market._metadata import BarMetadata
 from aita_obs.market._symbols import symbol_key, symbol_of_file, undated
 from aita_obs.market._wording import listed
 from aita_obs.market.loading import symbols

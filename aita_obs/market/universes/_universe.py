@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from aita_obs.core import InputError, choose, counted
-from aita_obs.market._about import BarMetadata
 from aita_obs.market._funding import FUNDING_RATE
 from aita_obs.market._interval import show_interval
+from aita_obs.market._metadata import BarMetadata
 from aita_obs.market._symbols import matching_symbols
 from aita_obs.market._wording import flag, listed
 from aita_obs.market.loading import load

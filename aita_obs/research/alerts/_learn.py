@@ -97,7 +97,7 @@ def learn(
     examples, intervals = {}, set()
     for name in sorted(markets):
         bars = Bars.of(load(markets[name]), Settings())
-        intervals.add(bars.about.interval_ns)
+        intervals.add(bars.metadata.interval_ns)
         own = known.get(name, np.empty(0, np.int64))
         examples[name] = _examples(bars, own, tolerance_ns)
     if len(intervals) > 1:
@@ -150,7 +150,7 @@ def _groups(groups: Any, names: list[str]) -> dict[str, str]:
 
 
 def _examples(bars: Bars, events: np.ndarray, tolerance_ns: int) -> _Examples:
-    interval = bars.about.interval_ns
+    interval = bars.metadata.interval_ns
     start, end = int(bars.time[0]), int(bars.time[-1]) + interval
     events = events[(events >= start) & (events < end)]
     flow = TradeFlow().rows(bars, 0, len(bars))

@@ -107,7 +107,7 @@ class Watch:
         if not self._bound.verified:
             self._notes[_NOT_VERIFIED] = None
         self._rule, self._explainer = rule, Explainer(self._bound.features)
-        interval = bars.about.interval_ns
+        interval = bars.metadata.interval_ns
         self._merge_ns = merge_span_ns(rule.merge_minutes, interval)
         self._budget = Budget(rule.budget_per_day(interval), self._merge_ns, interval)
         self._open: Incident | None = None
@@ -150,9 +150,9 @@ class Watch:
 
     def findings(self, bars: Bars, reported_from: int) -> Findings:
         """Return the incidents so far, with what was watched and what was assumed."""
-        interval = bars.about.interval_ns
+        interval = bars.metadata.interval_ns
         period = int(bars.time[reported_from]), int(bars.time[-1]) + interval
-        notes = [*bars.about.notes, *self._notes]
+        notes = [*bars.metadata.notes, *self._notes]
         if self.armed_at is None:
             notes.append(
                 f"No alert could be raised in these {len(bars):,} bars: the model must "
@@ -163,7 +163,7 @@ class Watch:
         elif self.armed_at > period[0]:
             armed = show_stamp(self.armed_at)
             notes.append(f"Alerts could be raised from {armed} UTC.")
-        coverage = Coverage({LONE_MARKET: period}, interval, bars.about.source)
+        coverage = Coverage({LONE_MARKET: period}, interval, bars.metadata.source)
         return Findings(self._incidents, coverage, notes)
 
     def _scores(self, bars: Bars, progress: Progress) -> np.ndarray:

@@ -130,7 +130,7 @@ def describe(audit: AuditData) -> Document:
         Folded("What these terms mean", [Glossary(terms)]),
     ]
     return Document(
-        title=f"Audit of {summary['candidate']} on {audit.bars.about.source}",
+        title=f"Audit of {summary['candidate']} on {audit.bars.metadata.source}",
         subtitle=[span_text(summary)],
         caveats=audit.caveats,
         blocks=[*opening, *_sections(audit)],

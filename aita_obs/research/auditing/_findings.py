@@ -118,7 +118,7 @@ def untried(
     failures: Mapping[str, Exception], market: Market, settings: Settings, tried: int
 ) -> Audit:
     """Return the audit of models that all lacked the bars to trade at all."""
-    about, search = market.bars.about, SearchCost(tried=tried)
+    metadata, search = market.bars.metadata, SearchCost(tried=tried)
     judgement = Judgement(Evidence(), math.nan, Allowance(elsewhere=tried - 1))
     sentence = f"{TOO_LITTLE.capitalize()}: no trade could be made in these bars."
     summary = _summary(", ".join(failures), judgement, market, search)
@@ -128,7 +128,7 @@ def untried(
         result=None,
         settings=settings,
         bars=market.bars,
-        caveats=simulated if about.simulated else {},
+        caveats=simulated if metadata.simulated else {},
         notes=list(dict.fromkeys(map(str, failures.values()))),
         search=search,
         **dict.fromkeys(TABLES, pd.DataFrame()),

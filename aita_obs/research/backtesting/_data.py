@@ -180,7 +180,7 @@ class BacktestData:
     def bars(self) -> Bars:
         """The first instrument's bars, described as the whole market is."""
         bars = self.instruments[0].bars
-        return replace(bars, about=self.metadata) if self.is_universe else bars
+        return replace(bars, metadata=self.metadata) if self.is_universe else bars
 
     def units_held(self) -> pd.DataFrame:
         """Return the signed units at each close, for each of `traded_names`."""

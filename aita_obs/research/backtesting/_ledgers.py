@@ -127,7 +127,7 @@ def by_instrument(
 def _figures(
     window: Window, first_bar: int, gross: np.ndarray, net: np.ndarray
 ) -> dict[str, Any]:
-    traded, zone = window.traded, window.bars.about.zone
+    traded, zone = window.traded, window.bars.metadata.zone
     returns, profits = gross["return"] / BPS, net["net_profit"]
     edge = returns.sum() / len(returns)
     variance = ((returns - edge) ** 2).sum() / (len(returns) - 1)

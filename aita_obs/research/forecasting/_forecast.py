@@ -204,7 +204,7 @@ class Forecast(Reportable):
         return lost.sort_values(ascending=False, kind="stable")
 
     def document(self) -> Document:
-        source = self.origin.moves.bars.about.source
+        source = self.origin.moves.bars.metadata.source
         leak = self.origin.foresight
         return describe(self.summary, self.alarms, self._bars, source, self.notes, leak)
 

@@ -80,7 +80,7 @@ class Listing:
         settings = Settings(calendar=calendar, break_intervals=break_intervals)
         bars = bars_of(market, settings)
         moves, divergence = Moves.of(bars, settings), None
-        notes, simulated = [*bars.about.notes], bars.about.simulated
+        notes, simulated = [*bars.metadata.notes], bars.metadata.simulated
         if inactive := len(bars) - len(moves.active):
             notes.append(f"Left out {inactive:,} bars without volume.")
         if other is not None:
@@ -88,8 +88,8 @@ class Listing:
             paired = Moves.of(second_listing(other, bars, theirs), theirs)
             pair = (paired, moves) if second else (moves, paired)
             divergence = Divergence.of(*pair, rules.p, rules.n)
-            notes += [f"Second listing: {note}" for note in paired.bars.about.notes]
-            simulated |= paired.bars.about.simulated
+            notes += [f"Second listing: {note}" for note in paired.bars.metadata.notes]
+            simulated |= paired.bars.metadata.simulated
         elif other_calendar is not None:
             raise InputError("other_calendar is for a second listing. Pass other= too.")
         if not len(moves):

@@ -44,10 +44,10 @@ class _ForecastScorer(Scorer):
 
     def __init__(self, forecast: Forecast, bars: Bars, settings: Settings) -> None:
         origin, probabilities = forecast.origin, forecast.probabilities.dropna()
-        if (own := origin.moves.bars.about.interval_ns) != bars.about.interval_ns:
+        if (own := origin.moves.bars.metadata.interval_ns) != bars.metadata.interval_ns:
             raise InputError(
                 f"The forecast is for bars of {show_interval(own)}, and these last "
-                f"{show_interval(bars.about.interval_ns)}. Trade it on its own bars."
+                f"{show_interval(bars.metadata.interval_ns)}. Trade it on its own bars."
             )
         self.notes = (
             f"The forecast covers {probabilities.index[0]:%Y-%m-%d %H:%M} to "

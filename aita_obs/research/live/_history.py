@@ -75,7 +75,7 @@ class History:
             columns=dict(zip(self._names, self._kept.values, strict=True)),
             after_break=after_break,
             session_end=session_end,
-            about=self.about,
+            metadata=self.metadata,
         )
 
     def as_known(self, count: int) -> Bars:
@@ -104,7 +104,7 @@ class History:
         values = self._given.values.T
         values.flags.writeable = False
         table = pd.DataFrame(values, index, self._names, copy=False)
-        return self.validator.about(opens).attach(table)
+        return self.validator.metadata(opens).attach(table)
 
     def _keep(self, stamps: np.ndarray, columns: Mapping[str, np.ndarray]) -> None:
         if not len(self._stamps):
@@ -120,7 +120,7 @@ class History:
             self._place(len(self._stamps) - len(stamps))
 
     def _place_afresh(self) -> None:
-        self.about, self._kept = self.validator.about(), self._given
+        self.metadata, self._kept = self.validator.metadata(), self._given
         if self._settings.calendar:
             self._kept = Growing(np.float64, len(self._names))
         self._opens, self._marks = Growing(np.int64), Growing(np.bool_, 2)
@@ -158,4 +158,4 @@ class History:
         self._kept.extend(block)
 
     def _marked(self, time: np.ndarray) -> Bars:
-        return Bars.from_arrays(time, {}, self.about, self._settings)
+        return Bars.from_arrays(time, {}, self.metadata, self._settings)

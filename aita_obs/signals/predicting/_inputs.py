@@ -22,7 +22,7 @@ def bars_of(market: Any, settings: Settings) -> Bars:
 def second_listing(other: Any, bars: Bars, settings: Settings) -> Bars:
     """Check `other`, and refuse it unless it has bars at the same times as `bars`."""
     second = bars_of(other, settings)
-    ours, theirs = bars.about.interval_ns, second.about.interval_ns
+    ours, theirs = bars.metadata.interval_ns, second.metadata.interval_ns
     if ours != theirs:
         raise InputError(
             f"The first listing's bars last {show_interval(ours)} and the second's "

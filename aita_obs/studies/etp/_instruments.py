@@ -14,7 +14,7 @@ import pandas as pd
 
 from aita_obs.core import InputError, Settings, choose
 from aita_obs.features import PAPER_COLUMNS, Moves
-from aita_obs.market import About, Bars, load, simulation
+from aita_obs.market import BarMetadata, Bars, load, simulation
 from aita_obs.market import symbols as symbols_in
 from aita_obs.market.stored import MANIFEST
 
@@ -82,7 +82,7 @@ class Instrument:
     def zone(self) -> str:
         """The zone in which hours are counted: the calendar's, or else the market's."""
         if self.settings.calendar is None:
-            return self.moves.bars.about.timezone
+            return self.moves.bars.metadata.timezone
         from exchange_calendars import get_calendar, get_calendar_names
 
         code = choose("calendar", self.settings.calendar, get_calendar_names())
@@ -192,10 +192,10 @@ def _named(sources: Sequence[Any]) -> dict[str, Any]:
 
 def _name(source: Any, place: int) -> str:
     if isinstance(source, pd.DataFrame):
-        about = About.of(source)
-        if about is None or not Path(about.source).suffix[1:].isalnum():
+        metadata = BarMetadata.of(source)
+        if metadata is None or not Path(metadata.source).suffix[1:].isalnum():
             return f"instrument {place}"
-        source = about.source.split(", ")[0]
+        source = metadata.source.split(", ")[0]
     if not isinstance(source, str | os.PathLike):
         return f"instrument {place}"
     path = Path(source).absolute()

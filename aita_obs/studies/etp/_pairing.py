@@ -77,7 +77,7 @@ def pair_of(name: str, pairs: Sequence[Pair]) -> Pair | None:
 def obstacle(one: Instrument, other: Instrument) -> str:
     """Say why two instruments' bars cannot be set side by side, if they cannot."""
     ours, theirs = one.moves.bars, other.moves.bars
-    if ours.about.interval_ns != theirs.about.interval_ns:
+    if ours.metadata.interval_ns != theirs.metadata.interval_ns:
         return (
             f"The bars of {one.name} and {other.name} differ in length. Load both with "
             "the same --interval."

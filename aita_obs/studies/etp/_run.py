@@ -152,7 +152,7 @@ def study_etp(
         tables=found,
         notes=_notes(selected, paired, len(readers)),
         rules=rules,
-        simulated=any(each.moves.bars.about.simulated for each in kept.values()),
+        simulated=any(each.moves.bars.metadata.simulated for each in kept.values()),
         record=_record(kept, settings, rules),
     )
 
@@ -223,7 +223,7 @@ def _notes(
         )
         idle = len(each.moves.bars) - len(each.active)
         dropped = [f"Left out {idle:,} bars without volume."] * bool(idle)
-        for note in (clock, *each.moves.bars.about.notes, *dropped):
+        for note in (clock, *each.moves.bars.metadata.notes, *dropped):
             concerned.setdefault(note, []).append(name)
     return (*notes, *(f"{', '.join(who)}: {note}" for note, who in concerned.items()))
 

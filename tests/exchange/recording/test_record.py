@@ -9,7 +9,7 @@ from aita_obs.exchange import ExchangeError
 from aita_obs.exchange._page import SAVE_MS
 from aita_obs.exchange.recording import _recorder
 from aita_obs.exchange.recording._trades import SeenTrades
-from aita_obs.market import About
+from aita_obs.market import BarMetadata
 from tests.exchange.checks import (
     EXCHANGES,
     OHLCV,
@@ -102,7 +102,7 @@ def test_an_outage_is_survived_and_stays_a_gap(
     # Minute 10 lost half of its trades, and would look like a collapse in volume.
     loaded = ao.load(tmp_path)
     assert not len(loaded[minute(10) : minute(11)])
-    assert any("outage" in note for note in About.of(loaded).notes)
+    assert any("outage" in note for note in BarMetadata.of(loaded).notes)
     during = [r for r in server.requests if ms(minute(10.5)) < r.time < ms(minute(13))]
     assert len(during) < 50
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from aita_obs import InputError, load, simulate
-from aita_obs.market import About, _rows
+from aita_obs.market import BarMetadata, _rows
 from aita_obs.market.loading import _ticks
 from aita_obs.market.reading import _formats, _limits, _text
 from tests.market.tables import assert_same, at, minute_bars, notes
@@ -138,5 +138,5 @@ def test_a_large_parquet_file_reads_as_a_small_one(tmp_path, request, saved):
     request.getfixturevalue("small_batches")
     large = load(tmp_path / "a.parquet")
     assert large.equals(small)
-    assert About.of(large) == About.of(small)
+    assert BarMetadata.of(large) == BarMetadata.of(small)
     large.iloc[0, 0] = 1.0

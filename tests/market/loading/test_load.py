@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from aita_obs import InputError, load, simulate
-from aita_obs.market import About, parse_interval
+from aita_obs.market import BarMetadata, parse_interval
 from tests.market.tables import assert_same, at, minute_bars, notes, quotes
 
 MINUTE = 60 * 10**9
@@ -14,7 +14,7 @@ def test_a_gap_is_reported_and_stays_a_gap():
     bars = pd.DataFrame({"close": [100.0, 100, 102]}, index=at(0, 60, 8 * 3600))
     market = load(bars)
     assert_same(market, bars)
-    assert About.of(market).interval_ns == MINUTE
+    assert BarMetadata.of(market).interval_ns == MINUTE
     assert "gap of 478 bars follows 2024-03-13 10:01" in notes(market)
 
 
@@ -24,7 +24,7 @@ def test_copies_are_kept_once_and_the_later_of_two_rows_wins():
     unfinished = bars[2:3].assign(volume=6.0)
     market = load(pd.concat([bars[:2], bars[1:2], unfinished, bars[2:]]))
     assert_same(market, bars)
-    assert About.of(market).notes == (
+    assert BarMetadata.of(market).notes == (
         "Dropped 1 duplicate row.",
         "Kept the later row at 1 stamp with conflicting rows: 2024-03-13 10:02.",
     )
@@ -108,7 +108,7 @@ def test_several_files_in_any_order_make_one_table(tmp_path):
     bars[:100].assign(mine=1).to_parquet(tmp_path / "a.parquet")
     market = load(tmp_path / "b.csv", tmp_path / "a.parquet")
     assert_same(market, bars)
-    assert About.of(market).source == "b.csv, a.parquet"
+    assert BarMetadata.of(market).source == "b.csv, a.parquet"
     assert "some files lack: mine" in notes(market)
 
 
@@ -137,7 +137,7 @@ def test_regular_prices_are_closes_and_not_trades():
     daily = pd.DataFrame({"Price": [5.0, 6, 7]}, index=at(0, 86_400, 172_800))
     market = load(daily)
     assert_same(market, daily.set_axis(["close"], axis=1))
-    assert About.of(market).interval_ns == 1440 * MINUTE
+    assert BarMetadata.of(market).interval_ns == 1440 * MINUTE
 
 
 def test_columns_names_what_is_not_recognised():
@@ -161,21 +161,21 @@ def test_loading_again_changes_nothing():
     market = load(bars, bars[:5], book=quotes((5, 999, 1001), (65, 1001, 999)))
     again = load(market)
     assert_same(again, market)
-    assert About.of(again) == About.of(market)
-    assert len(About.of(market).notes) == 6
+    assert BarMetadata.of(again) == BarMetadata.of(market)
+    assert len(BarMetadata.of(market).notes) == 6
 
 
 def test_a_slice_keeps_its_interval_and_reports_only_its_own_gaps():
     market = load(minute_bars().iloc[[0, 2, 4, 5, 9, 10, 11, 12]])
     assert "gap of 3 bars" in notes(market)
-    assert About.of(load(market[:4])).interval_ns == MINUTE
-    assert About.of(load(market[:1])).interval_ns == MINUTE
+    assert BarMetadata.of(load(market[:4])).interval_ns == MINUTE
+    assert BarMetadata.of(load(market[:1])).interval_ns == MINUTE
     assert notes(load(market[4:])) == ""
 
 
 def test_sparse_bars_keep_their_interval_when_loaded_again():
     market = load(book=quotes((0, 9, 11), (300, 9, 11), (600, 9, 11)))
-    assert About.of(load(market)).interval_ns == MINUTE
+    assert BarMetadata.of(load(market)).interval_ns == MINUTE
 
 
 def test_an_interval_that_pandas_carried_through_resampling_is_not_trusted():
@@ -184,20 +184,20 @@ def test_an_interval_that_pandas_carried_through_resampling_is_not_trusted():
     coarse.attrs = market.attrs
     found = load(coarse)
     assert_same(found, coarse.dropna())
-    assert About.of(found).interval_ns == 5 * MINUTE
+    assert BarMetadata.of(found).interval_ns == 5 * MINUTE
 
 
 def test_later_bars_have_no_say_in_the_interval():
     index = at(*range(0, 36_000, 120), *range(36_000, 99_000, 60))
     market = load(pd.DataFrame({"close": 1.0}, index=index))
-    assert About.of(market).interval_ns == 2 * MINUTE
+    assert BarMetadata.of(market).interval_ns == 2 * MINUTE
     assert "some lie closer together" in notes(market)
 
 
 def test_jittering_stamps_get_their_typical_step():
     seconds = np.arange(100) * 60 + np.random.default_rng(0).random(100)
     market = load(pd.DataFrame({"close": 1.0}, index=at(*seconds)))
-    assert (About.of(market).interval_ns, notes(market)) == (MINUTE, "")
+    assert (BarMetadata.of(market).interval_ns, notes(market)) == (MINUTE, "")
 
 
 def test_one_bar_needs_an_interval():
@@ -214,7 +214,7 @@ def test_a_longer_interval_merges_bars_as_pandas_does(interval):
     expected = bars.resample(interval).agg(RULES | {"mine": "last"}).dropna()
     market = load(bars, interval=interval)
     assert_same(market, expected)
-    assert About.of(market).interval_ns == pd.Timedelta(interval).value
+    assert BarMetadata.of(market).interval_ns == pd.Timedelta(interval).value
 
 
 def test_merged_bars_hold_nothing_from_after_their_close():
@@ -255,8 +255,8 @@ def test_simulated_bars_stay_marked_through_files(tmp_path):
     for source in (market, tmp_path / "a.parquet", tmp_path / "a.csv"):
         found = load(source)
         assert_same(found, market)
-        assert About.of(found).simulated
-    assert not About.of(load(minute_bars())).simulated
+        assert BarMetadata.of(found).simulated
+    assert not BarMetadata.of(load(minute_bars())).simulated
 
 
 def test_the_order_of_a_books_columns_does_not_matter():

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from aita_obs import load
-from aita_obs.market import About
+from aita_obs.market import BarMetadata
 from tests.market.tables import assert_same
 
 MINUTE = pd.Timedelta("1min")
@@ -24,7 +24,9 @@ def test_clean_bars_load_unchanged(shared, name):
     path = shared / "data" / f"{name}.parquet"
     market = load(path)
     assert market.equals(stored(path))
-    assert About.of(market) == About(interval_ns=MINUTE.value, source=path.name)
+    assert BarMetadata.of(market) == BarMetadata(
+        interval_ns=MINUTE.value, source=path.name
+    )
 
 
 def test_bars_whose_close_is_a_mid_lose_only_bad_bars_and_padding(shared):

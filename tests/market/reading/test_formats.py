@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aita_obs import InputError, load
-from aita_obs.market import About, symbols
+from aita_obs.market import BarMetadata, symbols
 from tests.market.tables import assert_same, at, minute_bars, notes
 
 BARS = minute_bars(40)
@@ -189,7 +189,9 @@ def folder(tmp_path):
 def test_a_folder_is_its_data_files(folder):
     (folder / "about.json").write_text('{"symbol": "BTC"}')
     assert_same(market := load(folder), BARS)
-    assert About.of(market) == About(interval_ns=60 * 10**9, source=folder.name)
+    assert BarMetadata.of(market) == BarMetadata(
+        interval_ns=60 * 10**9, source=folder.name
+    )
 
 
 def test_a_pattern_is_its_matches(folder):

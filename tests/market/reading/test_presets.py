@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from aita_obs import InputError, load
-from aita_obs.market import About
+from aita_obs.market import BarMetadata
 from aita_obs.market.reading import _limits
 from tests.market.tables import (
     assert_same,
@@ -177,7 +177,7 @@ def test_a_total_or_a_remark_below_the_rows_is_left_out(tmp_path, table, label):
 def test_stamps_that_end_in_the_name_of_their_zone(form):
     stamps = BARS.index.tz_convert("America/New_York").strftime(f"{form} US/Eastern")
     assert_same(market := load(EPOCH.assign(time=stamps)), BARS)
-    assert "%z" in form or About.of(market).timezone == "US/Eastern"
+    assert "%z" in form or BarMetadata.of(market).timezone == "US/Eastern"
 
 
 @pytest.mark.parametrize("options", [{}, {"sep": ";", "decimal": ","}])

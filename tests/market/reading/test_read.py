@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from aita_obs import InputError, load
-from aita_obs.market import About
+from aita_obs.market import BarMetadata
 from tests.market.tables import assert_same, minute_bars, notes
 
 BARS = minute_bars()
@@ -54,7 +54,9 @@ def test_parquet_gives_a_table_that_can_be_edited(tmp_path, table):
     table.to_parquet(tmp_path / "bars.parquet")
     market = load(str(tmp_path / "bars.parquet"))
     assert_same(market, BARS)
-    assert About.of(market) == About(interval_ns=60 * 10**9, source="bars.parquet")
+    assert BarMetadata.of(market) == BarMetadata(
+        interval_ns=60 * 10**9, source="bars.parquet"
+    )
     market.iloc[0, 0] = 1.0
     assert market["open"].iloc[0] == 1
 

@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 from aita_obs.core import InputError
-from aita_obs.market import About, load, simulate, simulation
+from aita_obs.market import BarMetadata, load, simulate, simulation
 
 XETRA = {"hours": "09:00-17:30", "timezone": "Europe/Berlin"}
 MARKETS = {
@@ -25,7 +25,7 @@ def test_default_is_the_paper_window_in_minutes_and_says_it_is_simulated():
     assert set(bars.dtypes) == {np.dtype("float64")}
     assert (bars.index.name, str(bars.index.tz)) == ("time", "UTC")
     assert set(bars.index.diff()[1:]) == {pd.Timedelta(minutes=1)}
-    assert About.of(bars) == About(
+    assert BarMetadata.of(bars) == BarMetadata(
         interval_ns=60 * 10**9, source="simulated market, seed 0", simulated=True
     )
 
@@ -36,7 +36,7 @@ def test_both_listings_pass_load_unchanged(options):
     for table in (made.bars, made.other):
         loaded = load(table)
         assert_frame_equal(loaded, table, check_exact=True)
-        assert About.of(loaded) == About.of(table)
+        assert BarMetadata.of(loaded) == BarMetadata.of(table)
 
 
 @each_market

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import aita_obs as ao
-from aita_obs.market import About, BarMetadata
+from aita_obs.market import BarMetadata
 from aita_obs.market.ticks import (
     CLEAR,
     GAP,
@@ -141,7 +141,7 @@ def test_a_broken_book_is_counted_and_unused_while_trades_still_count():
     assert bars["bid"].fillna(0).tolist() == [99, 0, 99, 0, 99]
     assert bars["close"].tolist() == [100, 101, 100, 101, 100]
     assert bars["volume"].tolist() == [0, 2, 0, 3, 0]
-    notes = " ".join(About.of(bars).notes)
+    notes = " ".join(BarMetadata.of(bars).notes)
     for words in ("1 gap", "2 book updates", "crossed 1 time", "Left out 1 bar"):
         assert words in notes
 
@@ -158,7 +158,7 @@ def test_trades_alone_give_the_bars_that_load_makes_of_them():
 
 
 def test_bars_last_at_least_a_tenth_of_a_second():
-    assert About.of(bars_of(BOOK, "100ms")).interval_ns == 10**8
+    assert BarMetadata.of(bars_of(BOOK, "100ms")).interval_ns == 10**8
     with pytest.raises(ao.InputError, match="100ms or more"):
         bars_of(BOOK, "50ms")
 

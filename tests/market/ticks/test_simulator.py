@@ -4,7 +4,7 @@ import pytest
 
 import aita_obs as ao
 from aita_obs.cli import main
-from aita_obs.market import About
+from aita_obs.market import BarMetadata
 
 
 @pytest.fixture(scope="module")
@@ -16,8 +16,8 @@ def made():
 
 def test_the_book_is_always_whole_and_says_that_it_is_simulated(made):
     bars, _ = made
-    assert About.of(bars).simulated
-    assert not [note for note in About.of(bars).notes if "book" in note]
+    assert BarMetadata.of(bars).simulated
+    assert not [note for note in BarMetadata.of(bars).notes if "book" in note]
     np.testing.assert_allclose(bars["ask_price_10"] - bars["bid_price_10"], 0.19)
 
 
@@ -59,5 +59,5 @@ def test_too_many_events_are_refused():
 def test_the_command_writes_ticks_that_stay_marked_as_simulated(tmp_path):
     out, truth = tmp_path / "ticks.parquet", tmp_path / "truth.csv"
     assert main(["simulate", "--ticks=30", f"--out={out}", f"--truth={truth}"]) == 0
-    assert About.of(ao.load(out)).simulated
+    assert BarMetadata.of(ao.load(out)).simulated
     assert len(ao.load(out)) == len(pd.read_csv(truth)) == 30

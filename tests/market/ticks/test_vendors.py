@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import aita_obs as ao
-from aita_obs.market import About
+from aita_obs.market import BarMetadata
 from aita_obs.market.ticks import _source as source
 
 LOBSTER = "data/ticks/LOBSTER_SampleFile_GOOG_2012-06-21_10.zip"
@@ -16,7 +16,7 @@ MS = 1_700_000_000_000
 
 
 def notes(bars):
-    return " ".join(About.of(bars).notes)
+    return " ".join(BarMetadata.of(bars).notes)
 
 
 def records(path):
@@ -54,7 +54,7 @@ def test_the_rebuilt_book_equals_lobsters_own_at_every_close(shared):
         own = messages[messages[5] == direction]
         cancelled = own[3][own[1].isin([2, 3])].sum()
         assert bars[f"{name}_cancelled"].sum() == pytest.approx(cancelled, rel=0.01)
-    assert About.of(bars).timezone == "America/New_York"
+    assert BarMetadata.of(bars).timezone == "America/New_York"
 
 
 def test_half_a_lobster_day_is_refused(tmp_path):

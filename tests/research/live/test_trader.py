@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import aita_obs as ao
-from aita_obs.market import About
+from aita_obs.market import BarMetadata
 from tests.markets import minutes, random_walk
 from tests.research.live.parity import (
     QUICK,
@@ -100,8 +100,8 @@ def test_the_interval_is_loads_after_every_bar():
     found = []
     for first, last in zip([0, 2, 5, 6, 99, 300], [2, 5, 6, 99, 300, 700], strict=True):
         trader.update(market.iloc[first:last])
-        found.append(About.of(trader.market()).interval_ns)
-        assert found[-1] == About.of(ao.load(market.iloc[:last])).interval_ns
+        found.append(BarMetadata.of(trader.market()).interval_ns)
+        assert found[-1] == BarMetadata.of(ao.load(market.iloc[:last])).interval_ns
     assert len(set(found)) == 2
     assert trader.result().equity.equals(ao.backtest(market, **QUICK).equity)
 

@@ -64,5 +64,5 @@ class BarMetadata:
         return table
 
 
-# The manual has shown this name.
+# A shorter public name for the same class.
 About = BarMetadata
