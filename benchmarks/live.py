@@ -38,7 +38,8 @@ def measure(
             trader.update(bar)
             seconds.append(time.perf_counter() - started)
         median, slow = 1e3 * np.percentile(seconds, [50, 99])
-        found.append((median, slow, len(pickle.dumps(trader._model)) / 1e3))
+        scorer = trader._market.instruments[""]._bound.scorer
+        found.append((median, slow, len(pickle.dumps(scorer)) / 1e3))
     return found
 
 

@@ -1,7 +1,9 @@
 """Turns what the engine did in one update into events, each exactly once."""
 
+import gc
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,18 @@ from aita_obs.engine import Instrument, MarketArrays
 from aita_obs.research.live._account import Account
 from aita_obs.research.live._events import Event, bar_events, fill_events, timestamps
 from aita_obs.research.live._instrument import LiveInstrument
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Pause the collector, which would search a long list of events again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 class Reporter:
@@ -29,6 +43,7 @@ class Reporter:
         # The fills of the latest step that were reported, by instrument.
         self._provisional: Counter[int] = Counter()
 
+    @_uncollected()
     def events(
         self,
         account: Account,
