@@ -28,7 +28,7 @@ from aita_obs.market.loading._splits import (
 
 LEAST_JUMP = 1.4  # Just under the step of a 3-for-2 split.
 _IMPLAUSIBLE = np.log(30)
-_FAR_OPEN = np.log(9)
+_FAR = 9
 _NEARBY_BARS = 30
 _BARS_TO_LAST = 5
 _BLOCK_BARS = 256
@@ -111,7 +111,7 @@ def large_moves(bars: Rows, interval_ns: int, zone: tzinfo) -> tuple[int, ...]:
     if _is_calm(bars):
         return ()
     close = bars.columns["close"]
-    large = _is_slip(np.log(close / bars.columns.get("open", close)))
+    large = _is_slip(close / bars.columns.get("open", close))
     large |= _slips_between(bars) | _overnight_steps(bars, interval_ns, zone)
     large[[jump.first for jump in _within_bars(bars)]] = True
     return tuple(bars.time[large].tolist())
@@ -127,24 +127,32 @@ def _is_calm(bars: Rows) -> bool:
     return bool((high < LEAST_JUMP * low).all())
 
 
-def _is_slip(steps: np.ndarray | float) -> np.ndarray:
-    """Mark the log steps that are huge, or as large as a slipped decimal point."""
-    sizes = np.abs(steps)
-    return np.asarray((sizes > _IMPLAUSIBLE) | (np.abs(sizes - np.log(10)) < 0.1))
+def _moves_by(ratios: np.ndarray, factor: float) -> np.ndarray:
+    return np.asarray((ratios > factor) | (ratios < 1 / factor))
+
+
+def _is_slip(ratios: np.ndarray) -> np.ndarray:
+    """Mark the ratios that are huge, or as large as a slipped decimal point."""
+    # Few are anywhere near, and only those are worth a logarithm.
+    slips = _moves_by(ratios, _FAR)
+    sizes = np.abs(np.log(ratios[slips]))
+    slips[slips] = (sizes > _IMPLAUSIBLE) | (np.abs(sizes - np.log(10)) < 0.1)
+    return slips
 
 
 def _slips_between(bars: Rows) -> np.ndarray:
     """Mark the bars that slip from the last close. An open seldom strays from it."""
-    steps = np.log(gaps(bars))
-    far_open = ("open" in bars.columns) & (np.abs(steps) > _FAR_OPEN)
-    return np.asarray(_is_slip(steps) | far_open)
+    ratios = gaps(bars)
+    return _moves_by(ratios, _FAR) if "open" in bars.columns else _is_slip(ratios)
 
 
 def _overnight_steps(bars: Rows, interval_ns: int, zone: tzinfo) -> np.ndarray:
-    large = np.abs(np.log(gaps(bars))) > np.log(LEAST_JUMP)
+    large = _moves_by(gaps(bars), LEAST_JUMP)
     if large.any():
-        large &= is_overnight(bars.time, interval_ns, zone)
-    return np.asarray(large)
+        # Only the bar before a step says whether it came overnight.
+        around = np.flatnonzero(large | np.append(large[1:], False))
+        large[around] &= is_overnight(bars.time[around], interval_ns, zone)
+    return large
 
 
 def _undoes(step: float, other: float) -> bool:
@@ -158,12 +166,12 @@ def _within_bars(bars: Rows) -> Iterator[Jump]:
     for side, nearer in (("high", np.maximum), ("low", np.minimum)):
         end = nearer(opens, close)
         extreme = bars.columns.get(side, end)
-        for at in np.flatnonzero(_is_slip(np.log(extreme / end))).tolist():
+        for at in np.flatnonzero(_is_slip(extreme / end)).tolist():
             yield Jump(at, at, end[at], extreme[at])
-    bodies = np.log(close / opens)
-    for at in np.flatnonzero(_is_slip(bodies)).tolist():
-        last = at == len(bars) - 1
-        if last or (abs(bodies[at]) > _IMPLAUSIBLE and _undoes(*bodies[at : at + 2])):
+    ratios = close / opens
+    for at in np.flatnonzero(_is_slip(ratios)).tolist():
+        last, bodies = at == len(bars) - 1, np.log(ratios[at : at + 2])
+        if last or (abs(bodies[0]) > _IMPLAUSIBLE and _undoes(*bodies)):
             yield Jump(at, at, opens[at], close[at])
 
 
@@ -171,7 +179,7 @@ def _after_halts(bars: Rows, interval_ns: int) -> Iterator[Jump]:
     """Yield an exchange's changes of unit, for which it halts trading for days."""
     close, ratios = bars.columns["close"], gaps(bars)
     halted = np.diff(bars.time, prepend=bars.time[0]) >= interval_ns + DAY_NS
-    for at in np.flatnonzero(halted & _is_slip(np.log(ratios))).tolist():
+    for at in np.flatnonzero(halted & _is_slip(ratios)).tolist():
         split = nearest_split(1 / ratios[at], 1)
         yield Jump(at, at, close[at - 1], close[at - 1] * ratios[at], split)
 
@@ -204,7 +212,7 @@ def _between_bars(bars: Rows, interval_ns: int, zone: tzinfo) -> Iterator[Jump]:
             # Closes alone may well double and halve again in a pump.
             if slip or opens_known:
                 yield Jump(at, later - 1, *prices)
-        elif _is_slip(step) and at in (1, last):  # The first bar is, or the last.
+        elif at in (1, last) and _is_slip(np.exp([step]))[0]:  # The first or last is.
             lone = at if at == last else 0
             yield Jump(lone, lone, *prices)
         elif abs(step) > _IMPLAUSIBLE or undone or (split and _lasts(close, at, step)):
