@@ -95,8 +95,7 @@ class Recorded:
     def _corrected_rules(self, table: "pd.DataFrame") -> list[str]:
         from aita_obs.market import BarMetadata, trading_days
 
-        settings, metadata = self.record["settings"], BarMetadata.of(table)
-        assert metadata is not None
+        settings, metadata = self.record["settings"], BarMetadata.of_loaded(table)
         days = trading_days(table.index.asi8, metadata)
         last_bars = table.index[days.ends].tz_localize(None).to_numpy("M8[D]")
         applies = {
@@ -166,8 +165,7 @@ def _exists(path: Path) -> bool:
 def _may_be_read_otherwise(table: "pd.DataFrame") -> bool:
     from aita_obs.market import BarMetadata
 
-    metadata = BarMetadata.of(table)
-    assert metadata is not None
+    metadata = BarMetadata.of_loaded(table)
     idle = "volume" in table and not table["volume"].all()
     return idle or any(map(_REREAD.search, metadata.notes))
 

@@ -11,10 +11,11 @@ from aita_obs.core._errors import InputError, TooLittleData, choose
 from aita_obs.core._files import replacing
 from aita_obs.core._memory import release_freed_memory
 from aita_obs.core._progress import Progress, no_progress
-from aita_obs.core._settings import Rule, Settings
+from aita_obs.core._settings import BPS, Rule, Settings
 from aita_obs.core._wording import counted
 
 __all__ = [
+    "BPS",
     "CORES",
     "FITS_AT_ONCE",
     "InputError",

@@ -2,13 +2,16 @@
 
 import math
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime, tzinfo
 from numbers import Real
 from typing import Any, Self, cast
 
 from aita_obs.core._errors import InputError, choose
+
+BPS = 1e-4
+"""One basis point, the unit of every setting that ends in `_bps`."""
 
 _SIZE_REMEDY = "For 33% of equity, pass 0.33."
 
@@ -308,6 +311,14 @@ class Settings:
         named = {choose("setting", key, _RULES): changes[key] for key in changes}
         return replace(self, **named)
 
+    def given(self, names: Iterable[str]) -> list[str]:
+        """Return those of `names` that are not at their defaults."""
+        return [name for name in names if getattr(self, name) != _DEFAULTS[name]]
+
+    def without(self, names: Iterable[str]) -> Self:
+        """Return a copy in which `names` are at their defaults."""
+        return replace(self, **{name: _DEFAULTS[name] for name in names})
+
     def in_zone(self, zone: tzinfo) -> Self:
         """Return a copy in which `start` and `end` are in `zone`, if they name none."""
         times = {"start": self.start, "end": self.end}
@@ -328,6 +339,10 @@ class Settings:
         return self.protocol == "causal"
 
     @property
+    def uses_limits(self) -> bool:
+        return "limit" in (self.entry, self.exit_order)
+
+    @property
     def scores_before_threshold(self) -> int:
         """The earlier scores that a causal threshold waits for; none if it is fixed."""
         return self.min_scores if isinstance(self.threshold, str) else 0
@@ -342,12 +357,11 @@ class Settings:
             ignored["percentile"] = "threshold='native', which is the model's own rule"
         if not isinstance(self.threshold, str):
             ignored["percentile"] = f"threshold={self.threshold}, a fixed level"
-        for name, reason in ignored.items():
-            if getattr(self, name) != _DEFAULTS[name]:
-                raise InputError(
-                    f"{name}={getattr(self, name)!r} cannot be honoured with {reason}. "
-                    "Leave one of the two out."
-                )
+        for name in self.given(ignored):
+            raise InputError(
+                f"{name}={getattr(self, name)!r} cannot be honoured with "
+                f"{ignored[name]}. Leave one of the two out."
+            )
 
 
 def _unusable_under(protocol: str) -> dict[str, str]:

@@ -1,13 +1,19 @@
 """The bar table: reading it from files, building it from ticks, and simulating it."""
 
-from aita_obs.market._bars import BAR_COLUMNS, ORDER_FLOW, Bars, is_users_column
+from aita_obs.market._bars import BAR_COLUMNS, ORDER_FLOW, PRICES, Bars, is_users_column
 from aita_obs.market._funding import FUNDING_RATE, carried_forward
 from aita_obs.market._growing import Growing
-from aita_obs.market._interval import DAY_NS, MINUTE_NS, parse_interval, show_interval
+from aita_obs.market._interval import (
+    DAY_NS,
+    HOUR_NS,
+    MINUTE_NS,
+    parse_interval,
+    show_interval,
+)
 from aita_obs.market._metadata import About, BarMetadata
 from aita_obs.market._trading_day import TradingDays, trading_days
 from aita_obs.market._wording import show_stamp
-from aita_obs.market._zones import from_wall_clock
+from aita_obs.market._zones import from_wall_clock, utc_index
 from aita_obs.market.loading import (
     FRESH_INTERVALS,
     StreamValidator,
@@ -32,8 +38,10 @@ __all__ = [
     "DAY_NS",
     "FRESH_INTERVALS",
     "FUNDING_RATE",
+    "HOUR_NS",
     "MINUTE_NS",
     "ORDER_FLOW",
+    "PRICES",
     "About",
     "BarMetadata",
     "Bars",
@@ -60,4 +68,5 @@ __all__ = [
     "symbols",
     "trading_days",
     "universe",
+    "utc_index",
 ]

@@ -14,6 +14,7 @@ from aita_obs.market._funding import FUNDING_RATE, carried_forward
 from aita_obs.market._interval import DAY_NS
 from aita_obs.market._metadata import BarMetadata
 from aita_obs.market._trading_day import TradingDays, trading_days
+from aita_obs.market._zones import utc_index
 
 PRICES = ("open", "high", "low", "close")
 TRADE_FLOW = ("buy_orders", "sell_orders", "buy_sweeps", "sell_sweeps")
@@ -105,8 +106,7 @@ class Bars:
         With a calendar, only bars in its sessions are kept; if none is, that is
         `TooLittleData`.
         """
-        metadata = BarMetadata.of(table)
-        assert metadata is not None
+        metadata = BarMetadata.of_loaded(table)
         numbers = table.select_dtypes("number")
         columns = dict(zip(numbers.columns.tolist(), unwrapped(numbers), strict=True))
         # Converting copies the stamps even if their unit is right already.
@@ -202,6 +202,11 @@ class Bars:
     def close(self) -> np.ndarray:
         return self.columns["close"]
 
+    @property
+    def open_or_close(self) -> np.ndarray:
+        """The price at which a market order fills: the open, if the data has one."""
+        return self.columns.get("open", self.close)
+
     @cached_property
     def returns(self) -> np.ndarray:
         """Log return from the previous close; NaN on the first bar and over a break."""
@@ -212,7 +217,7 @@ class Bars:
 
     @cached_property
     def index(self) -> pd.DatetimeIndex:
-        return pd.DatetimeIndex(self.time.view("M8[ns]"), tz="UTC", name="time")
+        return utc_index(self.time)
 
     @cached_property
     def days(self) -> TradingDays:

@@ -58,6 +58,13 @@ class BarMetadata:
         lists = {name: tuple(v) for name, v in stored.items() if isinstance(v, list)}
         return cls(**stored | lists)
 
+    @classmethod
+    def of_loaded(cls, table: pd.DataFrame) -> "BarMetadata":
+        """Return the facts of a table that `load` or `simulate` returned."""
+        metadata = cls.of(table)
+        assert metadata is not None
+        return metadata
+
     def attach(self, table: pd.DataFrame) -> pd.DataFrame:
         """Attach these facts as plain values, so that `to_parquet` keeps them."""
         table.attrs[_KEY] = dict(vars(self))

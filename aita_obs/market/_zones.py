@@ -38,10 +38,14 @@ def find_zone(name: object) -> tzinfo:
         ) from None
 
 
+def utc_index(time: np.ndarray) -> pd.DatetimeIndex:
+    """Return nanoseconds since 1970 as the index of a bar table."""
+    return pd.DatetimeIndex(time.view("M8[ns]"), tz="UTC", name="time")
+
+
 def wall_clock(time: np.ndarray, zone: tzinfo) -> np.ndarray:
     """Return what the clocks of `zone` show at each time, both in nanoseconds."""
-    utc = pd.DatetimeIndex(time.view("M8[ns]"), tz="UTC")
-    return np.asarray(utc.tz_convert(zone).tz_localize(None).asi8)
+    return np.asarray(utc_index(time).tz_convert(zone).tz_localize(None).asi8)
 
 
 def from_wall_clock(shown: np.ndarray, zone: tzinfo) -> np.ndarray:

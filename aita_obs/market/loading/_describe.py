@@ -31,8 +31,7 @@ def describe(
     of_ticks = ticks.has_feed([paths, book, trades])
     feeds = feeds_of(paths, book, trades, interval, Hints(**keywords))
     market = bar_table(feeds, interval, stamps, corrections)
-    metadata = BarMetadata.of(market)
-    assert metadata is not None
+    metadata = BarMetadata.of_loaded(market)
     time = pd.DatetimeIndex(market.index).asi8
     before, missing = find_gaps(time, metadata.interval_ns)
     return {

@@ -106,8 +106,8 @@ class FundingRates:
 
     def added_to(self, table: pd.DataFrame, symbol: str) -> pd.DataFrame:
         """Return a bar table with the rates of `symbol` as its `funding_rate`."""
-        metadata, opens = BarMetadata.of(table), pd.DatetimeIndex(table.index).asi8
-        assert metadata is not None
+        metadata = BarMetadata.of_loaded(table)
+        opens = pd.DatetimeIndex(table.index).asi8
         label = f"The funding of {symbol}" if symbol else "The funding"
         settled, rates = _settlements(in_order(self._parts[symbol], []), label)
         column = funding_of_bars(settled, rates, opens, metadata.interval_ns)
@@ -136,8 +136,7 @@ def with_funding(
                 "the settlements with --funding FILE (in Python, funding=)."
             )
         return table
-    rates, metadata = FundingRates(sources, hints), BarMetadata.of(table)
-    assert metadata is not None
+    rates, metadata = FundingRates(sources, hints), BarMetadata.of_loaded(table)
     name = hints.symbol or symbol_of_file(metadata.source)
     if (symbol := rates.match(name, alone=True)) is None:
         raise rates.no_match([name])

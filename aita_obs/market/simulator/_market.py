@@ -13,6 +13,7 @@ from aita_obs.core import InputError, Rule, Settings
 from aita_obs.market._interval import describe_gaps
 from aita_obs.market._metadata import BarMetadata
 from aita_obs.market._rows import MAX_BARS
+from aita_obs.market._zones import utc_index
 from aita_obs.market.simulator._anomalies import ANOMALY_FAMILIES, plant
 from aita_obs.market.simulator._clock import Clock
 from aita_obs.market.simulator._draws import Draws
@@ -234,7 +235,7 @@ class SimulatedMarket:
         for name, values in islice(columns(draws, path, planted), len(names)):
             block[names.index(name)] = values[rows]
         time = self.time_ns[steps]
-        index = pd.DatetimeIndex(time.view("M8[ns]"), tz="UTC", name="time")
+        index = utc_index(time)
         metadata = BarMetadata(
             interval_ns=draws.interval_ns,
             source=source,

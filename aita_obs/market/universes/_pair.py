@@ -46,9 +46,7 @@ class Pair:
 
     @property
     def metadata(self) -> BarMetadata:
-        metadata = BarMetadata.of(self.ratio)
-        assert metadata is not None
-        return metadata
+        return BarMetadata.of_loaded(self.ratio)
 
     def __repr__(self) -> str:
         return f"<Pair of {self.metadata.source}; {counted(len(self.ratio), 'bar')}>"

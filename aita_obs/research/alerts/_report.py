@@ -69,7 +69,9 @@ class AlertReport(Reportable):
             lines = [self._line(row) for row in shown.itertuples()]
             blocks.append(doc.Remarks(notes=lines, title=f"{title}, in {self._zone}"))
         caveats = {}
-        if any(_metadata(table).simulated for table in self.markets.values()):
+        if any(
+            BarMetadata.of_loaded(table).simulated for table in self.markets.values()
+        ):
             caveats["Simulated"] = "The market is simulated."
         notes = list(self.incidents.attrs.get("notes", ()))
         if (more := len(notes) - _MOST_NOTES) > 0:
@@ -132,7 +134,7 @@ class AlertReport(Reportable):
 
     @cached_property
     def _first(self) -> BarMetadata:
-        return _metadata(next(iter(self.markets.values())))
+        return BarMetadata.of_loaded(next(iter(self.markets.values())))
 
     @property
     def _zone(self) -> tzinfo:
@@ -205,12 +207,6 @@ class AlertReport(Reportable):
             volume = doc.Bars("", bars["volume"], doc.SILVER)
             panels.append(doc.Panel("Volume", [volume], height=1.3))
         return doc.Chart(panels)
-
-
-def _metadata(table: pd.DataFrame) -> BarMetadata:
-    metadata = BarMetadata.of(table)
-    assert metadata is not None
-    return metadata
 
 
 def _facts(figures: pd.Series) -> doc.Facts:
