@@ -20,7 +20,7 @@ from aita_obs.research._baseline import largest_moves
 from aita_obs.research._market import Market
 from aita_obs.research._models import build_models
 from aita_obs.research._ranking import Rivals
-from aita_obs.research._recipe import TICKS, with_given
+from aita_obs.research._recipe import TICKS, python_only, with_given
 from aita_obs.research._record import run_record
 from aita_obs.research._result import Result
 from aita_obs.research._scored_market import ScoredMarket, score_market
@@ -108,14 +108,14 @@ def compare(
     release_freed_memory()
     recipe = recipe_of(named)
     if traded.ticks is not None:
-        recipe.setdefault("python_only", []).append(TICKS)
+        recipe = python_only(recipe, TICKS)
     if percentiles:
         spelt = dict(zip(named, np.atleast_1d(recipe["model"]).tolist(), strict=True))
         recipe["percentiles"] = {
             spelt[name]: own[name].percentile for name in own if own[name] != settings
         }
         if len(set(spelt.values())) < len(spelt):
-            recipe.setdefault("python_only", []).append("two models of one name")
+            recipe = python_only(recipe, "two models of one name")
     results, failed, ready = _trade_together(found, own)
     rivals = Rivals([result.edge_test for result in results.values()], len(failed))
     results = {name: replace(each, search=rivals) for name, each in results.items()}
@@ -123,7 +123,7 @@ def compare(
     if settings.threshold != "evt":
         settings = settings.updated(threshold="percentile")
     if settings.direction == "sign":
-        settings = settings.updated(direction=Settings.direction)
+        settings = settings.without(["direction"])
     baseline = trade(largest_moves(traded), settings, ready)
     return Comparison(results, failed, baseline, recipe)
 

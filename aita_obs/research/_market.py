@@ -26,6 +26,7 @@ from aita_obs.market import (
     Universe,
     load,
     trading_days,
+    utc_index,
 )
 from aita_obs.market import ticks as tick_data
 from aita_obs.research._window import Window
@@ -184,7 +185,7 @@ class Market:
     @cached_property
     def index(self) -> pd.DatetimeIndex:
         """The clock: each time at which some instrument has a traded bar."""
-        return pd.DatetimeIndex(self.arrays.time.view("M8[ns]"), tz="UTC", name="time")
+        return utc_index(self.arrays.time)
 
     @cached_property
     def days(self) -> TradingDays:
@@ -211,7 +212,7 @@ class Market:
 
 
 def refuse_limits_on_a_pair(settings: Settings) -> None:
-    if "limit" in (settings.entry, settings.exit_order):
+    if settings.uses_limits:
         raise InputError(
             "A pair cannot trade with limit orders: one leg might fill without the "
             "other. Leave entry and exit_order at 'market'."

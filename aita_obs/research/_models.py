@@ -148,12 +148,12 @@ def as_model(given: Any, **params: Any) -> Model:
 def refuse_unused_settings(models: Iterable[Model], settings: Settings) -> None:
     """Raise `InputError` for a setting that was given and that no model honours."""
     if unused := _unused_settings(models, settings):
-        raise InputError(_UNUSED_SETTINGS[next(iter(unused))])
+        raise InputError(_UNUSED_SETTINGS[unused[0]])
 
 
 def settings_for(model: Model, settings: Settings) -> Settings:
     """Return `settings` without those that were given for other models' sake."""
-    return replace(settings, **_unused_settings([model], settings))
+    return settings.without(_unused_settings([model], settings))
 
 
 def detached(given: Any) -> Any:
@@ -227,14 +227,10 @@ def _scoring(model: Model) -> Model:
     return model
 
 
-def _unused_settings(models: Iterable[Model], settings: Settings) -> dict[str, Any]:
-    """Map each setting that was given and that no model honours to its default."""
+def _unused_settings(models: Iterable[Model], settings: Settings) -> list[str]:
+    """List the settings that were given and that no model honours."""
     honoured = {name for model in models for name in model.optional_settings}
-    return {
-        name: getattr(Settings, name)
-        for name in _UNUSED_SETTINGS
-        if name not in honoured and getattr(settings, name) != getattr(Settings, name)
-    }
+    return settings.given(name for name in _UNUSED_SETTINGS if name not in honoured)
 
 
 def _not_a_model(given: Any) -> InputError:

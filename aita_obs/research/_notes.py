@@ -27,7 +27,7 @@ def charged(market: Market, settings: Settings) -> str:
     maker_fee = (
         settings.fee_bps if settings.maker_fee_bps is None else settings.maker_fee_bps
     )
-    rests = "limit" in (settings.entry, settings.exit_order) or settings.take_profit_bps
+    rests = settings.uses_limits or settings.take_profit_bps
     where = "" if stated.all() else f" on {stated.sum()} of {len(stated)} instruments"
     costs = [
         (True, f"{fee} a side"),
@@ -74,16 +74,10 @@ def setting_notes(settings: Settings) -> list[str]:
             "do not usually earn rebates. A maker does: pass entry='limit' and "
             "maker_fee_bps, and only the orders that would have filled are traded."
         )
-    limits = "limit" in (settings.entry, settings.exit_order)
-    idle = {
-        "limit_offset_bps": not limits,
-        "limit_bars": not limits,
-        "maker_fee_bps": not limits and not settings.take_profit_bps,
-    }
-    given = [
-        n for n in idle if idle[n] and getattr(settings, n) != getattr(Settings, n)
-    ]
-    if given:
+    idle = [] if settings.uses_limits else ["limit_offset_bps", "limit_bars"]
+    if idle and not settings.take_profit_bps:
+        idle.append("maker_fee_bps")
+    if given := settings.given(idle):
         notes.append(
             f"Market orders have no use for {', '.join(given)}. "
             "Pass entry='limit' (--entry limit) to rest orders."

@@ -8,6 +8,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
+from aita_obs.core import BPS
 from aita_obs.inference import (
     ENOUGH_TRADES,
     LEVEL,
@@ -79,7 +80,7 @@ def _block_errors(test: EdgeTest) -> np.ndarray:
     holdings = test.holdings(with_spread=False, by_trade=True)
     counts, earned, _ = gains_by_block(holdings, even_starts(test.clock))
     trades = max(counts.sum(), 1)
-    return np.asarray(1e4 * (earned - counts * earned.sum() / trades) / trades)
+    return np.asarray((earned - counts * earned.sum() / trades) / trades / BPS)
 
 
 def overlap(runs: Mapping[str, BacktestData]) -> pd.DataFrame:

@@ -7,17 +7,20 @@ TICKS = "ticks"
 """What a record lists as known to Python only, unless a command named their files."""
 
 
+def python_only(recipe: Mapping[str, Any], *things: str) -> dict[str, Any]:
+    """Return `recipe`, with `things` among those that no recipe can spell."""
+    recipe = dict(recipe)
+    if listed := [*recipe.pop("python_only", ()), *things]:
+        recipe["python_only"] = listed
+    return recipe
+
+
 def with_given(
     own: Mapping[str, Any], given: Mapping[str, Any] | None
 ) -> dict[str, Any]:
     """Lay a caller's recipe keys over a run's own, unless they name the models."""
     given = dict(given or {})
-    if TICKS in given and TICKS in own.get("python_only", ()):
-        others = [each for each in own["python_only"] if each != TICKS]
-        own = {key: own[key] for key in own if key != "python_only"}
-        own = {**own, "python_only": others} if others else own
-    return (
-        given
-        if given.keys() & {"model", "scores", "positions", "ensemble"}
-        else {**own, **given}
-    )
+    if given.keys() & {"model", "scores", "positions", "ensemble"}:
+        return given
+    still = [thing for thing in own.get("python_only", ()) if thing not in given]
+    return python_only({**own, "python_only": still}) | given

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from aita_obs.engine import (
 )
 from aita_obs.research._curves import Curves
 from aita_obs.research._notes import charged, run_notes
-from aita_obs.research._recipe import TICKS
+from aita_obs.research._recipe import TICKS, python_only
 from aita_obs.research._result import Result
 from aita_obs.research._scored import Scored
 from aita_obs.research._scored_market import ScoredMarket
@@ -81,6 +82,7 @@ def result_from(strategy: Strategy, net: Ledger) -> Result:
         summary["uses_future"] = None
         notes.append(f"Suspected look-ahead: {test.suspicion}.")
         warnings.warn(notes[-1], stacklevel=1)
+    names = [window.name for window in market.windows]
     return Result(
         summary=summary,
         curves=curves,
@@ -90,8 +92,15 @@ def result_from(strategy: Strategy, net: Ledger) -> Result:
         traded_names=market.traded_names,
         fill_records=net.fills,
         trade_records=net.trades,
-        trades=trade_table(net.trades, market.index, [w.name for w in market.windows]),
-        by_instrument=by_instrument(instruments, period, gross, net),
+        trades=partial(trade_table, net.trades, market.index, names),
+        by_instrument=partial(
+            by_instrument,
+            market.windows,
+            period.first_bars,
+            gross.trades,
+            net.trades,
+            net.positions["funding"],
+        ),
         returns=pd.Series(daily_returns(net.equity[day_ends], cash), dates),
         benchmark_returns=pd.Series(daily_returns(held, cash), dates),
         settings=settings,
@@ -183,8 +192,7 @@ def _recipe(strategy: Strategy) -> dict[str, Any]:
     recipe = dict(strategy.scored.model.recipe)
     pairs = zip(strategy.decisions, strategy.ready, strict=True)
     if any(each.has_threshold[:ready].any() for each, ready in pairs):
-        later = "the longer warm-up of a comparison"
-        recipe["python_only"] = [*recipe.get("python_only", ()), later]
+        recipe = python_only(recipe, "the longer warm-up of a comparison")
     if strategy.market.ticks is not None:
-        recipe["python_only"] = [*recipe.get("python_only", ()), TICKS]
+        recipe = python_only(recipe, TICKS)
     return recipe

@@ -57,7 +57,7 @@ class Positions(Model):
 
     def _notes_on_unused(self, settings: Settings) -> list[str]:
         unused = _OF_SIGNALS if self.veto else (*_OF_SIGNALS, *_OF_FLAGS)
-        given = [n for n in unused if getattr(settings, n) != getattr(Settings, n)]
+        given = settings.given(unused)
         note = "No effect on positions, which set their own trades"
         return [f"{note}: {', '.join(given)}."] if given else []
 

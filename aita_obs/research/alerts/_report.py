@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from aita_obs.core import InputError, Settings, counted
-from aita_obs.market import DAY_NS, BarMetadata, Bars, load, show_interval
+from aita_obs.market import DAY_NS, PRICES, BarMetadata, Bars, load, show_interval
 from aita_obs.reporting import Files, Reportable
 from aita_obs.reporting import document as doc
 from aita_obs.research._record import run_record
@@ -20,7 +20,6 @@ from aita_obs.research.alerts._incidents import LONE_MARKET, Coverage
 _MOST_PRINTED = 10
 _MOST_ON_A_PAGE = 200
 _MOST_NOTES = 6
-_PRICES = ["open", "high", "low", "close"]
 _COLUMNS = ("time", "end", "peak_time", "score", "kind", "reason")
 _NO_PROOF = "An alert says that trading was unusual. It is no proof of manipulation."
 
@@ -69,9 +68,7 @@ class AlertReport(Reportable):
             lines = [self._line(row) for row in shown.itertuples()]
             blocks.append(doc.Remarks(notes=lines, title=f"{title}, in {self._zone}"))
         caveats = {}
-        if any(
-            BarMetadata.of_loaded(table).simulated for table in self.markets.values()
-        ):
+        if any(each.simulated for each in self._metadata):
             caveats["Simulated"] = "The market is simulated."
         notes = list(self.incidents.attrs.get("notes", ()))
         if (more := len(notes) - _MOST_NOTES) > 0:
@@ -83,9 +80,9 @@ class AlertReport(Reportable):
         )
         what = counted(len(self.markets), "instrument")
         return doc.Document(
-            title=f"Alerts on {self._first.source if self._is_lone else what}",
+            title=f"Alerts on {self._metadata[0].source if self._is_lone else what}",
             subtitle=[
-                f"Bars of {show_interval(self._first.interval_ns)}.",
+                f"Bars of {show_interval(self._metadata[0].interval_ns)}.",
                 *filter(None, [self.incidents.attrs.get("rule")]),
             ],
             caveats=caveats,
@@ -133,12 +130,12 @@ class AlertReport(Reportable):
         return LONE_MARKET in self.markets
 
     @cached_property
-    def _first(self) -> BarMetadata:
-        return BarMetadata.of_loaded(next(iter(self.markets.values())))
+    def _metadata(self) -> list[BarMetadata]:
+        return [BarMetadata.of_loaded(table) for table in self.markets.values()]
 
     @property
     def _zone(self) -> tzinfo:
-        return self._first.zone
+        return self._metadata[0].zone
 
     def _count(self) -> str:
         text = counted(len(self.incidents), "incident")
@@ -198,8 +195,8 @@ class AlertReport(Reportable):
         own = self.incidents
         own = own if self._is_lone else own[own["instrument"] == name]
         price: doc.Mark = doc.Line("Close", bars["close"], doc.SLATE, width=1)
-        if set(_PRICES) <= set(bars):
-            price = doc.Candles("Price", bars[_PRICES])
+        if set(PRICES) <= set(bars):
+            price = doc.Candles("Price", bars[list(PRICES)])
         starts = bars["close"][bars.index.isin(own["time"])]
         marks = [price, doc.Points("Alert", starts, doc.RED, shape="diamond")]
         panels = [doc.Panel(f"Price of {name}" if name else "Price", marks, height=2.8)]

@@ -50,7 +50,6 @@ class AlertRule:
         merge_minutes: float,
         settings: Settings,
     ) -> "AlertRule":
-        defaults = Settings()
         if not settings.causal:
             raise InputError(
                 f"protocol={settings.protocol!r} uses the future, which an alert "
@@ -61,19 +60,19 @@ class AlertRule:
         level = model.threshold if isinstance(model, Learnt) else None
         if isinstance(settings.threshold, Real) and per_day is None:
             level = float(settings.threshold)
-        elif settings.threshold != defaults.threshold:
+        elif settings.threshold != Settings.threshold:
             raise InputError(
                 "Alerts follow either a budget or a fixed level. Pass per_day "
                 "(--per-day), or a number as threshold."
             )
-        if settings.percentile != defaults.percentile:
+        if settings.percentile != Settings.percentile:
             raise InputError(
                 "percentile would be ignored: alerts follow a budget. Pass per_day "
                 "(--per-day), the incidents that you want in a day."
             )
         if per_day is not None:
             level, per_day = None, _PER_DAY.check("per_day", per_day)
-        if settings.break_intervals == defaults.break_intervals:
+        if settings.break_intervals == Settings.break_intervals:
             # A backtest leaves the bar after a long silence unscored. On a thin market
             # that is the very bar on which a pump starts.
             settings = replace(settings, break_intervals=_NO_BREAKS)

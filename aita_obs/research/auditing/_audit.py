@@ -198,7 +198,7 @@ def _promising_rows(sweep: Sweep) -> list[int]:
 
 
 def _fair(asked: Settings) -> Settings:
-    return asked.updated(protocol="causal", stop_fill=Settings.stop_fill)
+    return asked.without(["protocol", "stop_fill"])
 
 
 def _notes_on(asked: Settings) -> list[str]:

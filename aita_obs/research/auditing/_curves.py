@@ -64,9 +64,9 @@ def moves_after(subject: Subject) -> pd.DataFrame:
         strategy.market.windows, strategy.decisions, strict=True
     ):
         orders = signal_orders(window, decided.wanted, subject.settings)
-        price = window.bars.columns.get("open", window.bars.close)
+        price = window.bars.open_or_close
         # Like a pair's trades, its moves are on the stake of both legs.
-        sides = orders["weight"] / (1 + window.hedge if window.legs else 1)
+        sides = orders["weight"] * window.stake_share
         for column, bars in enumerate(elapsed):
             known = orders["bar"] + bars < len(price)
             fills = orders["bar"][known]

@@ -86,7 +86,7 @@ def _paper_steps(subject: Subject, whole_sample: ScoredMarket) -> dict[str, Ledg
 
 def _signal_steps(subject: Subject) -> dict[str, Ledger]:
     settings, strategy = subject.settings, subject.strategy
-    one_bar = settings.updated(**{name: getattr(Settings(), name) for name in _EXITS})
+    one_bar = settings.without(_EXITS)
     fills = "Next-open fills" if subject.arrays.all_have_opens else "Next-close fills"
     steps = {"No look-ahead": settings.under("paper"), fills: one_bar}
     if settings != one_bar:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import Settings
+from aita_obs.core import BPS, Settings
 from aita_obs.features import OrderBookFeatures
 from aita_obs.inference import Allowance, Judgement, Searched, mean_return_interval
 from aita_obs.market import BarMetadata, Bars
@@ -190,9 +190,7 @@ class BacktestData:
 
     def traded_closes(self) -> pd.DataFrame:
         """Return the last close at each time, for each of `traded_names`."""
-        traded = (
-            b for each in self.instruments for b in each.window.legs or [each.bars]
-        )
+        traded = (bars for each in self.instruments for bars in each.window.traded_legs)
         closes = [closes_on(self.clock, bars) for bars in traded]
         return pd.DataFrame(
             np.transpose(closes), self.clock, self.traded_names, copy=False
@@ -214,12 +212,17 @@ class BacktestData:
         if trades.empty:
             return math.nan
         stakes = (trades["units"] * trades["entry_price"]).abs()
-        return float((trades["costs_paid"] / stakes).mean() * 1e4)
+        return float((trades["costs_paid"] / stakes).mean() / BPS)
 
     @property
     def source(self) -> str:
         """Where the bars came from."""
         return self.metadata.source
+
+    @property
+    def follows_weights(self) -> bool:
+        """Whether the user supplied the positions, in place of a score."""
+        return self.instruments[0].follows_weights
 
     @property
     def simulated(self) -> bool:

@@ -56,7 +56,7 @@ class EdgeTest:
     ) -> "EdgeTest":
         """For supplied positions, `net` must have its equity curve."""
         trades, fills, equity = net.trades, net.fills, None
-        if "weight" in instruments[0].curves:
+        if instruments[0].follows_weights:
             equity = np.append(settings.cash, net.equity)[fills["step"]]
         elif gross and net.account["ruined"] and len(trades):
             # Costs that ruin the account must not hide the trades that would follow.

@@ -50,7 +50,7 @@ def anomaly_blocks(
             "Why": strongest["reason"],
         }
     )
-    if "weight" in run.instruments[0].curves:
+    if run.follows_weights:
         del rows[_ITS_TRADE]
     rows = _by_time(run, rows.reset_index(), "time", "Time")
     table = Table(rows, {_ITS_TRADE: "+,.2f"}, close_ups=close_ups)

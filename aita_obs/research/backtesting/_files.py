@@ -60,7 +60,7 @@ def run_tables(
         every = max((each.anomalies.columns for each in runs), key=len)
         return [run.anomalies.reindex(columns=every)]
 
-    weights = any("weight" in run.instruments[0].curves for run in runs)
+    weights = any(run.follows_weights for run in runs)
     tables: dict[str, _Pieces] = {
         "signals": partial(_signals, names=[*_SIGNALS, *["weight"] * weights]),
         "equity": lambda run: [_columns(run.curves, _EQUITY)],

@@ -19,7 +19,7 @@ def holdings_of_trades(
     `unstated` is the share of each fill that an estimated spread would take.
     """
     # A pair's return is on the stake of both legs, and the ratio's on the first's.
-    weight = trades["side"] / (1 + window.hedge if window.legs else 1)
+    weight = trades["side"] * window.stake_share
     notional = fills["units"] * fills["price"]
     entry_price = _entry_mids(trades, fills)
     # Fees can wear a stake down until it rounds to zero.
@@ -58,7 +58,7 @@ def holdings_of_positions(
     costs = sum(fills[n] for n in ("cost", "holding_costs", "late_funding", "spread"))
     if window.legs:
         # A pair is its first leg's weight, held on the ratio.
-        ratio = np.column_stack([bars.columns.get("open", bars.close), bars.close])
+        ratio = np.column_stack([bars.open_or_close, bars.close])
         prices, own = ratio.ravel()[moments], np.flatnonzero(fills["instrument"] == 0)
     held = fills["position"][own[:-1]] != 0
     opened, closed = own[:-1][held], own[1:][held]

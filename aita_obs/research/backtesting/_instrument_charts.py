@@ -1,13 +1,14 @@
 """The charts of one instrument in a run: its price, fills, position and score."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from aita_obs.market import FUNDING_RATE
+from aita_obs.core import BPS
+from aita_obs.market import FUNDING_RATE, PRICES
 from aita_obs.market import Bars as MarketBars
 from aita_obs.reporting.document import (
     BLUE,
@@ -29,8 +30,6 @@ from aita_obs.reporting.document import (
 )
 from aita_obs.research.backtesting._data import BacktestData
 from aita_obs.research.backtesting._ledgers import InstrumentData
-
-_PRICES = ["open", "high", "low", "close"]
 
 
 def instrument_charts(run: BacktestData) -> dict[str, "InstrumentCharts"]:
@@ -68,7 +67,7 @@ class InstrumentCharts:
             title = f"{instrument.name}: price" if self.run.is_universe else "Price"
             title += " and trades"
             # Supplied positions grow and shrink between their entries and exits.
-            resized = "weight" in instrument.curves
+            resized = instrument.follows_weights
             fills = self._fills(instrument.name) if resized else self._trades()
         return Panel(title, [self._price(instrument.bars), *fills], height=2.8)
 
@@ -79,8 +78,8 @@ class InstrumentCharts:
             yield Panel(f"{name}: price and fills", marks, height=2)
 
     def _price(self, bars: MarketBars) -> Mark:
-        if all(name in bars.columns for name in _PRICES):
-            return Candles("Price", self._traded(bars, _PRICES))
+        if all(name in bars.columns for name in PRICES):
+            return Candles("Price", self._traded(bars, PRICES))
         return Line("Close", self._traded(bars, ["close"])["close"], SLATE, width=1)
 
     def _trades(self) -> list[Points]:
@@ -110,7 +109,7 @@ class InstrumentCharts:
         return Points(name, prices.tz_convert(self.run.zone), colour, shape=shape)
 
     def _weight(self) -> Iterator[Panel]:
-        if "weight" in self.instrument.curves:
+        if self.instrument.follows_weights:
             wanted = Line("", 100 * self._curve("weight"), BLUE, filled=True)
             title = "Position wanted at each close, % of equity"
             yield Panel(title, [wanted], height=1.4)
@@ -120,9 +119,7 @@ class InstrumentCharts:
         if scores.isna().all():
             return
         whose = (
-            "The veto's normalised"
-            if "weight" in self.instrument.curves
-            else "Normalised"
+            "The veto's normalised" if self.instrument.follows_weights else "Normalised"
         )
         marks = [Line("Score", scores, SKY, width=1), Line("Threshold", threshold, RED)]
         # One huge outlier would otherwise press the threshold flat against the axis.
@@ -136,7 +133,7 @@ class InstrumentCharts:
     def _funding(self) -> Iterator[Panel]:
         if FUNDING_RATE in self.instrument.bars.columns:
             rates = self._traded(self.instrument.bars, [FUNDING_RATE])[FUNDING_RATE]
-            settled = Points("", 1e4 * rates[rates.abs() > 0], PINK)
+            settled = Points("", rates[rates.abs() > 0] / BPS, PINK)
             title = "Funding rate, bps: a long pays it, and a short receives it"
             yield Panel(title, [Rule("", 0), settled], height=1.3)
 
@@ -148,7 +145,7 @@ class InstrumentCharts:
     def _curve(self, name: str) -> pd.Series:
         return self.instrument.curves[name].tz_convert(self.run.zone)
 
-    def _traded(self, bars: MarketBars, names: list[str]) -> pd.DataFrame:
+    def _traded(self, bars: MarketBars, names: Sequence[str]) -> pd.DataFrame:
         index = self._curve("close").index
         columns = {name: bars.columns[name][-len(index) :] for name in names}
         return pd.DataFrame(columns, index, copy=False)

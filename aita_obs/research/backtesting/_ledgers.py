@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aita_obs.engine import BPS, REASONS, Ledger, Period
+from aita_obs.engine import BPS, REASONS
 from aita_obs.features import Features
-from aita_obs.market import Bars
+from aita_obs.market import Bars, utc_index
 from aita_obs.research._window import Window
 
 
@@ -36,6 +36,11 @@ class InstrumentData:
     @property
     def name(self) -> str:
         return self.window.name
+
+    @property
+    def follows_weights(self) -> bool:
+        """Whether the user supplied its positions, so that it has no signals."""
+        return "weight" in self.curves
 
     @property
     def bars(self) -> Bars:
@@ -73,7 +78,7 @@ def fill_table(
     """
     time = clock[fills["step"]]
     if fills["time_ns"].any():
-        time = pd.DatetimeIndex(fills["time_ns"].astype("M8[ns]"), tz="UTC")
+        time = utc_index(fills["time_ns"].copy())
     return pd.DataFrame(
         {
             "time": time,
@@ -101,26 +106,23 @@ def closes_on(clock: pd.DatetimeIndex, bars: Bars) -> np.ndarray:
 
 
 def by_instrument(
-    instruments: Sequence[InstrumentData], period: Period, gross: Ledger, net: Ledger
+    windows: Sequence[Window],
+    first_bars: Sequence[int],
+    gross: np.ndarray,
+    net: np.ndarray,
+    funding: np.ndarray,
 ) -> pd.DataFrame:
-    """Return a row for each instrument. Its money figures add up to the summary's."""
-    funding = net.positions["funding"].reshape(len(instruments), -1).sum(axis=1)
-    rows = [
-        _figures(
-            instrument.window,
-            first_bar,
-            *(
-                ledger.trades[ledger.trades["instrument"] == n]
-                for ledger in (gross, net)
-            ),
-        )
-        | {"funding": funding[n]}
-        for n, (instrument, first_bar) in enumerate(
-            zip(instruments, period.first_bars, strict=True)
-        )
-    ]
-    names = pd.Index([instrument.name for instrument in instruments], name="instrument")
-    return pd.DataFrame(rows, names)
+    """Return a row for each instrument. Its money figures add up to the summary's.
+
+    `gross` and `net` are `TRADE` records, and `funding` is what each leg paid.
+    """
+    rows = []
+    for n, window in enumerate(windows):
+        own = (trades[trades["instrument"] == n] for trades in (gross, net))
+        rows.append(_figures(window, first_bars[n], *own))
+    names = pd.Index([window.name for window in windows], name="instrument")
+    paid = funding.reshape(len(windows), -1).sum(axis=1)
+    return pd.DataFrame(rows, names).assign(funding=paid)
 
 
 @np.errstate(all="ignore")

@@ -8,7 +8,7 @@ import pandas as pd
 from aita_obs.core import counted
 from aita_obs.reporting.document import compact, show
 from aita_obs.research.backtesting._data import BacktestData
-from aita_obs.research.backtesting._tables import money, uses_limits
+from aita_obs.research.backtesting._tables import money
 
 PRICE_FORMAT = ",.10g"
 _MOST_FILLS_TOLD = 6
@@ -20,7 +20,7 @@ class Stories:
     def __init__(self, run: BacktestData) -> None:
         self._run, self._zone = run, run.zone
         self._is_pair = bool(run.instruments[0].window.legs)
-        self._resized = "weight" in run.instruments[0].curves
+        self._resized = run.follows_weights
         self._fill_steps = np.ascontiguousarray(run.fill_records["step"])
         self.trades = run.trades.assign(signal_time=_signal_times(run))
 
@@ -66,7 +66,7 @@ class Stories:
             f"{show(trade.return_bps, '+,.2f')} {unit} before costs, and a net "
             f"profit of {money(self._run, trade.net_profit)}."
         )
-        if self._is_pair or self._resized or uses_limits(self._run):
+        if self._is_pair or self._resized or self._run.settings.uses_limits:
             text += f" Fills: {self._fills(trade.Index)}."
         return text
 
@@ -110,7 +110,7 @@ def _signal_times(run: BacktestData) -> pd.Series:
     lag = lags.get(settings.protocol, 1 + settings.delay_bars)
     times = trades["entry_time"].where(np.zeros(len(trades), bool))
     for instrument in run.instruments:
-        if "weight" not in instrument.curves:
+        if not instrument.follows_weights:
             signals = instrument.curves["signal"]
             own, raised = (
                 trades["instrument"] == instrument.name,

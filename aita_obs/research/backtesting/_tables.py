@@ -107,10 +107,6 @@ def trade_facts(run: BacktestData) -> dict[str, str]:
     }
 
 
-def uses_limits(run: BacktestData) -> bool:
-    return "limit" in (run.settings.entry, run.settings.exit_order)
-
-
 def _order_facts(run: BacktestData) -> dict[str, str]:
     facts = {}
     if run.settings.entry == "limit":
@@ -118,7 +114,7 @@ def _order_facts(run: BacktestData) -> dict[str, str]:
         facts["Edge of those missed"] = _in(
             "bps", run.summary["missed_edge_bps"], "+,.2f"
         )
-    if uses_limits(run):
+    if run.settings.uses_limits:
         as_maker = 100 * (run.fills["liquidity"] == "maker").mean()
         facts["Fills as maker"] = _in("%", as_maker, ".1f")
     return facts
@@ -141,7 +137,7 @@ def missed_entries(run: BacktestData) -> list[str]:
 
 
 def has_funding(run: BacktestData) -> bool:
-    traded = (b for each in run.instruments for b in each.window.legs or [each.bars])
+    traded = (bars for each in run.instruments for bars in each.window.traded_legs)
     return any(FUNDING_RATE in bars.columns for bars in traded)
 
 

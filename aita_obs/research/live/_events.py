@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.engine import BPS, REASONS, MarketArrays
+from aita_obs.market import utc_index
 from aita_obs.signals import Flags
 
 Event: TypeAlias = dict[str, Any]
@@ -19,7 +20,7 @@ def timestamps(time: np.ndarray) -> list[pd.Timestamp]:
     # An index is slow to make, and then four times as fast.
     if len(time) < 20:
         return [pd.Timestamp(stamp, tz=UTC) for stamp in time.tolist()]
-    return list(pd.DatetimeIndex(time.view("M8[ns]"), tz=UTC))
+    return list(utc_index(time))
 
 
 def fill_events(

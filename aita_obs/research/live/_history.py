@@ -16,6 +16,7 @@ from aita_obs.market import (
     Growing,
     StreamValidator,
     carried_forward,
+    utc_index,
 )
 
 
@@ -100,7 +101,7 @@ class History:
         if not len(self._stamps):
             raise TooLittleData("There is no bar yet. Pass some to update first.")
         opens = self.validator.opens(self._stamps.values)
-        index = pd.DatetimeIndex(opens.astype("M8[ns]"), tz="UTC", name="time")
+        index = utc_index(opens.copy())
         values = self._given.values.T
         values.flags.writeable = False
         table = pd.DataFrame(values, index, self._names, copy=False)
