@@ -5,6 +5,8 @@ import numpy as np
 from aita_obs.market._interval import HOUR_NS
 
 FUNDING_RATE = "funding_rate"
+# Exchanges cap a settlement at a few percent.
+LARGEST_RATE = 0.1
 _USUAL_PERIOD_NS = 8 * HOUR_NS
 _STEPS_TO_JUDGE_BY = 9
 

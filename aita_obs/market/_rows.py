@@ -8,7 +8,6 @@ import pandas as pd
 
 from aita_obs.core import InputError, counted
 from aita_obs.market._bars import is_book_column
-from aita_obs.market._funding import FUNDING_RATE, carried_forward
 from aita_obs.market._interval import DAY_NS
 from aita_obs.market._wording import listed
 
@@ -41,14 +40,6 @@ class Rows:
 
     def without(self, mask: np.ndarray) -> "Rows":
         return self.take(~mask) if mask.any() else self
-
-    def without_bars(self, mask: np.ndarray) -> "Rows":
-        """Drop some sorted bars, and move the funding of each to the next one kept."""
-        kept = self.without(mask)
-        if FUNDING_RATE not in self.columns or len(kept) in (0, len(self)):
-            return kept
-        rates = carried_forward(self.columns[FUNDING_RATE], np.flatnonzero(~mask))
-        return kept.updated({FUNDING_RATE: rates})
 
     def updated(self, columns: Mapping[str, np.ndarray]) -> "Rows":
         return Rows(self.time, {**self.columns, **columns})
@@ -105,6 +96,13 @@ def in_order(parts: Sequence[Rows], notes: list[str]) -> Rows:
     if (rows.time[1:] >= rows.time[:-1]).all():
         return rows
     return rows.take(np.argsort(rows.time, kind="stable"))
+
+
+def superseded(time: np.ndarray) -> np.ndarray:
+    """Mark the sorted stamps that the next one repeats: the later row wins."""
+    repeated = np.zeros(len(time), dtype=bool)
+    repeated[:-1] = time[1:] == time[:-1]
+    return repeated
 
 
 def runs(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,6 +16,7 @@ from aita_obs.market.loading._timeframes import (
     refuse_mixed_files,
     refuse_mixed_rows,
 )
+from aita_obs.market.loading._unpaid import UnpaidFunding
 from aita_obs.market.reading import Table, key
 
 # A close that is a mid price can lie a little outside the range of the trades.
@@ -28,7 +29,7 @@ def good_bars(
     tables: Iterable[Table], notes: list[str]
 ) -> tuple[Rows, BarMetadata | None]:
     """Return the good bars in order, and what is known about them already."""
-    counter, parts = FaultCounter("bar"), []
+    counter, unpaid, parts = FaultCounter("bar"), UnpaidFunding(), []
     files: dict[object, FileStamps] = {}
     earlier, decimals, priceless = None, 0, 0
     for table in tables:
@@ -43,6 +44,9 @@ def good_bars(
             holes = _holes(rows) & ~ignored
             priceless, ignored = priceless + int(holes.sum()), ignored | holes
         parts.append(counter.kept(rows, table, faults, ignored))
+        if len(parts[-1]) < len(rows):
+            faulty = reduce(np.logical_or, faults.values())
+            unpaid.add(rows, faulty & ~table.ignored, faulty=True)
         if not (raw.file and raw.file.metadata):  # A stored folder has one interval.
             stated = known.interval_ns if known else None
             stamps = FileStamps(raw.name, parts[-1].time, stated)
@@ -55,7 +59,8 @@ def good_bars(
     refuse_mixed_files(list(files.values()))
     bars = in_order([part for part in parts if len(part)], notes)
     refuse_mixed_rows(bars)
-    bars = _with_spread_in_points(one_per_stamp(bars, notes), decimals, notes)
+    bars = unpaid.paid_by(one_per_stamp(bars, notes))
+    bars = _with_spread_in_points(bars, decimals, notes)
     if "tick_volume" in bars.columns:
         bars = _with_tick_volume(bars, notes)
     return without_impossible_totals(bars, notes), earlier
@@ -105,10 +110,11 @@ def without_padding(bars: Rows, notes: list[str]) -> Rows:
     padding = padding_of(bars)
     if count := np.count_nonzero(padding):
         notes.append(f"Dropped {counted(count, 'flat bar')} of zero volume as padding.")
-    return bars.without_bars(padding)
+    return UnpaidFunding().without(bars, padding)
 
 
-def padding_of(bars: Rows) -> np.ndarray:
+def padding_of(bars: Rows, close_before: float = np.nan) -> np.ndarray:
+    """Mark the padding among bars that follow one which closed at `close_before`."""
     close = bars.columns["close"]
     idle = np.asarray(bars.columns.get("volume", close) == 0)
     if "message_count" in bars.columns and "bid" in bars.columns:
@@ -116,7 +122,7 @@ def padding_of(bars: Rows) -> np.ndarray:
         idle = idle & ~(bars.columns["message_count"] >= 0)
     if not idle.any():
         return idle
-    previous = np.append(np.nan, close[:-1])
+    previous = np.append(close_before, close[:-1])
     repeats = [price == previous for price in bars.present(PRICES)]
     return np.asarray(reduce(np.logical_and, repeats, idle))
 

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from aita_obs.core import InputError, counted
-from aita_obs.market._rows import NO_STAMP, Rows
+from aita_obs.market._rows import NO_STAMP, Rows, superseded
 from aita_obs.market._wording import EXAMPLES, listed, show_stamp
 from aita_obs.market.reading import Table
 
@@ -70,7 +70,7 @@ class FaultCounter:
 
 def one_per_stamp(rows: Rows, notes: list[str]) -> Rows:
     """Keep the last sorted row at each stamp. Over 1% in conflict is an error."""
-    repeated = np.append(rows.time[1:] == rows.time[:-1], False)
+    repeated = superseded(rows.time)
     earlier = np.flatnonzero(repeated)
     if not earlier.size:
         return rows

@@ -12,6 +12,7 @@ import pandas as pd
 from aita_obs.core import InputError
 from aita_obs.market._funding import (
     FUNDING_RATE,
+    LARGEST_RATE,
     funding_of_bars,
     repeats_a_quoted_rate,
 )
@@ -54,8 +55,6 @@ _RATE_HEADERS = (
 )
 _TIME_HEADERS = ("fundingtime", "calctime", "fundingratetimestamp", "settletime")
 _SYMBOL_HEADERS = ("symbol", "instid", "instrument", "coin", "contracts", "ticker")
-# Exchanges cap a settlement at a few percent.
-_LARGEST_RATE = 0.1
 
 
 class FundingRates:
@@ -216,7 +215,7 @@ def _as_rates(raw: RawTable, position: int) -> np.ndarray:
         )
     else:
         rates = raw.numbers(position)
-    if (large := np.abs(rates) > _LARGEST_RATE).any():
+    if (large := np.abs(rates) > LARGEST_RATE).any():
         raise InputError(
             f"In {raw.name}, {raw.place(large.argmax())} has {rates[large][0]:g} under "
             f"{raw.headers[position]!r}, which is no funding rate. Pass a table of the "

@@ -9,6 +9,7 @@ from aita_obs.market.loading._adjust import adjusted
 from aita_obs.market.loading._corrections import Corrections, named_bars
 from aita_obs.market.loading._feeds import Feeds
 from aita_obs.market.loading._jumps import refuse_jumps, refuse_negative
+from aita_obs.market.loading._unpaid import UnpaidFunding
 
 
 def sound_prices(
@@ -20,7 +21,7 @@ def sound_prices(
         raise InputError("bad_bars names every bar. Name only those to leave out.")
     if bad.any():
         notes.append(f"Dropped {counted(bad.sum(), 'bar')} named as bad.")
-    bars = bars.without(bad)
+        bars = UnpaidFunding().without(bars, bad)
     refuse_negative(bars, interval_ns, zone)
     settled = feeds.adjusted and corrections.adjust == "auto"
     actions = {} if settled else feeds.actions

@@ -12,7 +12,6 @@ import pandas as pd
 
 from aita_obs.core import InputError, counted
 from aita_obs.market._bars import PRICES
-from aita_obs.market._funding import FUNDING_RATE
 from aita_obs.market._growing import Growing
 from aita_obs.market._interval import (
     BARS_TO_JUDGE_BY,
@@ -27,7 +26,7 @@ from aita_obs.market._interval import (
     stamped_at_close,
 )
 from aita_obs.market._metadata import BarMetadata
-from aita_obs.market._rows import NO_STAMP, Rows, in_order
+from aita_obs.market._rows import NO_STAMP, Rows, in_order, superseded
 from aita_obs.market.loading._book import checked_book
 from aita_obs.market.loading._clean import (
     bar_faults,
@@ -35,6 +34,7 @@ from aita_obs.market.loading._clean import (
     without_impossible_totals,
 )
 from aita_obs.market.loading._jumps import LEAST_JUMP, refuse_jumps, refuse_negative
+from aita_obs.market.loading._unpaid import UnpaidFunding
 from aita_obs.market.reading import Hints, Table
 
 _SKIPS = {
@@ -70,21 +70,23 @@ class StreamValidator:
         self._names: list[str] = []
         self._own_headers: list[str] = []
         self._stamps = Growing(np.int64)
-        self._last_close, self._unpaid_funding = np.nan, 0.0
+        self._last_close = np.nan
+        self._unpaid = UnpaidFunding()
         self._shortest_step = self._common_factor = 0
 
-    def take(self, bars: Any) -> Rows:
-        """Return the good, new bars of a table or a row. An error changes nothing."""
+    def take(self, bars: Any, not_before: int | None = None) -> Rows:
+        """Return the good, new bars of a table or a row. An error changes nothing.
+
+        Bars that open before `not_before` come too late, and count as repeated.
+        """
         rows, origin, simulated = self._read(bars)
         if not len(rows):
             return rows
         rows = self._with_known_columns(rows)
         bad = reduce(np.logical_or, bar_faults(rows).values(), rows.time == NO_STAMP)
         good = in_order([rows.without(bad)], [])
-        repeated = np.zeros(len(good), dtype=bool)
-        repeated[:-1] = good.time[1:] == good.time[:-1]
-        if len(self._stamps):
-            repeated |= good.time <= self._stamps.values[-1]
+        latest = self._stamps.values[-1] if len(self._stamps) else NO_STAMP
+        repeated = superseded(good.time) | (good.time <= latest)
         new = without_impossible_totals(good.without(repeated), [])
         if len(new):
             self._refuse_doubtful(new, bars)
@@ -95,10 +97,17 @@ class StreamValidator:
             self._stamps.extend(new.time)
             if len(self._stamps) - len(new) < BARS_TO_JUDGE_BY:
                 self.at_close = stamped_at_close(self._stamps.values, self.interval_ns)
-            new = self._without_padding(new)
-        if len(good) < len(rows) or repeated.any():
+        if len(new) < len(rows):
             self.skipped += Counter(bad=int(bad.sum()), repeated=int(repeated.sum()))
-        return checked_book(new, [])
+            self._unpaid.add(rows, bad & (rows.time > latest), faulty=True)
+        if not len(new):
+            return checked_book(new, [])
+        dropped = self._padding(new)
+        if not_before is not None:
+            late = (self.opens(new.time) < not_before) & ~dropped
+            self.skipped += Counter(repeated=int(late.sum()))
+            dropped |= late
+        return checked_book(self._unpaid.without(new, dropped), [])
 
     def opens(self, time: np.ndarray) -> np.ndarray:
         """Return the opens of bars that were taken, which keep their own stamps."""
@@ -229,24 +238,12 @@ class StreamValidator:
                 f"{error} These are arguments of load: pass the bars through it first."
             ) from None
 
-    def _without_padding(self, rows: Rows) -> Rows:
-        previous, self._last_close = self._last_close, rows.columns["close"][-1]
-        all_traded = "volume" not in rows.columns or rows.columns["volume"].all()
-        if all_traded and not self._unpaid_funding:
-            return rows
-        # Padding repeats the previous close, so that goes before these bars.
-        led = rows.take(np.append(0, np.arange(len(rows))))
-        led.columns["close"][0] = previous
-        padding = padding_of(led)[1:]
-        self.skipped += Counter(padding=int(padding.sum()))
-        if FUNDING_RATE not in rows.columns:
-            return rows.without(padding)
-        # The funding of padding is paid at the next bar, which may come later.
-        rates = rows.columns[FUNDING_RATE].copy()
-        for bar, is_padding in enumerate(padding):
-            rates[bar] += self._unpaid_funding
-            self._unpaid_funding = rates[bar] if is_padding else 0.0
-        return rows.updated({FUNDING_RATE: rates}).without(padding)
+    def _padding(self, rows: Rows) -> np.ndarray:
+        padding = padding_of(rows, self._last_close)
+        self._last_close = rows.columns["close"][-1]
+        if count := np.count_nonzero(padding):
+            self.skipped["padding"] += int(count)
+        return padding
 
 
 def _lone(row: pd.Series) -> bool:

@@ -43,12 +43,7 @@ class History:
 
         Those that open before `not_before` come too late to trade, and are skipped.
         """
-        rows = self.validator.take(bars)
-        if not_before is not None and len(rows):
-            late = self.validator.opens(rows.time) < not_before
-            if late.any():
-                self.validator.skipped["repeated"] += int(late.sum())
-                rows = rows.without(late)
+        rows = self.validator.take(bars, not_before)
         self._keep(rows.time, rows.columns)
 
     def follower(self) -> "History":

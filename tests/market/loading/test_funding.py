@@ -136,6 +136,75 @@ def test_the_funding_of_padding_is_paid_at_the_next_bar_loaded_or_live():
     assert np.concatenate(live).tolist() == loaded.tolist()
 
 
+def spoilt(**values):
+    """Return 200 hours with a rate every eighth, and these values in the ninth."""
+    bars = ao.simulate(200, interval="1h").iloc[:, :5].assign(funding_rate=0.0)
+    bars.loc[bars.index[::8], "funding_rate"] = 1e-4
+    bars.loc[bars.index[8], list(values)] = list(values.values())
+    return bars
+
+
+def streamed_rates(bars, size):
+    stream = StreamValidator()
+    batches = (stream.take(bars[at : at + size]) for at in range(0, len(bars), size))
+    return np.concatenate([rows.columns["funding_rate"] for rows in batches]).tolist()
+
+
+NO_PRICES = dict.fromkeys(BARS, np.nan)
+
+
+@pytest.mark.parametrize(
+    ("values", "owed"),
+    [
+        ({"open": 0}, 1e-4),
+        ({"high": 1}, 1e-4),
+        (NO_PRICES, 1e-4),
+        (NO_PRICES | {"funding_rate": np.nan}, 0),
+        (dict.fromkeys([*BARS, "funding_rate"], -999), 0),
+    ],
+)
+def test_a_bad_bar_s_funding_is_paid_at_the_next_bar_loaded_or_live(values, owed):
+    bars = spoilt(**values)
+    expected = [1e-4, *[0] * 7, owed, *[0] * 6, *([1e-4] + [0] * 7) * 23]
+    for table in (bars, bars[::-1], [bars[9:], bars[:9]]):
+        assert ao.load(table)["funding_rate"].tolist() == expected
+    for size in (1, 3, 200):
+        assert streamed_rates(bars, size) == expected
+
+
+def test_a_bad_copy_of_a_good_bar_pays_nothing_more():
+    good, bad = spoilt(funding_rate=1e-4), spoilt(open=0)
+    for parts in ([bad[:9], good[8:]], [good[:9], bad[8:]]):
+        bars = pd.concat(parts)
+        assert ao.load(bars)["funding_rate"].equals(good["funding_rate"])
+        assert streamed_rates(bars, 1) == good["funding_rate"].tolist()
+
+
+def test_a_bad_bar_of_another_instrument_pays_nothing():
+    good, bad = spoilt(funding_rate=1e-4), spoilt(open=0)
+    both = pd.concat(
+        [good.drop(good.index[8]).assign(symbol="A"), bad.assign(symbol="B")]
+    )
+    assert ao.load(both, symbol="A")["funding_rate"].iloc[8] == 0
+
+
+def test_the_funding_of_a_bar_named_as_bad_is_charged():
+    bars = spoilt(funding_rate=1e-3)
+    kept = ao.load(bars, bad_bars="2024-01-01T08:00")
+    assert kept["funding_rate"].iloc[8] == 1e-3
+    weights = pd.Series([1.0, 0.0], bars.index[[2, 12]])
+    result = ao.backtest(kept, ao.positions(weights))
+    units, price = result.fills["units"].iloc[0], bars["open"].iloc[9]
+    assert result.summary["funding"] == pytest.approx(units * price * 1e-3)
+
+
+def test_the_funding_of_a_bar_that_comes_too_late_is_paid_at_the_next():
+    bars, stream = spoilt(funding_rate=1e-3), StreamValidator()
+    stream.take(bars[:8])
+    assert not len(stream.take(bars[8:9], not_before=bars.index[9].value))
+    assert stream.take(bars[9:10]).columns["funding_rate"].tolist() == [1e-3]
+
+
 def test_another_coins_funding_is_refused_even_if_it_is_the_only_one(tmp_path):
     BARS.to_csv(bars := tmp_path / "BTCUSDT-1h.csv")
     RATES.to_csv(rates := tmp_path / "ETH_USDT_USDT-funding.csv")
