@@ -15,11 +15,10 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
 import aita_obs as ao
 from aita_obs.cli import main
-from aita_obs.cli._app import app
+from aita_obs.cli._app import COMMANDS
 from aita_obs.exchange import Client
 from tests.exchange.conftest import long_polls, only_loopback  # noqa: F401
 from tests.exchange.server import Server
@@ -149,9 +148,7 @@ def test_the_readme_lists_every_page():
 def test_the_reference_names_every_public_name_and_command():
     page = (ROOT / "docs/reference.md").read_text("utf-8")
     named = set(re.findall(r"`(?:ao\.)?(\w+(?: \w+)?)[`(]", page))
-    commands = get_command(app).commands
-    studies = {f"study {name}" for name in commands.pop("study").commands}
-    assert {*ao.__all__, *commands, *studies} <= named
+    assert {*ao.__all__, *COMMANDS} <= named
 
 
 def test_the_reference_gives_each_settings_default():

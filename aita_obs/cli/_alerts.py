@@ -1,94 +1,99 @@
-"""`aita-obs alerts` and `aita-obs learn`."""
+"""`aita-obs alerts`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING
 
-import typer
-
+from aita_obs.cli._flags import Flag, Flags, Options
+from aita_obs.cli._inputs import build_models, load_market, load_other
 from aita_obs.cli._job import Job
 from aita_obs.cli._options import (
     FILES,
     INSTRUMENTS,
     MODELS,
     OUTPUT,
+    PER_DAY,
     READING,
     SETTINGS,
-    Group,
-    option,
-    takes,
 )
-from aita_obs.cli._output import Output, progress_shown
-from aita_obs.core import InputError, counted
+from aita_obs.cli._output import Destination
+from aita_obs.cli._status import progress_shown
+from aita_obs.core import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MODEL: Group = {
+_MODEL: Flags = {
     **{key: MODELS[key] for key in MODELS if key not in ("positions", "veto")},
-    "model": option(
+    "model": Flag(
         list[str],
         "Model",
         "bursts, a file that `learn` wrote, or any model of `backtest`.",
-        show_default="bursts",
+        default="bursts",
     ),
 }
-_MATCHING: Group = {
-    "merge_minutes": option(
-        float, "Alerts", "Flags this close are one incident.", show_default="30"
+MATCHING: Flags = {
+    "merge_minutes": Flag(
+        float, "Alerts", "Flags this close are one incident.", default="30"
     ),
-    "tolerance_minutes": option(
-        float, "Alerts", "How far from an event a right alert starts.", show_default="5"
+    "tolerance_minutes": Flag(
+        float, "Alerts", "How far from an event a right alert starts.", default="5"
     ),
 }
-_ALERTS: Group = {
-    "per_day": option(
-        float,
-        "Alerts",
-        "Incidents to allow in a day, for each instrument.",
-        show_default="1, or a learnt model's own threshold",
-    ),
-    "threshold": option(float, "Alerts", "A fixed level, in place of a budget."),
-    "events": option(
+_ALERTS: Flags = {
+    "per_day": PER_DAY,
+    "threshold": Flag(float, "Alerts", "A fixed level, in place of a budget."),
+    "events": Flag(
         list[Path], "Alerts", "Known events to evaluate against: time and instrument."
     ),
-    "markets": option(
+    "markets": Flag(
         list[Path], "Data", "A file for each instrument, which is named after it."
     ),
-    "ticks": option(list[Path], "Data", "Book updates and trades to make the bars of."),
+    "ticks": Flag(list[Path], "Data", "Book updates and trades to make the bars of."),
 }
-_INSTRUMENTS: Group = {key: INSTRUMENTS[key] for key in ("universe", "pair", "hedge")}
+_INSTRUMENTS: Flags = {key: INSTRUMENTS[key] for key in ("universe", "pair", "hedge")}
 # The other settings concern trading alone.
 _SCORING = (
     *("start", "end", "seed", "calendar", "score_stamps", "tune"),
     *("first_fit_bars", "refit_bars", "train_bars", "predictor_refit_bars"),
 )
-_SETTINGS: Group = {name: SETTINGS[name] for name in _SCORING}
+_SETTINGS: Flags = {name: SETTINGS[name] for name in _SCORING}
+FLAGS = {
+    **_MODEL,
+    **_ALERTS,
+    **MATCHING,
+    **FILES,
+    **_INSTRUMENTS,
+    **READING,
+    **OUTPUT,
+    **_SETTINGS,
+}
 
 
-@takes(_MODEL, _ALERTS, _MATCHING, FILES, _INSTRUMENTS, READING, OUTPUT, _SETTINGS)
-def alerts(**options: Any) -> None:
+def run(options: Options) -> None:
     """List a market's few most unusual incidents, and why each was raised."""
     # Alerts fill no orders, so ticks are data like any other.
-    if ticks := options.pop("ticks"):
-        options["data"] = [*(options["data"] or ()), *ticks]
-    job, output = Job.of(options), Output(options)
+    if ticks := options.pop("ticks", None):
+        options["data"] = [*options.get("data", ()), *ticks]
+    job, output = Job.of(options, FLAGS), Destination(options)
     given, settings = job.given, job.settings
 
     from aita_obs.research import alerts as research
 
-    # An ensemble follows its members, and stands for them.
-    *others, model = job.models(default="bursts")
-    if others and "ensemble" not in given:
-        raise InputError("alerts takes one model. Combine several with --ensemble.")
     if "markets" in given and given.keys() & {*FILES, *_INSTRUMENTS}:
         raise InputError("--markets names all the data. Leave the other files out.")
-    market = _by_file(given["markets"], job) if "markets" in given else job.market()
+    market = (
+        load_by_file(given["markets"], job) if "markets" in given else load_market(job)
+    )
+    # An ensemble follows its members, and stands for them.
+    *others, model = build_models(job, market, default="bursts")
+    if others and "ensemble" not in given:
+        raise InputError("alerts takes one model. Combine several with --ensemble.")
     with progress_shown() as progress:
         incidents = research.alerts(
             market,
             model,
             features=job.features,
-            other=job.other(),
+            other=load_other(job),
             settings=settings,
             progress=progress,
             **job.only(["per_day", "merge_minutes"]),
@@ -101,37 +106,8 @@ def alerts(**options: Any) -> None:
     output.finish(job, incidents, lambda out, recipe: report.save(out, recipe | own))
 
 
-@takes(_MATCHING, READING)
-def learn(
-    markets: Annotated[
-        list[Path],
-        typer.Argument(help="A file for each instrument, which is named after it."),
-    ],
-    events: Annotated[Path, typer.Option(help="Known events: instrument and time.")],
-    out: Annotated[Path, typer.Option(help="A new file for the model.")] = Path(
-        "model.json"
-    ),
-    **options: Any,
-) -> None:
-    """Train a model on known events, for `alerts --model FILE` on other markets."""
-    job = Job.of(options)
-    if out.exists():
-        raise InputError(f"{out} exists already. Pass --out a new file.")
-
-    from aita_obs.research import alerts as research
-
-    tables = _by_file(markets, job)
-    model = research.learn(tables, events, **job.only(_MATCHING))
-    figures = model.validation
-    typer.echo(
-        f"On groups held out of the fit, at the threshold that they chose, it caught "
-        f"{figures['caught']:,} of {counted(int(figures['events']), 'event')} with "
-        f"{counted(int(figures['false_alerts']), 'false alert')}: an F1 of "
-        f"{figures['f1']:.2f}.\nWrote {model.save(out)}"
-    )
-
-
-def _by_file(paths: list[Path], job: Job) -> "dict[str, pd.DataFrame]":
+def load_by_file(paths: list[Path], job: Job) -> "dict[str, pd.DataFrame]":
+    """Load each file as an instrument that is named after it."""
     from aita_obs.market import load
 
     named = {path.stem: path for path in paths}

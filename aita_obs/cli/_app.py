@@ -1,105 +1,69 @@
 """The `aita-obs` command."""
 
 import gc
+import inspect
 import io
 import os
 import sys
+import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
-from copy import copy
-from typing import Annotated, NoReturn
+from importlib import import_module
+from types import ModuleType
+from typing import NoReturn
 
-import typer
+import aita_obs
+from aita_obs.cli._flags import parse
+from aita_obs.core import InputError, choose
 
-from aita_obs import __version__
-from aita_obs.cli._alerts import alerts, learn
-from aita_obs.cli._audit import audit
-from aita_obs.cli._backtest import backtest
-from aita_obs.cli._fetch import fetch
-from aita_obs.cli._inspect import inspect
-from aita_obs.cli._live import live
-from aita_obs.cli._record import record
-from aita_obs.cli._simulate import simulate
-from aita_obs.cli._study_etp import etp
-from aita_obs.cli._study_lob import lob
-from aita_obs.cli._sweep import sweep
-from aita_obs.core import InputError
-
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
+COMMANDS = (
+    *("backtest", "sweep", "audit", "alerts", "learn", "simulate", "inspect"),
+    *("fetch", "record", "live", "study lob", "study etp"),
 )
-app.command()(backtest)
-app.command()(sweep)
-app.command()(audit)
-app.command()(alerts)
-app.command()(learn)
-app.command()(simulate)
-app.command()(inspect)
-app.command()(fetch)
-app.command()(record)
-app.command()(live)
-study = typer.Typer(no_args_is_help=True, help="Rerun a paper's analyses on your data.")
-study.command()(lob)
-study.command()(etp)
-app.add_typer(study, name="study")
+"""Each has a module of its name, with its `FLAGS` and a `run` that takes their values.
 
-_MANY_FILES = (
-    "--data",
-    "--book",
-    "--trades",
-    "--scores",
-    "--other",
-    "--replay",
-    "--markets",
-    "--universe",
-    "--pair",
-    "--funding",
-)
+The docstring of `run` is the command's help, and what it returns is the exit code.
+"""
+
+_BAD_INPUT, _INTERRUPTED = 2, 130
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        typer.echo(f"aita-obs {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _about(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, help="Show the version."),
-    ] = False,
-) -> None:
-    """Does this anomaly score make money after costs, without seeing the future?"""
+def module_of(command: str) -> ModuleType:
+    return import_module(f"aita_obs.cli._{command.replace(' ', '_')}")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code: 2 for bad input."""
-    words = _repeat_flags(sys.argv[1:] if argv is None else argv)
     try:
-        _app_for(words)(words, prog_name="aita-obs")
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except InputError as error:
-        typer.echo(f"Error: {error}", err=True)
-        return 2
+        print(f"Error: {error}", file=sys.stderr)
+        return _BAD_INPUT
+    except BrokenPipeError:
+        # The reader has seen enough, as with `| head`.
+        return 1
     except OSError as error:
         # Reading and writing files have messages of their own; this is what is left.
         with suppress(OSError):
-            typer.echo(
+            print(
                 f"Error: Cannot use {error.filename or 'the output'}: "
                 f"{error.strerror or error}. See that it is open and has room.",
-                err=True,
+                file=sys.stderr,
             )
-        return 2
+        return _BAD_INPUT
+    except KeyboardInterrupt:
+        return _INTERRUPTED
     except SystemExit as stop:
         return int(stop.code or 0)
-    return 0
 
 
 def run(argv: Sequence[str] | None = None) -> NoReturn:
     """Run a command as a process of its own."""
+    # Without standard error, `print` would mix notes into the JSON on standard output.
+    sys.stderr = sys.stderr or io.StringIO()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            stream.reconfigure(errors="replace", line_buffering=True)
     # Arrow's own allocator reserves tens of megabytes that a short run never uses.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Importing pandas and numba makes a million lasting objects. At the usual rate the
@@ -116,29 +80,26 @@ def run(argv: Sequence[str] | None = None) -> NoReturn:
     sys.exit(code)
 
 
-def _app_for(words: list[str]) -> typer.Typer:
-    """Leave out the commands that were not named, as typer builds every one's flags."""
-    named = [
-        command
-        for command in app.registered_commands
-        if command.callback and [command.callback.__name__] == words[:1]
-    ]
-    if not named:
-        return app
-    narrowed = copy(app)
-    narrowed.registered_commands, narrowed.registered_groups = named, []
-    return narrowed
+def _dispatch(words: list[str]) -> int:
+    n_words = 2 if words[:1] == ["study"] else 1
+    if words[:1] == ["--version"]:
+        print(f"aita-obs {aita_obs.__version__}")
+        return 0
+    if len(words) < n_words or words[n_words - 1] in ("-h", "--help"):
+        print(_overview())
+        return _BAD_INPUT if len(words) < n_words else 0
+    name = choose("command", " ".join(words[:n_words]), COMMANDS)
+    command = module_of(name)
+    about = inspect.getdoc(command.run) or ""
+    options = parse(f"aita-obs {name}", about, command.FLAGS, words[n_words:])
+    return command.run(options) or 0
 
 
-def _repeat_flags(argv: Sequence[str]) -> list[str]:
-    """Turn `--data a b`, which a shell's wildcard makes, into `--data a --data b`."""
-    words: list[str] = []
-    for word in argv:
-        # For `fetch`, --trades and --funding take no value, so another flag may follow.
-        is_another_file = len(words) > 1 and not any(
-            each.startswith("-") for each in (words[-1], word)
-        )
-        if is_another_file and words[-2] in _MANY_FILES:
-            words.append(words[-2])
-        words.append(word)
-    return words
+def _overview() -> str:
+    lines = ["usage: aita-obs COMMAND [FLAGS]", "", aita_obs.__doc__ or "", ""]
+    wrapper = textwrap.TextWrapper(79, "", " " * 13, break_on_hyphens=False)
+    for name in COMMANDS:
+        summary = (module_of(name).run.__doc__ or "").partition("\n")[0]
+        lines += wrapper.wrap(f"  {name:11}{summary}")
+    last = "`aita-obs COMMAND --help` lists its flags, and --version shows the version."
+    return "\n".join([*lines, "", last])

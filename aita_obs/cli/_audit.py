@@ -1,8 +1,8 @@
 """`aita-obs audit`."""
 
-from typing import Any
-
+from aita_obs.cli._flags import Flag, Flags, Options
 from aita_obs.cli._grid_flags import holds_grid, plain_settings
+from aita_obs.cli._inputs import build_models, load_market, load_other
 from aita_obs.cli._job import Job
 from aita_obs.cli._options import (
     FILES,
@@ -11,32 +11,40 @@ from aita_obs.cli._options import (
     OUTPUT,
     PARALLEL,
     READING,
-    Group,
-    option,
-    takes,
 )
-from aita_obs.cli._output import Output, progress_shown
+from aita_obs.cli._output import Destination
+from aita_obs.cli._status import progress_shown
 from aita_obs.cli._sweep import GRID, MARKETS, run_sweep
 
-_SEARCH: Group = {
-    "trials": option(
+_SEARCH: Flags = {
+    "trials": Flag(
         int,
         "Model",
         "Models and settings that you tried elsewhere, for the verdict to allow for.",
-        min=0,
+        least=0,
     ),
+}
+FLAGS = {
+    **MODELS,
+    **_SEARCH,
+    **FILES,
+    **INSTRUMENTS,
+    **MARKETS,
+    **READING,
+    **OUTPUT,
+    **PARALLEL,
+    **GRID,
 }
 
 
-@takes(MODELS, _SEARCH, FILES, INSTRUMENTS, MARKETS, READING, OUTPUT, PARALLEL, GRID)
-def audit(**options: Any) -> None:
+def run(options: Options) -> None:
     """Say whether an edge is real, for one model, several or a grid of settings.
 
     A setting takes a list, 90,95, or a range with both ends, 1:10 or 90:99:0.5.
     The verdict is then on the best, and allows for the search.
     """
-    job = Job.of(options)
-    output = Output(options)
+    job = Job.of(options, FLAGS)
+    output = Destination(options)
 
     from aita_obs.research import auditing
 
@@ -47,11 +55,12 @@ def audit(**options: Any) -> None:
             sweep = run_sweep(job, progress)
             found = auditing.audit(sweep, trials=trials, progress=progress)
         else:
+            market = load_market(job)
             found = auditing.audit(
-                job.market(),
-                job.models(),
+                market,
+                build_models(job, market),
                 features=job.features,
-                other=job.other(),
+                other=load_other(job),
                 trials=trials,
                 settings=plain_settings(job),
                 progress=progress,

@@ -1,9 +1,9 @@
 """`aita-obs backtest`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import typer
-
+from aita_obs.cli._flags import Options
+from aita_obs.cli._inputs import build_models, load_market, load_other
 from aita_obs.cli._job import Job
 from aita_obs.cli._options import (
     FILES,
@@ -14,44 +14,47 @@ from aita_obs.cli._options import (
     PERCENTILES,
     READING,
     SETTINGS,
-    takes,
 )
-from aita_obs.cli._output import Output, progress_shown
+from aita_obs.cli._output import Destination
+from aita_obs.cli._status import progress_shown
 
-if TYPE_CHECKING:
-    from aita_obs.research import Comparison
+FLAGS = {
+    **MODELS,
+    **PERCENTILES,
+    **FILES,
+    **INSTRUMENTS,
+    **READING,
+    **OUTPUT,
+    **PARALLEL,
+    **SETTINGS,
+}
 
 
-@takes(MODELS, PERCENTILES, FILES, INSTRUMENTS, READING, OUTPUT, PARALLEL, SETTINGS)
-def backtest(**options: Any) -> None:
+def run(options: Options) -> int:
     """Trade anomaly scores, charge their costs, and compare with buy-and-hold."""
-    job = Job.of(options)
+    job = Job.of(options, FLAGS)
     settings = job.settings
-    output = Output(options, tearsheets=True)
+    output = Destination(options, tearsheets=True)
 
     from aita_obs import research
 
-    market, models = job.market(), job.models()
+    market = load_market(job)
+    models = build_models(job, market)
     inputs: dict[str, Any] = {
         "features": job.features,
-        "other": job.other(),
+        "other": load_other(job),
         "settings": settings,
     }
     if len(models) > 1 or job.percentiles or job.parallel:
         inputs |= {"percentiles": job.percentiles, **job.parallel}
         with progress_shown() as progress:
             comparison = research.compare(market, models, progress=progress, **inputs)
-        _show_comparison(comparison, job, output)
-    else:
-        with progress_shown() as progress:
-            result = research.backtest(market, models[0], progress=progress, **inputs)
-        result.print(output.console)
-        judged = {"verdict": result.verdict, "p_value": result.judgement.p_value}
-        output.finish(job, [{**result.summary, **judged}], result.save)
-
-
-def _show_comparison(comparison: "Comparison", job: Job, output: Output) -> None:
-    comparison.print(output.console)
-    output.finish(job, comparison.table, comparison.save)
-    if comparison.failed:
-        raise typer.Exit(1)
+        comparison.print(output.console)
+        output.finish(job, comparison.table, comparison.save)
+        return 1 if comparison.failed else 0
+    with progress_shown() as progress:
+        result = research.backtest(market, models[0], progress=progress, **inputs)
+    result.print(output.console)
+    judged = {"verdict": result.verdict, "p_value": result.judgement.p_value}
+    output.finish(job, [{**result.summary, **judged}], result.save)
+    return 0

@@ -4,31 +4,30 @@ import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
 from rich.console import Console
 
 from aita_obs import reporting
-from aita_obs.cli._options import FILES, OUTPUT, READING, takes
+from aita_obs.cli._flags import Flag, Options
+from aita_obs.cli._options import FILES, OUTPUT, READING
 from aita_obs.core import InputError, counted
 
-_TICKS = {name: FILES[name] for name in ("book", "trades")}
-_DATA = {"data": FILES["data"]}
 _DEEP_LEVEL = re.compile(r"(bid|ask)_(price|size)_(?!1$)\d+")
+FLAGS = {
+    "files": Flag(list[Path], "Data", "Files, folders or patterns.", positional=True),
+    **FILES,
+    "data": Flag(list[Path], "Data", "The same as FILES."),
+    **READING,
+    "json": OUTPUT["json"],
+}
 
 
-@takes(_DATA, _TICKS, READING, {"json": OUTPUT["json"]})
-def inspect(
-    files: Annotated[
-        list[Path] | None, typer.Argument(help="Files, folders or patterns.")
-    ] = None,
-    **options: Any,
-) -> None:
+def run(options: Options) -> None:
     """Show how data is read, what is dropped, and which features it supports."""
-    as_json, paths = options.pop("json"), [*(files or ()), *(options.pop("data") or ())]
-    given = {name: value for name, value in options.items() if value is not None}
-    if not paths and not given.keys() & _TICKS:
+    as_json = options.pop("json", False)
+    paths = [*options.pop("files", ()), *options.pop("data", ())]
+    if not paths and not options.keys() & FILES.keys():
         raise InputError("There is nothing to inspect. Name a file or a folder.")
 
     from aita_obs.features import (
@@ -42,7 +41,7 @@ def inspect(
     )
     from aita_obs.market import describe
 
-    found = describe(*paths, **given)
+    found = describe(*paths, **options)
     # A column with no value at all supports nothing.
     columns = [name for name, n in found["missing_values"].items() if n < found["bars"]]
     # Order flow is spoken of only for data that has it, which is data from ticks.

@@ -1,14 +1,10 @@
 """A live run in the terminal: a line for each event, above the account as it stands."""
 
-import time
-from typing import Self
-
 from rich.console import Console
-from rich.live import Live
 from rich.segment import Segment, Segments
 from rich.style import Style
-from rich.text import Text
 
+from aita_obs.cli._status import StatusLine
 from aita_obs.exchange.live import lines_of
 from aita_obs.reporting import show
 from aita_obs.research.live import Event
@@ -21,30 +17,18 @@ _STYLES = {
     "resize": Style(color="cyan"),
     "alert": Style(color="red"),
 }
-_SECONDS_BETWEEN_LINES = 10
 
 
-class Screen:
+class Screen(StatusLine):
     """Use it in a `with` block. Off a terminal, the account is an ordinary line."""
 
     def __init__(self, console: Console, as_json: bool) -> None:
-        self._console, self._as_json = console, as_json
-        self._status = Live(console=console, auto_refresh=False, redirect_stdout=False)
-        self._status.transient = True
+        super().__init__(console)
+        self._as_json = as_json
         self._marks: dict[str, Event] = {}
-        self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
-
-    def __enter__(self) -> Self:
-        if self._console.is_terminal:
-            self._status.start()
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._status.stop()
 
     def show(self, events: list[Event]) -> None:
         """Print new events, and of the marks only the latest."""
-        self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
         if self._as_json:
             print(lines_of(events), end="", flush=True)
         elif events:
@@ -57,17 +41,7 @@ class Screen:
             if lines:
                 self._console.print(Segments(lines), crop=False)
             if marks := [event for event in events if event["event"] == "mark"]:
-                self._stand(Text(self._account(marks)))
-
-    def say(self, sentence: str) -> None:
-        self._console.print(Text(show(sentence)), soft_wrap=True)
-
-    def progress(self, task: str, done: int, total: int) -> None:
-        if done >= total:
-            self._status.update(Text(), refresh=self._console.is_terminal)
-        elif self._console.is_terminal or time.monotonic() > self._next_line:
-            self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
-            self._stand(Text(f"{show(task)}: {done / total:.0%}"))
+                self.update(self._account(marks), always=True)
 
     def _account(self, marks: list[Event]) -> str:
         """Describe the latest mark or, for a universe, every open position."""
@@ -85,12 +59,6 @@ class Screen:
             f"{', '.join(held) or 'all flat'}"
             f"{', simulated' if latest['simulated'] else ''}"
         )
-
-    def _stand(self, status: Text) -> None:
-        if self._console.is_terminal:
-            self._status.update(status, refresh=True)
-        else:
-            self._console.print(status, soft_wrap=True)
 
 
 def _when(event: Event) -> str:

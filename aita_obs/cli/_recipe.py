@@ -3,33 +3,19 @@
 import json
 import os
 import tomllib
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from aita_obs.cli._flags import Flags
 from aita_obs.cli._repeat import moved_with
 from aita_obs.core import InputError, Settings, choose
 
-PATH_KEYS = (
-    "data",
-    "book",
-    "trades",
-    "ticks",
-    "scores",
-    "positions",
-    "other",
-    "markets",
-    "universe",
-    "pair",
-    "funding",
-    "events",
-)
 RECORD, DIGESTS = "run.json", "sha256"
 _MAX_CHARACTERS = 16 * 2**20
 
 
-def read_recipe(path: Path, keys: Iterable[str]) -> dict[str, Any]:
+def read_recipe(path: Path, flags: Flags) -> dict[str, Any]:
     """Return the recipe's values by key. Its paths are taken from its own folder.
 
     A `run.json` that fingerprints one market is also returned whole, under `RECORD`,
@@ -62,22 +48,23 @@ def read_recipe(path: Path, keys: Iterable[str]) -> dict[str, Any]:
             f"{path} is not a recipe: {error}. Write TOML in UTF-8, with lines such as "
             'model = "EC", or pass the run.json of an earlier run.'
         ) from None
-    if lost := listed(given.pop("python_only", None)):
+    if lost := as_list(given.pop("python_only", None)):
         raise InputError(
             f"{path} records a run from Python with {' and '.join(map(str, lost))}, "
             "which no recipe can hold. Repeat it from Python."
         )
-    known = list(keys)
     for spelling, value in given.items():
-        key = choose(f"key in {path.name}:", spelling, known)
+        key = choose(f"key in {path.name}:", spelling, flags)
         if key in recipe:
             raise InputError(f"{path.name} sets {key} twice. Remove one of the two.")
         recipe[key] = _unquoted(key, value)
-    for key in PATH_KEYS:
-        if key in recipe:
-            recipe[key] = [_located(name, key, path) for name in listed(recipe[key])]
-    if DIGESTS in recipe:
-        _follow_moves(recipe, path)
+    for key, flag in flags.items():
+        if flag.takes_files and key in recipe:
+            recipe[key] = [_located(name, key, path) for name in as_list(recipe[key])]
+            if DIGESTS in recipe:
+                recipe[key] = [
+                    _followed(file, path, recipe[DIGESTS]) for file in recipe[key]
+                ]
     for key in ("model", "veto"):
         if ".json" in str(recipe.get(key)):
             # A learnt model's file is a path like any other.
@@ -85,19 +72,17 @@ def read_recipe(path: Path, keys: Iterable[str]) -> dict[str, Any]:
                 str(moved_with(path, _located(name, key, path).absolute()))
                 if str(name).endswith(".json")
                 else name
-                for name in listed(recipe[key])
+                for name in as_list(recipe[key])
             ]
     return recipe
 
 
-def _follow_moves(recipe: dict[str, Any], record: Path) -> None:
-    """Point a record's paths at its files, if they have moved together with it."""
-    digests = recipe[DIGESTS]
-    for key in recipe.keys() & PATH_KEYS:
-        for place, before in enumerate(recipe[key]):
-            recipe[key][place] = now = moved_with(record, before)
-            if str(before) in digests:
-                digests[str(now)] = digests[str(before)]
+def _followed(file: Path, record: Path, digests: dict[str, str]) -> Path:
+    """Return where a record's file is now, and note its hash under that path too."""
+    now = moved_with(record, file)
+    if str(file) in digests:
+        digests[str(now)] = digests[str(file)]
+    return now
 
 
 def _unquoted(key: str, value: Any) -> Any:
@@ -118,7 +103,7 @@ def _located(name: object, key: str, recipe: Path) -> Path:
     return recipe.parent / os.path.expanduser(name)  # noqa: PTH111 (never raises)
 
 
-def listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     """Return a key's values, since a recipe may give one without brackets."""
     if value is None:
         return []

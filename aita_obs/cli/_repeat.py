@@ -6,6 +6,7 @@ import hashlib
 import math
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,22 +14,20 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import typer
-
 from aita_obs.core import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# The fingerprint of one market's bars leaves these files out.
-_HASHED_KEYS = ("scores", "positions", "other", "markets", "universe", "pair", "ticks")
+# The fingerprint of one market's bars stands for these files. All others are hashed.
+_FINGERPRINTED = ("data", "book", "trades", "funding")
 _REREAD = re.compile(
     r"(?i)merged|adjust|split|dropped|spread|quote|contracts|last id|base_qty"
 )
 
 
 @dataclass(frozen=True)
-class Recorded:
+class EarlierRun:
     """The `run.json` of a run to repeat.
 
     Attributes
@@ -112,11 +111,20 @@ class Recorded:
         return [rule for rule in applies if applies[rule]]
 
 
+def files_of(given: Mapping[str, Any]) -> dict[str, list[Path]]:
+    """Return the values that are files, as flags for files and their keys give them."""
+    return {
+        key: value
+        for key, value in given.items()
+        if isinstance(value, list) and all(isinstance(each, Path) for each in value)
+    }
+
+
 def file_digests(given: Mapping[str, Any]) -> dict[str, str]:
     """Hash each file, folder or pattern that the fingerprint of the bars leaves out."""
-    keys = [*_HASHED_KEYS, *["funding"] * bool(given.keys() & {"universe", "pair"})]
-    digests = {}
-    for path in (path for key in keys for path in given.get(key, ())):
+    files, digests = files_of(given), {}
+    skipped = () if files.keys() & {"universe", "pair", "markets"} else _FINGERPRINTED
+    for path in (path for key in files if key not in skipped for path in files[key]):
         digest = hashlib.sha256()
         for file in _files_at(path):
             digest.update(b"" if file == path else file.name.encode())
@@ -171,4 +179,4 @@ def _may_be_read_otherwise(table: "pd.DataFrame") -> bool:
 
 
 def _note(text: str) -> None:
-    typer.echo(f"Note: {text}", err=True)
+    print(f"Note: {text}", file=sys.stderr)

@@ -1,15 +1,13 @@
-"""The simulate command."""
+"""`aita-obs simulate`."""
 
 import os
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING
 
-import typer
-from typer import Option
-
+from aita_obs.cli._flags import Flag, Flags, Options
 from aita_obs.core import InputError, replacing
 
 if TYPE_CHECKING:
@@ -17,89 +15,78 @@ if TYPE_CHECKING:
 
     from aita_obs.market import Universe
 
-
-def simulate(
-    out: Annotated[
-        Path | None,
-        Option(help="A .parquet or .csv file. Default: a new one in data/."),
-    ] = None,
-    bars: Annotated[int, Option(help="Bars to write, at most 10,000,000.")] = 26_204,
-    seed: Annotated[int, Option(help="The same seed gives the same market.")] = 0,
-    edge_bps: Annotated[
+_BARS: Flags = {
+    "bars": Flag(int, "Bars", "Bars to write, at most 10,000,000.", default="26204"),
+    "edge_bps": Flag(
+        float, "Bars", "Plant this reversal after outliers; negative for momentum."
+    ),
+    "start": Flag(str, "Bars", "No bar opens earlier.", default="2024-01-01"),
+    "interval": Flag(str, "Bars", "Length of a bar, from 1s to 1d.", default="1min"),
+    "hours": Flag(str, "Bars", "Exchange hours on weekdays, such as 09:00-17:30."),
+    "timezone": Flag(str, "Bars", "The zone of --hours and --start.", default="UTC"),
+    "inactive": Flag(float, "Bars", "Share of bars without a trade, which are gaps."),
+}
+FLAGS = {
+    "seed": Flag(int, "Market", "The same seed gives the same market.", default="0"),
+    "ticks": Flag(
+        int, "Market", "Write this many seconds of book updates and trades, not bars."
+    ),
+    "instruments": Flag(
+        int, "Market", "Write a universe of so many instruments, with a symbol column."
+    ),
+    "correlation": Flag(
         float,
-        Option(help="Plant this reversal after outliers; negative for momentum."),
-    ] = 0,
-    other: Annotated[
-        Path | None, Option(help="Also write a second listing of the same asset here.")
-    ] = None,
-    truth: Annotated[
-        Path | None, Option(help="Also write where each anomaly was planted here.")
-    ] = None,
-    start: Annotated[str, Option(help="No bar opens earlier.")] = "2024-01-01",
-    interval: Annotated[str, Option(help="Length of a bar, from 1s to 1d.")] = "1min",
-    hours: Annotated[
-        str | None, Option(help="Exchange hours on weekdays, such as 09:00-17:30.")
-    ] = None,
-    timezone: Annotated[str, Option(help="The zone of --hours and --start.")] = "UTC",
-    inactive: Annotated[
-        float, Option(help="Share of bars without a trade, which are gaps.")
-    ] = 0,
-    ticks: Annotated[
-        int | None,
-        Option(help="Write this many seconds of book updates and trades, not bars."),
-    ] = None,
-    instruments: Annotated[
-        int | None,
-        Option(help="Write a universe of so many instruments, with a symbol column."),
-    ] = None,
-    correlation: Annotated[
-        float | None,
-        Option(help="The share of their moves that is common.", show_default="0.7"),
-    ] = None,
-) -> None:
+        "Market",
+        "The share of their moves that is common.",
+        default="0.7",
+        needs="instruments",
+    ),
+    **_BARS,
+    "out": Flag(
+        Path, "Output", "A .parquet or .csv file.", default="a new one in data/"
+    ),
+    "other": Flag(Path, "Output", "Also write a second listing of the asset here."),
+    "truth": Flag(Path, "Output", "Also write where each anomaly was planted here."),
+}
+
+
+def run(options: Options) -> None:
     """Write a simulated market: bars, trades and a book, with planted anomalies.
 
     It has no trading edge unless --edge-bps plants one. No file is overwritten.
     """
-    if instruments is None and correlation is not None:
-        raise InputError("--correlation is for a universe. Pass --instruments too.")
-    if instruments is not None and (other or truth or ticks):
+    if "instruments" in options and options.keys() & {"other", "truth", "ticks"}:
         raise InputError("--other, --truth and --ticks are for one market, not many.")
-    out = out or _unused_path()
+    if "ticks" in options and options.keys() & {*_BARS, "other"}:
+        raise InputError("--ticks takes only --out, --seed and --truth.")
+    out, seed = options.pop("out", None) or _unused_path(), options.pop("seed", 0)
+    other, truth = options.pop("other", None), options.pop("truth", None)
     _check_targets([path for path in (out, other, truth) if path])
+    if "ticks" in options:
+        _write_ticks(options["ticks"], seed, out, truth)
+    else:
+        _write_bars(options, seed, out, other, truth)
 
-    if ticks is not None:
-        given = (bars, edge_bps, other, start, interval, hours, timezone, inactive)
-        if given != (26_204, 0, None, "2024-01-01", "1min", None, "UTC", 0):
-            raise InputError("--ticks takes only --out, --seed and --truth.")
-        _write_ticks(ticks, seed, out, truth)
-        return
 
+def _write_bars(
+    options: Options, seed: int, out: Path, other: Path | None, truth: Path | None
+) -> None:
     from aita_obs import market
 
-    options: dict[str, Any] = {
-        "edge_bps": edge_bps,
-        "start": start,
-        "interval": interval,
-        "hours": hours,
-        "timezone": timezone,
-        "inactive": inactive,
-    }
-    if instruments is not None:
-        options |= {} if correlation is None else {"correlation": correlation}
-        universe = market.simulate_universe(instruments, bars, seed, **options)
+    if "instruments" in options:
+        universe = market.simulate_universe(seed=seed, **options)
         files: list[tuple[Path | None, pd.DataFrame, str]] = [
-            (out, _stacked(universe), f"simulated bars of {instruments} instruments")
+            (out, _stacked(universe), f"simulated bars of {len(universe)} instruments")
         ]
     elif other or truth:
-        made = market.simulation(bars, seed, **options)
+        made = market.simulation(seed=seed, **options)
         files = [
             (out, made.bars, "simulated bars"),
             (other, made.other, "simulated bars of a second listing"),
             (truth, made.anomalies, "rows of ground truth for the simulated bars"),
         ]
     else:
-        files = [(out, market.simulate(bars, seed, **options), "simulated bars")]
+        files = [(out, market.simulate(seed=seed, **options), "simulated bars")]
 
     # No file appears until every one has been written.
     with ExitStack() as drafts:
@@ -108,11 +95,12 @@ def simulate(
                 _write(table, drafts.enter_context(replacing(path)), path.suffix)
     for path, table, what in files:
         if path:
-            typer.echo(f"Wrote {len(table):,} {what} to {path}")
+            print(f"Wrote {len(table):,} {what} to {path}")
     first, last = files[0][1].index[[0, -1]].strftime("%Y-%m-%d %H:%M")
+    edge_bps = options.get("edge_bps")
     edge = f"a planted edge of {edge_bps:g} bps" if edge_bps else "no trading edge"
     where = " in the first listing" if other else ""
-    typer.echo(f"Seed {seed}, {first} to {last} UTC, with {edge}{where}.")
+    print(f"Seed {seed}, {first} to {last} UTC, with {edge}{where}.")
 
 
 def _write_ticks(seconds: int, seed: int, out: Path, truth: Path | None) -> None:
@@ -122,11 +110,11 @@ def _write_ticks(seconds: int, seed: int, out: Path, truth: Path | None) -> None
         raise InputError(f"Ticks are written as Parquet. End {out} in .parquet.")
     made = simulate_ticks(seconds, seed)
     made.ticks.save(out)
-    typer.echo(f"Wrote {len(made.ticks):,} simulated events to {out}")
+    print(f"Wrote {len(made.ticks):,} simulated events to {out}")
     if truth:
         with replacing(truth) as draft:
             _write(made.anomalies, draft, truth.suffix)
-        typer.echo(f"Wrote the ground truth of {seconds:,} seconds to {truth}")
+        print(f"Wrote the ground truth of {seconds:,} seconds to {truth}")
 
 
 def _stacked(universe: "Universe") -> "pd.DataFrame":

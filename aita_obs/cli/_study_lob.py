@@ -1,9 +1,7 @@
 """`aita-obs study lob`."""
 
-from typing import Any
-
-import typer
-
+from aita_obs.cli._flags import Options
+from aita_obs.cli._inputs import build_models, load_market
 from aita_obs.cli._job import Job
 from aita_obs.cli._options import (
     FILES,
@@ -13,25 +11,33 @@ from aita_obs.cli._options import (
     PERCENTILES,
     READING,
     SETTINGS,
-    takes,
 )
-from aita_obs.cli._output import Output, progress_shown
+from aita_obs.cli._output import Destination
+from aita_obs.cli._status import progress_shown
 
 _DETECTORS = {key: MODELS[key] for key in ("model", "params", "strategy")}
+FLAGS = {
+    **_DETECTORS,
+    **PERCENTILES,
+    **FILES,
+    **READING,
+    **OUTPUT,
+    **PARALLEL,
+    **SETTINGS,
+}
 
 
-@takes(_DETECTORS, PERCENTILES, FILES, READING, OUTPUT, PARALLEL, SETTINGS)
-def lob(**options: Any) -> None:
+def run(options: Options) -> int:
     """The order-book paper's tables and figures, with and without look-ahead."""
-    job = Job.of(options)
-    settings, output = job.settings, Output(options)
+    job = Job.of(options, FLAGS)
+    settings, output = job.settings, Destination(options)
 
     from aita_obs.studies.lob import study_lob
 
     with progress_shown() as progress:
         study = study_lob(
-            job.market(),
-            job.models(default="all"),
+            load_market(job),
+            build_models(job, default="all"),
             percentiles=job.percentiles,
             settings=settings,
             progress=progress,
@@ -41,5 +47,5 @@ def lob(**options: Any) -> None:
     output.finish(job, study.table, study.save)
     # On long data some detectors cannot fit the whole sample. The report says which,
     # and that is a limit of the paper's protocol, not a failure of the study.
-    if study.table.query("protocol == 'causal'")["error"].notna().any():
-        raise typer.Exit(1)
+    causal = study.table.query("protocol == 'causal'")
+    return 1 if causal["error"].notna().any() else 0

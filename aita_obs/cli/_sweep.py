@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from aita_obs import reporting
+from aita_obs.cli._flags import Flag, Flags, Options
 from aita_obs.cli._grid_flags import grid_of
+from aita_obs.cli._inputs import build_models, load_market, load_other
 from aita_obs.cli._job import Job
 from aita_obs.cli._options import (
     FILES,
@@ -15,31 +17,38 @@ from aita_obs.cli._options import (
     OUTPUT,
     PARALLEL,
     READING,
-    Group,
-    option,
     setting_flags,
-    takes,
 )
-from aita_obs.cli._output import Output, progress_shown
+from aita_obs.cli._output import Destination
+from aita_obs.cli._status import progress_shown
 from aita_obs.core import InputError, Progress, Settings
 
 if TYPE_CHECKING:
     from aita_obs.research.sweeping import Sweep
 
 GRID = setting_flags(as_text=True)
-MARKETS: Group = {
-    "markets": option(list[Path], "Data", "Several markets, each a file or a folder.")
+MARKETS: Flags = {
+    "markets": Flag(list[Path], "Data", "Several markets, each a file or a folder.")
+}
+FLAGS = {
+    **MODELS,
+    **FILES,
+    **INSTRUMENTS,
+    **MARKETS,
+    **READING,
+    **OUTPUT,
+    **PARALLEL,
+    **GRID,
 }
 
 
-@takes(MODELS, FILES, INSTRUMENTS, MARKETS, READING, OUTPUT, PARALLEL, GRID)
-def sweep(**options: Any) -> None:
+def run(options: Options) -> None:
     """Backtest every combination of settings, models and markets.
 
     A setting takes a list, 90,95, or a range with both ends, 1:10 or 90:99:0.5.
     With --out, an interrupted sweep resumes when it is run again.
     """
-    job, output = Job.of(options), Output(options)
+    job, output = Job.of(options, FLAGS), Destination(options)
     parts = output.out / reporting.PARTS if output.out else None
     with progress_shown() as progress:
         found = run_sweep(job, progress, parts)
@@ -64,11 +73,12 @@ def run_sweep(job: Job, progress: Progress, checkpoint: Path | None = None) -> "
     # Without data, the simulated market takes the first seed.
     plain = {key: job.given[key] for key in job.given if key not in Settings.rules()}
     inputs = replace(job, given=plain | {"seed": checked.values.get("seed", [0])[0]})
+    market = _markets(inputs) if "markets" in plain else load_market(inputs)
     return sweeping.sweep(
-        _markets(inputs) if "markets" in plain else inputs.market(),
-        inputs.models(),
+        market,
+        build_models(inputs, market),
         features=job.features,
-        other=inputs.other(),
+        other=load_other(inputs),
         checkpoint=checkpoint,
         progress=progress,
         **job.parallel,
@@ -85,8 +95,8 @@ def _markets(job: Job) -> dict[str, Any]:
     paths = [*dict.fromkeys(map(Path, job.given["markets"]))]
     distinct = len({path.stem for path in paths}) == len(paths)
     return {
-        path.stem if distinct else str(path): Job(
-            {**job.given, "data": [path]}
-        ).market()
+        path.stem if distinct else str(path): load_market(
+            Job({**job.given, "data": [path]})
+        )
         for path in paths
     }

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from aita_obs.cli._recipe import listed
+from aita_obs.cli._recipe import as_list
 from aita_obs.core import InputError
 
 # PyOD's embedding detector fetches and runs a model from elsewhere.
@@ -57,7 +57,7 @@ def refuse_code(values: Mapping[str, Any], recipe: Path) -> None:
 
 def _import_paths(names: Any) -> Iterator[str]:
     """Yield the models, and the members of ensembles, that are given by import path."""
-    for name in map(str, listed(names)):
+    for name in map(str, as_list(names)):
         # A learnt model's file holds numbers only.
         if "." in name and not (Path(name).is_absolute() and name.endswith(".json")):
             from aita_obs.research import member_names

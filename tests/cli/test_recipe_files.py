@@ -1,14 +1,13 @@
 import pytest
 
 from aita_obs import InputError
+from aita_obs.cli._backtest import FLAGS
 from aita_obs.cli._recipe import read_recipe
-
-KEYS = ("data", "hold_bars", "percentile")
 
 
 def read(tmp_path, text, encoding="utf-8"):
     (tmp_path / "a.toml").write_bytes(text.encode(encoding))
-    return read_recipe(tmp_path / "a.toml", KEYS)
+    return read_recipe(tmp_path / "a.toml", FLAGS)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])

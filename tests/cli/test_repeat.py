@@ -11,6 +11,8 @@ import pytest
 
 from aita_obs import InputError
 from aita_obs.cli import main
+from aita_obs.cli._backtest import FLAGS
+from aita_obs.cli._inputs import build_models, load_market
 from aita_obs.cli._job import Job
 
 # Written by release 0.1.0 for `bars.csv` below, and edited only in the file's path.
@@ -129,11 +131,11 @@ def test_a_recipe_runs_no_code_that_came_with_it(backtest, monkeypatch, text, re
 
 def test_libraries_estimators_may_come_from_a_file_and_anything_from_a_flag():
     path = Path("a.toml")
-    options = {"strategy": path, "model": None, "params": None}
+    options = {"strategy": path}
     path.write_text('model = "sklearn.svm.OneClassSVM"\nparams.kernel = "rbf"')
-    assert Job.of(options).models()[0].name == "OneClassSVM"
+    assert build_models(Job.of(options, FLAGS))[0].name == "OneClassSVM"
     path.write_text('model = "theirs.X"\nparams.X.memory = "a"')
-    job = Job.of(options | {"model": ["theirs.X"], "params": ["X.memory=b"]})
+    job = Job.of(options | {"model": ["theirs.X"], "params": ["X.memory=b"]}, FLAGS)
     assert job.given == {"model": ["theirs.X"], "params": {"X": {"memory": "b"}}}
 
 
@@ -144,11 +146,11 @@ def test_a_universe_s_record_knows_its_files_wherever_they_move():
     record = json.dumps({"settings": {}, "recipe": recipe}, default=str)
     Path("project/run/run.json").write_text(record)
     Path("project").rename("moved")
-    options = {"strategy": Path("moved/run/run.json"), "universe": None}
-    assert list(Job.of(options).market()) == ["BTC"]
+    options = {"strategy": Path("moved/run/run.json")}
+    assert list(load_market(Job.of(options, FLAGS))) == ["BTC"]
     Path("moved/trades.csv").rename("moved/coins/ETH.csv")
     with pytest.raises(InputError, match="coins has changed"):
-        Job.of(options)
+        Job.of(options, FLAGS)
 
 
 def test_flags_load_a_universe_a_pair_and_funding():
@@ -156,9 +158,9 @@ def test_flags_load_a_universe_a_pair_and_funding():
     Path("ETH.csv").write_text(Path("BTC.csv").read_text())
     Path("ETH-funding.csv").write_text("time,rate\n2024-01-01 08:00,0.001")
     files, funding = [Path("BTC.csv"), Path("ETH.csv")], [Path("ETH-funding.csv")]
-    coins = Job({"universe": files, "funding": funding}).market()
-    spread = Job({"pair": files, "hedge": 2, "funding": funding}).market()
-    alone = Job({"data": files[1:], "funding": funding}).market()
+    coins = load_market(Job({"universe": files, "funding": funding}))
+    spread = load_market(Job({"pair": files, "hedge": 2, "funding": funding}))
+    alone = load_market(Job({"data": files[1:], "funding": funding}))
     assert (list(coins), spread.hedge) == (["BTC", "ETH"], 2)
     for table in (coins["ETH"], spread.legs[1], alone):
         assert table["funding_rate"].sum() == 0.001

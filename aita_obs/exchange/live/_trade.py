@@ -21,7 +21,7 @@ from aita_obs.exchange.live._listing import Listing
 from aita_obs.exchange.live._run import opened
 from aita_obs.exchange.live._strategy import Markets, Observer, Strategy
 from aita_obs.exchange.live._ticks import recording
-from aita_obs.exchange.recording import EventLoop
+from aita_obs.exchange.recording import EventLoop, checked_depth
 from aita_obs.market import BarMetadata
 from aita_obs.market.stored import MANIFEST, read_manifest
 from aita_obs.reporting import safe_name
@@ -65,6 +65,7 @@ def trade_live(
         if not isinstance(symbol, str):
             raise InputError("--other-market is for a run on one symbol. Leave it out.")
         strategy = replace(strategy, other=pd.DataFrame())
+    depth = None if depth is None else checked_depth(depth)
     if strategy.queue_fills and not (depth and isinstance(symbol, str)):
         raise InputError(
             "--queue-fills needs --record, and one symbol. Several fill on bars."

@@ -51,12 +51,7 @@ def record(
     saved : callable
         Told how many snapshots and trades are safely on disk, after each saving.
     """
-    whole = isinstance(depth, Integral) and not isinstance(depth, bool)
-    if not whole or not 1 <= depth <= _MOST_LEVELS:
-        raise InputError(
-            f"depth must be a whole number of levels from 1 to {_MOST_LEVELS}, "
-            f"got {depth!r}."
-        )
+    depth = checked_depth(depth)
     every_ms = parse_length("every", every)
     duration_ms = None if duration is None else parse_length("duration", duration)
     clients = connect(exchange, symbol, api_url=api_url, clock=clock, say=say)
@@ -74,10 +69,10 @@ def record(
         for client, folder in zip(clients, folders, strict=True):
             client.require("fetchOrderBook", "order book")
             store = stack.enter_context(
-                market_store(client, folder, _KIND, depth=int(depth))
+                market_store(client, folder, _KIND, depth=depth)
             )
             recorders.append(
-                Recorder(client, store, loop, depth=int(depth), every_ms=every_ms)
+                Recorder(client, store, loop, depth=depth, every_ms=every_ms)
             )
             say(f"Recording {client.name} {client.symbol} to {store.folder}")
         with suppress(KeyboardInterrupt), ExitStack() as closing:
@@ -87,6 +82,16 @@ def record(
             _run(recorders, duration_ms, report)
         markets = {each.client.symbol: _outcome(each) for each in recorders}
     return Several(root, markets) if several else markets[client.symbol]
+
+
+def checked_depth(depth: int) -> int:
+    whole = isinstance(depth, Integral) and not isinstance(depth, bool)
+    if not whole or not 1 <= depth <= _MOST_LEVELS:
+        raise InputError(
+            f"depth must be a whole number of levels from 1 to {_MOST_LEVELS}, "
+            f"got {depth!r}."
+        )
+    return int(depth)
 
 
 def _run(
