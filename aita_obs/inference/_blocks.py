@@ -66,14 +66,21 @@ def flip_p_value(sums: np.ndarray, seed: int) -> float:
             tilt = middle
         else:
             too_far = middle
-    coins = np.random.default_rng(seed).random((_FLIPS, len(sizes)), np.float32)
-    heads = coins < (1 + np.tanh(tilt * sizes)) / 2
+    heads = _tosses((1 + np.tanh(tilt * sizes)) / 2, seed)
     totals = 2 * np.einsum("ij,j->i", heads, sizes) - sizes.sum()
     log_cosh = np.logaddexp(tilt * sizes, -tilt * sizes) - math.log(2)
     weights = np.exp(log_cosh.sum() - tilt * totals[totals >= observed - 1e-12])
     # The observed signs are one outcome, so no true value is below their chance.
     least = 0.5 ** int(np.count_nonzero(sizes))
     return float(np.clip(weights.sum() / _FLIPS, least, 1))
+
+
+def _tosses(chances: np.ndarray, seed: int) -> np.ndarray:
+    """Return 10,000 rows of coins, each True with its chance, to 24 bits."""
+    # Comparing raw bits takes a third of the time of making floats from them.
+    bits = np.random.PCG64(seed).random_raw(_FLIPS * len(chances) // 2)
+    highest = (np.ceil(chances * 2**24) * 2**8 - 1).astype(np.uint32)
+    return np.asarray(bits.view(np.uint32).reshape(_FLIPS, -1) <= highest)
 
 
 def standard_error(sums: np.ndarray, counts: np.ndarray) -> float:

@@ -170,14 +170,16 @@ class EdgeTest:
         # Among many brief trades, a few long ones may hold most of the time.
         lasts = max(lasts, int(np.sum(held**2.0) / max(held.sum(), 1)))
         legs = each.window.traded_legs
-        estimated = self.estimated_spreads[place : place + len(legs)]
         found = find_foresight(
             each.window.traded,
             supplied,
             each.curves["signal"].to_numpy(),
             delay_bars=settings.delay_bars,
             longest_hold=max(lasts, settings.hold_bars),
-            spread=sum(map(stated_spread, legs)) + np.nansum(estimated),
+            spread=lambda: (
+                sum(map(stated_spread, legs))
+                + np.nansum(self.estimated_spreads[place : place + len(legs)])
+            ),
             instruments=len(self.instruments),
         )
         return str(found or "")

@@ -67,7 +67,7 @@ class SplitFit:
             signals=np.zeros(len(bars)),
             delay_bars=self.predictor.horizon - 1,
             longest_hold=1,
-            spread=stated_spread(bars),
+            spread=lambda: stated_spread(bars),
         )
 
     def earlier_probabilities(self, count: int, before: pd.Timestamp) -> np.ndarray:
