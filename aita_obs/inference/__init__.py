@@ -13,9 +13,9 @@ from aita_obs.inference._blocks import (
 )
 from aita_obs.inference._evidence import (
     Evidence,
+    evidence_of,
     gains_by_block,
     mean_return_interval,
-    weigh,
 )
 from aita_obs.inference._foresight import Foresight, find_foresight
 from aita_obs.inference._holdings import Holdings, shared_starts
@@ -62,6 +62,7 @@ __all__ = [
     "deflated_sharpe",
     "estimate_spread",
     "even_starts",
+    "evidence_of",
     "find_foresight",
     "gains_by_block",
     "luck_sharpe",
@@ -72,5 +73,4 @@ __all__ = [
     "spa_p_value",
     "stated_spread",
     "t_statistic",
-    "weigh",
 ]

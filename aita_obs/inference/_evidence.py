@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aita_obs.core import BPS
 from aita_obs.inference._blocks import (
     flip_p_value,
     mean_interval,
@@ -15,10 +16,8 @@ from aita_obs.inference._blocks import (
 )
 from aita_obs.inference._holdings import Holdings, shared_starts
 
-_BPS = 1e-4
 
-
-class Test(NamedTuple):
+class Significance(NamedTuple):
     """A t-statistic and its one-sided p-value, which allows for no search."""
 
     t: float = math.nan
@@ -46,7 +45,7 @@ class Evidence:
         The mean cost of a trade, in and out.
     unstated_cost_bps : float
         What an estimated spread adds to that, where the data states none.
-    gross, net : Test
+    gross, net : Significance
         For an edge above zero, and for one above both kinds of cost.
     """
 
@@ -59,11 +58,11 @@ class Evidence:
     exits_bps: float = math.nan
     cost_bps: float = math.nan
     unstated_cost_bps: float = math.nan
-    gross: Test = Test()  # noqa: RUF009
-    net: Test = Test()  # noqa: RUF009
+    gross: Significance = Significance()  # noqa: RUF009
+    net: Significance = Significance()  # noqa: RUF009
 
 
-def weigh(
+def evidence_of(
     holdings: Sequence[Holdings],
     seed: int,
     *,
@@ -86,37 +85,37 @@ def weigh(
     if not (trades := sum(map(len, holdings))):
         return Evidence(timing=timing)
     starts = shared_starts(holdings)
-    counts, earned, unearned = gains_by_block(holdings, starts)
+    counts, earned, drift = gains_by_block(holdings, starts)
     paid = _total(each.by_entry(starts, each.cost) for each in holdings)
     unstated = _total(each.by_entry(starts, each.unstated_cost) for each in holdings)
     # A price inside a bar is no fair mark: a wick pays a target on either side.
     at_close = _total(each.left_at_the_close().earned(starts) for each in holdings)
-    views = np.array([earned, earned - unearned, at_close - unearned])
+    views = np.array([earned, earned - drift, at_close - drift])
     if timing:
-        views[0] -= _total(each.unearned_as_known(starts) for each in holdings)
+        views[0] -= _total(each.drift_gain_as_known(starts) for each in holdings)
 
     hidden = _hidden_risk(holdings) if takes_profits or timing else 1.0
     error = max(standard_error(view, counts) for view in views)
-    per_trade = 1 / trades / _BPS
+    per_trade = 1 / trades / BPS
     return Evidence(
         trades=trades,
         blocks=len(starts),
         timing=timing,
         edge_bps=float(earned.sum() * per_trade),
-        error_bps=hidden * error / _BPS,
-        drift_bps=float(unearned.sum() * per_trade),
+        error_bps=hidden * error / BPS,
+        drift_bps=float(drift.sum() * per_trade),
         exits_bps=round(float((earned - at_close).sum() * per_trade), 9),
         cost_bps=float(paid.sum() * per_trade),
         unstated_cost_bps=float(unstated.sum() * per_trade),
-        gross=_test(views, hidden, seed),
-        net=_test(views - paid - unstated, hidden, seed),
+        gross=_significance(views, hidden, seed),
+        net=_significance(views - paid - unstated, hidden, seed),
     )
 
 
 def gains_by_block(holdings: Sequence[Holdings], starts: np.ndarray) -> np.ndarray:
     """Return, by block, the entries, the gross gain and its part that is drift."""
     return _total(
-        np.array([x.by_entry(starts, None), x.earned(starts), x.unearned(starts)])
+        np.array([x.by_entry(starts, None), x.earned(starts), x.drift_gain(starts)])
         for x in holdings
     )
 
@@ -128,20 +127,20 @@ def mean_return_interval(holdings: Sequence[Holdings], seed: int) -> np.ndarray:
     starts = shared_starts(holdings)
     earned = _total(each.earned(starts) for each in holdings)
     counts = _total(each.by_entry(starts, None) for each in holdings)
-    return np.asarray(mean_interval(earned, counts, seed) / _BPS)
+    return np.asarray(mean_interval(earned, counts, seed) / BPS)
 
 
 def _total(by_instrument: Iterable[np.ndarray]) -> np.ndarray:
     return np.asarray(np.sum(list(by_instrument), axis=0))
 
 
-def _test(views: np.ndarray, hidden: float, seed: int) -> Test:
+def _significance(views: np.ndarray, hidden: float, seed: int) -> Significance:
     weakest = views[t_statistic(views).argmin()]
     t, p = float(t_statistic(weakest)), flip_p_value(weakest, seed)
     if hidden > 1 and t > 0:
         t /= hidden
         p = max(p, math.erfc(t / math.sqrt(2)) / 2)
-    return Test(t, p)
+    return Significance(t, p)
 
 
 def _hidden_risk(holdings: Sequence[Holdings]) -> float:

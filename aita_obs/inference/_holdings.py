@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from aita_obs.engine import clock_of
 from aita_obs.inference._blocks import block_starts, block_sums
 from aita_obs.market import Bars
 
@@ -59,8 +60,7 @@ class Holdings:
     @property
     def prices(self) -> np.ndarray:
         """The price at each moment. Without opens, a bar's close stands for both."""
-        close = self.bars.close
-        return np.column_stack([self.bars.columns.get("open", close), close]).ravel()
+        return np.column_stack([self.bars.open_or_close, self.bars.close]).ravel()
 
     @property
     def moves(self) -> np.ndarray:
@@ -103,7 +103,7 @@ class Holdings:
         so_far = realised[closed] + np.where(is_open, unrealised, 0)
         return np.asarray(np.diff(so_far, prepend=0, append=realised[-1]))
 
-    def unearned(self, starts: np.ndarray) -> np.ndarray:
+    def drift_gain(self, starts: np.ndarray) -> np.ndarray:
         """Return what holding the average position throughout gains in each block.
 
         Within a bar, between two and across a break, a market may drift differently:
@@ -126,7 +126,7 @@ class Holdings:
             starts, (moves - drift) * usual(position) + position * drift
         )
 
-    def unearned_as_known(self, starts: np.ndarray) -> np.ndarray:
+    def drift_gain_as_known(self, starts: np.ndarray) -> np.ndarray:
         """Return what holding the average position so far gains in each block.
 
         The whole sample's average knows where prices went, which flatters a slow rule
@@ -154,9 +154,6 @@ class Holdings:
 
 def shared_starts(holdings: Sequence[Holdings]) -> np.ndarray:
     """Return the times that start the blocks, which hold an entry each."""
-    clock = holdings[0].bars.time
-    for other in holdings[1:]:
-        if not np.array_equal(clock, other.bars.time):
-            clock = np.union1d(clock, other.bars.time)
+    clock = clock_of([each.bars.time for each in holdings])
     entries = np.sort(np.concatenate([each.entry_time for each in holdings]))
     return np.asarray(clock[block_starts(np.searchsorted(clock, entries), len(clock))])

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import ThreadpoolController
 
-from aita_obs.market import Bars
+from aita_obs.market import PRICES, Bars
 
 _PAST_BARS = (1, 2, 3, 5, 10, 30, 100)
 _AVERAGED_BARS = (30, 100, 300, 1_000, 3_000)
@@ -38,7 +38,7 @@ def _regressors(bars: Bars, rows: np.ndarray) -> np.ndarray:
     close = np.log(bars.close)
     earlier = [np.append(np.full(n, close[0]), close[:-n]) for n in _PAST_BARS]
     earlier += _moving_averages(close)
-    within = [name for name in ("open", "high", "low") if name in bars.columns]
+    within = [name for name in PRICES if name != "close" and name in bars.columns]
     earlier += [np.log(bars.columns[name]) for name in within]
 
     # The table is filled in place, as copying it would take longer than the fit.

@@ -47,10 +47,11 @@ def estimate_spread(bars: Bars, signalled: np.ndarray) -> float:
     copied = opens is None or np.mean(opens[1:] == bars.close[:-1]) > _COPIED_OPENS
     if copied:
         return _roll(bars, signalled)
-    return max(math.sqrt(_agreed(_edge(bars), len(bars))), _from_gaps(bars))
+    squared = _mean_if_significant(_edge(bars), len(bars))
+    return max(math.sqrt(squared), _from_gaps(bars))
 
 
-def _agreed(
+def _mean_if_significant(
     estimate: Callable[[slice], float], n_bars: int, errors: float = 2
 ) -> float:
     """Return the mean over the parts, or 0 unless it is `errors` errors above 0."""
@@ -74,7 +75,9 @@ def _from_gaps(bars: Bars) -> float:
     def mean(values: np.ndarray, part: slice) -> float:
         return float(values[part] @ weights[part] / (weights[part].sum() or 1))
 
-    spread = _agreed(lambda part: 2 * mean(given_back, part), len(bars), _SURE_ERRORS)
+    spread = _mean_if_significant(
+        lambda part: 2 * mean(given_back, part), len(bars), _SURE_ERRORS
+    )
     # No spread is wider than the gaps that cross it.
     return min(spread, mean(np.abs(gaps), slice(None)))
 
@@ -109,9 +112,9 @@ def _roll(bars: Bars, signalled: np.ndarray) -> float:
         slope = silent[part] @ np.append(returns[lag:], np.zeros(lag))[part] / energy
         return float(-4 * slope * np.mean(returns[part] ** 2))
 
-    if not (first := _agreed(partial(squared, lag=1), len(bars))):
+    if not (first := _mean_if_significant(partial(squared, lag=1), len(bars))):
         return 0.0
     # Where closes stay on one side, the bounce comes late. Its second bar against its
     # first gives the sides' correlation (Choi, Salandro and Shastri, 1988).
-    second = _agreed(partial(squared, lag=2), len(bars), _SURE_ERRORS)
+    second = _mean_if_significant(partial(squared, lag=2), len(bars), _SURE_ERRORS)
     return math.sqrt(first) / (1 - min(second / first, _MOST_PERSISTENCE))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import aita_obs as ao
-from aita_obs.inference import Holdings, shared_starts, weigh
+from aita_obs.inference import Holdings, evidence_of, shared_starts
 from aita_obs.market import Bars
 from tests.markets import random_walk
 
@@ -48,7 +48,7 @@ def test_a_gain_counts_in_the_block_in_which_it_was_made(bars, holdings):
 
 
 def test_copies_of_an_instrument_add_no_confidence(holdings):
-    alone, eight = weigh([holdings], seed=0), weigh([holdings] * 8, seed=0)
+    alone, eight = evidence_of([holdings], seed=0), evidence_of([holdings] * 8, seed=0)
     assert (eight.trades, eight.blocks) == (8 * alone.trades, alone.blocks)
     assert eight.gross == pytest.approx(alone.gross)
     assert eight.error_bps == pytest.approx(alone.error_bps)
@@ -65,11 +65,13 @@ def test_instruments_may_list_late_end_early_or_never_trade(bars, holdings):
     starts = shared_starts(parts)
     for part in parts:
         assert part.earned(starts).sum() == pytest.approx(part.returns.sum())
-    assert weigh(parts, 0).gross == pytest.approx(weigh(parts[::-1], 0).gross)
+    assert evidence_of(parts, 0).gross == pytest.approx(
+        evidence_of(parts[::-1], 0).gross
+    )
 
 
 def test_a_position_that_never_changes_is_all_drift(bars):
     moments = np.arange(0, 1800, 20)
     always = held(bars, moments, np.append(moments[1:], 1799), np.ones(90))
-    found = weigh([always], seed=0, timing=True)
+    found = evidence_of([always], seed=0, timing=True)
     assert found.drift_bps == pytest.approx(found.edge_bps, abs=0.05)

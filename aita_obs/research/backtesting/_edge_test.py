@@ -13,10 +13,10 @@ from aita_obs.inference import (
     Evidence,
     Holdings,
     estimate_spread,
+    evidence_of,
     find_foresight,
     mean_return_interval,
     stated_spread,
-    weigh,
 )
 from aita_obs.research.backtesting._holdings import (
     holdings_of_positions,
@@ -68,7 +68,7 @@ class EdgeTest:
     @cached_property
     def evidence(self) -> Evidence:
         settings = self.settings
-        return weigh(
+        return evidence_of(
             self.holdings(),
             settings.seed,
             timing=self.equity is not None,
