@@ -10,6 +10,7 @@ from scipy import stats
 
 from aita_obs.core import InputError
 from aita_obs.features import MICROSTRUCTURE, lacking_paper_features
+from aita_obs.market import utc_index
 from aita_obs.predictors import TARGETS
 from aita_obs.research.forecasting import Listing
 from aita_obs.studies.etp._tables import Tables
@@ -141,7 +142,7 @@ def episodes(
         listing = listings[name]
         rows = pd.DataFrame({"anomaly": known[name][target] == 1}, listing.index)
         if target == "CV" and (pair := listing.labels.divergence) is not None:
-            rows = rows.reindex(pd.to_datetime(pair.time, utc=True), fill_value=False)
+            rows = rows.reindex(utc_index(pair.time), fill_value=False)
             values, level = pair.residuals, pair.level
         else:
             values = listing.moves.returns

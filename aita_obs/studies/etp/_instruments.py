@@ -39,7 +39,7 @@ _EXCHANGES = (
 
 
 @dataclass(frozen=True)
-class Instrument:
+class StudiedInstrument:
     """One listing.
 
     Attributes
@@ -56,7 +56,7 @@ class Instrument:
     @classmethod
     def of(
         cls, name: str, market: Any, venue: str | None, settings: Settings
-    ) -> "Instrument":
+    ) -> "StudiedInstrument":
         """Load `market`. A name such as okx_btc or VBTC.XE gives what is not said."""
         words = re.findall(r"[^\W_]+", name.lower())
         named = next((word for word in words if word in _EXCHANGES), None)

@@ -9,8 +9,8 @@ import numpy as np
 
 from aita_obs.core import InputError
 from aita_obs.features import matches
-from aita_obs.studies.etp._instruments import Instrument
-from aita_obs.studies.etp._survey import named
+from aita_obs.studies.etp._instruments import StudiedInstrument
+from aita_obs.studies.etp._selection import named
 
 # Over so many bars, two listings' noise is small beside the asset's own move. Bitcoin
 # and Ether then correlate at about 0.8.
@@ -20,7 +20,7 @@ _FEWEST_SPANS = 10
 
 
 @dataclass(frozen=True)
-class Pair:
+class ListingPair:
     """`second` is regressed on `first`. `basis` says how the two were matched."""
 
     first: str
@@ -31,7 +31,7 @@ class Pair:
         return name in (self.first, self.second)
 
 
-def given_pairs(pairs: Any, names: Collection[str]) -> list[Pair]:
+def given_pairs(pairs: Any, names: Collection[str]) -> list[ListingPair]:
     """Check pairs of names, each a tuple or a word such as "A,B"."""
     found = []
     for pair in [pairs] if isinstance(pairs, str) else pairs:
@@ -44,23 +44,23 @@ def given_pairs(pairs: Any, names: Collection[str]) -> list[Pair]:
         first, second = (named(name, names) for name in two)
         if first == second:
             raise InputError(f"{first} cannot be paired with itself. Name another.")
-        found.append(Pair(first, second, "as given"))
+        found.append(ListingPair(first, second, "as given"))
     return found
 
 
-def guessed_pairs(instruments: Sequence[Instrument]) -> list[Pair]:
+def guessed_pairs(instruments: Sequence[StudiedInstrument]) -> list[ListingPair]:
     """Pair by name, then by correlation. A third listing joins one already paired."""
     likely = []
     for one, other in combinations(instruments, 2):
         if obstacle(one, other):
             continue
         if one.asset and one.asset == other.asset:
-            likely.append((2.0, Pair(one.name, other.name, "by their names")))
+            likely.append((2.0, ListingPair(one.name, other.name, "by their names")))
         elif (likeness := _likeness(one, other)) >= _SAME_ASSET:
             basis = f"as their {_SPAN_BARS}-bar returns correlate at {likeness:.3f}"
-            likely.append((likeness, Pair(one.name, other.name, basis)))
+            likely.append((likeness, ListingPair(one.name, other.name, basis)))
     likely.sort(key=lambda each: -each[0])
-    pairs: list[Pair] = []
+    pairs: list[ListingPair] = []
     for wanted in (2, 1):
         for _, pair in likely:
             free = [not pair_of(name, pairs) for name in (pair.first, pair.second)]
@@ -69,12 +69,12 @@ def guessed_pairs(instruments: Sequence[Instrument]) -> list[Pair]:
     return pairs
 
 
-def pair_of(name: str, pairs: Sequence[Pair]) -> Pair | None:
+def pair_of(name: str, pairs: Sequence[ListingPair]) -> ListingPair | None:
     """Return the pair that gives `name` its CV labels."""
     return next((pair for pair in pairs if name in pair), None)
 
 
-def obstacle(one: Instrument, other: Instrument) -> str:
+def obstacle(one: StudiedInstrument, other: StudiedInstrument) -> str:
     """Say why two instruments' bars cannot be set side by side, if they cannot."""
     ours, theirs = one.moves.bars, other.moves.bars
     if ours.metadata.interval_ns != theirs.metadata.interval_ns:
@@ -90,7 +90,7 @@ def obstacle(one: Instrument, other: Instrument) -> str:
     return ""
 
 
-def why_alone(name: str, instruments: Mapping[str, Instrument]) -> str:
+def why_alone(name: str, instruments: Mapping[str, StudiedInstrument]) -> str:
     """Say why an instrument has no second listing."""
     one = instruments[name]
     others = [other for other in instruments.values() if other is not one]
@@ -104,7 +104,7 @@ def why_alone(name: str, instruments: Mapping[str, Instrument]) -> str:
     )
 
 
-def _likeness(one: Instrument, other: Instrument) -> float:
+def _likeness(one: StudiedInstrument, other: StudiedInstrument) -> float:
     both = (one.moves, other.moves)
     common = matches(*(moves.bars.time[moves.active] for moves in both))
     returns = [

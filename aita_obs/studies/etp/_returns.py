@@ -10,7 +10,7 @@ from scipy import stats
 from aita_obs.features import common_returns
 from aita_obs.studies.etp._fitting import FITTERS
 from aita_obs.studies.etp._goodness import goodness
-from aita_obs.studies.etp._instruments import Instrument
+from aita_obs.studies.etp._instruments import StudiedInstrument
 from aita_obs.studies.etp._pairing import obstacle
 from aita_obs.studies.etp._tables import Tables
 
@@ -19,7 +19,7 @@ _FEWEST_TO_CORRELATE = 5
 _TAIL_POINTS = 60
 
 
-def weekly(instrument: Instrument, tables: Tables) -> None:
+def weekly(instrument: StudiedInstrument, tables: Tables) -> None:
     """Each week's last close and whole volume, under its Monday."""
     active = instrument.active
     weeks = active.groupby(active.index.to_period("W").start_time.rename("week"))
@@ -31,7 +31,7 @@ def weekly(instrument: Instrument, tables: Tables) -> None:
     tables.extend("weekly", rows.reset_index(), instrument=instrument.name)
 
 
-def statistics(instrument: Instrument, tables: Tables) -> None:
+def statistics(instrument: StudiedInstrument, tables: Tables) -> None:
     returns = pd.Series(100 * instrument.moves.returns)
     tables.add(
         "statistics",
@@ -91,7 +91,7 @@ def distribution(name: str, returns: np.ndarray, family: str, seed: int) -> Tabl
     return tables
 
 
-def correlations(instruments: Sequence[Instrument], tables: Tables) -> None:
+def correlations(instruments: Sequence[StudiedInstrument], tables: Tables) -> None:
     """Pearson's, between consecutive common bars and consecutive common days."""
     if len(instruments) == 1:
         tables.unsupported(
@@ -131,7 +131,7 @@ def correlations(instruments: Sequence[Instrument], tables: Tables) -> None:
                 )
 
 
-def intraday(instrument: Instrument, tables: Tables) -> None:
+def intraday(instrument: StudiedInstrument, tables: Tables) -> None:
     """Volume and volatility by local hour, and whether the hours differ."""
     name, moves, active = instrument.name, instrument.moves, instrument.active
     returns = pd.Series(100 * moves.returns, instrument.clock.hour.rename("hour"))

@@ -15,13 +15,13 @@ from aita_obs.research.parallel import check_workers, run_parts
 from aita_obs.studies.etp import _anomalies, _returns
 from aita_obs.studies.etp._fitting import FITTERS
 from aita_obs.studies.etp._instruments import (
-    Instrument,
+    StudiedInstrument,
     concerning,
     read_instruments,
     simulated_instruments,
 )
 from aita_obs.studies.etp._pairing import (
-    Pair,
+    ListingPair,
     given_pairs,
     guessed_pairs,
     pair_of,
@@ -29,8 +29,8 @@ from aita_obs.studies.etp._pairing import (
 )
 from aita_obs.studies.etp._prediction import Trial, run_trial, top_features, trials
 from aita_obs.studies.etp._published import beside_the_paper
+from aita_obs.studies.etp._selection import by_instrument, select_instruments
 from aita_obs.studies.etp._study import EtpStudy
-from aita_obs.studies.etp._survey import by_instrument, survey
 from aita_obs.studies.etp._tables import Tables
 
 _SELECT = Rule(int, "", least=1, remedy="The paper selects 4.")
@@ -91,7 +91,7 @@ def study_etp(
     given = [] if pairs is None else given_pairs(pairs, readers)
 
     tables = Tables()
-    kept, chosen = survey(
+    kept, chosen = select_instruments(
         readers,
         by_instrument("venue", venue, readers),
         {name: settings.updated(calendar=calendars[name]) for name in readers},
@@ -158,7 +158,10 @@ def study_etp(
 
 
 def _listing(
-    name: str, kept: Mapping[str, Instrument], pair: Pair | None, rules: LabelRules
+    name: str,
+    kept: Mapping[str, StudiedInstrument],
+    pair: ListingPair | None,
+    rules: LabelRules,
 ) -> Listing:
     own, second = kept[name], pair is not None and pair.second == name
     other = kept[pair.first if second else pair.second] if pair else None
@@ -175,7 +178,7 @@ def _listing(
 
 
 def _describe(
-    instrument: Instrument, listing: Listing, alone: str, tables: Tables
+    instrument: StudiedInstrument, listing: Listing, alone: str, tables: Tables
 ) -> _anomalies.KnownLabels:
     """Run the analyses of one instrument that need no fit, and return its labels."""
     name = instrument.name
@@ -201,7 +204,7 @@ def _fit(shared: tuple[Mapping[str, Listing], int], part: Any) -> Tables:
 
 
 def _notes(
-    selected: Mapping[str, Instrument], pairs: Sequence[Pair], given: int
+    selected: Mapping[str, StudiedInstrument], pairs: Sequence[ListingPair], given: int
 ) -> tuple[str, ...]:
     notes = [
         f"{pair.first} and {pair.second} are taken as listings of one asset, "
@@ -229,7 +232,7 @@ def _notes(
 
 
 def _record(
-    kept: Mapping[str, Instrument], settings: Settings, rules: LabelRules
+    kept: Mapping[str, StudiedInstrument], settings: Settings, rules: LabelRules
 ) -> dict[str, Any]:
     records = {
         name: run_record(each.moves.bars, settings, asdict(rules))

@@ -7,7 +7,11 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, Progress, Settings, choose
-from aita_obs.studies.etp._instruments import UNKNOWN_VENUE, Instrument, concerning
+from aita_obs.studies.etp._instruments import (
+    UNKNOWN_VENUE,
+    StudiedInstrument,
+    concerning,
+)
 from aita_obs.studies.etp._tables import Tables
 
 
@@ -33,7 +37,7 @@ def named(name: object, names: Collection[str]) -> str:
     return str(name) if name in names else choose("instrument", name, names)
 
 
-def survey(
+def select_instruments(
     readers: Mapping[str, Callable[[], pd.DataFrame]],
     venues: Mapping[str, str | None],
     settings: Mapping[str, Settings],
@@ -41,18 +45,20 @@ def survey(
     needed: Collection[str],
     tables: Tables,
     progress: Progress,
-) -> tuple[dict[str, Instrument], list[str]]:
+) -> tuple[dict[str, StudiedInstrument], list[str]]:
     """Rank every instrument, and choose the `select` with the most active bars.
 
     Returns those and the `needed` ones, which alone stay in memory, and the names of
     the chosen, most active first.
     """
-    kept: dict[str, Instrument] = {}
+    kept: dict[str, StudiedInstrument] = {}
     rows, chosen = [], []
     for done, (name, read) in enumerate(readers.items()):
         progress("Reading instruments", done, len(readers))
         with concerning(name):
-            kept[name] = Instrument.of(name, read(), venues[name], settings[name])
+            kept[name] = StudiedInstrument.of(
+                name, read(), venues[name], settings[name]
+            )
             rows.append(_row(kept[name], tables))
         ranked = sorted(rows, key=lambda row: -row["active_bars"])
         chosen = [row["instrument"] for row in ranked[:select]]
@@ -75,7 +81,7 @@ def survey(
     return kept, chosen
 
 
-def _row(instrument: Instrument, tables: Tables) -> dict[str, Any]:
+def _row(instrument: StudiedInstrument, tables: Tables) -> dict[str, Any]:
     active, bars = instrument.active, instrument.moves.bars
     if "value" in active:
         value = active["value"].sum()

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from aita_obs.core import counted
+from aita_obs.core import BPS, counted
+from aita_obs.market import PRICES
 from aita_obs.reporting.document import (
     BLUE,
     GREY,
@@ -49,18 +50,18 @@ def _by_source(title: str, values: Mapping[str, pd.Series], caption: str = "") -
 
 def candles(study: LobData) -> Block:
     bars = _traded(study)
-    if lacking := [name for name in ("open", "high", "low") if name not in bars]:
+    if lacking := [name for name in PRICES if name not in bars]:
         return Paragraph(f"The data lacks {' and '.join(lacking)}.")
     widest = int((bars["high"] / bars["low"]).argmax())
     shown = bars.iloc[max(0, widest - _CANDLES // 2) :][:_CANDLES]
-    price = Candles("", shown[["open", "high", "low", "close"]])
+    price = Candles("", shown[list(PRICES)])
     caption = f"Around the widest bar, {show(bars.index[widest])}."
     return Chart([Panel("Price", [price], height=2.6)], caption)
 
 
 def pressure(study: LobData) -> Chart:
     bars, window = _traded(study), study.settings.momentum_bars
-    momentum = 1e4 * bars["close"].pct_change(window)
+    momentum = bars["close"].pct_change(window) / BPS
     series = {f"Momentum over {counted(window, 'bar')}, bps": momentum}
     caption = "The data lacks imbalance, which needs an order book."
     if "imbalance" in bars:

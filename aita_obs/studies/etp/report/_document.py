@@ -76,7 +76,7 @@ def _details(study: EtpData) -> Iterator[Section]:
     by_hour, by_day = (partial(charts.rates, by=by) for by in ("hour", "weekday"))
     # Each has a title, the table that it needs, and what shows that table.
     analyses: list[tuple[str, str, Callable[[EtpData], Iterator[Block]]]] = [
-        ("Figures 1 and 2: venues, ranking and selection", "instruments", _survey),
+        ("Figures 1 and 2: venues, ranking and selection", "instruments", _selection),
         ("Figure 3: weekly price and volume", "weekly", charts.weekly),
         ("Table 1: returns", "statistics", _statistics),
         ("Figures 4 and 5: five distributions", "distributions", _distributions),
@@ -121,7 +121,7 @@ def _table(rows: pd.DataFrame, formats: Formats | None = None, keys: int = 1) ->
     return Table(shown.set_index(list(shown.columns[:keys])), rules)
 
 
-def _survey(study: EtpData) -> Iterator[Block]:
+def _selection(study: EtpData) -> Iterator[Block]:
     rows = study.tables["instruments"]
     if "venues" in study.tables:
         yield charts.venues(study.tables["venues"], "Share of the instruments.")
