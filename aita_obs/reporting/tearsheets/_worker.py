@@ -9,21 +9,26 @@ import json
 import logging
 import sys
 import warnings
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+
+# Quantstats, seaborn and pandas can do without these, which are slow to import.
+_EXTRAS = ("IPython", "ipywidgets", "plotly", "pyarrow", "scipy.cluster", "statsmodels")
+_STAND_IN = "aita_obs.reporting.tearsheets._scipy_stats"
 
 
 def main() -> None:
     gc.disable()
     warnings.simplefilter("ignore")
     logging.disable()
-    # Extras that quantstats can do without would take a third of the import.
-    for extra in ("IPython", "ipywidgets", "plotly", "statsmodels", "scipy.cluster"):
+    for extra in _EXTRAS:
         sys.modules[extra] = None  # type: ignore[assignment]
     # With an empty yfinance, nothing can be downloaded either.
     sys.modules["yfinance"] = ModuleType("yfinance")
     # The caller may have found this package where a new process would not.
     sys.path.insert(0, str(Path(__file__).parents[3]))
+    sys.modules["scipy.stats"] = import_module(_STAND_IN)
 
     from aita_obs.reporting.tearsheets._quantstats import prepare, render
     from aita_obs.reporting.tearsheets._workers import ANSWER
