@@ -23,7 +23,7 @@ PARTS = ".finished-parts"
 
 
 @dataclass(frozen=True)
-class Output:
+class StagedFolder:
     """Files written to `staging` appear in `path` once all are written."""
 
     staging: Path
@@ -57,7 +57,7 @@ def check_output(out: Path | None) -> None:
 
 
 @contextmanager
-def output_folder(out: Path | None, label: str) -> Iterator[Output]:
+def output_folder(out: Path | None, label: str) -> Iterator[StagedFolder]:
     """Yield a hidden folder to write in, and publish it if the block succeeds.
 
     `out` must be absent or empty. Without it, the files go to a new folder under
@@ -81,7 +81,7 @@ def output_folder(out: Path | None, label: str) -> Iterator[Output]:
 
 
 @contextmanager
-def _filling(out: Path) -> Iterator[Output]:
+def _filling(out: Path) -> Iterator[StagedFolder]:
     """Claim an existing folder, and clear away what a killed run left in it."""
     from filelock import FileLock, Timeout
 
@@ -102,25 +102,25 @@ def _filling(out: Path) -> Iterator[Output]:
             (claim / _MOVING).unlink(missing_ok=True)
             shutil.rmtree(staging)
             staging.mkdir()
-            yield Output(staging, out)
+            yield StagedFolder(staging, out)
     finally:
         shutil.rmtree(claim, ignore_errors=True)
 
 
-def _claim(out: Path) -> Output:
+def _claim(out: Path) -> StagedFolder:
     staging = out.parent / f"{_CLAIM}-{os.urandom(4).hex()}"
     staging.mkdir(parents=True)
-    return Output(staging, out)
+    return StagedFolder(staging, out)
 
 
-def _claim_new(label: str) -> Output:
+def _claim_new(label: str) -> StagedFolder:
     stem = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{safe_name(label)}"
     _REPORTS.mkdir(exist_ok=True)
     attempts = count(1)
     while True:
         attempt = next(attempts)
         name = stem if attempt == 1 else f"{stem}-{attempt}"
-        output = Output(_REPORTS / f"{_CLAIM}-{name}", _REPORTS / name)
+        output = StagedFolder(_REPORTS / f"{_CLAIM}-{name}", _REPORTS / name)
         # Whoever makes the staging folder owns the name, unless it is published.
         try:
             output.staging.mkdir()
@@ -131,7 +131,7 @@ def _claim_new(label: str) -> Output:
         output.staging.rmdir()
 
 
-def _publish(output: Output) -> None:
+def _publish(output: StagedFolder) -> None:
     if output.staging.parent.name != _CLAIM:
         try:
             # Renaming a folder is atomic, and fails on one that holds files.

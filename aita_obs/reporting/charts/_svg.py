@@ -17,10 +17,11 @@ from matplotlib.transforms import Affine2D
 
 from aita_obs.reporting.charts._figures import NARROW, WIDE, new_figure, plain_text
 from aita_obs.reporting.charts._style import chart_style
-from aita_obs.reporting.pages import part
+from aita_obs.reporting.pages._parts import by_screen, html, html_each, html_if
 
 # Charts above one another share this margin, so that their dates line up.
 _LEFT_INCHES = 0.6
+_DASHES = {"-": "none", "--": "6 3", ":": "2 3", "-.": "7 2 2 2"}
 
 
 def chart(draw: Callable[[Axes], object], height: float, caption: str = "") -> Markup:
@@ -42,10 +43,16 @@ def figure_html(make: Callable[[float], Figure], caption: str = "") -> Markup:
     """
     with chart_style():
         wide, narrow = make(WIDE), make(NARROW)
-        drawings = part("by_screen", svg(wide), svg(narrow))
+        drawings = by_screen(svg(wide), svg(narrow))
     lines = {x.get_label(): x for axes in wide.axes for x in axes.get_lines()}
     keys = [_key(x) for label, x in lines.items() if not str(label).startswith("_")]
-    return part("figure", drawings, caption, keys)
+    return html(
+        '<figure>{}<div class="chart" role="img" aria-label="{}">{}</div>{}</figure>',
+        html_if('<div class="legend">{}</div>', html_each("{}\n", keys)),
+        caption or "Chart",
+        drawings,
+        html_if("<figcaption>{}</figcaption>", caption),
+    )
 
 
 def svg(figure: Figure) -> Markup:
@@ -76,15 +83,19 @@ def _shorter(points: re.Match[str]) -> str:
     return re.sub(r"(\.\d)\d+", r"\1", points[0]).replace(" \nL", "").replace(" \n", "")
 
 
-def _key(drawn: Line2D) -> dict[str, Any]:
+def _key(drawn: Line2D) -> Markup:
+    """Return a line's entry in the legend: its dashes, its marker and its label."""
     marker = MarkerStyle(drawn.get_marker())
     in_pixels = marker.get_transform() + Affine2D().scale(9, -9)
     outlines: Any = marker.get_path().to_polygons(in_pixels)
-    dashes = {"-": "none", "--": "6 3", ":": "2 3", "-.": "7 2 2 2"}
-    return {
-        "label": plain_text(str(drawn.get_label())),
-        "colour": to_hex(drawn.get_color()),
-        "fill": to_hex(drawn.get_markerfacecolor()),
-        "dashes": dashes.get(str(drawn.get_linestyle())),
-        "corners": " ".join(f"{x:.1f},{y:.1f}" for each in outlines for x, y in each),
-    }
+    corners = " ".join(f"{x:.1f},{y:.1f}" for each in outlines for x, y in each)
+    fill = to_hex(drawn.get_markerfacecolor())
+    dashes = _DASHES.get(str(drawn.get_linestyle()), "")
+    return html(
+        '<span><svg viewBox="-12 -7 24 14" stroke="{}" aria-hidden="true">{}{}</svg>'
+        "{}</span>",
+        to_hex(drawn.get_color()),
+        html_if('<path d="M-12 0h24" stroke-width="2" stroke-dasharray="{}"/>', dashes),
+        html_if(f'<polygon points="{{}}" fill="{fill}" stroke-width="1.4"/>', corners),
+        plain_text(str(drawn.get_label())),
+    )

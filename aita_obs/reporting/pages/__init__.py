@@ -11,7 +11,6 @@ from aita_obs.reporting.pages._parts import (
     links,
     page,
     paragraph,
-    part,
     section,
 )
 from aita_obs.reporting.pages._tables import table
@@ -27,7 +26,6 @@ __all__ = [
     "links",
     "page",
     "paragraph",
-    "part",
     "render_page",
     "section",
     "table",

@@ -1,6 +1,7 @@
 """A page's charts as data, which charts.js draws with Plotly."""
 
 import base64
+import json
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from aita_obs.reporting.document import (
@@ -26,13 +26,17 @@ from aita_obs.reporting.document import (
 )
 from aita_obs.reporting.document._marks import Plotted
 from aita_obs.reporting.document._thinning import broken_at_gaps, extremes
-from aita_obs.reporting.pages._parts import part
+from aita_obs.reporting.pages._parts import asset, html
 
 # A page holds about this many values, which take some 4 MB. Longer series are thinned.
 MOST_VALUES = 800_000
 # A close-up has every bar this near to the start or the end of its event.
 CLOSE_UP_BARS = 40
 _LEAST_POINTS = 400
+_SCRIPTS = """<script type="application/json" id="chart-data">{}</script>
+<script>{}</script>
+<script>
+{}</script>"""
 
 
 class PageCharts:
@@ -91,8 +95,11 @@ class PageCharts:
         ]
         arrays = [[size, _packed(size, raw)] for size, raw in self._arrays]
         data = {"charts": charts, "closeUps": self._close_ups, "arrays": arrays}
-        text = htmlsafe_json_dumps(data, separators=(",", ":"), allow_nan=False)
-        return part("scripts", _plotly_js(), text)
+        text = json.dumps(data, separators=(",", ":"), allow_nan=False)
+        # Inside a script only "<" can begin markup, such as a name's "</script>".
+        escaped = Markup(text.replace("<", "\\u003c"))
+        ours = Markup().join(map(asset, ("series.js", "panels.js", "charts.js")))
+        return html(_SCRIPTS, escaped, _plotly_js(), ours)
 
     def _most_points(self) -> int:
         """Return how long a series may be, for all to fit in `MOST_VALUES`."""

@@ -22,11 +22,25 @@ from aita_obs.reporting.document import (
 from aita_obs.reporting.document._brief import brief
 from aita_obs.reporting.pages import _parts as parts
 from aita_obs.reporting.pages._charts import PageCharts
-from aita_obs.reporting.pages._parts import part
+from aita_obs.reporting.pages._parts import html, html_each, html_if
 from aita_obs.reporting.pages._tables import notebook_table, page_table
 
 # A page with fewer sections needs no list of them.
 _LEAST_CONTENTS = 4
+_CHART = """<figure data-chart="{}">
+<noscript>This chart needs JavaScript.</noscript>
+<figcaption>{}</figcaption>
+</figure>"""
+_CLOSE_UPS = """<div data-close-ups="{}">
+{}
+<p class="chosen" aria-live="polite"></p>
+<figure><figcaption></figcaption></figure>
+</div>"""
+# A notebook brings its own colours and table style, so these only arrange.
+_NOTEBOOK = """<div class="tex2jax_ignore mathjax_ignore" \
+style="display:grid;justify-items:start">
+{}</div>"""
+_BESIDE = '<div style="display:flex;flex-wrap:wrap;gap:0 2em">{}</div>'
 
 
 def render_page(document: Document, files: Sequence[str] = ()) -> Markup:
@@ -43,7 +57,7 @@ def render_page(document: Document, files: Sequence[str] = ()) -> Markup:
     if ways:
         sections.insert(0, Section("", ways))
     charts = PageCharts()
-    cards = [_html(each, charts) for each in (Section("", opening), *sections)]
+    cards = [_render(each, charts) for each in (Section("", opening), *sections)]
     return parts.page(
         document.title,
         cards,
@@ -53,14 +67,18 @@ def render_page(document: Document, files: Sequence[str] = ()) -> Markup:
     )
 
 
-def _html(block: Block, charts: PageCharts) -> Markup:
+def _render(block: Block, charts: PageCharts) -> Markup:
     match block:
         case Section():
-            return parts.section(block.title, *(_html(x, charts) for x in block.blocks))
+            return parts.section(
+                block.title, *(_render(x, charts) for x in block.blocks)
+            )
         case Folded():
-            return parts.folded(block.label, *(_html(x, charts) for x in block.blocks))
+            return parts.folded(
+                block.label, *(_render(x, charts) for x in block.blocks)
+            )
         case Heading():
-            return part("heading", block.text, block.lines)
+            return _heading(block.text, block.lines)
         case Finding():
             return parts.lead(*block.sentences, key=block.key)
         case Paragraph():
@@ -70,7 +88,7 @@ def _html(block: Block, charts: PageCharts) -> Markup:
         case Links():
             return parts.links(block.title, block.targets)
         case Chart():
-            return part("chart", charts.add(block), block.caption)
+            return html(_CHART, charts.add(block), block.caption)
         case Facts():
             return _titled(block.title, parts.facts(*block.groups))
         case Remarks():
@@ -78,12 +96,16 @@ def _html(block: Block, charts: PageCharts) -> Markup:
         case Table():
             rows = page_table(block)
             if block.close_ups:
-                rows = part("close_ups", charts.add_close_ups(block.close_ups), rows)
+                rows = html(_CLOSE_UPS, charts.add_close_ups(block.close_ups), rows)
             return _titled(block.title, rows)
 
 
-def _titled(title: str, html: Markup) -> Markup:
-    return part("subheading", title) + html if title else html
+def _heading(text: str, lines: Sequence[str] = ()) -> Markup:
+    return html("<p><strong>{}</strong>{}</p>", text, html_each("<br>{}", lines))
+
+
+def _titled(title: str, part: Markup) -> Markup:
+    return html_if("<h3>{}</h3>", title) + part
 
 
 def fragment(blocks: Iterable[Block]) -> Markup:
@@ -91,16 +113,17 @@ def fragment(blocks: Iterable[Block]) -> Markup:
     shown = []
     for block in brief(blocks):
         if isinstance(block, Table | Facts | Remarks) and block.title:
-            shown.append(part("heading", block.title, ()))
+            shown.append(_heading(block.title))
         match block:
             case Heading():
-                shown.append(part("heading", block.text, block.lines))
+                shown.append(_heading(block.text, block.lines))
             case Paragraph():
                 shown.append(parts.paragraph(block.text))
             case Table():
                 shown.append(notebook_table(block))
             case Facts():
-                shown.append(part("beside", [part("facts", x) for x in block.groups]))
+                tables = map(parts.fact_table, block.groups)
+                shown.append(html(_BESIDE, html_each("<div>{}</div>", tables)))
             case Remarks():
                 shown.append(parts.bullets(block.sentences))
-    return part("notebook", shown)
+    return html(_NOTEBOOK, html_each("{}\n", shown))

@@ -16,7 +16,7 @@ from aita_obs.reporting.document import (
     split_columns,
 )
 from aita_obs.reporting.document._palette import shade
-from aita_obs.reporting.pages._parts import address, part
+from aita_obs.reporting.pages._parts import address, by_screen
 
 # The characters that page.css fits across a table, and between its columns.
 _WIDE, _NARROW = (104, 2), (47, 1)
@@ -45,7 +45,7 @@ def page_table(block: Table) -> Markup:
         Markup().join(_html(each, block) for each in split_columns(rows, *room))
         for room in (_WIDE, _NARROW)
     )
-    return wide if wide == narrow else part("by_screen", wide, narrow)
+    return wide if wide == narrow else by_screen(wide, narrow)
 
 
 def notebook_table(block: Table) -> Markup:
@@ -54,7 +54,7 @@ def notebook_table(block: Table) -> Markup:
 
 
 def _html(rows: Sequence[Sequence[str]], block: Table, kind: str = "") -> Markup:
-    # A template would take several times as long over a list of a thousand trades.
+    # `Markup` would take several times as long over a list of a thousand trades.
     header, *body = rows
     styles = [_wrapping(column, kind) for column in zip(*rows, strict=True)]
     shades = _shades(block) if block.shaded else [[""] * len(header)] * len(body)

@@ -128,14 +128,14 @@ def _zero_where_blank(row: re.Match[str]) -> str:
 def _page(sheet: str, run: Tearsheet) -> str:
     from markupsafe import Markup
 
-    from aita_obs.reporting.pages import bullets, lead, links, page, part, section
+    from aita_obs.reporting.pages import bullets, lead, links, page, section
 
     back = links("", {"Back to the report": "report.html"})
     if sheet:
         sections = [
             section("", lead(run.outcome), back, bullets([*run.remarks, _METHOD])),
             section("", Markup(sheet)),
-            section("Monthly returns, %", part("months", _months(run))),
+            section("Monthly returns, %", Markup(_months(run))),
         ]
     else:
         nothing = "No day could be traded, so quantstats has no returns to show."
@@ -144,12 +144,15 @@ def _page(sheet: str, run: Tearsheet) -> str:
     return page(run.title, sections, subtitle=subtitle, badges=run.badges)
 
 
-def _months(run: Tearsheet) -> dict[int, list[tuple[str, str, str]]]:
-    """Return the name, return and shade of each month that has days, by year."""
+def _months(run: Tearsheet) -> str:
+    """Return a grid for each year, with the return of each month that has days."""
     gains = (1 + run.returns).groupby(run.returns.index.to_period("M")).prod() - 1
-    largest = gains.abs().max() or 1
-    years: dict[int, list[tuple[str, str, str]]] = {}
-    for month, gain in gains.items():
-        cell = month.strftime("%b"), show(100 * gain, "+,.2f"), shade(gain / largest)
-        years.setdefault(month.year, []).append(cell)
-    return years
+    largest, grids = gains.abs().max() or 1, ""
+    for year, own in gains.groupby(gains.index.year):
+        months = "".join(
+            f'<div style="background:{shade(gain / largest)}">'
+            f"<small>{month.strftime('%b')}</small>{show(100 * gain, '+,.2f')}</div>"
+            for month, gain in own.items()
+        )
+        grids += f'<h4>{year}</h4>\n<div class="months">{months}</div>\n'
+    return grids

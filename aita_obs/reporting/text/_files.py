@@ -27,7 +27,7 @@ def write_csv(frames: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None
     """
     with path.open("wb") as file:
         for frame in [frames] if isinstance(frames, pd.DataFrame) else frames:
-            names = [_inert(name) for name in frame.columns]
+            names = [_not_a_formula(name) for name in frame.columns]
             whole = [_in_seconds(values) for _, values in frame.items()]
             # Arrow quotes every string or none, and times and numbers need no quotes.
             bare = all(dtype.kind in "biufM" for dtype in frame.dtypes)
@@ -56,7 +56,7 @@ def _column(values: pd.Series) -> Any:
     if pd.api.types.is_numeric_dtype(values):
         return pa.array(values.replace([np.inf, -np.inf], np.nan), from_pandas=True)
     codes, distinct = pd.factorize(values)
-    texts = pa.array([_inert(value) for value in distinct], pa.string())
+    texts = pa.array([_not_a_formula(value) for value in distinct], pa.string())
     return texts.take(pa.array(codes, mask=codes < 0))
 
 
@@ -67,7 +67,7 @@ def _times(values: pd.Series) -> Any:
     return pc.binary_join_element_wise(texts, "Z", "") if values.dt.tz else texts
 
 
-def _inert(value: object) -> str:
+def _not_a_formula(value: object) -> str:
     text = printable(value)
     runs = isinstance(value, str) and text.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{text}" if runs else text
@@ -75,7 +75,7 @@ def _inert(value: object) -> str:
 
 def to_json(value: Any) -> str:
     """Return `value` as strict JSON, in which NaN and infinities are null."""
-    return json.dumps(_plain(value), indent=2, allow_nan=False)
+    return json.dumps(_jsonable(value), indent=2, allow_nan=False)
 
 
 def json_pieces(value: Any) -> Iterator[str]:
@@ -101,12 +101,15 @@ def _json_column(values: pd.Series) -> Any:
         texts = pc.binary_join_element_wise(texts, pc.if_else(whole, ".0", ""), "")
     else:
         codes, distinct = pd.factorize(values)
-        texts = pa.array([json.dumps(_plain(each)) for each in distinct], pa.string())
+        texts = pa.array(
+            [json.dumps(_jsonable(each)) for each in distinct], pa.string()
+        )
         texts = texts.take(pa.array(codes, mask=codes < 0))
     return texts.fill_null("null")
 
 
-def _plain(value: Any) -> Any:
+def _jsonable(value: Any) -> Any:
+    """Return `value` in JSON's types. `json` has no hook for NaN, or for keys."""
     if isinstance(value, np.datetime64):
         value = pd.Timestamp(value)
     elif isinstance(value, np.timedelta64):
@@ -123,9 +126,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, Mapping):
-        return {str(_plain(key)): _plain(item) for key, item in value.items()}
+        return {str(_jsonable(key)): _jsonable(item) for key, item in value.items()}
     if isinstance(value, pd.DataFrame):
-        return _plain(value.to_dict("records"))
+        return _jsonable(value.to_dict("records"))
     if isinstance(value, Iterable):
-        return [_plain(item) for item in value]
+        return [_jsonable(item) for item in value]
     return str(value)

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 
 import pandas as pd
 import rich.table
@@ -24,7 +25,7 @@ from aita_obs.reporting.document import (
 from aita_obs.reporting.document._brief import brief
 from aita_obs.reporting.document._layout import Rows, least_widths, split_columns
 
-_GAP = 2
+_GAP, _GROUP_GAP = 2, 4
 
 
 def print_blocks(blocks: Iterable[Block], console: Console) -> None:
@@ -95,21 +96,23 @@ def _table(rows: Rows, room: int) -> rich.table.Table:
 
 
 def _print_facts(groups: Sequence[Mapping[str, str]], console: Console) -> None:
-    grids = [_grid(group) for group in groups]
-    if sum(console.measure(grid).maximum + 4 for grid in grids) - 4 > console.width:
-        grids = [_grid({k: v for group in groups for k, v in group.items()})]
-    beside = rich.table.Table.grid(padding=(0, 4))
-    beside.add_row(*grids)
-    console.print(beside)
-
-
-def _grid(facts: Mapping[str, str]) -> rich.table.Table:
+    """Print the groups side by side if they fit, and else as one list."""
+    parts = (part for group in groups for part in (group, group.values()))
+    needed = sum(max(map(cell_len, part), default=0) for part in parts)
+    if needed + len(groups) + _GROUP_GAP * (len(groups) - 1) > console.width:
+        groups = [{label: value for group in groups for label, value in group.items()}]
+    # One flat grid, since rich would measure grids within a grid again and again.
     grid = rich.table.Table.grid(padding=(0, 1))
-    grid.add_column(overflow="fold")
-    grid.add_column(justify="right", overflow="fold")
-    for label, value in facts.items():
-        grid.add_row(Text(label), Text(value))
-    return grid
+    for _ in groups:
+        grid.add_column(overflow="fold")
+        grid.add_column(justify="right", overflow="fold")
+    for row in zip_longest(*(group.items() for group in groups), fillvalue=("", "")):
+        texts: list[Text] = []
+        for label, value in row:
+            indent = " " * (_GROUP_GAP - 1) if texts else ""
+            texts += [Text(indent + label), Text(value)]
+        grid.add_row(*texts)
+    console.print(grid)
 
 
 def _print_remarks(remarks: Remarks, console: Console) -> None:

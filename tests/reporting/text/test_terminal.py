@@ -108,6 +108,6 @@ import sys
 from aita_obs.reporting import check_output, output_folder, prepare_tearsheets
 assert "pandas" not in sys.modules
 from aita_obs.reporting import Reportable, to_json
-assert not {"matplotlib", "jinja2", "plotly", "quantstats"} & set(sys.modules)
+assert not {"matplotlib", "plotly", "quantstats"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
