@@ -5,7 +5,7 @@ from datetime import tzinfo
 import numpy as np
 
 from aita_obs.core import InputError
-from aita_obs.market._bars import TOTALS, TRADE_MEANS
+from aita_obs.market._bars import PRICES, TOTALS, TRADE_MEANS
 from aita_obs.market._funding import FUNDING_RATE, carried_forward
 from aita_obs.market._interval import DAY_NS, HOUR_NS, WEEK_NS, show_interval
 from aita_obs.market._rows import Rows, bar_opens, runs
@@ -42,9 +42,8 @@ def resampled(
     weights = bars.columns.get("trade_count", np.ones(len(bars)))
     merged = {}
     for name, values in bars.columns.items():
-        if name in ("high", "low"):
-            extreme = np.maximum if name == "high" else np.minimum
-            merged[name] = extreme.reduceat(values, first)
+        if name in PRICES:
+            merged[name] = merged_price(name, values, first, last)
         elif name in (*TOTALS, "tick_volume"):
             merged[name] = np.add.reduceat(values, first)
         elif name == FUNDING_RATE:
@@ -52,8 +51,18 @@ def resampled(
         elif name in TRADE_MEANS:
             merged[name] = _mean_of_runs(values, first, weights)
         else:
-            merged[name] = values[first if name == "open" else last]
+            merged[name] = values[last]
     return Rows(opens[first], merged)
+
+
+def merged_price(
+    name: str, values: np.ndarray, first: np.ndarray, last: np.ndarray
+) -> np.ndarray:
+    """Return the open, high, low or close of each run of bars, `first` to `last`."""
+    if name in ("high", "low"):
+        extreme = np.maximum if name == "high" else np.minimum
+        return np.asarray(extreme.reduceat(values, first))
+    return np.asarray(values[first if name == "open" else last])
 
 
 def _longer_opens(

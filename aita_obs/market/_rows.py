@@ -33,8 +33,16 @@ class Rows:
     def __len__(self) -> int:
         return len(self.time)
 
-    def take(self, rows: np.ndarray) -> "Rows":
-        """Return the rows at some positions, or under a mask."""
+    @property
+    def close(self) -> np.ndarray:
+        return self.columns["close"]
+
+    @property
+    def open_or_close(self) -> np.ndarray:
+        return self.columns.get("open", self.close)
+
+    def take(self, rows: np.ndarray | slice) -> "Rows":
+        """Return the rows at some positions, in a slice, or under a mask."""
         taken = {name: values[rows] for name, values in self.columns.items()}
         return Rows(self.time[rows], taken)
 

@@ -69,7 +69,7 @@ def _to_adjusted_close(bars: Rows, name: str, notes: list[str]) -> Rows:
             f"it gives no returns. Remove it, or pass {flag('adjust', 'never')}."
         )
     known = (target > 0) & (target < np.inf)
-    factor = pd.Series(target / bars.columns["close"]).where(known)
+    factor = pd.Series(target / bars.close).where(known)
     factor = factor.ffill().bfill().fillna(1).to_numpy()
     if np.abs(factor - 1).max() < _ROUNDING:
         return bars
@@ -79,14 +79,14 @@ def _to_adjusted_close(bars: Rows, name: str, notes: list[str]) -> Rows:
         splits[at] = nearest_split(ratios[at]) or 1
     notes.append(f"Scaled prices to {name}, which allows for splits and dividends.")
     scaled = _scaled(bars, factor, _product_of_later(splits))
-    return scaled.updated({"close": np.where(known, target, scaled.columns["close"])})
+    return scaled.updated({"close": np.where(known, target, scaled.close)})
 
 
 def _distributions(
     bars: Rows, reference: np.ndarray, interval_ns: int
 ) -> dict[str, np.ndarray]:
     """Find events in the previous close that an exchange restates on an ex-date."""
-    previous = np.append(np.nan, bars.columns["close"][:-1])
+    previous = np.append(np.nan, bars.close[:-1])
     ratios = previous / np.where(reference > 0, reference, np.nan)
     # Missing rows restate it too, but upwards as often as downwards.
     lowered, raised = np.sum(ratios > 1.001), np.sum(ratios < 0.999)
@@ -111,7 +111,7 @@ def _with_events(
     dividends = _events(stated.get("dividend"), len(bars), neutral=0)
     if not dividends.any() and (splits == 1).all():
         return bars
-    steps = np.log(gaps(bars))
+    steps = np.log(gaps(bars, np.arange(len(bars))))
     sizes = np.abs(np.log(splits))
     visible = sizes > _VISIBLE_STEP
     stepped = visible & (np.abs(np.abs(steps) - sizes) < sizes / 2)
@@ -134,7 +134,7 @@ def _with_events(
                 f"if they do not, pass {flag('adjust', 'always')}."
             )
         return bars
-    previous = np.append(np.inf, bars.columns["close"][:-1])
+    previous = np.append(np.inf, bars.close[:-1])
     kept_share = 1 - dividends * splits / previous
     if (wrong := kept_share <= 0).any():
         raise InputError(
@@ -153,8 +153,7 @@ def _with_events(
 
 def _refuse_split_within_bar(bars: Rows, sizes: np.ndarray, listed: np.ndarray) -> None:
     """Refuse a week or a month that opens on old shares and closes on new ones."""
-    close = bars.columns["close"]
-    bodies = np.abs(np.log(close / bars.columns.get("open", close)))
+    bodies = np.abs(np.log(bars.close / bars.open_or_close))
     if (within := listed & (np.abs(bodies - sizes) < sizes / 4)).any():
         raise InputError(
             f"The bar of {show_stamp(bars.time[within.argmax()])} opens before its "
@@ -181,7 +180,7 @@ def _with_split(
     first = int(np.searchsorted(bars.time, time_span(text, zone)[0]))
     size = abs(np.log(ratio))
     if not 0 < first < len(bars) or (
-        size > _VISIBLE_STEP and abs(np.log(gaps(bars)[first] * ratio)) > size / 2
+        size > _VISIBLE_STEP and abs(np.log(gaps(bars, first) * ratio)) > size / 2
     ):
         notes.append(f"Left out the split of {text}: the prices show no such step.")
         return bars

@@ -10,13 +10,13 @@ from aita_obs.core import InputError, counted
 from aita_obs.market._bars import has_quotes, is_book_column
 from aita_obs.market._rows import Rows, bar_opens, in_order, runs
 from aita_obs.market._wording import flag, show_stamp
-from aita_obs.market.loading._faults import FaultCounter
-from aita_obs.market.loading._ticks import (
+from aita_obs.market.loading._aggregation import (
     RunningMerge,
     as_bars,
     merged,
     refuse_run_below_zero,
 )
+from aita_obs.market.loading._faults import FaultCounter
 from aita_obs.market.reading import ALIASES, Table
 
 MAX_SNAPSHOTS_WITH_TRADES = 100_000_000
@@ -121,7 +121,7 @@ def with_book(bars: Rows, book: Rows, interval_ns: int, notes: list[str]) -> Row
             f"Left the book missing in {counted(count, 'bar')} with no snapshot in "
             "the two intervals before the close."
         )
-    apart = np.abs(np.log(_mid(book)[latest] / bars.columns["close"]))[fresh]
+    apart = np.abs(np.log(_mid(book)[latest] / bars.close))[fresh]
     if np.count_nonzero(apart > _SAME_MARKET) > apart.size / 2:
         notes.append(
             "The book's mid is over 10% from the close in most bars, so it may be "

@@ -115,7 +115,7 @@ def without_padding(bars: Rows, notes: list[str]) -> Rows:
 
 def padding_of(bars: Rows, close_before: float = np.nan) -> np.ndarray:
     """Mark the padding among bars that follow one which closed at `close_before`."""
-    close = bars.columns["close"]
+    close = bars.close
     idle = np.asarray(bars.columns.get("volume", close) == 0)
     if "message_count" in bars.columns and "bid" in bars.columns:
         # Such bars were made from a feed of book updates, which was not idle.
@@ -149,7 +149,7 @@ def _with_spread_in_points(bars: Rows, decimals: int, notes: list[str]) -> Rows:
     notes.append(
         f"Read {names[0]} as effective_spread, in points of {10.0**-digits:.{digits}f}."
     )
-    spread = bars.columns[names[0]] * 10.0**-digits / bars.columns["close"]
+    spread = bars.columns[names[0]] * 10.0**-digits / bars.close
     return bars.updated({"effective_spread": np.where(spread >= 0, spread, np.nan)})
 
 

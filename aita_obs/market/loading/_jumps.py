@@ -73,12 +73,13 @@ def refuse_jumps(
         start, end = bars.time[jump.first], bars.time[last] + interval_ns
         return bool(((start <= real) & (real < end)).any())
 
-    if _is_calm(bars):
+    if not len(rows := _volatile_rows(bars)):
         return
     if from_exchange:
-        found = list(_after_halts(bars, interval_ns))
+        found = list(_after_halts(bars, rows, interval_ns))
     else:
-        found = [*_within_bars(bars), *_between_bars(bars, interval_ns, zone)]
+        found = list(_within_bars(bars, rows))
+        found += _between_bars(bars, rows, interval_ns, zone)
     one_for_each_bar = {jump.first: jump for jump in found}.values()
     jumps = [jump for jump in sorted(one_for_each_bar) if not is_real(jump)]
     if not jumps:
@@ -108,23 +109,34 @@ def refuse_jumps(
 
 def large_moves(bars: Rows, interval_ns: int, zone: tzinfo) -> tuple[int, ...]:
     """Return the opens of the bars that could be in doubt, here or in a slice."""
-    if _is_calm(bars):
+    if not len(rows := _volatile_rows(bars)):
         return ()
-    close = bars.columns["close"]
-    large = _is_slip(close / bars.columns.get("open", close))
-    large |= _slips_between(bars) | _overnight_steps(bars, interval_ns, zone)
-    large[[jump.first for jump in _within_bars(bars)]] = True
-    return tuple(bars.time[large].tolist())
+    large = {
+        *rows[_is_slip(_bodies(bars, rows))],
+        *_slips_between(bars, rows),
+        *_overnight_steps(bars, rows, interval_ns, zone),
+        *(jump.first for jump in _within_bars(bars, rows)),
+    }
+    return tuple(int(bars.time[at]) for at in sorted(large))
 
 
-def _is_calm(bars: Rows) -> bool:
-    """Clear most markets quickly, by the range of each two blocks of bars in a row."""
+def _volatile_rows(bars: Rows) -> np.ndarray:
+    """Return the positions of the only bars that can hold a jump.
+
+    The range of each two blocks of bars in a row clears all the others quickly.
+    """
     starts, ends = np.arange(0, len(bars), _BLOCK_BARS), bars.present(("open", "close"))
     highs, lows = (bars.present((side,)) or ends for side in ("high", "low"))
     high = np.maximum.reduceat(reduce(np.maximum, highs), starts)
     low = np.minimum.reduceat(reduce(np.minimum, lows), starts)
     high[1:], low[1:] = np.maximum(high[1:], high[:-1]), np.minimum(low[1:], low[:-1])
-    return bool((high < LEAST_JUMP * low).all())
+    rows = (starts[high >= LEAST_JUMP * low, None] + np.arange(_BLOCK_BARS)).ravel()
+    return np.asarray(rows[rows < len(bars)])
+
+
+def _bodies(bars: Rows, rows: np.ndarray | slice) -> np.ndarray:
+    """Return the close of some bars over their open."""
+    return np.asarray(bars.close[rows] / bars.open_or_close[rows])
 
 
 def _moves_by(ratios: np.ndarray, factor: float) -> np.ndarray:
@@ -133,86 +145,81 @@ def _moves_by(ratios: np.ndarray, factor: float) -> np.ndarray:
 
 def _is_slip(ratios: np.ndarray) -> np.ndarray:
     """Mark the ratios that are huge, or as large as a slipped decimal point."""
-    # Few are anywhere near, and only those are worth a logarithm.
-    slips = _moves_by(ratios, _FAR)
-    sizes = np.abs(np.log(ratios[slips]))
-    slips[slips] = (sizes > _IMPLAUSIBLE) | (np.abs(sizes - np.log(10)) < 0.1)
-    return slips
+    sizes = np.abs(np.log(ratios))
+    return np.asarray((sizes > _IMPLAUSIBLE) | (np.abs(sizes - np.log(10)) < 0.1))
 
 
-def _slips_between(bars: Rows) -> np.ndarray:
-    """Mark the bars that slip from the last close. An open seldom strays from it."""
-    ratios = gaps(bars)
-    return _moves_by(ratios, _FAR) if "open" in bars.columns else _is_slip(ratios)
+def _slips_between(bars: Rows, rows: np.ndarray) -> list[int]:
+    """Return the `rows` that slip from the last close. Opens seldom stray from it."""
+    ratios = gaps(bars, rows)
+    slips = _moves_by(ratios, _FAR) if "open" in bars.columns else _is_slip(ratios)
+    return list(rows[slips].tolist())
 
 
-def _overnight_steps(bars: Rows, interval_ns: int, zone: tzinfo) -> np.ndarray:
-    large = _moves_by(gaps(bars), LEAST_JUMP)
-    if large.any():
-        # Only the bar before a step says whether it came overnight.
-        around = np.flatnonzero(large | np.append(large[1:], False))
-        large[around] &= is_overnight(bars.time[around], interval_ns, zone)
-    return large
+def _overnight_steps(
+    bars: Rows, rows: np.ndarray, interval_ns: int, zone: tzinfo
+) -> np.ndarray:
+    large = rows[_moves_by(gaps(bars, rows), LEAST_JUMP)]
+    return np.asarray(large[is_overnight(bars.time, large, interval_ns, zone)])
 
 
 def _undoes(step: float, other: float) -> bool:
     return abs(step + other) < 0.15 * abs(step)
 
 
-def _within_bars(bars: Rows) -> Iterator[Jump]:
+def _within_bars(bars: Rows, rows: np.ndarray) -> Iterator[Jump]:
     """Yield lone highs and lows, and closes that no later bar bears out."""
-    close = bars.columns["close"]
-    opens = bars.columns.get("open", close)
+    opens, close = bars.open_or_close, bars.close
     for side, nearer in (("high", np.maximum), ("low", np.minimum)):
-        end = nearer(opens, close)
-        extreme = bars.columns.get(side, end)
-        for at in np.flatnonzero(_is_slip(extreme / end)).tolist():
-            yield Jump(at, at, end[at], extreme[at])
-    ratios = close / opens
-    for at in np.flatnonzero(_is_slip(ratios)).tolist():
-        last, bodies = at == len(bars) - 1, np.log(ratios[at : at + 2])
+        if (extreme := bars.columns.get(side)) is not None:
+            slips = _is_slip(extreme[rows] / nearer(opens[rows], close[rows]))
+            for at in rows[slips].tolist():
+                yield Jump(at, at, nearer(opens[at], close[at]), extreme[at])
+    for at in rows[_is_slip(_bodies(bars, rows))].tolist():
+        last, bodies = at == len(bars) - 1, np.log(_bodies(bars, slice(at, at + 2)))
         if last or (abs(bodies[0]) > _IMPLAUSIBLE and _undoes(*bodies)):
             yield Jump(at, at, opens[at], close[at])
 
 
-def _after_halts(bars: Rows, interval_ns: int) -> Iterator[Jump]:
+def _after_halts(bars: Rows, rows: np.ndarray, interval_ns: int) -> Iterator[Jump]:
     """Yield an exchange's changes of unit, for which it halts trading for days."""
-    close, ratios = bars.columns["close"], gaps(bars)
-    halted = np.diff(bars.time, prepend=bars.time[0]) >= interval_ns + DAY_NS
-    for at in np.flatnonzero(halted & _is_slip(ratios)).tolist():
-        split = nearest_split(1 / ratios[at], 1)
-        yield Jump(at, at, close[at - 1], close[at - 1] * ratios[at], split)
+    halted = bars.time[rows] - bars.time[rows - 1] >= interval_ns + DAY_NS
+    for at in rows[halted & _is_slip(gaps(bars, rows))].tolist():
+        before, after = bars.close[at - 1], bars.open_or_close[at]
+        yield Jump(at, at, before, after, nearest_split(before / after, 1))
 
 
-def _between_bars(bars: Rows, interval_ns: int, zone: tzinfo) -> Iterator[Jump]:
+def _between_bars(
+    bars: Rows, rows: np.ndarray, interval_ns: int, zone: tzinfo
+) -> Iterator[Jump]:
     """Yield the doubtful steps from a close to the next open.
 
     A real crash or pump happens within bars, so the next one opens where it ended.
     """
-    close, opens_known = bars.columns["close"], has_opens(bars)
-    opens = bars.columns.get("open", close)
-    steps, bodies = np.log(gaps(bars)), np.log(close / opens)
-    slips = _slips_between(bars)
-    suspects: dict[int, float | None] = dict.fromkeys(np.flatnonzero(slips).tolist())
-    nights = np.flatnonzero(_overnight_steps(bars, interval_ns, zone))
+    opens, close, opens_known = bars.open_or_close, bars.close, has_opens(bars)
+    slips = dict.fromkeys(_slips_between(bars, rows))
+    suspects: dict[int, float | None] = dict(slips)
+    nights = _overnight_steps(bars, rows, interval_ns, zone)
     if len(nights) and len(bars) > _BARS_TO_LAST:
         suspects |= likely_splits(bars, nights, interval_ns, zone)
     way_back, last = None, len(bars) - 1
     for at, later in pairwise([*sorted(suspects), 0]):
-        step, split, prices = steps[at], suspects[at], (close[at - 1], opens[at])
-        slip, undone = slips[at], later > 0 and _undoes(step, steps[later])
         if at == way_back:
             continue
-        if slip and _undoes(step, bodies[at - 1]):  # The previous close is wrong.
+        step, later_step = np.log(gaps(bars, np.array([at, later])))
+        body_before, body = np.log(_bodies(bars, slice(at - 1, at + 1)))
+        split, prices = suspects[at], (close[at - 1], opens[at])
+        slip, undone = at in slips, later > 0 and _undoes(step, later_step)
+        if slip and _undoes(step, body_before):  # The previous close is wrong.
             yield Jump(at - 1, at - 1, opens[at - 1], close[at - 1])
-        elif slip and _undoes(step, bodies[at]):  # This open is.
+        elif slip and _undoes(step, body):  # This open is.
             yield Jump(at, at, *prices)
         elif undone and later - at <= _NEARBY_BARS:  # A few whole bars are.
             way_back = later
             # Closes alone may well double and halve again in a pump.
             if slip or opens_known:
                 yield Jump(at, later - 1, *prices)
-        elif at in (1, last) and _is_slip(np.exp([step]))[0]:  # The first or last is.
+        elif at in (1, last) and _is_slip(np.exp(step)):  # The first or last is.
             lone = at if at == last else 0
             yield Jump(lone, lone, *prices)
         elif abs(step) > _IMPLAUSIBLE or undone or (split and _lasts(close, at, step)):

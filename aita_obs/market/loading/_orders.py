@@ -21,8 +21,8 @@ def in_whole_orders(batches: Iterable[Rows], notes: list[str]) -> Iterator[Rows]
             is_other = batch.time != held.time[-1]
             cut = int(is_other.argmax()) if is_other.any() else len(batch)
             if cut:
-                held = joined([held, _sliced(batch, slice(cut))], notes)
-                batch = _sliced(batch, slice(cut, None))
+                held = joined([held, batch.take(slice(cut))], notes)
+                batch = batch.take(slice(cut, None))
             if not len(batch):
                 continue
             yield held
@@ -55,7 +55,3 @@ def order_counts(trades: Rows) -> dict[str, np.ndarray]:
             counts[f"{name}_orders"][at[first]] = share
             counts[f"{name}_sweeps"][at[first[swept]]] = share
     return counts
-
-
-def _sliced(rows: Rows, span: slice) -> Rows:
-    return Rows(rows.time[span], {name: v[span] for name, v in rows.columns.items()})

@@ -14,16 +14,14 @@ _NEARBY_BARS = 30
 _LARGEST_ON_NEWS = np.log(2.5)
 
 
-def gaps(bars: Rows) -> np.ndarray:
-    """Return each bar's open, or else its close, over the previous close."""
-    close = bars.columns["close"]
-    return np.append(1.0, bars.columns.get("open", close)[1:] / close[:-1])
+def gaps(bars: Rows, rows: np.ndarray | int) -> np.ndarray:
+    """Return the open, or else the close, of some bars over the previous close."""
+    return np.where(rows > 0, bars.open_or_close[rows] / bars.close[rows - 1], 1.0)
 
 
 def has_opens(bars: Rows) -> bool:
     """Return whether the opens say anything that the closes do not."""
-    close = bars.columns["close"]
-    return bool((bars.columns.get("open", close) != close).any())
+    return bool((bars.open_or_close != bars.close).any())
 
 
 def nearest_split(ratio: float, noise: float = 0.0) -> float | None:
@@ -38,11 +36,13 @@ def nearest_split(ratio: float, noise: float = 0.0) -> float | None:
     return split if ratio > 1 else 1 / split
 
 
-def is_overnight(time: np.ndarray, interval_ns: int, zone: tzinfo) -> np.ndarray:
-    """Mark the bars that open a day after a pause, which is when shares are split."""
-    pause = np.diff(time, prepend=time[0]) - interval_ns
-    days = wall_clock(time, zone) // DAY_NS
-    new_day = np.diff(days, prepend=days[0]) > 0
+def is_overnight(
+    time: np.ndarray, rows: np.ndarray, interval_ns: int, zone: tzinfo
+) -> np.ndarray:
+    """Mark those of `rows` that open a day after a pause, when shares are split."""
+    before, after = time[rows - 1], time[rows]
+    pause = after - before - interval_ns
+    new_day = wall_clock(after, zone) // DAY_NS > wall_clock(before, zone) // DAY_NS
     paused = (pause >= HOUR_NS) | (interval_ns > 4 * HOUR_NS)
     # Over months without a bar, a price may well halve or double.
     return np.asarray(
@@ -54,17 +54,17 @@ def likely_splits(
     bars: Rows, rows: np.ndarray, interval_ns: int, zone: tzinfo
 ) -> dict[int, float]:
     """Return the split, at each of some overnight steps, that best explains it."""
-    ratios, opens_known = 1 / gaps(bars), has_opens(bars)
+    opens_known = has_opens(bars)
     of_shares = Schedule.of(bars.time, interval_ns, zone).closes_at_weekends
     found = {}
-    for at in rows.tolist():
-        usual, size = _usual_move(bars.columns["close"], at), abs(np.log(ratios[at]))
+    for at, ratio in zip(rows.tolist(), 1 / gaps(bars, rows), strict=True):
+        usual, size = _usual_move(bars.close, at), abs(np.log(ratio))
         modest = size < _LARGEST_ON_NEWS
         # Without an open, a step holds the bar's own move as well. That blurs a split,
         # and lets a crash pass for one unless the market is calm around it.
         noise = 0 if opens_known or (modest and not of_shares) else 2 * usual
         least = (15 if modest else 8) if not opens_known else 4
-        split = nearest_split(ratios[at], noise)
+        split = nearest_split(ratio, noise)
         if split is None or size < least * usual:
             continue
         # Hardly any company merges three shares into two.

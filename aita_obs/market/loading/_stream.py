@@ -240,7 +240,7 @@ class StreamValidator:
 
     def _padding(self, rows: Rows) -> np.ndarray:
         padding = padding_of(rows, self._last_close)
-        self._last_close = rows.columns["close"][-1]
+        self._last_close = rows.close[-1]
         if count := np.count_nonzero(padding):
             self.skipped["padding"] += int(count)
         return padding

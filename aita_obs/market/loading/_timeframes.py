@@ -70,7 +70,7 @@ def _step_of(file: FileStamps) -> _Step:
 def refuse_mixed_rows(bars: Rows) -> None:
     """Refuse sorted bars in which a stamp's second row sums up the bars after it."""
     repeated = np.flatnonzero(bars.time[1:] == bars.time[:-1])
-    close = bars.columns["close"]
+    close = bars.close
     repeated = repeated[close[repeated] != close[repeated + 1]]
     twice, ends = repeated[:-1], repeated[1:] - 1
     sums_up = (close[twice] == close[ends]) | (close[twice + 1] == close[ends])
@@ -95,7 +95,7 @@ def _spans_later_bars(bars: Rows, at: int) -> bool:
     if not bars.columns.keys() >= {"high", "low"} or at + 2 == len(bars):
         return False
     high, low, close = bars.present(("high", "low", "close"))
-    next_open = bars.columns.get("open", close)[at + 2]
+    next_open = bars.open_or_close[at + 2]
     short, long = sorted((at, at + 1), key=lambda row: abs(close[row] - next_open))
     rows = np.append(short, np.arange(at + 2, min(at + _LONGEST_SPAN, len(bars))))
     inside = (high[rows] <= high[long]) & (low[rows] >= low[long])
@@ -120,4 +120,4 @@ def without_running_bar(bars: Rows, interval_ns: int, notes: list[str]) -> Rows:
         f"Dropped the last row, of {show_stamp(bars.time[-1])}, which lies inside the "
         "bar before it."
     )
-    return bars.take(np.arange(len(bars) - 1))
+    return bars.take(slice(-1))

@@ -8,15 +8,15 @@ from aita_obs.core import counted
 from aita_obs.market._bars import PRICES, has_quotes
 from aita_obs.market._rows import Rows, bar_opens, joined
 from aita_obs.market._wording import flag
-from aita_obs.market.loading._book import no_overlap, prevailing_mid
-from aita_obs.market.loading._faults import FaultCounter
-from aita_obs.market.loading._orders import any_overlap, in_whole_orders, order_counts
-from aita_obs.market.loading._ticks import (
+from aita_obs.market.loading._aggregation import (
     RunningMerge,
     as_bars,
     merged,
     refuse_run_below_zero,
 )
+from aita_obs.market.loading._book import no_overlap, prevailing_mid
+from aita_obs.market.loading._faults import FaultCounter
+from aita_obs.market.loading._orders import any_overlap, in_whole_orders, order_counts
 from aita_obs.market.reading import Table
 
 
@@ -62,7 +62,7 @@ def repriced(bars: Rows, traded: Rows, notes: list[str]) -> Rows:
     both = {}
     for name, values in traded.columns.items():
         # An open equal to the close fills just as a bar with no open does.
-        absent = bars.columns["close"] if name in PRICES else np.full(len(bars), np.nan)
+        absent = bars.close if name in PRICES else np.full(len(bars), np.nan)
         both[name] = bars.columns.get(name, absent).copy()
         both[name][at] = values
     for name, extreme in (("high", np.maximum), ("low", np.minimum)):

@@ -157,8 +157,9 @@ def find_fields(
     raw_open = "open" not in fields or field_of(headers[fields["open"]]) == "open"
     if fields.get("close") in adjusted and "close" in candidates and raw_open:
         del fields["close"]
+    taken = set(fields.values())
     for field, ranked in candidates.items():
-        free = [(rank, at) for rank, at in ranked if at not in fields.values()]
+        free = [(rank, at) for rank, at in ranked if at not in taken]
         if field in fields or not free:
             continue
         clear = len(free) == 1 or free[0][0] <= 0 < free[1][0]
@@ -169,6 +170,7 @@ def find_fields(
                 f"Remove one, or choose with {flag('columns', {field: first})}."
             )
         fields[field] = free[0][1]
+        taken.add(free[0][1])
     if len(adjusted) == 1 and not fields.keys() & {*PRICES, "price"}:
         fields["close"] = fields.pop("adjusted_close")
     # Beside a volume, an amount is money.

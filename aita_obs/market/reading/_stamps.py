@@ -109,7 +109,11 @@ def _from_numbers(column: pd.Series, raw: RawTable) -> pd.DatetimeIndex:
     # Per value, because archives have changed their unit from one day to the next.
     unit = _unit_ns(least) if _unit_ns(least) == _unit_ns(most) else _unit_ns(values)
     # Anything before 1973 is far likelier a row number or a spreadsheet's day count.
-    if (wrong := known & ((values < 1e8) | (values >= 9.2e18 / unit))).any():
+    suspect = least < 1e8 or np.any(most >= 9.2e18 / unit)
+    if (
+        suspect
+        and (wrong := known & ((values < 1e8) | (values >= 9.2e18 / unit))).any()
+    ):
         guess = (
             "It may be seconds since midnight or, if it is a spreadsheet's count of "
             "days, head the column Date. "

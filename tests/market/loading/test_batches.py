@@ -6,7 +6,7 @@ import pytest
 
 from aita_obs import InputError, load, simulate
 from aita_obs.market import BarMetadata, _rows
-from aita_obs.market.loading import _ticks
+from aita_obs.market.loading import _aggregation
 from aita_obs.market.reading import _formats, _limits, _text
 from tests.market.tables import assert_same, at, minute_bars, notes
 
@@ -35,7 +35,7 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(_formats, "BATCH_CELLS", 400)
     monkeypatch.setattr(_limits, "BATCH_CELLS", 400)
     monkeypatch.setattr(_text, "MAX_BYTES_AT_ONCE", 0)
-    monkeypatch.setattr(_ticks, "_LEAST_WORTH_SHRINKING", 0)
+    monkeypatch.setattr(_aggregation, "_LEAST_WORTH_SHRINKING", 0)
 
 
 @pytest.mark.parametrize("suffix", WRITERS)

@@ -1,10 +1,12 @@
-"""Any number of ticks to bars, in the memory of one batch of them."""
+"""Any number of trades or quotes to bars, in the memory of one batch of them."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from aita_obs.core import InputError
+from aita_obs.market._bars import PRICES
+from aita_obs.market._merging import merged_price
 from aita_obs.market._rows import Rows, check_size, joined, runs
 from aita_obs.market._wording import show_stamp
 
@@ -23,7 +25,7 @@ def refuse_run_below_zero(time: np.ndarray, negative: np.ndarray, name: str) -> 
 
 def as_bars(opens: np.ndarray, time: np.ndarray, price: np.ndarray) -> Rows:
     """Return a bar for each tick, stamped with the open of the bar it belongs to."""
-    prices = dict.fromkeys(("open", "high", "low", "close"), price)
+    prices = dict.fromkeys(PRICES, price)
     return Rows(opens, {**prices, "first_time": time, "last_time": time})
 
 
@@ -35,12 +37,12 @@ def merged(bars: Rows) -> Rows:
     run[by_open] = np.repeat(np.arange(len(first)), last - first + 1)
     columns = {}
     for name, values in bars.columns.items():
-        if name in ("high", "low"):
-            extreme = np.maximum if name == "high" else np.minimum
-            columns[name] = extreme.reduceat(values[by_open], first)
-        elif name in ("open", "first_time"):
+        if name in PRICES:
+            ordered = values[by_close if name == "close" else by_open]
+            columns[name] = merged_price(name, ordered, first, last)
+        elif name == "first_time":
             columns[name] = values[by_open][first]
-        elif name in ("close", "last_time"):
+        elif name == "last_time":
             columns[name] = values[by_close][last]
         else:
             # This adds in the file's order, so no sum depends on where a batch ends.
