@@ -9,7 +9,6 @@ import pandas as pd
 
 from aita_obs.core import InputError, choose
 from aita_obs.market._interval import MINUTE_NS
-from aita_obs.market._zones import find_zone as find_zone
 
 # The library's sessions include closing auctions. Continuous trading ends this sooner.
 _CLOSING_AUCTION_NS = {"XSTO": 5 * MINUTE_NS}

@@ -1,4 +1,4 @@
-"""The checks that bars must pass, and longer bars from shorter ones."""
+"""The checks that bars must pass, whether they are loaded or arrive live."""
 
 from collections.abc import Iterable
 from functools import reduce
@@ -33,12 +33,9 @@ def good_bars(
     files: dict[object, FileStamps] = {}
     earlier, decimals, priceless = None, 0, 0
     for table in tables:
-        rows, raw = table.rows, table.raw
+        rows, raw = with_close(table.rows, notes), table.raw
         known = BarMetadata.of(raw.frame)
         earlier, decimals = earlier or known, max(decimals, raw.decimals)
-        if "close" not in rows.columns:
-            notes.append("Read price as close.")
-            rows = rows.renamed("price", "close")
         faults, ignored = bar_faults(rows), table.ignored
         if faults[_UNPRICED].any():
             holes = _holes(rows) & ~ignored
@@ -64,6 +61,14 @@ def good_bars(
     if "tick_volume" in bars.columns:
         bars = _with_tick_volume(bars, notes)
     return without_impossible_totals(bars, notes), earlier
+
+
+def with_close(rows: Rows, notes: list[str]) -> Rows:
+    """Read the price of bars as their close, if they have no other."""
+    if "close" in rows.columns or "price" not in rows.columns:
+        return rows
+    notes.append("Read price as close.")
+    return rows.renamed("price", "close")
 
 
 def bar_faults(rows: Rows) -> dict[str, np.ndarray]:

@@ -35,12 +35,13 @@ class Corrections:
         self.splits = dict(map(_time_and_ratio, _texts(splits)))
         self.real_moves, self.bad_bars = _texts(real_moves), _texts(bad_bars)
         for text in (*self.splits, *self.real_moves, *self.bad_bars):
-            if text != "all" or text not in self.real_moves:
-                time_span(text, None)
+            time_span(text, None)
 
 
 def time_span(text: str, zone: tzinfo | None) -> tuple[int, int]:
     """Return the first and last nanosecond of a day, a stamp, or two joined by `/`."""
+    if text == "all":
+        return -(2**63), 2**63 - 1
     first, _, last = text.partition("/")
     if _DATE.fullmatch(last := last or first):
         return _stamp(first, zone), _stamp(last, zone, DAY_NS) - 1
@@ -51,10 +52,8 @@ def named_bars(time: np.ndarray, texts: Iterable[str], zone: tzinfo) -> np.ndarr
     """Mark the bars that open on any of these days, stamps or ranges."""
     named = np.zeros(len(time), dtype=bool)
     for text in texts:
-        first, last = (time[0], time[-1]) if text == "all" else time_span(text, zone)
-        named[np.searchsorted(time, first) : np.searchsorted(time, last, "right")] = (
-            True
-        )
+        first, last = time_span(text, zone)
+        named[time.searchsorted(first) : time.searchsorted(last, "right")] = True
     return named
 
 
@@ -90,7 +89,7 @@ def _texts(given: object) -> list[str]:
 
 
 def _time_and_ratio(text: str) -> tuple[str, float]:
-    found = re.fullmatch(r"(.+?) *= *(\d*\.?\d+)(?:[:/](\d*\.?\d+))?", text)
+    found = re.fullmatch(r"(\d.*?) *= *(\d*\.?\d+)(?:[:/](\d*\.?\d+))?", text)
     if not found or not float(found[2]) or not float(found[3] or 1):
         raise InputError(
             "splits must pair a day with the new shares for each old one, got "

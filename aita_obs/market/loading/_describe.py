@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aita_obs.market import ticks
 from aita_obs.market._interval import GAPS_NOTE, find_gaps, show_interval
 from aita_obs.market._metadata import BarMetadata
 from aita_obs.market.loading._corrections import Corrections
-from aita_obs.market.loading._load import bar_table, feeds_of
+from aita_obs.market.loading._load import bar_table, feeds_of, has_ticks
 from aita_obs.market.reading import Columns, Hints, Sources, Table, tables_of
 
 _LONGEST_GAPS = 3
@@ -28,7 +27,7 @@ def describe(
     """Load as `load` does, and return how each column was read and what came of it."""
     names = keywords.keys() & {"adjust", "splits", "real_moves", "bad_bars"}
     corrections = Corrections(**{name: keywords.pop(name) for name in names})
-    of_ticks = ticks.has_feed([paths, book, trades])
+    of_ticks = has_ticks([paths, book, trades])
     feeds = feeds_of(paths, book, trades, interval, Hints(**keywords))
     market = bar_table(feeds, interval, stamps, corrections)
     metadata = BarMetadata.of_loaded(market)
@@ -43,7 +42,7 @@ def describe(
                 "holds": "ticks, read as these bars" if of_ticks else kind,
                 "columns": list(_meanings(table, market)),
             }
-            for (kind, _), table in feeds.layouts.items()
+            for (kind, _), table in feeds.provenance.layouts.items()
         ],
         "bars": len(market),
         "interval": show_interval(metadata.interval_ns),

@@ -30,14 +30,15 @@ from aita_obs.market.reading import (
     File,
     Hints,
     Part,
+    RawTable,
     Sources,
     Table,
     flattened,
     key,
+    one_ticker,
+    parsed,
     parts_of,
 )
-from aita_obs.market.reading._formats import parsed
-from aita_obs.market.reading._raw import RawTable
 from aita_obs.market.stored import read_parts, read_stored
 
 FundingSources: TypeAlias = (
@@ -178,13 +179,15 @@ def _rates(part: Part, symbol: str, hints: Hints) -> Iterator[tuple[str, Rows]]:
     for raw in parsed(part, "whole"):
         if not len(raw.frame):
             continue
+        raw = one_ticker(raw, None)
         keys = [key(header) for header in raw.headers]
         time, rate, symbols = (
             next((keys.index(name) for name in names if name in keys), None)
             for names in (_TIME_HEADERS, _RATE_HEADERS, _SYMBOL_HEADERS)
         )
         time = 0 if raw.headerless and raw.frame.index.dtype.kind != "M" else time
-        columns = {} if time is None else {"time": raw.headers[time]}
+        found = ("time", time), ("symbol", symbols)
+        columns = {name: raw.headers[at] for name, at in found if at is not None}
         table = Table(raw, Hints(columns, hints.timezone, None, hints.dates))
         raw, (stamps, used) = table.raw, table.stamps
         others = [at for at in range(len(keys)) if at not in (*used, symbols)]
@@ -195,13 +198,10 @@ def _rates(part: Part, symbol: str, hints: Hints) -> Iterator[tuple[str, Rows]]:
             del others[0]
         values = _as_rates(raw, others[0] if rate is None else rate)
         rows = Rows(stamps, {FUNDING_RATE: values})
-        known = (rows.time != NO_STAMP) & ~np.isnan(rows.columns[FUNDING_RATE])
-        codes, names = np.zeros(len(rows), np.int64), [symbol]
-        if symbols is not None:
-            codes, names = pd.factorize(raw.column(symbols))
-        for code, name in enumerate(names):
-            if (own := known & (codes == code)).any():
-                yield str(name).strip(), rows.take(own)
+        known = (stamps != NO_STAMP) & ~np.isnan(values)
+        for name, own in [(symbol, known)] if symbols is None else table.by_symbol():
+            if (own & known).any():
+                yield name, rows.take(own & known)
 
 
 def _as_rates(raw: RawTable, position: int) -> np.ndarray:

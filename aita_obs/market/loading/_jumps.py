@@ -107,17 +107,17 @@ def refuse_jumps(
     )
 
 
-def large_moves(bars: Rows, interval_ns: int, zone: tzinfo) -> tuple[int, ...]:
+def large_moves(bars: Rows, interval_ns: int, zone: tzinfo) -> set[int]:
     """Return the opens of the bars that could be in doubt, here or in a slice."""
     if not len(rows := _volatile_rows(bars)):
-        return ()
+        return set()
     large = {
         *rows[_is_slip(_bodies(bars, rows))],
         *_slips_between(bars, rows),
         *_overnight_steps(bars, rows, interval_ns, zone),
         *(jump.first for jump in _within_bars(bars, rows)),
     }
-    return tuple(int(bars.time[at]) for at in sorted(large))
+    return {int(bars.time[at]) for at in large}
 
 
 def _volatile_rows(bars: Rows) -> np.ndarray:

@@ -24,11 +24,12 @@ from aita_obs.market.loading._clean import good_bars, without_padding
 from aita_obs.market.loading._corrections import Corrections, Splits, Times
 from aita_obs.market.loading._feeds import Feeds
 from aita_obs.market.loading._funding import FundingSources, with_funding
-from aita_obs.market.loading._jumps import large_moves
-from aita_obs.market.loading._prices import sound_prices
+from aita_obs.market.loading._prices import real_moves_of, sound_prices
+from aita_obs.market.loading._provenance import Provenance
 from aita_obs.market.loading._timeframes import without_running_bar
 from aita_obs.market.loading._trades import repriced, trade_bars
 from aita_obs.market.reading import Columns, Hints, Sources
+from aita_obs.market.stored import cut_by_outage, wholly_covered
 
 
 def load(
@@ -108,9 +109,18 @@ def feeds_of(
 ) -> Feeds:
     """Sort what was passed by kind. Ticks and book updates become bars first."""
     given = [one for one in (paths, book, trades) if one is not None]
-    if not ticks.has_feed(given):
+    if not has_ticks(given):
         return Feeds({None: paths, "book": book, "trades": trades}, hints)
     return Feeds({None: ticks.tick_table(given, interval, hints)}, Hints())
+
+
+def has_ticks(given: object) -> bool:
+    """Tell whether there are ticks or book updates among nested sources."""
+    if isinstance(given, list | tuple):
+        return any(map(has_ticks, given))
+    # Every run loads a table of bars, and need not import the readers of ticks for it.
+    is_bars = isinstance(given, pd.DataFrame) and "close" in given.columns
+    return given is not None and not is_bars and ticks.has_feed(given)
 
 
 def bar_table(
@@ -122,7 +132,7 @@ def bar_table(
     """Read the feeds, and join them."""
     wanted = None if interval is None else parse_interval(interval)
     at_close = choose("stamps", stamps, ("open", "close")) == "close"
-    notes = feeds.notes
+    notes, known = feeds.notes, feeds.provenance
     interval_ns, traded = wanted or MINUTE_NS, bool(feeds.parts["trades"])
     bars = quotes = None
     if feeds.parts["bars"]:
@@ -133,7 +143,7 @@ def bar_table(
             "none. Leave it out."
         )
     elif not feeds.recorded:
-        interval_ns = building_interval(interval_ns, feeds.zone)
+        interval_ns = building_interval(interval_ns, known.zone)
     if feeds.parts["book"]:
         quotes = read_book(feeds.tables("book"), bars, traded, interval_ns, notes)
         bars = bars or quotes.bars
@@ -149,20 +159,19 @@ def bar_table(
     if quotes:
         bars = with_book(bars, quotes.closing, interval_ns, notes)
     if traded or not feeds.parts["bars"]:
-        bars = sound_prices(bars, interval_ns, feeds, corrections)
+        bars = sound_prices(bars, interval_ns, feeds, corrections, {})
     if wanted and wanted != interval_ns:
-        bars, interval_ns = resampled(bars, interval_ns, wanted, [], feeds.zone), wanted
+        bars, interval_ns = resampled(bars, interval_ns, wanted, [], known.zone), wanted
     notes += describe_gaps(bars.time, interval_ns)
-    moves = large_moves(bars, interval_ns, feeds.zone)
-    feeds.real_moves = tuple(sorted({*feeds.real_moves, *moves}))
-    return feeds.metadata(interval_ns).attach(_as_table(bars, feeds))
+    real_moves = real_moves_of(bars, interval_ns, known, corrections)
+    return known.metadata(interval_ns, notes, real_moves).attach(_as_table(bars, known))
 
 
 def _given_bars(
     feeds: Feeds, wanted: int | None, at_close: bool, corrections: Corrections
 ) -> tuple[Rows, int]:
     """Return checked bars, and their interval."""
-    notes = feeds.notes
+    notes, known = feeds.notes, feeds.provenance
     bars, earlier = good_bars(feeds.tables("bars"), notes)
     own = own_interval(bars.time, earlier, wanted)
     bars = without_running_bar(bars, own, notes)
@@ -174,11 +183,12 @@ def _given_bars(
     if at_close or stamped_at_close(bars.time, own):
         bars = Rows(opens_before(bars.time, own), bars.columns)
         notes.append("Moved each stamp from its bar's close to its open.")
-    bars = without_padding(sound_prices(bars, own, feeds, corrections), notes)
+    actions = {} if known.adjusted and corrections.adjust == "auto" else known.actions
+    bars = without_padding(sound_prices(bars, own, feeds, corrections, actions), notes)
     bars = checked_book(bars, notes, count_blank=earlier is None)
     if wanted is None or wanted == own:
         return bars, own
-    return resampled(bars, own, wanted, notes, feeds.zone), wanted
+    return resampled(bars, own, wanted, notes, known.zone), wanted
 
 
 def _with_trades(
@@ -186,8 +196,12 @@ def _with_trades(
 ) -> Rows:
     notes = feeds.notes
     bars = trade_bars(lambda: feeds.tables("trades"), given, mids, interval_ns, notes)
-    # A whole candle is better than the trades of a part of its time.
-    short = feeds.cut_short(bars, interval_ns, strictly=given is not None)
+    covered = feeds.trade_spans()
+    if covered and given is not None:
+        # A whole candle is better than the trades of a part of its time.
+        short = ~wholly_covered(bars.time // 10**6, interval_ns // 10**6, covered)
+    else:
+        short = cut_by_outage(bars.time, interval_ns, covered)
     if short.any():
         count = counted(short.sum(), "bar")
         notes.append(
@@ -213,9 +227,9 @@ def _refuse_mixed_markets(bars: Rows, interval_ns: int) -> None:
         )
 
 
-def _as_table(bars: Rows, feeds: Feeds) -> pd.DataFrame:
+def _as_table(bars: Rows, known: Provenance) -> pd.DataFrame:
     names = sorted(bars.columns, key=column_rank)
-    for raw in (table.raw for table in feeds.layouts.values()):
+    for raw in (table.raw for table in known.layouts.values()):
         own = {id(values): at for at, values in raw.floats.items()}
         positions = [own.get(id(values), -1) for values in bars.present(names)]
         if -1 not in positions:

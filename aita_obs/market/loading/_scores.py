@@ -78,8 +78,8 @@ def _columns(
         return label if label in instruments else by_key.get(key(label), label)
 
     if instruments and table.symbols:
-        values, names = raw.numbers(_score_position(table)), table.row_symbols
-        return {instrument(name): (values, names != name) for name in table.symbols}
+        values = raw.numbers(_score_position(table))
+        return {instrument(name): (values, ~own) for name, own in table.by_symbol()}
     if len(table.symbols) > 1:
         raise InputError(
             f"{raw.name} holds the scores of several instruments. Save those of one, "

@@ -31,6 +31,7 @@ from aita_obs.market.loading._book import checked_book
 from aita_obs.market.loading._clean import (
     bar_faults,
     padding_of,
+    with_close,
     without_impossible_totals,
 )
 from aita_obs.market.loading._jumps import LEAST_JUMP, refuse_jumps, refuse_negative
@@ -147,9 +148,7 @@ class StreamValidator:
         if not len(bars):
             return Rows(np.empty(0, np.int64), {}), None, False
         table = next(Table.each(bars, Hints(), "whole"))
-        rows = table.rows.without(table.ignored)
-        if "close" not in rows.columns and "price" in rows.columns:
-            rows = rows.renamed("price", "close")
+        rows = with_close(table.rows.without(table.ignored), [])
         if "close" not in rows.columns:
             raise table.raw.lacks(
                 "no close",

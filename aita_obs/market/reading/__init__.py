@@ -14,8 +14,11 @@ from aita_obs.market.reading._files import (
     naming_errors,
     parts_of,
 )
+from aita_obs.market.reading._formats import parsed
 from aita_obs.market.reading._hints import Columns, Hints
-from aita_obs.market.reading._symbols import refuse_several
+from aita_obs.market.reading._instruments import one_ticker, refuse_several, tickers_of
+from aita_obs.market.reading._limits import Portion
+from aita_obs.market.reading._raw import RawTable
 from aita_obs.market.reading._table import Kind, Table, tables_of
 
 __all__ = [
@@ -25,6 +28,8 @@ __all__ = [
     "Hints",
     "Kind",
     "Part",
+    "Portion",
+    "RawTable",
     "Sources",
     "Table",
     "chosen_position",
@@ -32,7 +37,10 @@ __all__ = [
     "is_nameless",
     "key",
     "naming_errors",
+    "one_ticker",
+    "parsed",
     "parts_of",
     "refuse_several",
     "tables_of",
+    "tickers_of",
 ]

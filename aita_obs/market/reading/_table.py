@@ -25,15 +25,15 @@ from aita_obs.market.reading._files import Part, flattened, parts_of
 from aita_obs.market.reading._formats import parsed
 from aita_obs.market.reading._headerless import headerless_fields, prices_in_order
 from aita_obs.market.reading._hints import Hints
-from aita_obs.market.reading._limits import Portion
-from aita_obs.market.reading._raw import RawTable, as_text
-from aita_obs.market.reading._stamps import find_stamps
-from aita_obs.market.reading._symbols import (
+from aita_obs.market.reading._instruments import (
     chosen_rows,
     instruments,
     one_ticker,
     refuse_several,
 )
+from aita_obs.market.reading._limits import Portion
+from aita_obs.market.reading._raw import RawTable, as_text
+from aita_obs.market.reading._stamps import find_stamps
 from aita_obs.market.reading._time_column import without_footer
 from aita_obs.market.reading._updates import are_book_updates
 from aita_obs.market.reading._vendors import (
@@ -191,6 +191,12 @@ class Table:
         """Each row's instrument, or "" where it names none."""
         codes, labels = self._instruments
         return np.asarray(np.array([*labels, ""], dtype=object)[codes])
+
+    def by_symbol(self) -> Iterator[tuple[str, np.ndarray]]:
+        """Yield each instrument that the table names, and a mask of its rows."""
+        codes, labels = self._instruments
+        for name in self.symbols:
+            yield name, np.array([*(label == name for label in labels), False])[codes]
 
     @cached_property
     def ignored(self) -> np.ndarray:

@@ -7,12 +7,16 @@ from datetime import datetime, timedelta, tzinfo
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError
-from aita_obs.market._interval import DAY_NS, MINUTE_NS, parse_interval
+from aita_obs.core import InputError, Rule
+from aita_obs.market._interval import (
+    DAY_NS,
+    HOUR_NS,
+    MINUTE_NS,
+    WEEK_NS,
+    parse_interval,
+)
 from aita_obs.market._zones import find_zone
 
-_HOUR_NS = 60 * MINUTE_NS
-_WEEK_NS = 7 * DAY_NS
 _A_MONDAY_NS = 4 * DAY_NS
 # Whole years inside the range of nanosecond stamps.
 _FIRST_YEAR, _LAST_YEAR = 1700, 2260
@@ -103,8 +107,8 @@ _WEEK_OF_VARIANCE = _week_of_variance()
 
 def busy_minutes(time_ns: np.ndarray) -> np.ndarray:
     """Return time on a clock that runs faster in the busy hours of the week."""
-    weeks, rest = np.divmod(time_ns - _A_MONDAY_NS, _WEEK_NS)
-    within = np.interp(rest / _HOUR_NS, np.arange(169.0), _WEEK_OF_VARIANCE)
+    weeks, rest = np.divmod(time_ns - _A_MONDAY_NS, WEEK_NS)
+    within = np.interp(rest / HOUR_NS, np.arange(169.0), _WEEK_OF_VARIANCE)
     return np.asarray(weeks * _WEEK_OF_VARIANCE[-1] + within)
 
 
@@ -117,17 +121,14 @@ def _hours(hours: object) -> tuple[int, int]:
             "Write them as 09:00-17:30."
         )
     first, last = (
-        int(found[at]) * _HOUR_NS + int(found[at + 1]) * MINUTE_NS for at in (1, 3)
+        int(found[at]) * HOUR_NS + int(found[at + 1]) * MINUTE_NS for at in (1, 3)
     )
     # A close that is not after the open falls on the next day.
     return first, first + ((last - first) % DAY_NS or DAY_NS)
 
 
 def _start_ns(start: object, zone: tzinfo) -> int:
-    try:
-        time = pd.Timestamp(datetime.fromisoformat(str(start)))
-    except ValueError:
-        time = pd.NaT
+    time = pd.Timestamp(Rule(datetime, "").check("start", start))
     if not _FIRST_YEAR <= time.year <= _LAST_YEAR:
         raise InputError(
             f"start must be a date or a time in the years {_FIRST_YEAR} to "

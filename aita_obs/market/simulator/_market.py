@@ -17,19 +17,9 @@ from aita_obs.market._zones import utc_index
 from aita_obs.market.simulator._anomalies import ANOMALY_FAMILIES, plant
 from aita_obs.market.simulator._clock import Clock
 from aita_obs.market.simulator._draws import Draws
-from aita_obs.market.simulator._listing import LEVELS, columns, tracking
+from aita_obs.market.simulator._listing import COLUMNS, columns, tracking
 from aita_obs.market.simulator._price import Path, fair_path, outliers, with_edge
 
-_COLUMNS = (
-    *("open", "high", "low", "close", "volume", "value", "buy_volume", "trade_count"),
-    *("bid", "ask", "bid_depth", "ask_depth", "imbalance", "effective_spread"),
-    *(
-        f"{side}_{field}_{level}"
-        for level in range(1, LEVELS + 1)
-        for side in ("bid", "ask")
-        for field in ("price", "size")
-    ),
-)
 _BARS = Rule(int, "", least=1, most=MAX_BARS, remedy="A year has 525600 minutes.")
 _EDGE = Rule(float, "", least=-1000, most=1000, remedy="For 0.2%, pass 20.")
 _INACTIVE = Rule(float, "", least=0, most=0.999, remedy="For 30%, pass 0.3.")
@@ -200,14 +190,9 @@ class SimulatedMarket:
             timezone=str(clock.zone),
         )
 
-    def first_listing(self, names: Sequence[str] | None = None) -> pd.DataFrame:
+    def first_listing(self, names: Sequence[str] = COLUMNS) -> pd.DataFrame:
         return self._table(
-            self.draws,
-            self.path,
-            self.planted,
-            self.steps,
-            self.source,
-            names or _COLUMNS,
+            self.draws, self.path, self.planted, self.steps, self.source, names
         )
 
     def second_listing(self) -> tuple[pd.DataFrame, pd.Series]:
@@ -217,7 +202,7 @@ class SimulatedMarket:
         path, diverges = tracking(draws, self.path)
         planted = plant(replace(draws, owner="asset"), draws)
         source = f"{self.source}, second listing"
-        table = self._table(draws, path, planted, steps, source, _COLUMNS)
+        table = self._table(draws, path, planted, steps, source, COLUMNS)
         return table, pd.Series(diverges[steps], table.index, name="divergence")
 
     def _table(

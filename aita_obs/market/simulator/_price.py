@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError, Settings
+from aita_obs.core import BPS, InputError, Settings
 from aita_obs.market._interval import MINUTE_NS
 from aita_obs.market.simulator._clock import busy_minutes
 from aita_obs.market.simulator._draws import Draws
 
 FIRST_PRICE = 100_000.0
-BPS = 1e-4
 _MINUTE_DEVIATION = 4.8 * BPS
 # The deviation that each factor adds to log volatility, by its memory in minutes.
 _CLUSTERS = {12: 0.3, 240: 0.26, 7200: 0.27}

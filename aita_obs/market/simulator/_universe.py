@@ -4,12 +4,12 @@ from datetime import date, timedelta
 
 from aita_obs.core import Rule
 from aita_obs.market.simulator._clock import Clock
+from aita_obs.market.simulator._listing import CANDLE, COLUMNS
 from aita_obs.market.simulator._market import SimulatedMarket
 from aita_obs.market.universes import Universe
 
 _INSTRUMENTS = Rule(int, "", least=1, most=1000)
 _CORRELATION = Rule(float, "", least=0, most=1, remedy="For 80%, pass 0.8.")
-_CANDLE = ("open", "high", "low", "close", "volume")
 
 
 def simulate_universe(
@@ -53,6 +53,5 @@ def simulate_universe(
         market = SimulatedMarket.of(
             bars, seed, edge_bps, inactive, clock, member, correlation
         )
-        table = market.first_listing(None if book else _CANDLE)
-        tables[f"SIM{member:03}"] = table
+        tables[f"SIM{member:03}"] = market.first_listing(COLUMNS if book else CANDLE)
     return Universe(tables)

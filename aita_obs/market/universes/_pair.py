@@ -100,8 +100,7 @@ def pair(
     with np.errstate(over="ignore"):
         ratio = legs[0][prices] / legs[1][prices] ** hedge
     for name, table in tables.items():
-        own = BarMetadata.of(table)
-        assert own is not None
+        own = BarMetadata.of_loaded(table)
         notes += [f"{name}: {n}" for n in own.notes if not n.startswith(GAPS_NOTE)]
         if lone := len(table) - len(index):
             notes.append(f"Left out {counted(lone, 'bar')} that only {name} has.")

@@ -16,9 +16,15 @@ from aita_obs.market._symbols import symbol_key, symbol_of_file, undated
 from aita_obs.market._wording import listed
 from aita_obs.market.loading import symbols
 from aita_obs.market.loading._funding import is_funding
-from aita_obs.market.reading import File, Hints, Table, flattened, parts_of
-from aita_obs.market.reading._aliases import count_known
-from aita_obs.market.reading._formats import parsed
+from aita_obs.market.reading import (
+    File,
+    Hints,
+    Table,
+    flattened,
+    parsed,
+    parts_of,
+    tickers_of,
+)
 from aita_obs.market.stored import MANIFEST
 
 # freqtrade saves these prices beside those that were traded.
@@ -119,8 +125,7 @@ class Instruments:
         label = part.name if isinstance(part, File) else None
         raw = next(parsed(part, "glance"))
         if raw.frame.columns.nlevels == 2:
-            levels = [raw.frame.columns.get_level_values(level) for level in (0, 1)]
-            names = [str(n) for n in min(levels, key=count_known).unique() if n != ""]
+            names = tickers_of(raw)
         elif "symbol" in (table := Table(raw, self._hints)).fields:
             names = symbols(whole, columns=self._hints.columns)
             if len(names) >= least and table.kind() == "bars":
@@ -184,11 +189,8 @@ def name_of(source: object) -> str:
         return symbol_of_file(metadata.source)
     if isinstance(source, str | Path):
         return symbol_of_file(Path(source).absolute().name)
-    return (
-        source.name
-        if isinstance(source, pd.Series) and isinstance(source.name, str)
-        else ""
-    )
+    name = source.name if isinstance(source, pd.Series) else None
+    return name if isinstance(name, str) else ""
 
 
 def _files(path: Path, notes: list[str]) -> list[File]:

@@ -116,8 +116,8 @@ def loaded(name: str, source: Source, keywords: Mapping[str, Any]) -> pd.DataFra
         table = load(*source.parts, **{"symbol": source.symbol, **keywords})
     except InputError as error:
         raise type(error)(f"{name}: {error}") from error
-    if source.label and (metadata := BarMetadata.of(table)):
-        replace(metadata, source=source.label).attach(table)
+    if source.label:
+        replace(BarMetadata.of_loaded(table), source=source.label).attach(table)
     return table
 
 

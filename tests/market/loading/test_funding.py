@@ -218,3 +218,9 @@ def test_an_exchange_in_a_name_counts_only_if_both_names_have_one():
     rates = dict.fromkeys(["BTC/USDT:USDT", "bybit_ETHUSDT", "okx-SOL-USDT"], RATES)
     coins = ao.universe(dict.fromkeys(names, BARS), funding=rates)
     assert ["funding_rate" in coins[name] for name in names] == [True, False, True]
+
+
+def test_rates_may_be_indexed_by_symbol_and_time():
+    rates = pd.concat({"BTC": RATES, "ETH": 2 * RATES}, names=["symbol"])
+    coins = ao.universe({"BTC": BARS, "ETH": BARS}, funding=rates)
+    assert coins["ETH"]["funding_rate"].tolist() == (2 * EXPECTED).tolist()

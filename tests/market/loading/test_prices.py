@@ -296,3 +296,10 @@ def test_a_candle_saved_before_it_was_finished_is_no_longer_bar():
     bars.iloc[101, 4] = 50
     early = bars[101:102].assign(high=100.0, low=100.0, close=100.0, volume=0.5)
     assert_same(load(pd.concat([early, bars])), bars)
+
+
+def test_a_move_known_to_be_real_stays_so_when_trades_are_joined():
+    table = scaled(minute_bars(), range(100, 200), PRICES, 100)
+    market = load(table, real_moves="2024-03-13T11:40")
+    joined = load(market, trades=ticks((1, 1000.25, 2, "buy")))
+    assert joined["close"].tolist() == [1000.25, *market["close"].iloc[1:]]

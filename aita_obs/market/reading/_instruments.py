@@ -44,15 +44,9 @@ def one_ticker(raw: RawTable, symbol: str | None) -> RawTable:
     """Flatten the axes of a table, which may have each field once for each ticker."""
     if isinstance(raw.frame.index, pd.MultiIndex):
         raw = replace(raw, frame=raw.frame.reset_index(allow_duplicates=True))
-    columns = raw.frame.columns
-    if columns.nlevels != 2:
+    if raw.frame.columns.nlevels != 2:
         return raw
-    levels = [columns.get_level_values(level) for level in (0, 1)]
-    headers, tickers = sorted(levels, key=count_known, reverse=True)
-    # `reset_index` puts the time's header in the first level, whichever that is.
-    lone = headers == ""
-    headers, tickers = headers.where(~lone, tickers), tickers.where(~lone, "")
-    found = [str(ticker) for ticker in tickers.unique() if ticker != ""]
+    (headers, tickers), found = _headers_and_tickers(raw), tickers_of(raw)
     if symbol is None or not found:
         refuse_several(found, raw.name)
         return replace(raw, frame=raw.frame.set_axis(headers, axis="columns"))
@@ -60,3 +54,16 @@ def one_ticker(raw: RawTable, symbol: str | None) -> RawTable:
     kept = tickers.astype(str).isin([symbol, ""])
     frame = raw.frame.loc[:, kept].set_axis(headers[kept], axis="columns")
     return replace(raw, frame=frame.assign(symbol=symbol))
+
+
+def tickers_of(raw: RawTable) -> list[str]:
+    """Return the instruments of a table whose columns have two levels."""
+    return [str(name) for name in _headers_and_tickers(raw)[1].unique() if name != ""]
+
+
+def _headers_and_tickers(raw: RawTable) -> tuple[pd.Index, pd.Index]:
+    levels = [raw.frame.columns.get_level_values(level) for level in (0, 1)]
+    headers, tickers = sorted(levels, key=count_known, reverse=True)
+    # `reset_index` puts the time's header in the first level, whichever that is.
+    lone = headers == ""
+    return headers.where(~lone, tickers), tickers.where(~lone, "")
