@@ -24,11 +24,10 @@ from aita_obs.cli._options import (
     SNAPSHOTS,
 )
 from aita_obs.cli._recipe import as_list
-from aita_obs.cli._record import stopping_on_terminate
 from aita_obs.core import InputError, TooLittleData
 
 if TYPE_CHECKING:
-    from aita_obs.exchange.live import Observer, Strategy
+    from aita_obs.exchange.live import Observer, TraderConfig
     from aita_obs.research.live import PaperTrader
 
 _MODEL: Flags = {
@@ -117,6 +116,7 @@ def run(options: Options) -> None:
     console = Console(stderr="json" in options)
 
     from aita_obs.cli._live_screen import Screen
+    from aita_obs.exchange import stopping_on_terminate
     from aita_obs.exchange.live import Observer
 
     with stopping_on_terminate(), Screen(console, "json" in options) as screen:
@@ -171,17 +171,17 @@ def _replay(job: Job, options: Options, observer: "Observer") -> "PaperTrader":
     from aita_obs.research import BarsWithTicks
 
     market = load_market(job)
-    strategy = _strategy(job, options, market)
-    strategy = replace(
-        strategy,
+    config = _config(job, options, market)
+    config = replace(
+        config,
         other=load_other(job),
-        described={**strategy.described, "ticks": job.recipe.get("ticks")},
+        described={**config.described, "ticks": job.recipe.get("ticks")},
     )
     if isinstance(market, BarsWithTicks):
-        market, strategy = market.table, replace(strategy, ticks=market.ticks)
+        market, config = market.table, replace(config, ticks=market.ticks)
     stamp = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
     out = options.get("out", Path("reports", f"{stamp}-replay"))
-    return trade_stored(market, strategy, observer, out=out, pace=options.get("pace"))
+    return trade_stored(market, config, observer, out=out, pace=options.get("pace"))
 
 
 def _follow(job: Job, options: Options, observer: "Observer") -> "PaperTrader":
@@ -203,15 +203,15 @@ def _follow(job: Job, options: Options, observer: "Observer") -> "PaperTrader":
     return trade_live(
         options["exchange"],
         one_or_several(options["symbols"]),
-        _strategy(job, options),
+        _config(job, options),
         observer,
         **job.only(["interval"]),
         **keywords,
     )
 
 
-def _strategy(job: Job, options: Options, market: object = None) -> "Strategy":
-    from aita_obs.exchange.live import Strategy
+def _config(job: Job, options: Options, market: object = None) -> "TraderConfig":
+    from aita_obs.exchange.live import TraderConfig
 
     *members, model = build_models(job, market)
     if members and len(as_list(job.given.get("ensemble"))) != 1:
@@ -223,7 +223,7 @@ def _strategy(job: Job, options: Options, market: object = None) -> "Strategy":
         key: job.recipe[key] for key in ("positions", "veto") if key in job.recipe
     }
     alerts = {"model": options.get("alert_model"), "per_day": options.get("per_day")}
-    return Strategy(
+    return TraderConfig(
         model=model,
         features=job.features,
         settings=job.settings,

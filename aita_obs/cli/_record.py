@@ -1,10 +1,6 @@
 """`aita-obs record`."""
 
-import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from aita_obs import reporting
@@ -29,7 +25,7 @@ FLAGS = {
 
 def run(options: Options) -> None:
     """Record the book's updates and the trades. Run it again to continue."""
-    from aita_obs.exchange import record
+    from aita_obs.exchange import record, stopping_on_terminate
 
     as_json, symbol = options.pop("json", False), one_or_several(options.pop("symbols"))
     status = StatusLine(LastingConsole(stderr=True), seconds_between_lines=60)
@@ -48,16 +44,3 @@ def run(options: Options) -> None:
 
 def _stamped(sentence: str) -> str:
     return f"{time.strftime('%Y-%m-%d %H:%M:%S', time.gmtime())} {sentence}"
-
-
-@contextmanager
-def stopping_on_terminate() -> Iterator[None]:
-    """Treat a service manager's request to stop as Ctrl-C, so that all is saved."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, earlier)

@@ -11,15 +11,14 @@ import pandas as pd
 from aita_obs.core import InputError
 from aita_obs.exchange._client import SETTLE_MS, Client
 from aita_obs.exchange._errors import ExchangeError
-from aita_obs.exchange._page import Page
-from aita_obs.exchange._time import DAY, MINUTE, SECOND, as_times
-from aita_obs.market import parse_interval
+from aita_obs.exchange._history import Page, Retention
+from aita_obs.exchange._time import DAY, MILLISECOND_NS, MINUTE, SECOND, as_times
+from aita_obs.market import PRICES, parse_interval
 from aita_obs.market.stored import KRAKEN_FORTNIGHT_MS
 
-LATEST_ONLY = {"kraken": 720}
-"""Exchanges that serve only so many of their newest candles."""
-
-_COLUMNS = ("open", "high", "low", "close", "volume")
+# These exchanges serve only so many of their newest candles.
+_LATEST_ONLY = {"kraken": 720}
+_COLUMNS = (*PRICES, "volume")
 # What Binance sends beyond ccxt's six values, and where.
 _BINANCE_EXTRAS = {"value": 7, "trade_count": 8, "buy_volume": 9}
 # These answer for exactly the window asked, so an empty page clears all of it.
@@ -33,7 +32,7 @@ _FILLING_MS = 15 * SECOND
 
 
 class Candles:
-    """A market's candles of one length, such as "1m" or "4h"."""
+    """A market's `History` of candles of one length, such as "1m" or "4h"."""
 
     kind = "candles"
 
@@ -66,6 +65,15 @@ class Candles:
         """Return a time such that exactly the candles opened before it are finished."""
         return self.aligned(self.client.now() - SETTLE_MS - self.interval_ms + 1)
 
+    def retention(self) -> Retention | None:
+        if not (count := _LATEST_ONLY.get(self.client.family)):
+            return None
+        return Retention(
+            self.client.now() - count * self.interval_ms + 1,
+            f"its latest {count}",
+            "Start later, choose a longer interval, or fetch --trades.",
+        )
+
     def between(self, start: int, end: int) -> pd.DataFrame:
         """Return the finished candles that open from `start` up to `end`."""
         rows = [page.rows for page in self.pages(start, end)]
@@ -78,7 +86,7 @@ class Candles:
         """
         present, step = self.finished_until(), self.interval_ms
         start, end = self.aligned(start), min(self.aligned(end), present)
-        if served := LATEST_ONLY.get(self.client.family):
+        if served := _LATEST_ONLY.get(self.client.family):
             start = max(start, present - served * step)
         cursor = covered = start
         while cursor < end:
@@ -167,7 +175,7 @@ class Candles:
 
     def _timeframe(self, interval: str | timedelta) -> tuple[str, int]:
         """Return ccxt's name for candles of this length, and their true length."""
-        api, wanted = self.client.api, parse_interval(interval) // 10**6
+        api, wanted = self.client.api, parse_interval(interval) // MILLISECOND_NS
         # Months and years have no one length.
         lengths = {
             str(name): api.parse_timeframe(name) * SECOND

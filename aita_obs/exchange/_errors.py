@@ -4,6 +4,7 @@ from typing import Any
 
 from aita_obs.core import InputError
 from aita_obs.exchange._time import HOUR
+from aita_obs.reporting import show
 
 REGION_BLOCKED = 451
 PATIENCE_MS = HOUR
@@ -65,7 +66,9 @@ def explained(name: str, family: str, error: Exception, response: Any) -> Exchan
     import ccxt
 
     status = None if response is None else response.status_code
-    detail = _printable(str(error).removeprefix(f"{name} "))
+    # A server's words are cut to one line that cannot steer a terminal.
+    words = show(str(error).removeprefix(f"{name} ")[:_DETAIL_LENGTH]).split()
+    detail = " ".join(words)
     limited = isinstance(error, ccxt.RateLimitExceeded | ccxt.DDoSProtection)
     transient, remedy = True, "Try again later."
     wait = "" if response is None else response.headers.get("Retry-After", "")
@@ -111,9 +114,3 @@ def explained(name: str, family: str, error: Exception, response: Any) -> Exchan
     )
     failure.__cause__ = error
     return failure
-
-
-def _printable(text: str) -> str:
-    """Shorten a server's words to one line that cannot steer a terminal."""
-    kept = "".join(c if c.isprintable() else " " for c in text[:_DETAIL_LENGTH])
-    return " ".join(kept.split())

@@ -12,8 +12,8 @@ from aita_obs.exchange._client import Client, Say, connect, say_nothing
 from aita_obs.exchange._errors import ExchangeError
 from aita_obs.exchange._folders import Out, market_folders, market_store
 from aita_obs.exchange._funding import download_funding, require_funding
+from aita_obs.exchange._history import SAVE_MS, History, Page
 from aita_obs.exchange._outcome import Fetched, Several
-from aita_obs.exchange._page import SAVE_MS, Page
 from aita_obs.exchange._shortfall import (
     Shortfall,
     refuse_late_funding,
@@ -23,6 +23,7 @@ from aita_obs.exchange._shortfall import (
 from aita_obs.exchange._store import Table
 from aita_obs.exchange._time import (
     HOUR,
+    MILLISECOND_NS,
     SECOND,
     Clock,
     as_times,
@@ -92,7 +93,7 @@ def fetch(
     if funding:
         for client in clients:
             require_funding(client)
-    sources = [
+    sources: list[History] = [
         Trades(client) if trades else Candles(client, interval or "1m")
         for client in clients
     ]
@@ -124,7 +125,7 @@ def fetch(
 
 
 def _fetch_one(
-    source: Candles | Trades,
+    source: History,
     folder: Path,
     first: int | None,
     last: int,
@@ -146,7 +147,7 @@ def _fetch_one(
             download_funding(client, rates, first, last)
         # An update must not fail for ever over a gap that is already in the folder.
         if start_given or not rows:
-            refuse_shortfall(client, table, (first, last), step, rows)
+            refuse_shortfall(source, table, (first, last), rows)
             if funding:
                 refuse_late_funding(client, rates, table, (first, last))
         return Fetched(
@@ -168,16 +169,14 @@ def _parse_start(start: Any) -> tuple[int | None, int | None]:
     if start is None:
         return None, None
     with suppress(InputError):
-        return None, max(1, parse_interval(start) // 10**6)
+        return None, max(1, parse_interval(start) // MILLISECOND_NS)
     try:
         return parse_time("start", start), None
     except InputError as error:
         raise InputError(f"{error} Or give a length of time, such as 7d.") from None
 
 
-def _download(
-    source: Candles | Trades, table: Table, wanted: Span, progress: Progress
-) -> None:
+def _download(source: History, table: Table, wanted: Span, progress: Progress) -> None:
     missing = spans_missing(table.covered, *wanted)
     total, done = sum(end - start for start, end in missing), 0
     unit = source.interval_ms or SECOND

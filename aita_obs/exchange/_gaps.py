@@ -4,10 +4,11 @@ import csv
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from aita_obs.exchange._store import write_durably
-from aita_obs.exchange._time import as_times
+from aita_obs.exchange._time import as_times, milliseconds_of
 from aita_obs.market.stored import Span, spans_missing
 
 GAPS_FILE = "gaps.csv"
@@ -78,10 +79,9 @@ class GapLog:
                 # The file is for people, who may have saved it from a spreadsheet.
                 start = pd.to_datetime(row.get("start", ""), errors="coerce", utc=True)
                 if not pd.isna(start) and row.get("reason") and row.get("table"):
-                    self.explain(row["table"], start.value // 10**6, row["reason"])
+                    self.explain(row["table"], milliseconds_of(start), row["reason"])
 
 
 def gap_table(spans: Iterable[Span]) -> pd.DataFrame:
-    listed = list(spans)
-    starts, ends = ([span[side] for span in listed] for side in (0, 1))
+    starts, ends = np.array(list(spans), dtype=np.int64).reshape(-1, 2).T
     return pd.DataFrame({"start": as_times(starts), "end": as_times(ends)})

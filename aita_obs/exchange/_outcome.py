@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
-from aita_obs.exchange._time import show_span
+from aita_obs.exchange._time import milliseconds_of, show_span
 
 _GAPS_SHOWN = 5
 _OneMarket = TypeVar("_OneMarket", "Fetched", "Recorded")
@@ -134,4 +134,4 @@ class Several(Generic[_OneMarket]):
 
 
 def _shown(start: pd.Timestamp, end: pd.Timestamp) -> str:
-    return show_span(start.value // 10**6, end.value // 10**6)
+    return show_span(milliseconds_of(start), milliseconds_of(end))

@@ -3,13 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from aita_obs.exchange._candles import LATEST_ONLY
 from aita_obs.exchange._client import Client
 from aita_obs.exchange._errors import ExchangeError
 from aita_obs.exchange._gaps import gap_table
+from aita_obs.exchange._history import History
 from aita_obs.exchange._store import Table
-from aita_obs.exchange._time import DAY, HOUR, MINUTE, show_span
-from aita_obs.exchange._trade_pages import history_hours
+from aita_obs.exchange._time import DAY, HOUR, show_span
 from aita_obs.market.stored import Span, spans_missing
 
 
@@ -39,21 +38,17 @@ def rows_and_gaps(
     return len(opens), gaps.assign(bars=bars[bars > 0])
 
 
-def refuse_shortfall(
-    client: Client, table: Table, wanted: Span, step: int | None, rows: int
-) -> None:
+def refuse_shortfall(source: History, table: Table, wanted: Span, rows: int) -> None:
     """Fail if the exchange served nothing, or is known to have withheld a part."""
-    market, kind = f"{client.name} {client.symbol}", "candles" if step else "trades"
+    market, kind = f"{source.client.name} {source.client.symbol}", source.kind
     lacking = spans_missing(table.covered, *wanted)
-    if lacking and (history := _history(client, step)):
-        oldest, served, remedy = history
-        if lacking[0][0] < oldest:
-            kept = f" The other {rows:,} are in {table.folder.parent}." if rows else ""
-            raise Shortfall(
-                f"The {kind} of {market} from {show_span(*lacking[0])} are "
-                f"unavailable, now and later: it serves only {served}",
-                f"{remedy}{kept}",
-            )
+    if lacking and (limit := source.retention()) and lacking[0][0] < limit.oldest:
+        kept = f" The other {rows:,} are in {table.folder.parent}." if rows else ""
+        raise Shortfall(
+            f"The {kind} of {market} from {show_span(*lacking[0])} are "
+            f"unavailable, now and later: it serves only {limit.served}",
+            f"{limit.remedy}{kept}",
+        )
     if not rows:
         raise Shortfall(
             f"The range {show_span(*wanted)} is unavailable: {market} served no "
@@ -66,10 +61,8 @@ def refuse_late_funding(
     client: Client, rates: Table, table: Table, wanted: Span
 ) -> None:
     """Fail if the funding rates begin over a day after the market's rows do."""
-    start, end = (
-        max(wanted[0], _earliest(table, wanted[1])),
-        _earliest(rates, wanted[1]),
-    )
+    start = max(wanted[0], _earliest(table, wanted[1]))
+    end = _earliest(rates, wanted[1])
     if end - start > DAY:
         raise Shortfall(
             f"The funding rates of {client.name} {client.symbol} from "
@@ -81,17 +74,3 @@ def refuse_late_funding(
 
 def _earliest(table: Table, default: int) -> int:
     return min((int(t.min()) for t in table.stamps() if len(t)), default=default)
-
-
-def _history(client: Client, step: int | None) -> tuple[int, str, str] | None:
-    """Return the oldest time that is served, that limit in words, and a remedy."""
-    now = client.now()
-    if step and (count := LATEST_ONLY.get(client.family)):
-        remedy = "Start later, choose a longer interval, or fetch --trades."
-        return now - count * step + 1, f"its latest {count}", remedy
-    remedy = "Start later, fetch candles, or collect trades with `aita-obs record`."
-    if not step and (hours := history_hours(client)):
-        return now - hours * HOUR + MINUTE, f"the last {hours} hours", remedy
-    if not step and client.family == "bybit":
-        return now, f"its latest {60 if client.market['spot'] else 1000:,}", remedy
-    return None

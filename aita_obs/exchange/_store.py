@@ -13,7 +13,7 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from aita_obs.core import InputError, replacing
-from aita_obs.exchange._page import Page
+from aita_obs.exchange._history import Page
 from aita_obs.market import stored
 from aita_obs.market.stored import Span
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from aita_obs.core import InputError, Settings
 from aita_obs.market import parse_interval
+from aita_obs.reporting import show
 
 MILLISECOND_NS = 10**6
 SECOND = 1000
@@ -36,10 +37,13 @@ def as_milliseconds(times: pd.Series | pd.Index) -> np.ndarray:
     return np.asarray(pd.DatetimeIndex(times).as_unit("ms").asi8)
 
 
+def milliseconds_of(moment: datetime) -> int:
+    return round(moment.timestamp() * SECOND)
+
+
 def parse_time(name: str, value: str | date) -> int:
     """Return a user's `start` or `end`, which is UTC unless it names a zone."""
-    moment: datetime = Settings.rules()[name].check(name, value)
-    return round(moment.timestamp() * SECOND)
+    return milliseconds_of(Settings.rules()[name].check(name, value))
 
 
 def parse_length(name: str, value: str | float | timedelta) -> int:
@@ -47,7 +51,7 @@ def parse_length(name: str, value: str | float | timedelta) -> int:
     bare = str(value).replace(".", "", 1).isdecimal()
     text = value if isinstance(value, timedelta) else f"{value}{'s' * bare}"
     try:
-        return max(1, parse_interval(text) // 10**6)
+        return max(1, parse_interval(text) // MILLISECOND_NS)
     except InputError:
         raise InputError(
             f"{name} must be a positive length of time, got {value!r}. "
@@ -57,8 +61,7 @@ def parse_length(name: str, value: str | float | timedelta) -> int:
 
 def show_time(stamp: int) -> str:
     """Write a time for people, with seconds only where it has some."""
-    text = str(np.datetime64(int(stamp) // SECOND, "s"))
-    return text.replace("T", " ").removesuffix(":00")
+    return show(as_times([stamp])[0].floor("s"))
 
 
 def show_span(start: int, end: int) -> str:

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from aita_obs.exchange._client import SETTLE_MS, Client
 from aita_obs.exchange._errors import ExchangeError
-from aita_obs.exchange._page import Page
-from aita_obs.exchange._time import HOUR, MINUTE, SECOND
+from aita_obs.exchange._history import Page, Retention
+from aita_obs.exchange._time import HOUR, MILLISECOND_NS, MINUTE, SECOND
 from aita_obs.exchange._trades import Trade, in_order, parse_trades, trade_table
+from aita_obs.market.stored import Span
 
 # Exchanges may send fewer rows than asked, but none cuts a page shorter than this.
 _SMALLEST_PAGE = 100
@@ -15,9 +16,10 @@ _LARGEST_PAGE = 1000
 _OKX_LATEST = 500
 _TRADES_PER_WINDOW = 5000
 _BINANCE_TOO_OLD = "-4166"
+_REMEDY = "Start later, fetch candles, or collect trades with `aita-obs record`."
 
 
-class Run(NamedTuple):
+class TradeRange(NamedTuple):
     """Every trade from `start` up to `end`, oldest first."""
 
     start: int
@@ -26,7 +28,7 @@ class Run(NamedTuple):
 
 
 class Trades:
-    """A market's past trades, which are downloaded just as `Candles` are."""
+    """A market's `History` of trades."""
 
     kind = timeframe = "trades"
     interval_ms = None
@@ -41,28 +43,34 @@ class Trades:
     def finished_until(self) -> int:
         return self.client.now() - SETTLE_MS
 
+    def retention(self) -> Retention | None:
+        if self.client.family == "bybit":
+            count = 60 if self.client.market["spot"] else _LARGEST_PAGE
+            return Retention(self.client.now(), f"its latest {count:,}", _REMEDY)
+        return _binance_retention(self.client)
+
     def pages(self, start: int, end: int) -> Iterator[Page]:
-        """Yield the trades from `start` up to `end`, in order, each exactly once."""
-        for run in runs_of_trades(self.client, start, min(end, self.finished_until())):
-            yield Page(run.start, run.end, trade_table(run.trades))
+        for each in trade_ranges(self.client, start, min(end, self.finished_until())):
+            yield Page(each.start, each.end, trade_table(each.trades))
 
 
-def history_hours(client: Client) -> int | None:
-    """Return how far back a market's trades are served, where that is a fixed time."""
-    if client.family == "binance" and (
-        client.market["swap"] or client.market["future"]
-    ):
-        return 24 if client.market["inverse"] else 48
-    return None
+def _binance_retention(client: Client) -> Retention | None:
+    """Binance serves its derivatives' trades for a fixed time."""
+    market = client.market
+    if client.family != "binance" or not (market["swap"] or market["future"]):
+        return None
+    hours = 24 if market["inverse"] else 48
+    # The minute allows for the time that the request takes.
+    oldest = client.now() - hours * HOUR + MINUTE
+    return Retention(oldest, f"the last {hours} hours", _REMEDY)
 
 
-def runs_of_trades(client: Client, start: int, end: int) -> Iterator[Run]:
-    """Yield runs in order. They leave out the times that the exchange did not serve."""
-    if hours := history_hours(client):
-        # The minute allows for the time that the request takes.
-        start = max(start, client.now() - hours * HOUR + MINUTE)
+def trade_ranges(client: Client, start: int, end: int) -> Iterator[TradeRange]:
+    """Yield ranges in order, leaving out the times that the exchange did not serve."""
+    if retention := _binance_retention(client):
+        start = max(start, retention.oldest)
     if client.family == "bybit":
-        return iter(latest_run(client, start, end))
+        return iter(latest_range(client, start, end))
     if client.family == "binance":
         return _forwards(client, start, end, _BinancePager(client, end))
     if client.family == "kraken":
@@ -72,14 +80,14 @@ def runs_of_trades(client: Client, start: int, end: int) -> Iterator[Run]:
     return _forwards(client, start, end, _Pager(client, end))
 
 
-def latest_run(client: Client, start: int, end: int) -> list[Run]:
+def latest_range(client: Client, start: int, end: int) -> list[TradeRange]:
     """Return what the exchange's newest trades show of a range, if anything."""
     trades = _ask(client, None, _LARGEST_PAGE if client.family == "bybit" else None)
     if trades and trades[0].time >= start:
         # The page may have been cut inside its first millisecond.
         start = trades[0].time + 1
     inside = [trade for trade in trades if start <= trade.time < end]
-    return [Run(start, end, inside)] if start < end else []
+    return [TradeRange(start, end, inside)] if start < end else []
 
 
 def pages_by_time(client: Client) -> bool:
@@ -135,7 +143,7 @@ class _KrakenPager(_Pager):
     def page(self, since: int, last: Trade | None) -> tuple[list[Trade], int]:
         # Its cursor is exclusive, in nanoseconds, and can fall inside one order's
         # fills. Starting a millisecond early repeats those, and loses none.
-        params = {"since": str((since - 1) * 10**6)}
+        params = {"since": str((since - 1) * MILLISECOND_NS)}
         trades = _ask(self.client, None, _LARGEST_PAGE, params)
         while len(trades) >= _SMALLEST_PAGE and trades[-1].time <= since:
             params = {"since": self.client.answer["result"]["last"]}
@@ -147,7 +155,9 @@ class _KrakenPager(_Pager):
         return trades, self.end if len(trades) < _SMALLEST_PAGE else trades[-1].time
 
 
-def _forwards(client: Client, start: int, end: int, pager: _Pager) -> Iterator[Run]:
+def _forwards(
+    client: Client, start: int, end: int, pager: _Pager
+) -> Iterator[TradeRange]:
     # The trades of a page's last millisecond wait here, as the next page may add more.
     waiting: dict[str, Trade] = {}
     trusted = pages_by_time(client)
@@ -159,7 +169,9 @@ def _forwards(client: Client, start: int, end: int, pager: _Pager) -> Iterator[R
             start, waiting = max(start, page[0].time) if page else until, {}
         waiting |= {t.id: t for t in page if t.time >= start and t.id not in waiting}
         if (until := min(until, end)) > start:
-            yield Run(start, until, [t for t in waiting.values() if t.time < until])
+            yield TradeRange(
+                start, until, [t for t in waiting.values() if t.time < until]
+            )
             waiting = {key: t for key, t in waiting.items() if t.time >= until}
             start = until
         elif last is not None and last is next(reversed(waiting.values()), None):
@@ -167,7 +179,7 @@ def _forwards(client: Client, start: int, end: int, pager: _Pager) -> Iterator[R
             return
 
 
-def _in_windows(client: Client, start: int, end: int) -> Iterator[Run]:
+def _in_windows(client: Client, start: int, end: int) -> Iterator[TradeRange]:
     """Walk forwards in windows over an exchange that pages only backwards."""
     read = _okx_window if client.family == "okx" else _coinbase_window
     width = 2 * MINUTE
@@ -176,15 +188,15 @@ def _in_windows(client: Client, start: int, end: int) -> Iterator[Run]:
         trades, lost = read(client, start, until)
         for first, last in [*sorted(lost), (until, until)]:
             if start < (stop := min(first, until)):
-                yield Run(start, stop, [t for t in trades if start <= t.time < stop])
+                yield TradeRange(
+                    start, stop, [t for t in trades if start <= t.time < stop]
+                )
             start = max(start, min(last, until))
         busy = len(trades) > _TRADES_PER_WINDOW
         width = max(width // 2, SECOND) if busy else min(width * 2, 24 * HOUR)
 
 
-def _okx_window(
-    client: Client, start: int, end: int
-) -> tuple[list[Trade], list[tuple[int, int]]]:
+def _okx_window(client: Client, start: int, end: int) -> tuple[list[Trade], list[Span]]:
     """Return the trades of a window, and the parts of it that could not be read."""
     history = {"method": "publicGetMarketHistoryTrades"}
     page = _ask(client, None, _OKX_LATEST) if end > client.now() - MINUTE else []
@@ -204,7 +216,7 @@ def _okx_window(
 
 def _coinbase_window(
     client: Client, start: int, end: int
-) -> tuple[list[Trade], list[tuple[int, int]]]:
+) -> tuple[list[Trade], list[Span]]:
     """Return the trades of a window, and the parts of it that could not be read."""
     found: dict[str, Trade] = {}
     lost = []

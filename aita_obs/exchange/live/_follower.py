@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
-from datetime import UTC, datetime
+from datetime import UTC
 from typing import Any
 
 import numpy as np
@@ -18,11 +18,12 @@ from aita_obs.exchange._time import (
     SECOND,
     as_milliseconds,
     as_times,
+    milliseconds_of,
     show_time,
 )
 from aita_obs.exchange.live._delistings import Delistings
+from aita_obs.exchange.live._feed import MarketFeed
 from aita_obs.exchange.live._journal import ALONE
-from aita_obs.exchange.live._listing import Listing
 from aita_obs.exchange.live._run import LiveRun
 from aita_obs.exchange.live._ticks import RecordedTicks
 
@@ -39,16 +40,18 @@ class Follower:
     def __init__(
         self,
         run: LiveRun,
-        listings: Mapping[str, Listing],
+        feeds: Mapping[str, MarketFeed],
         other: Candles | None = None,
     ) -> None:
-        self._run, self._listings, self._other = run, dict(listings), other
-        self._candles = next(iter(listings.values())).candles
+        self._run, self._feeds, self._other = run, dict(feeds), other
+        self._candles = next(iter(feeds.values())).candles
         self._client = self._candles.client
-        clients = {name: listing.client for name, listing in listings.items()}
+        clients = {name: feed.client for name, feed in feeds.items()}
         self._delistings = Delistings(clients, self._candles.interval_ms)
         self._drop_ended()
-        self._end = _milliseconds(run.trader.settings.in_zone(UTC).end) or _NEVER
+        settings = run.trader.settings.in_zone(UTC)
+        self._start = milliseconds_of(settings.start) if settings.start else None
+        self._end = milliseconds_of(settings.end) if settings.end else _NEVER
         self._misses = 0
         self._failing_since: int | None = None
 
@@ -59,15 +62,14 @@ class Follower:
 
     @property
     def _ticks(self) -> list[RecordedTicks]:
-        return [each.ticks for each in self._listings.values() if each.ticks]
+        return [each.ticks for each in self._feeds.values() if each.ticks]
 
     def warm_up(self, bars: int, progress: Progress, needs_ticks: bool) -> None:
         """Start a new run on so many earlier candles, which train and do not trade.
 
         If it `needs_ticks`, its first traded bar opens after the recording has begun.
         """
-        now = self._candles.finished_until()
-        start = _milliseconds(self._run.trader.settings.in_zone(UTC).start)
+        now, start = self._candles.finished_until(), self._start
         if self._end <= now and start is None:
             raise InputError(
                 f"end ({show_time(self._end)}) has passed, so no bar would be traded. "
@@ -81,18 +83,18 @@ class Follower:
         last, interval = min(now, start or now), self._candles.interval_ms
         first = max(0, last - bars * interval)
         last, funded = self._paired_until(first, last), {}
-        for done, (name, listing) in enumerate(self._listings.items()):
-            progress("Warming up", done, len(self._listings))
-            listing.gather(first, last, quietly=True)
-            if listing.pays_funding():
+        for done, (name, feed) in enumerate(self._feeds.items()):
+            progress("Warming up", done, len(self._feeds))
+            feed.gather(first, last, quietly=True)
+            if feed.pays_funding():
                 funded[name] = dict.fromkeys(("settlement", "bar"), first - interval)
             # The newest may still be filling, and then comes with the next poll.
-            if (found := len(listing.waiting(first, last))) < bars - 1:
+            if (found := len(feed.waiting(first, last))) < bars - 1:
                 self._client.say(
                     f"{self._client.name} served {found:,} of the {bars:,} warm-up "
-                    f"bars of {listing.client.symbol}."
+                    f"bars of {feed.client.symbol}."
                 )
-        progress("Warming up", len(self._listings), len(self._listings))
+        progress("Warming up", len(self._feeds), len(self._feeds))
         if needs_ticks:
             self._ticks[0].poll()
             now = self._candles.aligned(self._client.now())
@@ -105,11 +107,11 @@ class Follower:
         client, due = self._client, 0
         stop = _NEVER if duration_ms is None else client.now() + duration_ms
         # Waiting happens here, where the book is still recorded meanwhile.
-        for source in [*self._listings.values(), self._candles, self._other]:
+        for source in [*self._feeds.values(), self._candles, self._other]:
             if source:
                 source.client.tries = 1
         while True:
-            wait = min(map(self._record, self._listings))
+            wait = min(map(self._record, self._feeds))
             if client.now() >= due:
                 due = self._step()
             now = client.now()
@@ -149,21 +151,21 @@ class Follower:
         return max(due, now + pause)
 
     def _gather(self, end: int) -> None:
-        for name, listing in self._listings.items():
+        for name, feed in self._feeds.items():
             try:
-                listing.gather(self._cursor, end)
+                feed.gather(self._cursor, end)
             except ExchangeError as error:
                 self._raise_unless_delisted(name, error)
 
     def _record(self, name: str) -> int:
         """Record a market's ticks, and return the milliseconds until more are due."""
-        listing = self._listings[name]
-        if listing.ticks:
+        feed = self._feeds[name]
+        if feed.ticks:
             try:
-                return listing.ticks.poll()
+                return feed.ticks.poll()
             except ExchangeError as error:
                 self._raise_unless_delisted(name, error)
-                listing.stop_recording()
+                feed.stop_recording()
         return _LONGEST_WAIT_MS
 
     def _raise_unless_delisted(self, name: str, error: ExchangeError) -> None:
@@ -173,7 +175,7 @@ class Follower:
 
     def _served_until(self, end: int) -> int:
         """Return how far to trade. A market that lags is waited for, briefly."""
-        reached = [listing.reached for listing in self._listings.values()]
+        reached = [feed.reached for feed in self._feeds.values()]
         is_young = self._client.now() < end + _SLOW_CANDLE_MS
         overdue = end - self._candles.interval_ms if is_young else end
         return min(end, max(reached), max(min(reached), overdue))
@@ -197,25 +199,25 @@ class Follower:
             raise error
 
     def _add(self, first: int, end: int, **state: Any) -> None:
-        run, listings = self._run, self._listings
+        run, feeds = self._run, self._feeds
         funded = state.setdefault(
             "funded", deepcopy(run.journal.state.get("funded", {}))
         )
         # Every request comes first, so that one that fails leaves nothing half done.
-        candles = {name: each.waiting(first, end) for name, each in listings.items()}
-        if ALONE not in listings:
+        candles = {name: each.waiting(first, end) for name, each in feeds.items()}
+        if ALONE not in feeds:
             state |= self._ends(candles, first)
         rates = {
-            name: listings[name].funding(as_milliseconds(candles[name].index), paid)
+            name: feeds[name].funding(as_milliseconds(candles[name].index), paid)
             for name, paid in funded.items()
-            if name in listings
+            if name in feeds
         }
         other = (
             self._other.between(first, end).set_index("time") if self._other else None
         )
         batch = {
             name: each.bars(candles[name], rates.get(name), run.columns.get(name))
-            for name, each in listings.items()
+            for name, each in feeds.items()
         }
         before, ended = run.trader.skipped["bad"], run.journal.state.get("ends", {})
         run.add(batch, other, until=end, **state)
@@ -252,9 +254,5 @@ class Follower:
         return {"ends": ends, "last_traded": latest}
 
     def _drop_ended(self) -> None:
-        for name in self._listings.keys() & self._run.journal.state.get("ends", {}):
-            self._listings.pop(name).stop_recording()
-
-
-def _milliseconds(time: datetime | None) -> int | None:
-    return None if time is None else round(time.timestamp() * SECOND)
+        for name in self._feeds.keys() & self._run.journal.state.get("ends", {}):
+            self._feeds.pop(name).stop_recording()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aita_obs.engine import clock_of
 from aita_obs.exchange._store import Store, Table
 from aita_obs.exchange._time import as_milliseconds
 
@@ -84,9 +85,9 @@ def append_new(table: Table, bars: pd.DataFrame) -> pd.DataFrame:
     return new
 
 
-def clock_of(batch: Batch) -> np.ndarray:
+def bar_times(batch: Batch) -> np.ndarray:
     """Return every time at which a market has a bar, in nanoseconds."""
-    return np.unique(np.concatenate([_opens(bars) for bars in batch.values()]))
+    return clock_of([_opens(bars) for bars in batch.values()])
 
 
 def between(batch: Batch, first_ns: int, last_ns: int) -> Batch:
@@ -98,7 +99,7 @@ def between(batch: Batch, first_ns: int, last_ns: int) -> Batch:
 
 
 def in_steps(batch: Batch, count: int = STEPS_AT_ONCE) -> Iterator[Batch]:
-    clock = clock_of(batch)
+    clock = bar_times(batch)
     for first in range(0, len(clock), count):
         yield between(batch, clock[first], clock[first : first + count][-1])
 

@@ -7,16 +7,16 @@ import pandas as pd
 
 from aita_obs.core import InputError
 from aita_obs.exchange._time import SECOND, parse_length
-from aita_obs.exchange.live._journal import STEPS_AT_ONCE, Batch, between, clock_of
+from aita_obs.exchange.live._config import Markets, Observer, TraderConfig
+from aita_obs.exchange.live._journal import STEPS_AT_ONCE, Batch, bar_times, between
 from aita_obs.exchange.live._run import LiveRun, opened
-from aita_obs.exchange.live._strategy import Markets, Observer, Strategy
 from aita_obs.market import Pair, Universe
 from aita_obs.research.live import Event, PaperTrader
 
 
 def trade_stored(
     market: pd.DataFrame | Universe | Pair,
-    strategy: Strategy,
+    config: TraderConfig,
     observer: Observer,
     *,
     out: Path,
@@ -26,17 +26,17 @@ def trade_stored(
     pace_ms = None if pace is None else parse_length("pace", pace)
     markets, tables = Markets.of(market)
     source = {"exchange": "replay", "symbol": markets.metadata.source}
-    with opened(out, strategy, markets, source, observer) as run:
+    with opened(out, config, markets, source, observer) as run:
         # A newer release may find more columns in the same file.
         tables |= {
             name: tables[name].filter(columns) for name, columns in run.columns.items()
         }
-        clock, done = clock_of(tables), _steps_done(run, tables)
+        clock, done = bar_times(tables), _steps_done(run, tables)
         lasts = {name: bars.index[-1].value for name, bars in tables.items()}
         ends = {name: last for name, last in lasts.items() if last < clock[-1]}
         unwatched = len(clock)
         if pace_ms:
-            start = strategy.settings.in_zone(markets.metadata.zone).start
+            start = config.settings.in_zone(markets.metadata.zone).start
             unwatched = (
                 int(clock.searchsorted(pd.Timestamp(start).value)) if start else 0
             )
@@ -56,9 +56,9 @@ def _shows_a_decision(event: Event) -> bool:
 
 def _steps_done(run: LiveRun, tables: Batch) -> int:
     """Return how many bar times were traded before, having checked that they match."""
-    clock, done = clock_of(tables), 0
+    clock, done = bar_times(tables), 0
     for saved in run.journal.batches():
-        steps = clock[done : done + len(clock_of(saved))]
+        steps = clock[done : done + len(bar_times(saved))]
         given = between(tables, steps[0], steps[-1]) if len(steps) else {}
         if not all(_equal(bars, given.get(name)) for name, bars in saved.items()):
             raise InputError(

@@ -15,7 +15,8 @@ from aita_obs.core import Settings
 from aita_obs.exchange._folders import folder_name
 from aita_obs.exchange._interrupts import uninterrupted
 from aita_obs.exchange._store import Store, write_durably
-from aita_obs.exchange._time import HOUR, MILLISECOND_NS, as_milliseconds
+from aita_obs.exchange._time import HOUR, as_milliseconds
+from aita_obs.exchange.live._config import Markets, Observer, TraderConfig
 from aita_obs.exchange.live._events import Diverged, EventLog
 from aita_obs.exchange.live._journal import (
     ALONE,
@@ -23,11 +24,10 @@ from aita_obs.exchange.live._journal import (
     Journal,
     UniverseJournal,
     append_new,
+    bar_times,
     between,
-    clock_of,
     in_steps,
 )
-from aita_obs.exchange.live._strategy import Markets, Observer, Strategy
 from aita_obs.exchange.live._tick_reader import TickReader
 from aita_obs.market.stored import MANIFEST, parts_of
 from aita_obs.reporting import show, to_json
@@ -57,12 +57,12 @@ class LiveRun:
         self,
         store: Store,
         journal: Journal,
-        strategy: Strategy,
+        config: TraderConfig,
         markets: Markets,
         observer: Observer,
     ) -> None:
         self.store, self.journal = store, journal
-        self._strategy, self._markets, self._observer = strategy, markets, observer
+        self._config, self._markets, self._observer = config, markets, observer
         self.columns: dict[str, list[str]] = {}
         try:
             self._restore(store.manifest.get("carried_over"))
@@ -108,10 +108,10 @@ class LiveRun:
     def save_recipe(self) -> Path:
         """Write the recipe of the backtest that equals this run; return its path."""
         data = {"universe": _MARKETS} if self._markets.is_universe else {"data": "."}
-        recipe = {**self._strategy.recipe, **data}
-        if self._strategy.queue_fills:
+        recipe = {**self._config.recipe, **data}
+        if self._config.queue_fills:
             recipe["ticks"] = RECORDING
-        if self._strategy.other is not None:
+        if self._config.other is not None:
             recipe["other"] = "other"
         text = to_json({"recipe": recipe, "settings": asdict(self.trader.settings)})
         write_durably(path := self.store.folder / RECIPE, f"{text}\n".encode())
@@ -135,20 +135,20 @@ class LiveRun:
             changes["start"] = state["start"]
         if self.store["other"].rows:
             changes["other"] = self.store["other"].read()
-        self.trader = self._strategy.trader(**changes)
+        self.trader = self._config.trader(**changes)
         self._ticks = TickReader(self.store.folder / RECORDING)
         self._ended: set[str] = set()
         self._watchers = {
-            name: self._strategy.watcher(self.trader.settings, self._markets.interval)
+            name: self._config.watcher(self.trader.settings, self._markets.interval)
             for name in self._markets.scored
-            if self._strategy.alerts is not None
+            if self._config.alerts is not None
         }
 
     def _trade(
         self, batch: Batch, state: Mapping[str, Any], other: Any = None
     ) -> list[Event]:
         """Trade a batch, pausing to close each instrument at its last bar."""
-        events, clock = [], clock_of(batch)
+        events, clock = [], bar_times(batch)
         for name, last in sorted(state.get("ends", {}).items(), key=lambda e: e[::-1]):
             if name not in self._ended and len(clock) and last <= clock[-1]:
                 events += self._update(between(batch, clock[0], last), other)
@@ -165,7 +165,7 @@ class LiveRun:
         for name, bars in batch.items():
             self.columns.setdefault(name, list(bars))
         given = markets.for_trader(batch or {ALONE: pd.DataFrame()})
-        if self._strategy.queue_fills and batch:
+        if self._config.queue_fills and batch:
             events = self._update_on_ticks(batch, other)
         else:
             events = self.trader.update(given, other=other)
@@ -187,7 +187,7 @@ class LiveRun:
 
     def _update_on_ticks(self, batch: Batch, other: Any) -> list[Event]:
         """Trade an hour at a time, so that a restart never holds days of ticks."""
-        interval_ms, events = self._markets.metadata.interval_ns // MILLISECOND_NS, []
+        interval_ms, events = self._markets.interval_ms, []
         for piece in in_steps(batch, max(1, HOUR // interval_ms)):
             bars = piece[ALONE]
             ticks = self._ticks.read(int(as_milliseconds(bars.index)[-1]) + interval_ms)
@@ -199,7 +199,7 @@ class LiveRun:
 @contextmanager
 def opened(
     folder: Path,
-    strategy: Strategy,
+    config: TraderConfig,
     markets: Markets,
     source: Mapping[str, Any],
     observer: Observer,
@@ -209,18 +209,16 @@ def opened(
     Another strategy or source than the folder's is refused.
     """
     metadata = markets.metadata
-    origin = {
+    identity = {
         "kind": "live",
         **source,
-        "interval_ms": metadata.interval_ns // 10**6,
+        "interval_ms": markets.interval_ms,
         "simulated": metadata.simulated,
-    }
-    identity = origin | {
-        "model": strategy.trader().name,
-        "alerts": strategy.alerts,
-        "queue_fills": strategy.queue_fills,
-        **strategy.described,
-        **asdict(strategy.settings.in_zone(metadata.zone)),
+        "model": config.trader().name,
+        "alerts": config.alerts,
+        "queue_fills": config.queue_fills,
+        **config.described,
+        **asdict(config.settings.in_zone(metadata.zone)),
     }
     # A setting that is newer than the folder had its default there.
     defaults = json.loads(to_json(asdict(Settings()))) | {"queue_fills": False}
@@ -230,27 +228,24 @@ def opened(
         if new:
             stack.callback(_remove_if_unused, store.folder)
             store.describe(rules_version=RULES_VERSION)
-        journal = Journal(store["bars"], {ALONE: store})
-        if ALONE not in markets.each:
-            shared = {
-                key: origin[key] for key in ("exchange", "interval_ms", "simulated")
-            }
-            stores = {
-                name: stack.enter_context(
-                    Store(
-                        store.folder / _MARKETS / _stored_as(name),
-                        **shared,
-                        symbol=name,
-                    )
-                )
-                for name in markets.each
-            }
-            journal = UniverseJournal(store[_COMMITS], stores)
-        run = LiveRun(store, journal, strategy, markets, observer)
+        journal = _journal(store, markets, stack)
+        run = LiveRun(store, journal, config, markets, observer)
         verb = "Continuing" if journal.state or run.rows else "Starting"
         observer.say(f"{verb} {run.trader.name}. Events go to {folder / EVENTS}")
         with suppress(KeyboardInterrupt):
             yield run
+
+
+def _journal(store: Store, markets: Markets, stack: ExitStack) -> Journal:
+    """Return a run's journal. Each of several markets has a store, open on `stack`."""
+    if ALONE in markets.each:
+        return Journal(store["bars"], {ALONE: store})
+    shared = {k: store.manifest[k] for k in ("exchange", "interval_ms", "simulated")}
+    stores = {}
+    for name in markets.each:
+        folder = store.folder / _MARKETS / _stored_as(name)
+        stores[name] = stack.enter_context(Store(folder, **shared, symbol=name))
+    return UniverseJournal(store[_COMMITS], stores)
 
 
 def _stored_as(name: str) -> str:

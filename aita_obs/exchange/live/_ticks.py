@@ -10,7 +10,7 @@ import pandas as pd
 from aita_obs.core import InputError
 from aita_obs.exchange._candles import Candles
 from aita_obs.exchange._folders import market_store
-from aita_obs.exchange._time import MINUTE, as_milliseconds, as_times
+from aita_obs.exchange._time import MILLISECOND_NS, MINUTE, as_milliseconds, as_times
 from aita_obs.exchange.live._journal import append_new
 from aita_obs.exchange.live._order_flow import FLOW_COLUMNS, OrderFlow
 from aita_obs.exchange.live._run import RECORDING
@@ -32,9 +32,9 @@ class RecordedTicks:
     def __init__(self, recorder: Recorder, interval_ms: int) -> None:
         self._recorder, self._store = recorder, recorder.store
         self._interval_ms = interval_ms
-        self._interval = show_interval(interval_ms * 10**6)
+        self._interval = show_interval(interval_ms * MILLISECOND_NS)
         self._metadata = BarMetadata(
-            interval_ns=interval_ms * 10**6, from_exchange=True
+            interval_ns=interval_ms * MILLISECOND_NS, from_exchange=True
         )
         self._names = [*BAR_COLUMNS, *level_names(recorder.depth)]
         self._flow = OrderFlow(self._store, interval_ms)
@@ -90,7 +90,7 @@ class RecordedTicks:
             holder = time[0] - (time[0] - opens[0]) % step
             opens = np.union1d(opens, [holder])
         filled = candles.reindex(as_times(opens), method="bfill")
-        metadata = StreamValidator(self._interval).metadata(opens * 10**6)
+        metadata = StreamValidator(self._interval).metadata(opens * MILLISECOND_NS)
         try:
             return load(metadata.attach(filled), **ticks)
         except InputError as error:

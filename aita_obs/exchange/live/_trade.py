@@ -1,11 +1,11 @@
 """`live`: paper-trade an exchange's markets, in a lasting folder."""
 
 import shlex
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -15,11 +15,11 @@ from aita_obs.exchange._client import Client, connect
 from aita_obs.exchange._folders import default_folder, folder_name, settle_units
 from aita_obs.exchange._names import UnknownMarket, letters_of
 from aita_obs.exchange._time import MILLISECOND_NS, parse_length
+from aita_obs.exchange.live._config import Markets, Observer, TraderConfig
+from aita_obs.exchange.live._feed import MarketFeed
 from aita_obs.exchange.live._follower import Follower
 from aita_obs.exchange.live._journal import ALONE
-from aita_obs.exchange.live._listing import Listing
-from aita_obs.exchange.live._run import opened
-from aita_obs.exchange.live._strategy import Markets, Observer, Strategy
+from aita_obs.exchange.live._run import LiveRun, opened
 from aita_obs.exchange.live._ticks import recording
 from aita_obs.exchange.recording import EventLoop, checked_depth
 from aita_obs.market import BarMetadata
@@ -31,7 +31,7 @@ from aita_obs.research.live import PaperTrader
 def trade_live(
     exchange: str,
     symbol: str | Sequence[str],
-    strategy: Strategy,
+    config: TraderConfig,
     observer: Observer,
     *,
     interval: str = "1m",
@@ -56,78 +56,54 @@ def trade_live(
     other_market : str
         A predictor's second listing, as EXCHANGE:SYMBOL.
     """
+    several = not isinstance(symbol, str)
     if other_market is not None:
-        if not all(other_market.partition(":")):
-            raise InputError(
-                "Write the other market as EXCHANGE:SYMBOL, such as okx:BTC/USDT; "
-                f"got {other_market!r}."
-            )
-        if not isinstance(symbol, str):
-            raise InputError("--other-market is for a run on one symbol. Leave it out.")
-        strategy = replace(strategy, other=pd.DataFrame())
+        _check_other_market(other_market, several)
+        config = replace(config, other=pd.DataFrame())
     depth = None if depth is None else checked_depth(depth)
-    if strategy.queue_fills and not (depth and isinstance(symbol, str)):
+    if config.queue_fills and (several or not depth):
         raise InputError(
             "--queue-fills needs --record, and one symbol. Several fill on bars."
         )
-    name = strategy.trader().name
+    name = config.trader().name
     every_ms = parse_length("every", every)
     duration_ms = None if duration is None else parse_length("duration", duration)
-    options: dict[str, Any] = {
-        "api_url": api_url,
-        "clock": observer.clock,
-        "say": observer.say,
-    }
+
+    connecting = partial(
+        connect, api_url=api_url, clock=observer.clock, say=observer.say
+    )
     unlisted: dict[str, UnknownMarket] = {}
-    clients = connect(exchange, symbol, unlisted, **options)
+    clients = connecting(exchange, symbol, unlisted)
+    _refuse_mixed_quotes(clients)
     candles = {
-        ALONE if isinstance(symbol, str) else folder_name(c.symbol): Candles(
-            c, interval
-        )
-        for c in sorted(clients, key=lambda client: client.symbol)
+        folder_name(client.symbol) if several else ALONE: Candles(client, interval)
+        for client in sorted(clients, key=lambda client: client.symbol)
     }
     other = None
     if other_market:
         other_exchange, other_symbol = other_market.split(":", 1)
-        other = Candles(connect(other_exchange, other_symbol, **options)[0], interval)
-    first, symbols = next(iter(candles.values())), sorted(c.symbol for c in clients)
+        other = Candles(connecting(other_exchange, other_symbol)[0], interval)
+
+    first = next(iter(candles.values()))
     kind = f"live-{first.timeframe}-{safe_name(name)}"
-    folder = out or default_folder(
-        first.client.name, symbols[0] if ALONE in candles else None, kind
-    )
-    delisted = _delisted(unlisted, Path(folder).expanduser())
-    symbols = sorted([*symbols, *delisted])
+    only_symbol = None if several else first.client.symbol
+    folder = out or default_folder(first.client.name, only_symbol, kind)
+    symbols = sorted([*(c.symbol for c in clients), *_delisted(unlisted, folder)])
+    markets = _markets(first, symbols, several)
     source = {
         "exchange": first.client.name,
         "symbol": " ".join(symbols),
         "other_market": other and f"{other.client.name}:{other.client.symbol}",
         "depth": depth,
     }
-    _refuse_mixed_quotes(clients)
-    markets = Markets(
-        metadata=_metadata(first, " ".join(symbols)),
-        each={
-            ALONE if ALONE in candles else folder_name(own): _metadata(first, own)
-            for own in symbols
-        },
-    )
     with (
-        opened(folder, strategy, markets, source, observer) as run,
-        ExitStack() as stack,
+        opened(folder, config, markets, source, observer) as run,
+        _feeds(run, candles, depth, every_ms) as feeds,
     ):
-        loop = stack.enter_context(EventLoop()) if depth else None
-        listings = {}
-        for key, own in candles.items():
-            store, ticks = run.journal.stores[key], None
-            settle_units(own.client, store, "candles")
-            if depth and loop:
-                recorder = recording(store.folder, own, loop, depth, every_ms)
-                ticks = stack.enter_context(recorder)
-            listings[key] = Listing(own, ticks)
-        follower = Follower(run, listings, other)
+        follower = Follower(run, feeds, other)
         if not run.journal.state:
             bars = run.trader.warm_up_bars if warm_up is None else warm_up
-            follower.warm_up(bars, observer.progress, strategy.queue_fills)
+            follower.warm_up(bars, observer.progress, config.queue_fills)
         recipe = shlex.quote(str(run.save_recipe()))
         observer.say(f"For a report, run: aita-obs backtest --strategy {recipe}")
         observer.say(
@@ -138,8 +114,37 @@ def trade_live(
     return run.trader
 
 
+@contextmanager
+def _feeds(
+    run: LiveRun, candles: dict[str, Candles], depth: int | None, every_ms: int
+) -> Iterator[dict[str, MarketFeed]]:
+    """Yield each market's feed. With a depth, its ticks are recorded meanwhile."""
+    with ExitStack() as stack:
+        loop = stack.enter_context(EventLoop()) if depth else None
+        feeds = {}
+        for name, own in candles.items():
+            store, ticks = run.journal.stores[name], None
+            settle_units(own.client, store, "candles")
+            if depth and loop:
+                recorder = recording(store.folder, own, loop, depth, every_ms)
+                ticks = stack.enter_context(recorder)
+            feeds[name] = MarketFeed(own, ticks)
+        yield feeds
+
+
+def _check_other_market(other_market: str, several: bool) -> None:
+    if not all(other_market.partition(":")):
+        raise InputError(
+            "Write the other market as EXCHANGE:SYMBOL, such as okx:BTC/USDT; "
+            f"got {other_market!r}."
+        )
+    if several:
+        raise InputError("--other-market is for a run on one symbol. Leave it out.")
+
+
 def _delisted(unlisted: dict[str, UnknownMarket], folder: Path) -> list[str]:
     """Return the run's own names for symbols that are gone. Any other is a mistake."""
+    folder = Path(folder).expanduser()
     manifest = read_manifest(folder) if (folder / MANIFEST).exists() else {}
     traded = {letters_of(name): name for name in manifest.get("symbol", "").split()}
     for name, error in unlisted.items():
@@ -148,13 +153,17 @@ def _delisted(unlisted: dict[str, UnknownMarket], folder: Path) -> list[str]:
     return [traded[letters_of(name)] for name in unlisted]
 
 
-def _metadata(candles: Candles, symbols: str) -> BarMetadata:
-    return BarMetadata(
-        from_exchange=True,
-        interval_ns=candles.interval_ms * MILLISECOND_NS,
-        source=f"{candles.client.name} {symbols}",
-        simulated=candles.client.simulated,
-    )
+def _markets(candles: Candles, symbols: list[str], several: bool) -> Markets:
+    def metadata(*names: str) -> BarMetadata:
+        return BarMetadata(
+            from_exchange=True,
+            interval_ns=candles.interval_ms * MILLISECOND_NS,
+            source=" ".join([candles.client.name, *names]),
+            simulated=candles.client.simulated,
+        )
+
+    each = {folder_name(own) if several else ALONE: metadata(own) for own in symbols}
+    return Markets(metadata=metadata(*symbols), each=each)
 
 
 def _refuse_mixed_quotes(clients: list[Client]) -> None:

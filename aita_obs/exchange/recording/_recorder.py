@@ -4,8 +4,8 @@ from typing import Any
 
 from aita_obs.exchange._client import Client
 from aita_obs.exchange._gaps import GapLog
+from aita_obs.exchange._history import SAVE_MS
 from aita_obs.exchange._interrupts import uninterrupted
-from aita_obs.exchange._page import SAVE_MS
 from aita_obs.exchange._store import Store
 from aita_obs.exchange._time import SECOND, show_span
 from aita_obs.exchange.recording._book import BookChannel

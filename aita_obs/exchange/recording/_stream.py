@@ -26,7 +26,7 @@ SILENCE_MS = 15 * SECOND
 
 _PING_MS = 2 * SECOND
 _CLOSING_SECONDS = 1
-_passing = partial(ExchangeError, transient=True)
+_transient_error = partial(ExchangeError, transient=True)
 
 
 class EventLoop:
@@ -111,7 +111,7 @@ class Stream(ABC):
             raise self.out_of_step()
 
     def out_of_step(self) -> ExchangeError:
-        return _passing(f"A message from {self.client.name} was lost")
+        return _transient_error(f"A message from {self.client.name} was lost")
 
     def ready(self) -> None:
         self.since = self.time_ns // MILLISECOND_NS
@@ -130,7 +130,9 @@ class Stream(ABC):
             self._loop.call_soon_threadsafe(self._ended.set)
 
     def _silent(self) -> ExchangeError:
-        return _passing(f"{self.client.name} fell silent, or this machine slept")
+        return _transient_error(
+            f"{self.client.name} fell silent, or this machine slept"
+        )
 
     def _new_api(self) -> Any:
         """Return a ccxt.pro exchange whose every URL passes through `redirected`."""
@@ -234,7 +236,7 @@ class Stream(ABC):
         self.before_frame(max(now_ns, self.time_ns + 1))
 
     def _dropped(self) -> ExchangeError:
-        return _passing(f"The connection to {self.client.name} was dropped")
+        return _transient_error(f"The connection to {self.client.name} was dropped")
 
     def _fail(self, error: Exception) -> None:
         import ccxt

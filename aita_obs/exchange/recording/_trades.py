@@ -11,7 +11,7 @@ from aita_obs.exchange._errors import ExchangeError
 from aita_obs.exchange._gaps import GapLog
 from aita_obs.exchange._store import Store
 from aita_obs.exchange._time import MILLISECOND_NS, MINUTE, SECOND, as_milliseconds
-from aita_obs.exchange._trade_pages import latest_run, pages_by_time, runs_of_trades
+from aita_obs.exchange._trade_pages import latest_range, pages_by_time, trade_ranges
 from aita_obs.exchange._trades import Trade, in_order, trade_table
 from aita_obs.exchange.recording._channel import NOT_RUNNING, Channel, emptied
 from aita_obs.exchange.recording._stream import EventLoop
@@ -219,9 +219,9 @@ class TradeChannel(Channel[TradeStream]):
         if not client.api.has.get("fetchTrades"):
             self._give_up()
             return
-        read = runs_of_trades if pages_by_time(client) else latest_run
-        runs = list(read(client, hole.ask_from, hole.end))
-        trades = [trade for run in runs for trade in run.trades]
+        read = trade_ranges if pages_by_time(client) else latest_range
+        ranges = list(read(client, hole.ask_from, hole.end))
+        trades = [trade for each in ranges for trade in each.trades]
         for trade in trades:
             # Binance's stream numbers single fills, and REST's own ids are of orders.
             named = client.family == "binance" and trade.number is not None
@@ -230,7 +230,7 @@ class TradeChannel(Channel[TradeStream]):
         reached = min(hole.end, max(published, latest, hole.start))
         if all(number in self._seen for lost in hole.numbers for number in lost):
             spans = [
-                (max(run.start, hole.start), min(run.end, reached)) for run in runs
+                (max(each.start, hole.start), min(each.end, reached)) for each in ranges
             ]
             self._covers += spans
             if self.polling and not (spans and spans[0][0] == hole.start):

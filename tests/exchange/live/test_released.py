@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import aita_obs as ao
-from aita_obs.exchange.live import Strategy
+from aita_obs.exchange.live import TraderConfig
 from tests.exchange.live.test_trade import MARKET, START, follow
 from tests.exchange.server import Server
 from tests.research.live.parity import assert_agree, column, logged
@@ -27,11 +27,11 @@ SETTINGS = ao.Settings(
 def resume(name, folder, settings, *times, **options):
     """Carry on with a copy for two minutes from each time; return what was said."""
     shutil.copytree(SAMPLES / name, folder, dirs_exist_ok=True)
-    strategy, said = Strategy(settings=settings), []
+    config, said = TraderConfig(settings=settings), []
     with Server(MARKET) as server:
         for time in times:
             server.clock.set(f"2024-01-01 {time}")
-            said.append(follow(server, folder, "2min", strategy=strategy, **options)[1])
+            said.append(follow(server, folder, "2min", config=config, **options)[1])
     written = (SAMPLES / name / "events.jsonl").read_bytes()
     assert (folder / "events.jsonl").read_bytes().startswith(written)
     events = logged(folder)

@@ -10,7 +10,7 @@ import pytest
 import aita_obs as ao
 from aita_obs.cli import main
 from aita_obs.exchange import ExchangeError
-from aita_obs.exchange.live import Observer, Strategy, trade_live, trade_stored
+from aita_obs.exchange.live import Observer, TraderConfig, trade_live, trade_stored
 from aita_obs.exchange.recording import _recorder
 from aita_obs.market import ORDER_FLOW
 from tests.exchange.formats import SYMBOLS
@@ -18,18 +18,18 @@ from tests.exchange.server import Server
 from tests.research.live.parity import QUICK, assert_agree, column, logged
 
 SETTINGS = ao.Settings(**QUICK | {"percentile": 60, "hold_bars": 2})
-STRATEGY = Strategy(settings=SETTINGS)
+CONFIG = TraderConfig(settings=SETTINGS)
 MARKET = ao.simulate(bars=260, seed=5, start="2024-01-01")
 NOW = "2024-01-01 03:00:20"
 START = "2024-01-01 03:00"
 
 
-def follow(server, out, duration, exchange="binance", strategy=STRATEGY, **options):
+def follow(server, out, duration, exchange="binance", config=CONFIG, **options):
     said = []
     observer = Observer(say=said.append, clock=server.clock)
     options |= {"out": out, "api_url": server.url, "duration": duration}
     symbol = options.pop("symbol", SYMBOLS[exchange])
-    trader = trade_live(exchange, symbol, strategy, observer, **options)
+    trader = trade_live(exchange, symbol, config, observer, **options)
     return trader, " ".join(said)
 
 
@@ -90,8 +90,8 @@ def test_start_and_end_bound_the_run_and_bad_candles_are_skipped(tmp_path):
     market.loc["2024-01-01 02:55", "high"] = 1
     settings = SETTINGS.updated(start="2024-01-01 02:50", end="2024-01-01 03:05")
     with Server(market, NOW) as server:
-        strategy = Strategy(settings=settings)
-        trader, said = follow(server, tmp_path, None, strategy=strategy, warm_up=500)
+        config = TraderConfig(settings=settings)
+        trader, said = follow(server, tmp_path, None, config=config, warm_up=500)
     assert "served 170 of the 500" in said
     assert trader.skipped["bad"] == 1
     assert "impossible prices; 1 so far" in said
@@ -113,7 +113,7 @@ def test_backtesting_the_recording_matches_the_run(tmp_path, monkeypatch):
     monkeypatch.setattr(_recorder, "SAVE_MS", 60_000)
     short = {"first_fit_bars": 6, "refit_bars": 4, "train_bars": 8, "min_scores": 3}
     settings = SETTINGS.updated(**short, cash=1e6)
-    options = {"strategy": Strategy(settings=settings), "warm_up": 4, "depth": 3}
+    options = {"config": TraderConfig(settings=settings), "warm_up": 4, "depth": 3}
     with Server(MARKET, NOW) as server:
         server.fail(503, during=("2024-01-01 03:03:10", "2024-01-01 03:03:20"))
         follow(server, tmp_path, "7min", every="30s", **options)
@@ -139,8 +139,8 @@ def test_backtesting_the_recording_matches_the_run(tmp_path, monkeypatch):
 def test_limit_orders_wait_in_the_recorded_queue_across_a_restart(tmp_path, capsys):
     bars = ao.simulate(bars=400, seed=5, start="2024-01-01", interval="1s")
     settings = SETTINGS.updated(entry="limit", limit_bars=3, latency_ms=5, cash=1e5)
-    strategy = Strategy(settings=settings, queue_fills=True)
-    options = {"strategy": strategy, "depth": 2, "interval": "1s"}
+    config = TraderConfig(settings=settings, queue_fills=True)
+    options = {"config": config, "depth": 2, "interval": "1s"}
     with Server(bars, bars.index[200]) as server:
         for _ in range(2):
             trader, _ = follow(server, tmp_path, "25s", **options)
@@ -158,21 +158,19 @@ def test_limit_orders_wait_in_the_recorded_queue_across_a_restart(tmp_path, caps
 def test_a_predictor_follows_a_second_market(tmp_path):
     market = ao.simulate(bars=700, seed=1, start="2024-01-01")
     settings = SETTINGS.updated(predictor_refit_bars=600)
-    strategy = Strategy(model=ao.predictor("LR:ANY", n=100), settings=settings)
-    options = {"strategy": strategy, "other_market": "okx:BTC/USDT"}
+    config = TraderConfig(model=ao.predictor("LR:ANY", n=100), settings=settings)
+    options = {"config": config, "other_market": "okx:BTC/USDT"}
     with Server(market, "2024-01-01 10:30:20") as server:
         for _ in range(2):
             trader, _ = follow(server, tmp_path, "8min", **options)
     other = pd.read_parquet(tmp_path / "other")
     assert other["time"].tolist() == market.index[30:646].tolist()
-    result = ao.backtest(
-        tmp_path, strategy.model, other=other, settings=trader.settings
-    )
+    result = ao.backtest(tmp_path, config.model, other=other, settings=trader.settings)
     assert_agree(logged(tmp_path), result)
 
 
-def replay(out, market=MARKET, strategy=STRATEGY, **observer):
-    return trade_stored(market, strategy, Observer(**observer), out=out)
+def replay(out, market=MARKET, config=CONFIG, **observer):
+    return trade_stored(market, config, Observer(**observer), out=out)
 
 
 def test_a_log_cut_anywhere_is_completed_with_nothing_repeated(tmp_path):
@@ -210,25 +208,29 @@ def test_ctrl_c_in_the_middle_of_a_bar_finishes_that_bar(tmp_path):
         signal.raise_signal(signal.SIGINT)
         return bars["close"].diff().abs()
 
-    trader = replay(tmp_path, strategy=Strategy(model=moves, settings=SETTINGS))
+    trader = replay(tmp_path, config=TraderConfig(model=moves, settings=SETTINGS))
     assert logged(tmp_path)[-1]["equity"] == trader.equity != SETTINGS.cash
 
 
 @pytest.mark.parametrize(
-    ("market", "strategy", "words"),
+    ("market", "config", "words"),
     [
-        (MARKET, Strategy(model="KNN", settings=SETTINGS), "model is EC, not KNN"),
-        (MARKET, Strategy(settings=SETTINGS.updated(fee_bps=2)), "fee_bps is 8"),
-        (MARKET.iloc[1:], STRATEGY, "do not begin with"),
-        (MARKET.iloc[:99], STRATEGY, "do not begin with"),
-        (MARKET, Strategy(features="return", settings=SETTINGS), "no longer lead to"),
+        (MARKET, TraderConfig(model="KNN", settings=SETTINGS), "model is EC, not KNN"),
+        (MARKET, TraderConfig(settings=SETTINGS.updated(fee_bps=2)), "fee_bps is 8"),
+        (MARKET.iloc[1:], CONFIG, "do not begin with"),
+        (MARKET.iloc[:99], CONFIG, "do not begin with"),
+        (
+            MARKET,
+            TraderConfig(features="return", settings=SETTINGS),
+            "no longer lead to",
+        ),
     ],
 )
-def test_another_run_is_refused_and_changes_nothing(market, strategy, words, tmp_path):
+def test_another_run_is_refused_and_changes_nothing(market, config, words, tmp_path):
     replay(tmp_path, MARKET.iloc[:200])
     before = logged(tmp_path)
     with pytest.raises(ao.InputError, match=words):
-        replay(tmp_path, market, strategy)
+        replay(tmp_path, market, config)
     assert logged(tmp_path) == before
 
 
@@ -244,10 +246,10 @@ def test_a_second_process_is_refused(tmp_path):
 
 
 def test_a_failed_start_leaves_the_folder_free(tmp_path):
-    misspelt = Strategy(features="retrun", settings=SETTINGS)
+    misspelt = TraderConfig(features="retrun", settings=SETTINGS)
     with Server(MARKET, NOW) as server:
         with pytest.raises(ao.InputError, match="Unknown feature"):
-            follow(server, tmp_path, "1min", strategy=misspelt, depth=2)
+            follow(server, tmp_path, "1min", config=misspelt, depth=2)
         follow(server, tmp_path, "1min")
     assert logged(tmp_path)
 

@@ -7,7 +7,7 @@ import pytest
 import aita_obs as ao
 from aita_obs.cli import main
 from aita_obs.exchange._store import Table
-from aita_obs.exchange.live import Strategy, _delistings
+from aita_obs.exchange.live import TraderConfig, _delistings
 from tests.exchange.checks import at
 from tests.exchange.live.test_trade import MARKET, NOW, SETTINGS, START, follow, replay
 from tests.exchange.server import Server
@@ -45,7 +45,7 @@ def assert_same_story(events, result):
 def test_a_universe_of_perpetuals_trades_as_its_recipes_backtest(tmp_path, capsys):
     settings = SETTINGS.updated(hold_bars=50)
     with exchange() as server:
-        options = {"symbol": BOTH, "strategy": Strategy(settings=settings)}
+        options = {"symbol": BOTH, "config": TraderConfig(settings=settings)}
         follow(server, tmp_path, "1min", **options)
         server.clock.set("2024-01-01 03:57:30")
         trader, _ = follow(server, tmp_path, "10min", **options)
@@ -80,7 +80,7 @@ def delist_ether(server, listing):
 
     at(server, pd.Timestamp("2024-01-01 03:05:40"), delist)
     settings = SETTINGS.updated(hold_bars=50, percentile=1)
-    return {"symbol": BOTH, "strategy": Strategy(settings=settings)}
+    return {"symbol": BOTH, "config": TraderConfig(settings=settings)}
 
 
 @pytest.mark.parametrize("listing", ["SETTLING", None])

@@ -6,7 +6,7 @@ import pytest
 
 import aita_obs as ao
 from aita_obs.exchange import ExchangeError
-from aita_obs.exchange._page import SAVE_MS
+from aita_obs.exchange._history import SAVE_MS
 from aita_obs.exchange.recording import _recorder
 from aita_obs.exchange.recording._trades import SeenTrades
 from aita_obs.market import BarMetadata

@@ -8,7 +8,7 @@ import pandas as pd
 
 from aita_obs.core import Progress, Settings, no_progress
 from aita_obs.exchange._client import Say, say_nothing
-from aita_obs.exchange._time import Clock
+from aita_obs.exchange._time import MILLISECOND_NS, Clock
 from aita_obs.exchange.live._journal import ALONE, Batch
 from aita_obs.market import BarMetadata, Pair, Universe, show_interval
 from aita_obs.research.alerts import Watcher
@@ -23,7 +23,7 @@ _SETTINGS_OF_ALERTS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Strategy:
+class TraderConfig:
     """What to trade with.
 
     Attributes
@@ -80,22 +80,25 @@ class Markets:
     @classmethod
     def of(cls, market: pd.DataFrame | Universe | Pair) -> tuple["Markets", Batch]:
         """Describe a loaded market, and return its tables too."""
+        if isinstance(market, pd.DataFrame):
+            whole = BarMetadata.of_loaded(market)
+            return cls(metadata=whole, each={ALONE: whole}), {ALONE: market}
         if isinstance(market, Pair):
-            tables = {
-                _RATIO: market.ratio,
-                **dict(zip(_LEGS, market.legs, strict=True)),
-            }
+            legs = dict(zip(_LEGS, market.legs, strict=True))
+            pair, tables = market, {_RATIO: market.ratio, **legs}
         else:
-            tables = dict(market) if isinstance(market, Universe) else {ALONE: market}
-        whole = BarMetadata.of(market) if ALONE in tables else market.metadata
-        assert isinstance(whole, BarMetadata)
+            pair, tables = None, dict(market)
+        whole = market.metadata
         each = {name: BarMetadata.of(bars) or whole for name, bars in tables.items()}
-        pair = market if isinstance(market, Pair) else None
         return cls(metadata=whole, each=each, pair=pair), tables
 
     @property
     def interval(self) -> str:
         return show_interval(self.metadata.interval_ns)
+
+    @property
+    def interval_ms(self) -> int:
+        return self.metadata.interval_ns // MILLISECOND_NS
 
     @property
     def is_universe(self) -> bool:

@@ -16,7 +16,7 @@ from aita_obs.market import FUNDING_RATE
 _LATE_RATE_MS = 5 * MINUTE
 
 
-class Listing:
+class MarketFeed:
     """Gathers candles until the run takes them, since others may be slower.
 
     Attributes
