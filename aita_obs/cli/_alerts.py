@@ -1,7 +1,9 @@
 """`aita-obs alerts`."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from aita_obs.cli._flags import Flag, Flags, Options
 from aita_obs.cli._inputs import build_models, load_market, load_other
@@ -71,10 +73,8 @@ FLAGS = {
 
 def run(options: Options) -> None:
     """List a market's few most unusual incidents, and why each was raised."""
-    # Alerts fill no orders, so ticks are data like any other.
-    if ticks := options.pop("ticks", None):
-        options["data"] = [*options.get("data", ()), *ticks]
-    job, output = Job.of(options, FLAGS), Destination(options)
+    job, output = Job.of(_ticks_as_data(options), FLAGS), Destination(options)
+    job = replace(job, given=_ticks_as_data(job.given))
     given, settings = job.given, job.settings
 
     from aita_obs.research import alerts as research
@@ -104,6 +104,14 @@ def run(options: Options) -> None:
     report.print(output.console)
     own = job.only([*_SCORING, "threshold"])
     output.finish(job, incidents, lambda out, recipe: report.save(out, recipe | own))
+
+
+def _ticks_as_data(given: Mapping[str, Any]) -> Options:
+    """Alerts fill no orders, so ticks, by flag or recipe, are data like any other."""
+    options = dict(given)
+    if ticks := options.pop("ticks", None):
+        options["data"] = [*options.get("data", ()), *ticks]
+    return options
 
 
 def load_by_file(paths: list[Path], job: Job) -> "dict[str, pd.DataFrame]":

@@ -5,16 +5,18 @@ from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from aita_obs.cli._flags import Flags, Options
 from aita_obs.cli._options import FILES, INSTRUMENTS, OUTPUT, PARALLEL, READING
 from aita_obs.cli._recipe import DIGESTS, RECORD, as_list, read_recipe
-from aita_obs.cli._repeat import EarlierRun, file_digests, files_of, refuse_changed
+from aita_obs.cli._repeat import EarlierRun, digest_of, files_of, refuse_changed
 from aita_obs.cli._trust import refuse_code
 from aita_obs.core import InputError, Settings
 
-MARKET_KEYS = (*FILES, "markets", "universe", "pair")
+_SEVERAL_MARKETS = ("markets", "universe", "pair")
+MARKET_KEYS = (*FILES, *_SEVERAL_MARKETS)
 # A flag from one of these replaces all of that kind in a recipe.
 _KINDS = (("model", "scores", "positions"), ("percentile", "percentiles"))
 # A recipe gives these as tables, and flags as NAME=VALUE.
@@ -23,10 +25,21 @@ _TABLES = ("params", "percentiles")
 
 @dataclass(frozen=True)
 class Job:
-    """The values that were given, by keyword, and the record of a run to repeat."""
+    """A command's work.
+
+    Attributes
+    ----------
+    given : mapping
+        The values of the flags and the recipe, by keyword.
+    earlier : EarlierRun or None
+        The record of a run to repeat.
+    fingerprints_bars : bool
+        Whether the command's record holds a fingerprint of a single market's bars.
+    """
 
     given: Mapping[str, Any]
     earlier: EarlierRun | None = None
+    fingerprints_bars: bool = True
 
     @classmethod
     def of(cls, options: Options, flags: Flags) -> "Job":
@@ -41,8 +54,7 @@ class Job:
         kept = {key: recipe[key] for key in recipe if key not in _replaced_by(typed)}
         refuse_code(_not_overridden(kept, typed), path)
         given = _laid_over(typed, kept)
-        if digests:
-            refuse_changed({k: kept[k] for k in kept if k not in typed}, digests)
+        refuse_changed({k: kept[k] for k in kept if k not in typed}, digests)
         if not record or _asks_for_other_bars(typed, record):
             return cls(given)
         return cls(given, EarlierRun(record, path, typed.keys() <= PARALLEL.keys()))
@@ -79,11 +91,17 @@ class Job:
 
     @cached_property
     def recipe(self) -> dict[str, Any]:
-        """The keys beyond the settings, with paths that work from any folder."""
+        """The keys beyond the settings, with absolute paths and their files' hashes."""
         keys = {k: v for k, v in self.given.items() if k not in Settings.rules()}
-        for key, paths in files_of(keys).items():
-            keys[key] = [path.absolute() for path in paths]
-        return keys | ({DIGESTS: digests} if (digests := file_digests(keys)) else {})
+        files = {k: [*map(Path.absolute, paths)] for k, paths in files_of(keys).items()}
+        is_one_market = not files.keys() & _SEVERAL_MARKETS
+        # A fingerprint of the bars stands for the files that they were made from.
+        skipped = (
+            (*FILES, "funding") if is_one_market and self.fingerprints_bars else ()
+        )
+        hashed = (path for key in files if key not in skipped for path in files[key])
+        digests = {str(path): digest_of(path) for path in hashed}
+        return keys | files | ({DIGESTS: digests} if digests else {})
 
     def only(self, keys: Iterable[str]) -> dict[str, Any]:
         """Return the values of those keys that were given."""

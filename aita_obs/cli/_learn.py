@@ -16,7 +16,9 @@ FLAGS = {
         positional=True,
         required=True,
     ),
-    "events": Flag(Path, "Data", "Known events: instrument and time.", required=True),
+    "events": Flag(
+        list[Path], "Data", "Known events: instrument and time.", required=True
+    ),
     **READING,
     **MATCHING,
     "out": Flag(Path, "Output", "A new file for the model.", default="model.json"),

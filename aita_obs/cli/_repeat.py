@@ -19,8 +19,6 @@ from aita_obs.core import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-# The fingerprint of one market's bars stands for these files. All others are hashed.
-_FINGERPRINTED = ("data", "book", "trades", "funding")
 _REREAD = re.compile(
     r"(?i)merged|adjust|split|dropped|spread|quote|contracts|last id|base_qty"
 )
@@ -120,24 +118,21 @@ def files_of(given: Mapping[str, Any]) -> dict[str, list[Path]]:
     }
 
 
-def file_digests(given: Mapping[str, Any]) -> dict[str, str]:
-    """Hash each file, folder or pattern that the fingerprint of the bars leaves out."""
-    files, digests = files_of(given), {}
-    skipped = () if files.keys() & {"universe", "pair", "markets"} else _FINGERPRINTED
-    for path in (path for key in files if key not in skipped for path in files[key]):
-        digest = hashlib.sha256()
-        for file in _files_at(path):
-            digest.update(b"" if file == path else file.name.encode())
-            with file.open("rb") as content:
-                while block := content.read(2**20):
-                    digest.update(block)
-        digests[str(path)] = digest.hexdigest()
-    return digests
+def digest_of(path: Path) -> str:
+    """Hash a file, or the names and contents of those in a folder or a pattern."""
+    digest = hashlib.sha256()
+    for file in _files_at(path):
+        digest.update(b"" if file == path else file.name.encode())
+        with file.open("rb") as content:
+            while block := content.read(2**20):
+                digest.update(block)
+    return digest.hexdigest()
 
 
-def refuse_changed(given: Mapping[str, Any], recorded: Mapping[str, str]) -> None:
-    for path, digest in file_digests(given).items():
-        if recorded.get(path, digest) != digest and _exists(Path(path)):
+def refuse_changed(given: Mapping[str, Any], digests: Mapping[str, str]) -> None:
+    for path in chain.from_iterable(files_of(given).values()):
+        recorded = digests.get(str(path))
+        if recorded and _exists(path) and digest_of(path) != recorded:
             raise InputError(
                 f"{path} has changed since the recorded run, which cannot be repeated. "
                 "To run its settings on the file as it is now, name it again by a flag."

@@ -1,5 +1,6 @@
 """`aita-obs study etp`."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -78,8 +79,8 @@ FLAGS = {
 
 def run(options: Options) -> None:
     """The ETP paper's tables and figures, on any set of instruments."""
-    job, output = Job.of(options, FLAGS), Destination(options)
-    given = job.given
+    job = replace(Job.of(options, FLAGS), fingerprints_bars=False)
+    given, output = job.given, Destination(options)
 
     from aita_obs.studies.etp import study_etp
 

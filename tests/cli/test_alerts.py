@@ -88,3 +88,7 @@ def test_a_short_tick_file_gets_flags_that_give_it_alerts(capsys):
 
     assert run(f"alerts --ticks ticks.parquet {remedy} --no-report") == 0
     assert "Alerts could be raised from" in " ".join(capsys.readouterr().out.split())
+
+    Path("ticks.toml").write_text('ticks = "ticks.parquet"')
+    assert run(f"alerts --strategy ticks.toml {remedy} --no-report") == 0
+    assert "Alerts could be raised from" in " ".join(capsys.readouterr().out.split())

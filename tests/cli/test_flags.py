@@ -25,9 +25,9 @@ def parsed(command, line):
 
 @pytest.mark.parametrize(("command", "name"), FOR_FILES)
 def test_a_flag_for_files_takes_what_a_wildcard_makes(command, name):
-    flag = spelt(name)
-    found = parsed(command, f"{flag} a b --interval 1m {flag} c")
-    assert found == {name: [A, B, C], "interval": "1m"}
+    flag, argument = spelt(name), "market" * (command == "learn")
+    found = parsed(command, f"{argument} {flag} a b --interval 1m {flag} c")
+    assert (found[name], found["interval"]) == ([A, B, C], "1m")
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_studys_pair_is_two_names_and_no_file(tmp_path):
             "okx X --model EC Y",
             {"exchange": "okx", "symbols": ["X", "Y"], "model": ["EC"]},
         ),
-        ("learn", "--events a b c", {"events": A, "markets": [B, C]}),
+        ("learn", "a --events b c", {"markets": [A], "events": [B, C]}),
         (
             "inspect",
             "a --json b --book c",

@@ -33,6 +33,9 @@ def test_a_record_repeats_the_study(capsys, tmp_path):
     assert first["pairs"] == [{"first": "a", "second": "b", "basis": "as given"}]
     assert {row["venue"] for row in first["venues"]} == {"Oslo", "unknown"}
     assert first == run(capsys, "--strategy", tmp_path / "out/run.json", "--no-report")
+    market.other.to_parquet(tmp_path / "a.parquet")
+    assert main(["study", "etp", "--strategy", str(tmp_path / "out/run.json")]) == 2
+    assert "a.parquet has changed" in capsys.readouterr().err
 
 
 def test_symbols_pick_instruments_from_one_file(capsys, tmp_path):
