@@ -25,7 +25,6 @@ from tests.exchange.server import Server
 
 ROOT = Path(__file__).parents[1]
 README, PAGES = ROOT / "README.md", sorted((ROOT / "docs").glob("*.md"))
-TUTORIAL = ROOT / "docs/tutorial.md"
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```", re.S | re.M)
 CODE = re.compile(
     r"^ *(\$ |>>> |aita-obs [a-z]|(python3?|pip|dask|pytest) |import \w"
@@ -98,6 +97,7 @@ def shell():
 def test_the_examples_run(page, shell, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names = {}
+    text = page.read_text("utf-8")
     for language, code in blocks_of(page):
         if language == "python":
             exec(code, names)
@@ -107,8 +107,8 @@ def test_the_examples_run(page, shell, tmp_path, monkeypatch, capsys):
             for line in code.replace("\\\n", "").splitlines():
                 if not (page == README and line.startswith(SET_UP)):
                     shell(line)
-        elif page == TUTORIAL:
-            # It quotes parts of each step's output, and argues from those figures.
+        elif f"```\n\n```text\n{code}" in text:
+            # Text straight after an example quotes parts of that example's output.
             printed = capsys.readouterr().out.split()
             assert [word for word in code.split() if word not in printed] == []
 
