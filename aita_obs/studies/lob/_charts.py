@@ -81,14 +81,13 @@ def equity(study: LobData, models: Sequence[str]) -> Chart:
             for name in models
             if name in runs.gross_equity
         ]
-        held = runs.baseline.curves["benchmark"].tz_convert(runs.baseline.zone)
-        marks.append(Line("Buy-and-hold", held, GREY, width=0.7))
+        marks.append(Line("Buy-and-hold", runs.benchmark, GREY, width=0.7))
         title = f"Equity before costs, {protocol} protocol"
         panels.append(Panel(title, marks, height=2.8))
     return Chart(panels, "Under the causal protocol, buy-and-hold pays its costs.")
 
 
 def _traded(study: LobData) -> pd.DataFrame:
-    run = next(iter(study.main.values())).baseline
-    index = run.bars.index.tz_convert(run.zone)
+    run = next(iter(study.main.values()))
+    index = run.bars.index.tz_convert(run.benchmark.index.tz)
     return pd.DataFrame(dict(run.bars.columns), index, copy=False)

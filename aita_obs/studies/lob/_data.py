@@ -8,8 +8,11 @@ from typing import Any
 import pandas as pd
 
 from aita_obs.core import Settings
-from aita_obs.research import Comparison, Result
+from aita_obs.market import Bars
+from aita_obs.reporting.document import Section
+from aita_obs.research import Comparison
 from aita_obs.research._curves import Curves
+from aita_obs.research.backtesting import inputs_section
 from aita_obs.research.comparing import merged_caveats, merged_notes, takeaway
 from aita_obs.studies.lob._published import published
 
@@ -22,33 +25,48 @@ class ProtocolSummary:
 
     Attributes
     ----------
+    bars : Bars
+        Those that the protocol saw.
+    summary : mapping
+        That of the comparison's baseline, for the span and for buy-and-hold.
     gross_equity : mapping of str to Series
         By model, in the market's time zone.
-    features : sequence of str
-        Those that the best model used.
+    benchmark : Series
+        The equity of buy-and-hold, in the same zone.
+    inputs : Section
+        The report's section on the data, the best model's features and the settings.
     """
 
     table: pd.DataFrame
-    baseline: Result
+    bars: Bars
+    source: str
+    summary: Mapping[str, Any]
+    charged: str
     recipe: Mapping[str, Any]
     gross_equity: Mapping[str, pd.Series]
-    features: Sequence[str]
+    benchmark: pd.Series
+    inputs: Section
     takeaway: str
     caveats: Mapping[str, str]
     notes: Sequence[str]
 
     @classmethod
     def of(cls, runs: Comparison) -> "ProtocolSummary":
-        clock = runs.baseline.clock.tz_convert(runs.baseline.zone)
+        baseline, best = runs.baseline, next(iter(runs.ranked.values()))
+        clock = baseline.clock.tz_convert(baseline.zone)
         equity = {
             n: r.curves["gross_equity"].to_numpy() for n, r in runs.results.items()
         }
         return cls(
             table=runs.table,
-            baseline=runs.baseline,
+            bars=baseline.bars,
+            source=baseline.source,
+            summary=baseline.summary,
+            charged=baseline.charged,
             recipe=runs.recipe,
             gross_equity=Curves(clock, None, {}, equity),
-            features=next(iter(runs.ranked.values())).features,
+            benchmark=baseline.curves["benchmark"].set_axis(clock),
+            inputs=inputs_section(baseline, best.features),
             takeaway=takeaway(runs),
             caveats=merged_caveats(runs),
             notes=merged_notes(runs),
@@ -109,7 +127,7 @@ class LobData:
         """Return trades, profit, gain and costs by model, published and of each run."""
         tables = {PUBLISHED: published()}
         for protocol, runs in self.main.items():
-            gain = 100 * runs.table["gross_profit"] / runs.baseline.settings.cash
+            gain = 100 * runs.table["gross_profit"] / self.settings.cash
             tables[f"{protocol} protocol"] = runs.table.assign(gain_pct=gain)
         return {
             source: table.reindex(self.models).assign(

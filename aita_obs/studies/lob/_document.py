@@ -17,7 +17,7 @@ from aita_obs.reporting.document import (
     span_text,
 )
 from aita_obs.research._papers import ORDER_BOOK_PAPER
-from aita_obs.research.backtesting import EDGE_KEY, inputs_section
+from aita_obs.research.backtesting import EDGE_KEY
 from aita_obs.studies.lob._charts import (
     candles,
     equity,
@@ -37,14 +37,14 @@ _GROUPS = {2: "statistical models", 3: "machine-learning models"}
 
 def describe(study: LobData) -> Document:
     main = study.main.items()
-    causal = study.main["causal"].baseline
+    causal = study.main["causal"]
     caveats = {x: text for _, runs in main for x, text in runs.caveats.items()}
     notes = [
         f"The published figures are those of {ORDER_BOOK_PAPER}. They come from other, "
         "private data, before fees, and from a different threshold for each model.",
         *dict.fromkeys(note for _, runs in main for note in runs.notes),
     ]
-    charged = " ".join(f"Under {p}: {runs.baseline.charged}" for p, runs in main)
+    charged = " ".join(f"Under {p}: {runs.charged}" for p, runs in main)
     return Document(
         title=f"The order-book paper on {causal.source}",
         subtitle=[span_text(causal.summary), "Gains are before costs."],
@@ -84,8 +84,7 @@ def _details(study: LobData) -> Iterator[Section]:
         yield Section(title, [equity(study, _group(study, number))])
     yield Section("Figure 5: profit per trade", [profit_per_trade(study)])
     yield Section("Figure 6: total costs", [total_costs(study)])
-    causal = study.main["causal"]
-    yield inputs_section(causal.baseline, causal.features)
+    yield study.main["causal"].inputs
 
 
 def _group(study: LobData, number: int) -> list[str]:
@@ -134,7 +133,7 @@ def _results(study: LobData, number: int) -> Iterator[Block]:
         ]
         columns[f"Gain %, {source}"] = [show(g, "+,.2f") for g in figures["gain_pct"]]
     held = [f"{show(BUY_AND_HOLD_PROFIT, '+,.2f')} {PUBLISHED}"] + [
-        f"{show(runs.baseline.summary['buy_hold_profit'], '+,.2f')} under the "
+        f"{show(runs.summary['buy_hold_profit'], '+,.2f')} under the "
         f"{protocol} protocol"
         for protocol, runs in study.main.items()
     ]

@@ -37,8 +37,8 @@ class LobStudy(LobData, Reportable):
 
     def _files(self, recipe: Mapping[str, Any] | None) -> Files:
         # The causal run saw the most bars.
-        bars = self.main["causal"].baseline.bars
-        # The first run was given no features, as the study was.
+        bars = self.main["causal"].bars
+        # A main run was given no features, as the study was.
         own = next(iter(self.main.values())).recipe
         record = run_record(bars, self.settings, with_given(own, recipe))
         tables = {
@@ -83,12 +83,12 @@ def study_lob(
     )
     protocols = ("paper" if settings.causal else settings.protocol, "causal")
     main, tables = {}, {}
-    # Whole-sample fits on every feature need the most memory, so they go first.
-    for label, protocol in product(sets, protocols):
+    # The main runs go last, since their curves stay in memory for the report.
+    for label, protocol in product(reversed(sets), protocols):
         titled = _titled(progress, f"{protocol}, {label}")
         runs = compare_under(protocol, label, progress=titled, **workers)
         tables[protocol, label] = runs.table
-        if protocol not in main:
+        if label == next(iter(sets)):
             main[protocol] = ProtocolSummary.of(runs)
         del runs
         gc.collect()
