@@ -77,7 +77,7 @@ def flip_p_value(sums: np.ndarray, seed: int) -> float:
 
 def _tosses(chances: np.ndarray, seed: int) -> np.ndarray:
     """Return 10,000 rows of coins, each True with its chance, to 24 bits."""
-    # Comparing raw bits takes a third of the time of making floats from them.
+    # Comparing raw bits takes half the time of making floats from them.
     bits = np.random.PCG64(seed).random_raw(_FLIPS * len(chances) // 2)
     highest = (np.ceil(chances * 2**24) * 2**8 - 1).astype(np.uint32)
     return np.asarray(bits.view(np.uint32).reshape(_FLIPS, -1) <= highest)

@@ -13,7 +13,7 @@ from matplotlib.patches import Rectangle
 
 from aita_obs.reporting.charts._figures import (
     WIDE,
-    headed,
+    add_title_and_caveats,
     legend_above,
     name_rows,
     new_figure,
@@ -64,7 +64,7 @@ def plot_chart(
         if across > 1:
             keys = {x.get_label(): x for axes in all_axes for x in _keys(axes)}
             figure.legend(handles=list(keys.values()), loc="outside right center")
-        headed(figure, title, caveats, says)
+        add_title_and_caveats(figure, title, caveats, says)
     return figure
 
 

@@ -98,7 +98,9 @@ def legend_above(axes: Axes) -> None:
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0)
 
 
-def headed(figure: Figure, title: str, caveats: Iterable[str], says: str = "") -> None:
+def add_title_and_caveats(
+    figure: Figure, title: str, caveats: Iterable[str], says: str = ""
+) -> None:
     """Lay out a figure that stands alone, between its title and its caveats."""
     lines = [plot_text(title, 90), *map(plot_text, textwrap.wrap(says, 100))]
     figure.suptitle("\n".join(lines), x=0.01, ha="left", fontsize=10.5)
@@ -127,5 +129,5 @@ def stacked(
             if 0 < len(axes.get_legend_handles_labels()[1]) <= 4:
                 legend_above(axes)
         all_axes[0].set_visible(bool(panels))
-        headed(figure, title, caveats, says)
+        add_title_and_caveats(figure, title, caveats, says)
     return figure

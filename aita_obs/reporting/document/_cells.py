@@ -34,9 +34,9 @@ def show(value: Any, spec: str = "") -> str:
     if isinstance(value, Real):
         return _number(value, spec)
     if isinstance(value, datetime):
-        # This is several times faster than `strftime`. The slice drops the zone.
-        text = datetime.isoformat(value, " ", "microseconds")[:26]
-        return text.rstrip("0") if value.microsecond else text[:19].removesuffix(":00")
+        if value.microsecond:
+            return f"{value:%Y-%m-%d %H:%M:%S.%f}".rstrip("0")
+        return f"{value:%Y-%m-%d %H:%M:%S}".removesuffix(":00")
     return printable(value)
 
 

@@ -17,7 +17,6 @@ from aita_obs.studies.etp._fitting import FITTERS
 from aita_obs.studies.etp._instruments import (
     StudiedInstrument,
     concerning,
-    read_instruments,
     simulated_instruments,
 )
 from aita_obs.studies.etp._pairing import (
@@ -30,6 +29,7 @@ from aita_obs.studies.etp._pairing import (
 from aita_obs.studies.etp._prediction import Trial, run_trial, top_features, trials
 from aita_obs.studies.etp._published import beside_the_paper
 from aita_obs.studies.etp._selection import by_instrument, select_instruments
+from aita_obs.studies.etp._sources import read_instruments
 from aita_obs.studies.etp._study import EtpStudy
 from aita_obs.studies.etp._tables import Tables
 
