@@ -18,6 +18,7 @@ from aita_obs.core import InputError
 from aita_obs.market._metadata import BarMetadata
 from aita_obs.market.reading._aliases import field_of
 from aita_obs.market.reading._limits import BLOCK_BYTES, LimitedText
+from aita_obs.market.reading._presets import vendor_encoding
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | pd.Series
 Sources: TypeAlias = Source | Sequence[Source]
@@ -89,8 +90,8 @@ class File:
                 yield pa.input_stream(stream, self.codec) if self.codec else stream
 
     @contextmanager
-    def text(self, width: int = 1, encoding: str = "") -> Iterator[io.TextIOWrapper]:
-        """Give a file of `width` columns as text: by default UTF-8, or UTF-16.
+    def text(self, width: int = 1) -> Iterator[io.TextIOWrapper]:
+        """Give a file of `width` columns as text: UTF-8, UTF-16, or as its preset says.
 
         Other bytes become escapes, so that different words stay different.
         """
@@ -98,7 +99,8 @@ class File:
             limited = io.BufferedReader(
                 LimitedText(stream, self.name, width), BLOCK_BYTES
             )
-            encoding = encoding or json.detect_encoding(start.read(4))
+            head = start.read(4096)
+            encoding = vendor_encoding(head) or json.detect_encoding(head)
             yield io.TextIOWrapper(limited, encoding, "backslashreplace")
 
 

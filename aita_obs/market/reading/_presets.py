@@ -86,17 +86,19 @@ PRESETS = (
 # fmt: on
 NO_PRESET = Preset("")
 
-# Text is read as UTF-8, so a header that was saved in one of these comes as escapes.
-_OTHER_ENCODINGS = ("cp1252", "cp1251", "cp1250", "gbk", "big5", "cp932", "cp949")
+
+def vendor_encoding(start: bytes) -> str | None:
+    """Return the encoding of the preset whose headers a file starts with, if any."""
+    for preset in PRESETS:
+        marks = preset.headers.split()
+        if preset.encoding and all(m.encode(preset.encoding) in start for m in marks):
+            return preset.encoding
+    return None
 
 
 def position_of(name: str, headers: Sequence[str]) -> int | None:
-    """Find a header as it is written or, failing that, in any case or encoding."""
+    """Find a header as it is written or, failing that, in any case."""
     if name in headers:
         return headers.index(name)
-    spellings = {name.casefold()}
-    for encoding in () if name.isascii() else _OTHER_ENCODINGS:
-        saved = name.encode(encoding, "replace")
-        spellings.add(saved.decode("utf-8", "backslashreplace").casefold())
-    folded = (header.strip("<> ").casefold() for header in headers)
-    return next((at for at, header in enumerate(folded) if header in spellings), None)
+    folded = [header.strip("<> ").casefold() for header in headers]
+    return folded.index(name.casefold()) if name.casefold() in folded else None

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from aita_obs.market.reading._aliases import field_of, preset_for
+from aita_obs.market.reading._aliases import field_of
 from aita_obs.market.reading._files import File
 from aita_obs.market.reading._header import HEAD_ROWS, find_header, find_separator
 from aita_obs.market.reading._limits import (
@@ -31,7 +31,6 @@ class _TextLayout(NamedTuple):
     holds_bars: bool
     only_numbers: bool
     decimals: int
-    encoding: str
     options: dict[str, Any]
 
 
@@ -49,7 +48,7 @@ def read_text(file: File, portion: Portion) -> Iterator[RawTable]:
     at_once = (
         layout.only_numbers and start < 2 and 0 < file.plain_size <= MAX_BYTES_AT_ONCE
     )
-    with file.text(len(columns), layout.encoding) as text:
+    with file.text(len(columns)) as text:
         if portion == "whole" and at_once and is_all_rows(file.path):
             options = {**options, "skiprows": start, "encoding": text.encoding}
             paths, unseen = [file.path.absolute()], 0
@@ -66,8 +65,8 @@ def read_text(file: File, portion: Portion) -> Iterator[RawTable]:
 
 
 @lru_cache(maxsize=2)  # A file is glanced at, and then read.
-def _text_layout(file: File, encoding: str = "") -> _TextLayout:
-    with file.text(encoding=encoding) as text:
+def _text_layout(file: File) -> _TextLayout:
+    with file.text() as text:
         head = text.read(2**17)
     if "\0" in head:
         raise ValueError("it is not text")
@@ -78,10 +77,7 @@ def _text_layout(file: File, encoding: str = "") -> _TextLayout:
         for line in lines
     ]
     columns, start = find_header(grid)
-    headers = tuple(map(str, columns.get_level_values(0)))
-    if not encoding and "\\x" in "".join(headers) and preset_for(headers).encoding:
-        return _text_layout(file, preset_for(headers).encoding)
-    fields = list(map(field_of, headers))
+    fields = [field_of(str(header)) for header in columns.get_level_values(0)]
     cells = [cell for row in grid[start:] for cell in row]
     body = head.split("\n", start)[-1]
     # Whether 1.234 is over a thousand can depend on the commas of other columns.
@@ -104,15 +100,8 @@ def _text_layout(file: File, encoding: str = "") -> _TextLayout:
     fractions = (re.fullmatch(r"\d+[.,](\d+)", cell) for cell in cells[:50])
     lengths = {len(found[1]) for found in fractions if found}
     decimals = lengths.pop() if len(lengths) == 1 else 0
-    return _TextLayout(
-        columns,
-        start,
-        "close" in fields and any(cells),
-        only_numbers,
-        decimals,
-        encoding,
-        options,
-    )
+    holds_bars = "close" in fields and any(cells)
+    return _TextLayout(columns, start, holds_bars, only_numbers, decimals, options)
 
 
 def _next_frame(

@@ -159,7 +159,9 @@ def test_updates_of_a_book_are_never_trades(tmp_path, columns, keyword):
 )
 def test_headers_in_another_language_by_name_or_by_number(tmp_path, headers, encoding):
     path = saved(tmp_path, EPOCH.set_axis(headers.split(), axis=1), encoding=encoding)
-    for names in (headers.split(), range(1, 7)):
+    # Outside Unicode, the letters of a header are not known, so it goes by number.
+    by_name = [headers.split()] if encoding == "utf-8" else []
+    for names in (range(1, 7), *by_name):
         assert_same(load(path, columns=dict(zip(EPOCH, names, strict=True))), BARS)
 
 
