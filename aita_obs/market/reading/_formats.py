@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from aita_obs.core import InputError, in_threads
+from aita_obs.core import InputError
 from aita_obs.market._rows import MAX_BARS, MAX_VALUES
 from aita_obs.market.reading._aliases import count_known, field_of
 from aita_obs.market.reading._files import File, Part, naming_errors
@@ -53,33 +53,27 @@ def _parquet(file: File, portion: Portion) -> Iterator[RawTable]:
             yield RawTable(schema.empty_table().to_pandas(), file, total=total)
             return
         if portion == "whole" and small:
-            frames: Iterable[pd.DataFrame] = [_all_of_parquet(source, file)]
+            frames: Iterable[pd.DataFrame] = [_all_of_parquet(source)]
         else:
             frames = (batch.to_pandas() for batch in source.iter_batches(rows))
         yield from _numbered(frames, file, total)
 
 
-def _all_of_parquet(source: Any, file: File) -> pd.DataFrame:
-    """Fill one block with the floats, a column at a time, to hold them only once.
+def _all_of_parquet(source: Any) -> pd.DataFrame:
+    """Fill one block with the floats, a few at a time, to hold them only once.
 
     Arrow's `split_blocks` saves as much, but gives columns that cannot be edited.
     """
-    from pyarrow.parquet import ParquetFile
-
     schema, total = source.schema_arrow, source.metadata.num_rows
-    if total * len(schema) < BATCH_CELLS or not file.plain_size:
-        return source.read().to_pandas()
     dtypes = schema.empty_table().to_pandas().dtypes
-    if any(schema.names.count(name) != 1 for name in dtypes.index):
+    plain = all(schema.names.count(name) == 1 for name in dtypes.index)
+    if not plain or total * len(schema) < BATCH_CELLS:
         return source.read().to_pandas()
     floats = dtypes.index[dtypes == np.float64].tolist()
     block = np.empty((len(floats), total))
-
-    def fill(row: int) -> None:
-        with ParquetFile(file.path, metadata=source.metadata, pre_buffer=False) as own:
-            block[row] = own.read([floats[row]], use_threads=False)[0]
-
-    in_threads(fill, range(len(floats)))
+    for at in range(0, len(floats), 4):
+        for row, column in enumerate(source.read(floats[at : at + 4]).columns, at):
+            block[row] = column
     rest = source.read(
         [name for name in schema.names if name not in floats]
     ).to_pandas()

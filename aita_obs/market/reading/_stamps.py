@@ -59,7 +59,9 @@ def find_stamps(
             times = _localised(times, zone, raw)
         elif times.tz is None and raw.file and not times[:300].dropna().is_normalized:
             notes.append("Took stamps without a zone as UTC (see --timezone).")
-        return np.asarray(times.as_unit("ns").asi8), used
+        # Converting copies the stamps even if their unit is right already.
+        times = times if times.unit == "ns" else times.as_unit("ns")
+        return np.asarray(times.asi8), used
     except pd.errors.OutOfBoundsDatetime as error:
         raise InputError(
             f"{raw.name} has a stamp outside the years 1678 to 2261. {_REMEDY}"
