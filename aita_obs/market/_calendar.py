@@ -1,8 +1,7 @@
 """An exchange's sessions from exchange_calendars."""
 
-from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,8 +15,7 @@ _CLOSING_AUCTION_NS = {"XSTO": 5 * MINUTE_NS}
 _MARGIN = pd.Timedelta(days=7)
 
 
-@dataclass(frozen=True)
-class Hours:
+class Hours(NamedTuple):
     """The periods in which an exchange trades, in order, in nanoseconds since 1970.
 
     Attributes

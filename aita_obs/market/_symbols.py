@@ -3,38 +3,39 @@
 import re
 from collections.abc import Iterable
 
-_SUFFIXES = re.compile(
+# These are compiled on first use, since most runs name no instrument.
+_SUFFIXES = (
     r"(?i)(\.(csv|tsv|psv|txt|parquet|pq|feather|arrow|json|jsonl|ndjson|xls[xm]?|ods"
     r"|dbn|zip|gz|bz2|zst))+$"
 )
 _DATE = r"(?:19|20)\d\d(?:[-_]?[01]\d(?:[-_]?[0-3]\d)?)"
 # A year alone counts only after a name, since tickers in Asia are numbers.
-_DATES = re.compile(
+_DATES = (
     rf"^{_DATE}(?<=[-_\d]{{7}})(?:[-_. ]|$)|[-_. ](?:{_DATE}|(?:19|20)\d\d)(?=[-_. ]|$)"
 )
-_CONTENTS = re.compile(
+_CONTENTS = (
     r"(?i)[-_. ](?:\d+(?:s|m|min|h|d|w)|futures|spot|klines|candles|ohlcv|bars"
     r"|(?:agg)?trades|funding(?:[-_ ]?rates?)?(?:[-_ ]?history)?)(?=[-_. ]|$)"
 )
-_LEADING_CONTENTS = re.compile(r"(?i)^funding(?:[-_ ]?rates?)?(?:[-_ ]?history)?[-_. ]")
-_VENUE = re.compile(
+_LEADING_CONTENTS = r"(?i)^funding(?:[-_ ]?rates?)?(?:[-_ ]?history)?[-_. ]"
+_VENUE = (
     r"(?i)^(binance(usdm|coinm)?|bitget|bitmex|bybit|coinbase|deribit|gate(io)?"
     r"|hyperliquid|kraken|kucoin|okx)[-_. :]"
 )
 _CONTRACT_WORDS = {"PERP", "PERPETUAL", "SWAP", "P"}
-_QUOTE = re.compile(r"(?<=..)(USDT|USDC|BUSD|FDUSD|USD|EUR)$")
+_QUOTE = r"(?<=..)(USDT|USDC|BUSD|FDUSD|USD|EUR)$"
 
 
 def undated(file_name: str) -> str:
     """Return a file's name less its dates, which all parts of one series share."""
-    return _DATES.sub("", file_name)
+    return re.sub(_DATES, "", file_name)
 
 
 def symbol_of_file(file_name: str) -> str:
     """Return "BTCUSDT" for "BTCUSDT-1m-2024-01.zip"; "" if it is only a date."""
     # Partitioned folders are named as in symbol=BTC.
-    stem = _SUFFIXES.sub("", file_name).rpartition("=")[2]
-    return _LEADING_CONTENTS.sub("", _CONTENTS.sub("", undated(stem)))
+    stem = re.sub(_SUFFIXES, "", file_name).rpartition("=")[2]
+    return re.sub(_LEADING_CONTENTS, "", re.sub(_CONTENTS, "", undated(stem)))
 
 
 def symbol_key(symbol: str) -> str:
@@ -62,16 +63,24 @@ def matching_symbols(symbol: str, others: Iterable[str]) -> list[str]:
 
 def are_other_coins(symbol: str, other: str) -> bool:
     """Return whether both names are plainly of contracts, and not on the same coin."""
-    keys = [symbol_key(_VENUE.sub("", name)) for name in (symbol, other)]
-    first, second = (_QUOTE.sub("", key).replace("XBT", "BTC") for key in keys)
+    keys = [symbol_key(_without_venue(name)) for name in (symbol, other)]
+    first, second = (_coin(key).replace("XBT", "BTC") for key in keys)
     alike = first in second or second in first
-    return all(map(_QUOTE.search, keys)) and not alike
+    return all(re.search(_QUOTE, key) for key in keys) and not alike
 
 
 def _is_alike(symbol: str, other: str) -> bool:
     names = symbol, other
-    both_have_venues = all(map(_VENUE.match, names))
+    both_have_venues = all(re.match(_VENUE, name) for name in names)
     first, second = (
-        symbol_key(name if both_have_venues else _VENUE.sub("", name)) for name in names
+        symbol_key(name if both_have_venues else _without_venue(name)) for name in names
     )
-    return first in (second, _QUOTE.sub("", second)) or second == _QUOTE.sub("", first)
+    return first in (second, _coin(second)) or second == _coin(first)
+
+
+def _without_venue(symbol: str) -> str:
+    return re.sub(_VENUE, "", symbol)
+
+
+def _coin(key: str) -> str:
+    return re.sub(_QUOTE, "", key)

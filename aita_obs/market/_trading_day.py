@@ -7,6 +7,7 @@ at the hour when the week does. A market that never closes keeps UTC days.
 
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
+from typing import NamedTuple
 
 import numpy as np
 
@@ -61,8 +62,7 @@ def trading_days(
     return TradingDays(dates.astype("M8[D]"), ends, periods)
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(NamedTuple):
     """When a market's days start. Dates are counted in days since 1970.
 
     Attributes

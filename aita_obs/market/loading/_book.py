@@ -1,8 +1,8 @@
 """Order-book snapshots: their checks, and the one that each bar holds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,8 +24,7 @@ FRESH_INTERVALS = 2
 _SAME_MARKET = np.log(1.1)
 
 
-@dataclass(frozen=True)
-class Book:
+class Book(NamedTuple):
     """What bars need of a book, however many snapshots it has.
 
     Attributes

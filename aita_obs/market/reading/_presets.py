@@ -3,11 +3,10 @@
 # ruff: noqa: E501 (a preset to a line)
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Preset:
+class Preset(NamedTuple):
     """One vendor's layout. The first in `PRESETS` that fits a table is used.
 
     Attributes

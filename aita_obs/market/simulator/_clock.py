@@ -1,8 +1,8 @@
 """When a simulated market is open, and how busy each part of the week is."""
 
 import re
-from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,7 @@ _FIRST_YEAR, _LAST_YEAR = 1700, 2260
 _LAST_NS = pd.Timestamp(f"{_LAST_YEAR}-12-31").value
 
 
-@dataclass(frozen=True)
-class Clock:
+class Clock(NamedTuple):
     """The steps at which a listing could print a bar.
 
     Attributes

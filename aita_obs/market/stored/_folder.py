@@ -1,8 +1,8 @@
 """Finding a stored folder, and what it holds."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,7 @@ from aita_obs.market.stored._format import (
 from aita_obs.market.stored._spans import Span, spans_joined, wholly_covered
 
 
-@dataclass(frozen=True, kw_only=True)
-class Stored:
+class Stored(NamedTuple):
     """The market data in a folder.
 
     Attributes
