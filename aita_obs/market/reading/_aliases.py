@@ -121,12 +121,16 @@ def volumes_in_units(headers: Sequence[str]) -> list[int]:
 
 def chosen_position(name: str, headers: Sequence[str]) -> int | None:
     """Find the column that a user named by its header or its number, from 1."""
-    keys, found = list(map(key, headers)), position_of(name, headers)
-    if found is None and key(name) in keys:
+    if (found := position_of(name, headers)) is not None:
+        return found
+    if key(name) in (keys := list(map(key, headers))):
         return keys.index(key(name))
-    if found is None and name.isdecimal() and 0 < int(name) <= len(headers):
-        return int(name) - 1
-    return found
+    if name.isdecimal():
+        return int(name) - 1 if 0 < int(name) <= len(headers) else None
+    # Outside UTF-8, accented letters come as escapes, so only the others can match.
+    wanted, *plain = (key(re.sub(r"\\x..|[^ -~]", "", h)) for h in (name, *headers))
+    found = plain.index(wanted) if wanted and plain.count(wanted) == 1 else None
+    return found if found is not None and "\\x" in headers[found] else None
 
 
 @lru_cache(maxsize=64)

@@ -159,10 +159,17 @@ def test_updates_of_a_book_are_never_trades(tmp_path, columns, keyword):
 )
 def test_headers_in_another_language_by_name_or_by_number(tmp_path, headers, encoding):
     path = saved(tmp_path, EPOCH.set_axis(headers.split(), axis=1), encoding=encoding)
-    # Outside Unicode, the letters of a header are not known, so it goes by number.
-    by_name = [headers.split()] if encoding == "utf-8" else []
+    # Outside Unicode, a header with no Latin letter can only go by its number.
+    by_name = [headers.split()] if headers.startswith("Jour") else []
     for names in (range(1, 7), *by_name):
         assert_same(load(path, columns=dict(zip(EPOCH, names, strict=True))), BARS)
+
+
+def test_a_header_in_a_one_byte_encoding_is_found_without_its_accents(tmp_path):
+    path = saved(
+        tmp_path, EPOCH.rename(columns={"close": "Clôture"}), encoding="cp1252"
+    )
+    assert_same(load(path, columns={"close": "Clture"}), BARS)
 
 
 @pytest.mark.parametrize("label", ["Total", "Summe", ""])
