@@ -29,9 +29,14 @@ def queue_on_joining(book: Book, side: int, price: float) -> float:
 
 
 @kernel(inline="always")
-def queue_after_update(queue: float, shown: float) -> float:
-    """Cancellations are taken to be behind us, unless less is left than was ahead."""
-    return min(queue, shown)
+def queue_after_update(
+    side: int, limit: float, queue: float, key: float, shown: float
+) -> float:
+    """Return the queue once the level with `key` shows a new size.
+
+    Cancellations are taken to be behind us, unless less is left than was ahead.
+    """
+    return shown if (side * limit == key) & (shown < queue) else queue
 
 
 @kernel(inline="always")

@@ -46,6 +46,8 @@ PROGRESS = np.dtype(
         # The latest message's stamp, and the time before which no order needs a look.
         *((name, np.int64) for name in ("stamp", "wake_ns", "has_book", "grid_step")),
         *((name, np.float64) for name in ("grid_scale", "last_price")),
+        # For bids and for asks, the least key of a level that reaches a resting order.
+        ("reaching_key", np.float64, 2),
     ]
 )
 
@@ -72,10 +74,7 @@ def replay(events: Events, first: int, until_ns: int, venue: Venue) -> int:
         time, kind, side = events.time[at], events.kind[at], events.side[at]
         price, size = events.price[at], events.size[at]
         if time != state["stamp"]:
-            busy = time >= state["wake_ns"] or (
-                state["resting"] and _is_reached(venue, state)
-            )
-            if busy and not _between_messages(venue, state, time):
+            if time >= state["wake_ns"] and not _between_messages(venue, state, time):
                 return i
             state["stamp"] = time
         if kind == TRADE:
@@ -91,21 +90,21 @@ def replay(events: Events, first: int, until_ns: int, venue: Venue) -> int:
             place, exists = find_level(book, half, key)
             set_level(book, half, place, exists, key, size)
             # A level that slides out of a feed's view still has its queue.
-            if kind == UPDATE or size > 0:
-                for order in venue.resting[: state["resting"]]:
-                    if order["side"] * order["price"] == key:
-                        order["queue"] = queue_after_update(order["queue"], size)
+            if (kind == UPDATE) | (size > 0):
+                _cap_queues(venue, state, key, size)
+            if key >= state["reaching_key"][half]:
+                state["wake_ns"] = 0
     return -1 if _between_messages(venue, state, until_ns) else len(events.time)
 
 
 @kernel(inline="always")
-def _is_reached(venue: Venue, state: np.void) -> bool:
-    if not is_whole(venue.book):
-        return False
-    reached = False
-    for order in venue.resting[: state["resting"]]:
-        reached |= quote_reaches(venue.book, order["side"], order["price"])
-    return reached
+def _cap_queues(venue: Venue, state: np.void, key: float, size: float) -> None:
+    """Tell the orders that rest at a level of its new size."""
+    for at in range(state["resting"]):
+        order = venue.resting[np.uint64(at)]
+        order["queue"] = queue_after_update(
+            order["side"], order["price"], order["queue"], key, size
+        )
 
 
 @kernel(_nrt=False)
@@ -135,12 +134,25 @@ def _between_messages(venue: Venue, state: np.void, next_ns: int) -> bool:
                 return False
             _meet_book(venue, state, order, time)
         state["arrived"] += 1
-    state["wake_ns"] = NEVER
-    if state["sent"] < len(orders):
-        state["wake_ns"] = orders[state["sent"]]["sent_ns"]
-    if state["arrived"] < state["sent"]:
-        state["wake_ns"] = min(state["wake_ns"], orders[state["arrived"]]["arrives_ns"])
+    _set_wake(venue, state, whole)
     return True
+
+
+@kernel(inline="always")
+def _set_wake(venue: Venue, state: np.void, whole: bool) -> None:
+    """Note the time, and the levels, at which the orders next need a look."""
+    orders, reaching = venue.orders, state["reaching_key"]
+    reaching[0] = reaching[1] = np.inf
+    for order in venue.resting[: state["resting"]]:
+        half = half_of(-order["side"])
+        reaching[half] = min(reaching[half], -order["side"] * order["price"])
+    # A level may reach an order already, and count as soon as the book is whole.
+    wake_ns = 0 if venue.book.synced[0] and not whole else NEVER
+    if state["sent"] < len(orders):
+        wake_ns = min(wake_ns, orders[state["sent"]]["sent_ns"])
+    if state["arrived"] < state["sent"]:
+        wake_ns = min(wake_ns, orders[state["arrived"]]["arrives_ns"])
+    state["wake_ns"] = wake_ns
 
 
 @kernel(_nrt=False)

@@ -178,15 +178,15 @@ def _update(
 ) -> None:
     """Set a level, and count its change as size added, traded or cancelled."""
     levels, half, key = book.levels, half_of(side), side * price
-    at, exists = find_level(book, half, key)
-    fresh = 0.0
+    place, exists = find_level(book, half, key)
+    at, fresh = np.uint64(place), 0.0
     if kind == UPDATE:
         change, traded = size, 0.0
         if exists:
             change -= levels[half, SIZE, at]
             traded = _traded_away(levels, half, at, -change, state.message_number)
-            if levels[half, _FRESH_IN, at] == state.bar_number:
-                fresh = levels[half, _FRESH, at]
+            in_bar = levels[half, _FRESH_IN, at] == state.bar_number
+            fresh = levels[half, _FRESH, at] * in_bar
         added, cancelled = max(change, 0.0), max(-change - traded, 0.0)
         # A feed of levels does not say whose order went, so the newest is assumed.
         fleeting = min(cancelled, fresh)
@@ -195,14 +195,14 @@ def _update(
         bar[_CANCELLED + half] += cancelled
         bar[_FLEETING] += fleeting
         bar[_MESSAGES] += 1
-    set_level(book, half, at, exists, key, size)
+    set_level(book, half, place, exists, key, size)
     if size > 0:
         levels[half, _FRESH, at], levels[half, _FRESH_IN, at] = fresh, state.bar_number
 
 
 @kernel(inline="always")
 def _traded_away(
-    levels: np.ndarray, half: int, at: int, fall: float, message: int
+    levels: np.ndarray, half: int, at: np.uint64, fall: float, message: int
 ) -> float:
     """Return how much of a level's fall is due to trades.
 

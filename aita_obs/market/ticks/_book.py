@@ -43,7 +43,7 @@ class Book(NamedTuple):
         if used + events <= self.levels.shape[2]:
             return self
         # Memory that is never written to costs nothing.
-        levels = np.empty((*self.levels.shape[:2], 2 * used + events))
+        levels = np.empty((*self.levels.shape[:2], 2 * (used + events)))
         levels[:, :, :used] = self.levels[:, :, :used]
         return self._replace(levels=levels)
 
@@ -51,7 +51,8 @@ class Book(NamedTuple):
 @kernel(inline="always")
 def half_of(side: int) -> int:
     """Return `BIDS` for a buy and `ASKS` for a sell."""
-    return (1 - side) >> 1
+    # An unsigned index spares the test for one that counts from the end.
+    return np.uint64(side < 0)  # type: ignore[return-value]
 
 
 @kernel(inline="always")
@@ -59,7 +60,7 @@ def find_level(book: Book, half: int, key: float) -> tuple[int, bool]:
     """Return where the level with `key` is or would go, and whether it is there."""
     levels, depth = book.levels, book.depth[half]
     at = depth - _NEAR_LEVELS
-    if at >= 0 and levels[half, KEY, at] <= key:
+    if at >= 0 and levels[half, KEY, np.uint64(at)] <= key:
         # Counting has no branch for the processor to guess wrong.
         first = at
         for step in range(_NEAR_LEVELS):
