@@ -38,7 +38,7 @@ class BarBuilder:
         self.interval_ns = interval_ns
         self._origin_ns = int(bar_opens(np.zeros(1, np.int64), interval_ns)[0])
         self._book = Book.empty(LEVEL_FIELDS)
-        self._state = np.zeros(1, STATE).view(np.recarray)
+        self._state = np.zeros(1, (np.record, STATE))
         self._bar = np.zeros(len(COLUMNS))
         self._columns = {
             name: at for at, name in enumerate(COLUMNS) if _is_kept(name, has_book)

@@ -23,18 +23,14 @@ def checked(batches: Iterable[Events], name: str, notes: list[str]) -> Iterator[
     clock = NO_STAMP
     for events in _named(batches, name):
         total += events.rows
-        good, time = np.empty(events.rows, np.bool_), np.empty_like(events.time)
-        clock, steps, worst = _inspect(events.frozen(), clock, good, time)
-        if worst >= 0:
-            raise InputError(
-                f"The book updates of {name} go back in time, to "
-                f"{show_stamp(events.time[worst])}. Their order matters: pass the "
-                "files as the vendor wrote them, and each period once."
-            )
-        moved, events = moved + steps, events._replace(time=time)
+        _mark_good(events.frozen(), good := np.empty(events.rows, np.bool_))
         if not good.all():
             bad += events.rows - int(np.count_nonzero(good))
             events = events.take(good)
+        latest, steps = _steps_back(events.frozen(), clock)
+        if steps:
+            events = _without_steps_back(events, clock, name)
+        clock, moved = latest, moved + steps
         yield events.in_order()
     if bad > _TOLERATED_SHARE * total:
         raise InputError(
@@ -59,29 +55,38 @@ def _named(batches: Iterable[Events], name: str) -> Iterator[Events]:
         yield from batches
 
 
-@kernel()
-def _inspect(
-    events: Events, clock: int, good: np.ndarray, time: np.ndarray
-) -> tuple[int, int, int]:
-    """Mark the `good` rows, and give no book event a `time` before the one above it.
-
-    Returns the latest stamp, how many were moved, and a row that lay far back or -1.
-    """
-    moved = 0
+@kernel(_nrt=False)
+def _mark_good(events: Events, good: np.ndarray) -> None:
     for i in range(len(good)):
         kind, side, price = events.kind[i], events.side[i], events.price[i]
         sided = (abs(side) == 1) | ((kind == TRADE) & (side == 0))
         sized = (events.size[i] >= 0) & (events.size[i] < np.inf)
         valid = sided & sized & (price > 0) & (price < np.inf)
         valid = valid & (kind >= TRADE) & (kind < GAP) | (kind == CLEAR) | (kind == GAP)
-        good[i], time[i] = valid & (events.time[i] != NO_STAMP), events.time[i]
-        if good[i] and kind != TRADE:
-            if time[i] < clock:
-                if time[i] < clock - _CLOCK_STEP_NS:
-                    return clock, moved, i
-                time[i], moved = clock, moved + 1
-            clock = time[i]
-    return clock, moved, -1
+        good[i] = valid & (events.time[i] != NO_STAMP)
+
+
+@kernel(_nrt=False)
+def _steps_back(events: Events, clock: int) -> tuple[int, int]:
+    """Return the book's latest stamp, and how many of its events follow a later one."""
+    steps = 0
+    for i in range(len(events.time)):
+        time = clock if events.kind[i] == TRADE else events.time[i]
+        steps, clock = steps + (time < clock), max(clock, time)
+    return clock, steps
+
+
+def _without_steps_back(events: Events, clock: int, name: str) -> Events:
+    """Give no book event a time before `clock`, or before that of one above it."""
+    of_book, time = events.kind != TRADE, events.time.copy()
+    time[of_book] = np.maximum.accumulate(np.maximum(time[of_book], clock))
+    if (far := events.time < time - _CLOCK_STEP_NS).any():
+        raise InputError(
+            f"The book updates of {name} go back in time, to "
+            f"{show_stamp(events.time[far][0])}. Their order matters: pass the "
+            "files as the vendor wrote them, and each period once."
+        )
+    return events._replace(time=time)
 
 
 def without_repeated_trades(feeds: list[list[Chunk]], notes: list[str]) -> list[Chunk]:

@@ -1,11 +1,15 @@
 """Events from a feed that repeats the best few levels in every row."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from aita_obs._jit import kernel
+from aita_obs.market.ticks._book import KEY, SIZE
 from aita_obs.market.ticks._events import BUY, CLEAR, SELL, SNAPSHOT, UPDATE, Events
 
-_ROWS_AT_ONCE = 20_000
+# This many books stay in the processor's cache between being gathered and compared.
+_ROWS_AT_ONCE = 4_000
 
 
 class BookDiffer:
@@ -14,68 +18,74 @@ class BookDiffer:
     def __init__(self) -> None:
         self._last: np.ndarray = np.empty(0)
 
-    def events(self, time: np.ndarray, bids: np.ndarray, asks: np.ndarray) -> Events:
+    def events(self, time: np.ndarray, columns: Sequence[np.ndarray]) -> Events:
         """Return the events that lead from each book to the next.
 
-        `bids` and `asks` have shape (n_books, depth, 2): price and size, from the
-        best level down. A level with no size, or a NaN, is passed over.
+        Each level has four `columns`, from the best level down: the bid's price and
+        size, and the ask's. A level with no size, or a NaN, is passed over.
         """
         parts = []
         for start in range(0, len(time), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            books = np.stack([bids[rows], asks[rows]], axis=1, dtype=np.float64)
-            if fresh := self._last.shape != books.shape[1:]:
-                self._last = np.zeros(books.shape[1:])
+            books = np.array([column[rows] for column in columns], np.float64)
+            books = books.reshape(-1, 2, 2, len(time[rows]))
+            if fresh := self._last.shape != (2, len(books) + 1, 2):
+                self._last = np.full((2, len(books) + 1, 2), -np.inf)
                 parts.append(Events.of([(time[start], CLEAR, 0, 0.0, 0.0)]))
-            row, *columns = _differences(self._last, books, fresh)
-            parts.append(Events.from_columns(time[rows][row], *columns))
-            self._last = books[-1].copy()
+            changes, new = Events.empty(books.size), np.empty_like(self._last[0])
+            count = _differences(
+                time[rows].copy(), books, self._last, new, fresh, changes
+            )
+            parts.append(changes.take(np.arange(count)))
         return Events.joined(parts)
 
 
-@kernel(inline="always")
-def _close_up(levels: np.ndarray) -> int:
-    """Move the levels that have a price and a size to the top, and count them."""
-    depth = 0
-    for at in range(len(levels)):
-        price, size = levels[at, 0], levels[at, 1]
-        if price > 0 and size > 0:
-            levels[at, 1] = 0.0
-            levels[depth, 0], levels[depth, 1] = price, size
-            depth += 1
-    return depth
-
-
-@kernel()
+@kernel(_nrt=False)
 def _differences(
-    last: np.ndarray, books: np.ndarray, fresh: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Return the row, kind, side, price and size of each level that changes."""
-    shown = books.shape[2]
-    most, count = 4 * shown * len(books), 0
-    rows, prices, sizes = np.empty(most, np.int64), np.empty(most), np.empty(most)
-    kinds, sides = np.empty(most, np.int8), np.empty(most, np.int8)
-    for row in range(len(books)):
+    time: np.ndarray,
+    books: np.ndarray,
+    last: np.ndarray,
+    new: np.ndarray,
+    fresh: bool,
+    changes: Events,
+) -> int:
+    """Write each level that changes to `changes`, and count them.
+
+    `last` has the keys and sizes of each side's latest levels. A key is as in `Book`,
+    and one of minus infinity ends the side. `new` is room for one such side.
+    """
+    shown, count = len(books), 0
+    for row in range(len(time)):
         for half, side in enumerate((BUY, SELL)):
-            old, new = books[row - 1, half] if row else last[half], books[row, half]
-            old_depth, new_depth, i, j = _close_up(old), _close_up(new), 0, 0
-            while i < old_depth or j < new_depth:
-                old_key = side * old[i, 0] if i < old_depth else -np.inf
-                new_key = side * new[j, 0] if j < new_depth else -np.inf
-                # Below the last level of a full side, nothing could be seen.
-                unseen = (i == shown) or (j == shown) or (fresh and row == 0)
-                size = new[j, 1] if new_key >= old_key else 0.0
-                if new_key != old_key or size != old[i, 1]:
-                    rows[count], sides[count] = row, side
-                    kinds[count] = SNAPSHOT if unseen else UPDATE
-                    prices[count], sizes[count] = abs(max(old_key, new_key)), size
+            old, i, j = last[half], 0, 0
+            if not _read_side(books[:, half, :, row], side, old, new):
+                continue
+            while old[i, KEY] > -np.inf or new[j, KEY] > -np.inf:
+                key = max(old[i, KEY], new[j, KEY])
+                was_shown, is_shown = old[i, KEY] == key, new[j, KEY] == key
+                if not (was_shown and is_shown and old[i, SIZE] == new[j, SIZE]):
+                    # Below the last level of a full side, nothing could be seen.
+                    unseen = i == shown or j == shown or (fresh and row == 0)
+                    changes.time[count], changes.side[count] = time[row], side
+                    changes.kind[count] = SNAPSHOT if unseen else UPDATE
+                    changes.price[count] = abs(key)
+                    changes.size[count] = new[j, SIZE] if is_shown else 0.0
                     count += 1
-                i += old_key >= new_key
-                j += new_key >= old_key
-    return (
-        rows[:count],
-        kinds[:count].copy(),
-        sides[:count].copy(),
-        prices[:count].copy(),
-        sizes[:count].copy(),
-    )
+                i, j = i + was_shown, j + is_shown
+            for rank in range(j + 1):
+                old[rank, KEY], old[rank, SIZE] = new[rank, KEY], new[rank, SIZE]
+    return count
+
+
+@kernel(inline="always")
+def _read_side(levels: np.ndarray, side: int, old: np.ndarray, new: np.ndarray) -> bool:
+    """Write the levels with a price and a size to `new`, and say if any has changed."""
+    depth, differs = 0, False
+    for rank in range(len(levels)):
+        price, size = levels[rank, 0], levels[rank, 1]
+        if 0 < price < np.inf and size > 0:
+            at, depth = np.uint64(depth), depth + 1
+            new[at, KEY], new[at, SIZE] = side * price, size
+            differs |= (old[at, KEY] != side * price) | (old[at, SIZE] != size)
+    new[depth, KEY] = -np.inf
+    return bool(differs or old[depth, KEY] > -np.inf)

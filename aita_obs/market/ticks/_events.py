@@ -114,8 +114,9 @@ class Events(NamedTuple):
         A level that shrinks because of a trade is then never taken for a cancellation.
         """
         earlier, later, of_book = self.time[:-1], self.time[1:], self.kind != TRADE
-        trade_follows = of_book[:-1] & ~of_book[1:]
-        if not ((later < earlier) | (trade_follows & (later == earlier))).any():
+        trade_follows = np.flatnonzero(of_book[:-1] & ~of_book[1:])
+        tied = later[trade_follows] == earlier[trade_follows]
+        if not (tied.any() or (later < earlier).any()):
             return self
         rank = 2 * (self.time - self.time.min()) + of_book
         return self.take(np.argsort(rank, kind="stable"))

@@ -89,13 +89,14 @@ class TickFiles:
         self.source = listed(list(dict.fromkeys(groups)))
         feeds = sorted(_feeds(parts, reading), key=lambda feed: feed.is_in_order)
         streamed = feeds.pop().batches if feeds and feeds[-1].is_in_order else iter(())
+        self._streamed = (Chunk(events) for events in streamed if events.rows)
+        # Asked for first, the updates go on being unpacked while the trades are read.
+        first = list(islice(self._streamed, 1))
         whole: list[list[Chunk]] = []
         for feed in feeds:
             held = sum(chunk.rows for chunks in whole for chunk in chunks)
             whole.append(stored(feed.batches, held))
-        self._chunks = without_repeated_trades(whole, reading.notes)
-        self._streamed = (Chunk(events) for events in streamed if events.rows)
-        self._chunks += islice(self._streamed, 1)
+        self._chunks = without_repeated_trades(whole, reading.notes) + first
         reading.check_symbol_found()
         if not self._chunks:
             raise InputError(

@@ -1,12 +1,13 @@
 """What every adapter needs of a file: its columns in batches, and their values."""
 
-import io
 import re
+from codecs import BOM_UTF8
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import IO, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,8 @@ from aita_obs.market.ticks._events import BUY, CHUNK_EVENTS, SELL
 
 WORDS = pa.dictionary(pa.int32(), pa.string())
 _HEAD_BYTES = 1 << 16
-_BLOCK_BYTES, _SPARE_BYTES, _LONGEST_LINE = 1 << 22, 1 << 12, 1 << 26
+_BLOCK_BYTES, _LONGEST_LINE = 1 << 22, 1 << 26
+_ITEMS_AHEAD = 3
 _HEADER = re.compile(r"[,;\t|][ \"]*\w[^,;\t|]*" * 3)
 _MOST_TITLE_LINES = 20
 _COLUMNAR = ("frame", "parquet", "feather")
@@ -84,7 +86,7 @@ class Source:
         if self.format in (*_COLUMNAR, "sheet"):
             return b""
         with self.file.open() as stream:
-            return stream.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+            return stream.read(_HEAD_BYTES).removeprefix(BOM_UTF8)
 
     @cached_property
     def headers(self) -> dict[str, str]:
@@ -111,10 +113,17 @@ class Source:
         return max(",;\t|", key=self._header.count)
 
     @cached_property
+    def _lines_to_header(self) -> list[bytes]:
+        """Any title, and then the first line with as many names as a feed has."""
+        lines = self.head.split(b"\n", _MOST_TITLE_LINES)[:_MOST_TITLE_LINES]
+        for at, line in enumerate(lines):
+            if _HEADER.search(line.decode(errors="replace")):
+                return lines[: at + 1]
+        return [b""]
+
+    @property
     def _header(self) -> str:
-        """The first line with as many names as a feed has, which a title has not."""
-        lines = self.head.decode(errors="replace").split("\n", _MOST_TITLE_LINES)
-        return next(filter(_HEADER.search, lines[:_MOST_TITLE_LINES]), "").strip()
+        return self._lines_to_header[-1].decode(errors="replace").strip()
 
     @property
     def _header_cells(self) -> list[str]:
@@ -139,36 +148,32 @@ class Source:
             if batch.num_rows:
                 yield {name: batch[header] for name, header in own.items()}
 
-    def blocks(self, has_header: bool, padding: bytes = b"") -> Iterator[bytearray]:
+    def blocks(self, has_header: bool, padding: bytes = b"") -> Iterator[bytes]:
         """Yield whole lines, some megabytes at a time, each followed by `padding`."""
         return read_ahead(self._blocks(has_header, padding))
 
-    def _blocks(self, has_header: bool, padding: bytes) -> Iterator[bytearray]:
-        with self.file.open() as packed:
-            stream = io.BufferedReader(packed)  # type: ignore[type-var]
-            while has_header and (line := self._rest_of_line(stream)):
-                has_header = not _HEADER.search(line.decode(errors="replace"))
-            while True:
-                # With room for the end of the last line, the block is never copied.
-                block = bytearray(_BLOCK_BYTES + _SPARE_BYTES)
-                if not (size := stream.readinto(memoryview(block)[:_BLOCK_BYTES])):
-                    return
-                ended = block[size - 1] == ord("\n")
-                rest = b"" if ended else self._rest_of_line(stream) or b"\n"
-                block[size:] = rest + padding
-                yield block
-
-    def _rest_of_line(self, stream: IO[bytes]) -> bytes:
-        if len(line := stream.readline(_LONGEST_LINE)) == _LONGEST_LINE:
-            raise InputError(
-                f"{self.name} has a line of over {_LONGEST_LINE:,} bytes. Save it with "
-                "one row or message to a line."
-            )
-        return line
+    def _blocks(self, has_header: bool, padding: bytes) -> Iterator[bytes]:
+        with self.file.open() as stream:
+            if has_header:
+                length = len(b"\n".join(self._lines_to_header)) + 1
+                if stream.read(length).startswith(BOM_UTF8):
+                    stream.read(len(BOM_UTF8))
+            rest = b""
+            while block := stream.read(_BLOCK_BYTES):
+                if end := block.rfind(b"\n") + 1:
+                    yield b"".join((rest, memoryview(block)[:end], padding))
+                    rest = b""
+                if len(rest := rest + block[end:]) >= _LONGEST_LINE:
+                    raise InputError(
+                        f"{self.name} has a line of over {_LONGEST_LINE:,} bytes. Save "
+                        "it with one row or message to a line."
+                    )
+            if rest:
+                yield rest + b"\n" + padding
 
     def parse(
         self,
-        block: bytearray,
+        block: bytes,
         types: Mapping[str, pa.DataType | None],
         names: Sequence[str] = (),
     ) -> Iterator[Batch]:
@@ -212,11 +217,11 @@ class Source:
 
 
 def read_ahead(items: Iterator[_Item]) -> Iterator[_Item]:
-    """Yield the items, while a thread works on the next one."""
+    """Yield the items, while a thread works on the next few."""
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
+        coming = deque(pool.submit(next, items, None) for _ in range(_ITEMS_AHEAD))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, items, None))
             yield item
 
 
@@ -254,4 +259,7 @@ def stamps(column: pa.Array) -> np.ndarray:
 
 def unit_ns(count: float) -> int:
     """Return the unit in which `count` since 1970 is a date before the year 2286."""
-    return next(unit for unit in (10**9, 10**6, 10**3, 1) if int(count) * unit < 10**19)
+    unit = 10**9
+    while unit > 1 and int(count) * unit >= 10**19:
+        unit //= 1000
+    return unit

@@ -146,6 +146,32 @@ def test_a_broken_book_is_counted_and_unused_while_trades_still_count():
         assert words in notes
 
 
+@pytest.mark.parametrize("batch", [2, 100])
+def test_a_clock_set_back_keeps_the_order_of_updates(monkeypatch, batch):
+    monkeypatch.setattr(source, "CHUNK_EVENTS", batch)
+    rows = [*BOOK, (90, UPDATE, 1, 99, 1), (80, UPDATE, 1, 99, 2), (5, TRADE, 1, 99, 3)]
+    stamped = [(START_NS + second * SECOND, *rest) for second, *rest in rows]
+    ticks = ao.load_ticks(frame(stamped))
+    events = Events.joined(list(ticks.chunks()))
+    assert events.size[3:].tolist() == [3, 1, 2]
+    assert ((events.time[3:] - START_NS) // SECOND).tolist() == [5, 90, 90]
+    assert "Kept the order of 1 book update" in ticks.notes[0]
+    with pytest.raises(ao.InputError, match="go back in time"):
+        ao.load_ticks(frame([*stamped, (START_NS + 29 * SECOND, UPDATE, 1, 99, 4)]))
+
+
+@pytest.mark.parametrize(
+    "bad", [(UPDATE, 0, 99, 1), (UPDATE, 1, 0, 1), (TRADE, 1, 99, np.nan), (9, 1, 9, 1)]
+)
+def test_a_few_bad_events_are_dropped_and_many_are_refused(bad):
+    good, late = [(START_NS, UPDATE, 1, 99, 1)] * 50, (START_NS + 99 * SECOND, *bad)
+    ticks = ao.load_ticks(frame([*good, late, *good]))
+    assert (len(ticks), ticks.last_ns) == (100, START_NS)
+    assert "Dropped 1 event" in ticks.notes[0]
+    with pytest.raises(ao.InputError, match="over 1%"):
+        ao.load_ticks(frame([*good, late]))
+
+
 def test_trades_alone_give_the_bars_that_load_makes_of_them():
     table = frame([row for row in random_feed(7) if row[1] == TRADE and row[2]])
     trades = table.drop(columns="kind").assign(

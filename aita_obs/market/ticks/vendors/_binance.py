@@ -20,7 +20,7 @@ from aita_obs.market.ticks._source import (
     sides,
     stamps,
 )
-from aita_obs.market.ticks.vendors._messages import BinanceBook
+from aita_obs.market.ticks.vendors._messages import BinanceBook, Levels
 
 _TYPES = dict.fromkeys(("symbol", "side", "update_type"), WORDS)
 _TYPES |= dict.fromkeys(("timestamp", "first_update_id", "last_update_id", "pu"))
@@ -32,8 +32,8 @@ class _Message(NamedTuple):
     last_id: int
     is_snapshot: bool
     previous_id: int
-    bids: list[list[float]]
-    asks: list[list[float]]
+    bids: Levels
+    asks: Levels
 
 
 def read(sources: Sequence[Source], reading: Reading) -> Iterator[Events]:
@@ -43,8 +43,8 @@ def read(sources: Sequence[Source], reading: Reading) -> Iterator[Events]:
     # A message that the end of a batch cut in two is joined again here.
     for (time, last_id, is_snapshot), group in groupby(pieces, lambda m: m[:3]):
         parts = list(group)
-        bids = [level for part in parts for level in part.bids]
-        asks = [level for part in parts for level in part.asks]
+        bids = [number for part in parts for number in part.bids]
+        asks = [number for part in parts for number in part.asks]
         if is_snapshot:
             book.snapshot(time, last_id, bids, asks)
         else:
@@ -77,6 +77,6 @@ def _messages(source: Source, reading: Reading) -> Iterator[_Message]:
                     int(last_id[first]),
                     bool(snapshot[first]),
                     previous_id[first],
-                    own[is_bid].tolist(),
-                    own[~is_bid].tolist(),
+                    own[is_bid].ravel().tolist(),
+                    own[~is_bid].ravel().tolist(),
                 )

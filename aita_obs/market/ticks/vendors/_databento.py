@@ -16,6 +16,7 @@ from aita_obs.market.ticks._source import (
     Source,
     floats,
     looked_up,
+    read_ahead,
     sides,
     stamps,
 )
@@ -66,8 +67,11 @@ def read(sources: Sequence[Source], reading: Reading) -> Iterator[Events]:
 def _whole_messages(source: Source, reading: Reading) -> Iterator[Batch]:
     """Yield batches of one instrument, each ending at a record flagged last."""
     held: Batch = {}
-    is_dbn = source.head.startswith(b"DBN")
-    for batch in dbn_batches(source) if is_dbn else source.batches(_TYPES):
+    if source.head.startswith(b"DBN"):
+        batches = read_ahead(dbn_batches(source, _TYPES))
+    else:
+        batches = source.batches(_TYPES)
+    for batch in batches:
         named = "symbol" in batch and batch["symbol"].null_count < len(batch["symbol"])
         batch = reading.chosen_rows(
             batch, "symbol" if named else "instrument_id", source.name
@@ -152,9 +156,8 @@ def _level_updates(batch: Batch, differ: BookDiffer) -> Events:
     # A file of trades with their quotes leaves out the records that end the messages.
     only_trades = (looked_up(batch["action"], _ACTIONS) == _EXECUTE).all()
     time = stamps(batch["ts_recv"]) if only_trades else _message_stamps(batch)
-    books = np.column_stack([floats(batch[name]) for name in _LEVELS if name in batch])
-    books = books.reshape(len(time), -1, 2, 2)
-    books[..., 0] = _prices(books[..., 0])
+    books = np.array([floats(batch[name]) for name in _LEVELS if name in batch])
+    books[::2] = _prices(books[::2])
     # Each row is a whole book, so one that may be bad is hidden until a good one.
-    books[_flags(batch) & _MAYBE_BAD_BOOK > 0] = np.nan
-    return differ.events(time, books[:, :, 0], books[:, :, 1])
+    books[:, _flags(batch) & _MAYBE_BAD_BOOK > 0] = np.nan
+    return differ.events(time, list(books))

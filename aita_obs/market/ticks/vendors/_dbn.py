@@ -1,6 +1,6 @@
 """Databento's binary files as columns, without a Python object for each record."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +9,12 @@ from aita_obs._jit import kernel
 from aita_obs.core import InputError
 from aita_obs.market.ticks._source import Batch, Source
 
-_BLOCK_BYTES = 1 << 25
+_BLOCK_BYTES = 1 << 22
 _LETTERS = [chr(code) for code in range(128)]
 
 
-def dbn_batches(source: Source) -> Iterator[Batch]:
-    """Yield the records with the columns that Databento's CSV would have."""
+def dbn_batches(source: Source, wanted: Container[str]) -> Iterator[Batch]:
+    """Yield the records with the `wanted` columns of Databento's CSV."""
     import databento_dbn as dbn
 
     layouts = {
@@ -35,6 +35,7 @@ def dbn_batches(source: Source) -> Iterator[Batch]:
             )
         record_type, message = layouts[schema]
         layout = np.dtype(message._dtypes)  # type: ignore[attr-defined]
+        fields = [name for name in layout.names or () if name in wanted]
         # A continuous symbol stands for a different instrument after each roll.
         names = {
             interval["symbol"]: symbol
@@ -46,19 +47,19 @@ def dbn_batches(source: Source) -> Iterator[Batch]:
             data = np.frombuffer(rest + block, np.uint8)
             records, used = _records(data, int(record_type), layout.itemsize)
             rest = data[used:].tobytes()
-            yield _columns(records.view(layout), names)
+            yield _columns(records.view(layout), fields, names)
         if rest:
             raise InputError(f"{source.name} ends inside a record. Download it again.")
 
 
-def _columns(records: np.ndarray, names: dict[str, str]) -> Batch:
+def _columns(records: np.ndarray, fields: list[str], names: dict[str, str]) -> Batch:
     batch = {}
-    for name in records.dtype.names or ():
+    for name in fields:
         values = np.ascontiguousarray(records[name])
         if values.dtype == "S1":
             codes = values.view(np.uint8).astype(np.int32)
             batch[name] = pa.DictionaryArray.from_arrays(codes, _LETTERS)
-        elif values.dtype.kind in "iu":
+        else:
             batch[name] = pa.array(values)
     ids = batch["instrument_id"].dictionary_encode()
     symbols = [

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from aita_obs.core import InputError
 from aita_obs.market.reading import naming_errors
 from aita_obs.market.ticks._differ import BookDiffer
 from aita_obs.market.ticks._events import TRADE, Events
 from aita_obs.market.ticks._formats import LOBSTER_NAME
-from aita_obs.market.ticks._source import Reading, Source
+from aita_obs.market.ticks._source import Reading, Source, floats
 
 _ZONE = "America/New_York"
 _PRICE_UNITS = 10_000
@@ -47,20 +46,21 @@ def read(sources: Sequence[Source], reading: Reading) -> Iterator[Events]:
 def _read_day(day: str, messages: Source, books: Source) -> Iterator[Events]:
     # Clocks change on Sundays, when Nasdaq is closed, so noon's offset is the day's.
     midnight = pd.Timestamp(f"{day} 12:00", tz=_ZONE).value - 12 * 3600 * 10**9
-    seconds, kind, _, size, price, resting = np.concatenate(
-        list(_numbers(messages, wanted=6))
-    ).T
+    seconds, kind, _, size, price, resting = np.hstack(list(_columns(messages, 6)))
     time = midnight + np.rint(seconds * 1e9).astype(np.int64)
     traded = np.isin(kind, (_VISIBLE_EXECUTION, _HIDDEN_EXECUTION, _AUCTION))
     side = np.where(kind == _AUCTION, 0, -resting)
     trades = Events.from_columns(time, TRADE, side, price / _PRICE_UNITS, size)
     differ, first = BookDiffer(), 0
-    for numbers in _numbers(books):
-        rows = slice(first, first := first + len(numbers))
+    for columns in _columns(books):
+        rows = slice(first, first := first + len(columns[0]))
         if first > len(time):
             break
-        levels = numbers.reshape(len(numbers), -1, 2, 2) / (_PRICE_UNITS, 1)
-        updates = differ.events(time[rows], levels[:, :, 1], levels[:, :, 0])
+        levels: list[np.ndarray] = []
+        for at in range(0, len(columns), 4):
+            ask, ask_size, bid, bid_size = columns[at : at + 4]
+            levels += bid / _PRICE_UNITS, bid_size, ask / _PRICE_UNITS, ask_size
+        updates = differ.events(time[rows], levels)
         yield Events.joined([trades.take(rows).take(traded[rows]), updates])
     if first != len(time):
         raise InputError(
@@ -69,7 +69,8 @@ def _read_day(day: str, messages: Source, books: Source) -> Iterator[Events]:
         )
 
 
-def _numbers(source: Source, wanted: int | None = None) -> Iterator[np.ndarray]:
+def _columns(source: Source, wanted: int | None = None) -> Iterator[list[np.ndarray]]:
     names = [str(at) for at in range(source.head.partition(b"\n")[0].count(b",") + 1)]
-    for batch in source.batches(dict.fromkeys(names[:wanted], pa.float64()), names):
-        yield np.column_stack(list(batch.values()))
+    # Left open, most types become integers, which are quicker to parse than decimals.
+    for batch in source.batches(dict.fromkeys(names[:wanted]), names):
+        yield list(map(floats, batch.values()))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from array import array
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -24,39 +25,39 @@ from aita_obs.market.ticks._events import (
 )
 from aita_obs.market.ticks._source import Reading, Source, unit_ns
 
-Levels = Sequence[Sequence[Any]]
+# Prices and sizes in turn. A list for each level would keep the garbage collector busy.
+Levels = list[float]
 # A snapshot is fetched while updates stream in, and is at most this many behind them.
 _RECENT_UPDATES = 2_000
 
 
 class Gathered:
-    """Events gathered a message at a time, and converted to numbers all at once."""
+    """Events gathered a message at a time, and made into arrays all at once."""
 
     def __init__(self) -> None:
-        self._runs: list[tuple[int, int, int, int]] = []
-        self._levels: list[Sequence[Any]] = []
+        self._runs, self._levels = array("q"), array("d")
 
     @property
     def is_full(self) -> bool:
-        return len(self._levels) >= CHUNK_EVENTS // 4
+        return len(self._levels) >= CHUNK_EVENTS // 2
 
-    def add(
-        self, time: int, kind: int, side: int = 0, levels: Levels = ((0, 0),)
-    ) -> None:
-        self._runs.append((time, kind, side, len(levels)))
-        self._levels += levels
+    def add(self, time: int, kind: int, side: int, levels: Levels) -> None:
+        self._runs.extend((int(time), kind, side, len(levels) // 2))
+        self._levels.fromlist(levels)
+
+    def mark(self, time: int, kind: int) -> None:
+        self.add(time, kind, 0, [0.0, 0.0])
 
     def add_book(self, time: int, kind: int, bids: Levels, asks: Levels) -> None:
         if kind == SNAPSHOT:
-            self.add(time, CLEAR)
+            self.mark(time, CLEAR)
         self.add(time, kind, BUY, bids)
         self.add(time, kind, SELL, asks)
 
     def take(self) -> Events:
-        runs = np.array(self._runs, np.int64).reshape(-1, 4)
-        numbers = np.fromiter(map(float, chain.from_iterable(self._levels)), np.float64)
-        price, size = numbers.reshape(len(self._levels), 2).T
-        self._runs, self._levels = [], []
+        runs = np.reshape(self._runs, (-1, 4))
+        price, size = np.reshape(self._levels, (-1, 2)).T
+        self._runs, self._levels = array("q"), array("d")
         return Events.from_columns(
             *np.repeat(runs[:, :3], runs[:, 3], 0).T, price, size
         )
@@ -97,7 +98,7 @@ class BinanceBook(Gathered):
             if last_id <= self._last_id:
                 return
             if previous_id > self._last_id:
-                self.add(time, GAP)
+                self.mark(time, GAP)
             self._last_id = last_id
         self.add(time, kind, BUY, bids)
         self.add(time, kind, SELL, asks)
@@ -110,10 +111,14 @@ def read_binance(sources: Sequence[Source], reading: Reading) -> Iterator[Events
         data = message.get("data", message)
         if "s" in data and not reading.wants(data["s"], name):
             continue
-        time = received or data.get("E", 0) * unit_ns(data.get("E", 0)) or time
+        time = received or _in_ns(data.get("E", 0)) or time
         kind = data.get("e")
         if "lastUpdateId" in data:
-            unstamped = data["lastUpdateId"], data["bids"], data["asks"]
+            unstamped = (
+                data["lastUpdateId"],
+                _levels(data["bids"]),
+                _levels(data["asks"]),
+            )
         # A snapshot that comes first and has no stamp takes the next message's.
         if unstamped and time:
             book.snapshot(time, *unstamped)
@@ -121,11 +126,12 @@ def read_binance(sources: Sequence[Source], reading: Reading) -> Iterator[Events
         if kind == "depthUpdate":
             # Only futures name the previous update, since their ids skip.
             previous_id = data.get("pu", data["U"] - 1)
-            book.update(time, previous_id, data["u"], data["b"], data["a"])
+            bids, asks = _levels(data["b"]), _levels(data["a"])
+            book.update(time, previous_id, data["u"], bids, asks)
         elif kind in ("trade", "aggTrade") and trades_from in (None, kind):
             # The two streams report the same trades, so only the first is read.
             trades_from, side = kind, SELL if data["m"] else BUY
-            book.add(time, TRADE, side, [(data["p"], data["q"])])
+            book.add(time, TRADE, side, [float(data["p"]), float(data["q"])])
         if book.is_full:
             yield book.take()
     yield book.take()
@@ -142,19 +148,23 @@ def read_bybit(sources: Sequence[Source], reading: Reading) -> Iterator[Events]:
         if topic.startswith("publicTrade."):
             for trade in data:
                 side = BUY if trade["S"] == "Buy" else SELL
-                gathered.add(time, TRADE, side, [(trade["p"], trade["v"])])
+                gathered.add(time, TRADE, side, [float(trade["p"]), float(trade["v"])])
         elif topic.startswith("orderbook."):
             is_snapshot = message["type"] == "snapshot"
             if not is_snapshot and last_id is not None:
                 if data["u"] == last_id:
                     continue
                 if data["u"] != last_id + 1:
-                    gathered.add(time, GAP)
+                    gathered.mark(time, GAP)
             kind, last_id = SNAPSHOT if is_snapshot else UPDATE, data["u"]
-            gathered.add_book(time, kind, data["b"], data["a"])
+            gathered.add_book(time, kind, _levels(data["b"]), _levels(data["a"]))
         if gathered.is_full:
             yield gathered.take()
     yield gathered.take()
+
+
+def _levels(pairs: Sequence[Sequence[str]]) -> Levels:
+    return [float(number) for price, size in pairs for number in (price, size)]
 
 
 def _messages(
@@ -165,23 +175,27 @@ def _messages(
         broken = 0
         with naming_errors(source.name):
             blocks = source.blocks(has_header=False)
-            for line in chain.from_iterable(bytes(b).splitlines() for b in blocks):
+            for line in chain.from_iterable(map(bytes.splitlines, blocks)):
                 if skip in line or not line.strip():
                     continue
                 stamp, brace, rest = line.partition(b"{")
                 try:
                     count = int(stamp) if stamp.strip() else 0
-                    message = json.loads(brace + rest)
+                    message = json.loads((brace + rest).decode())
                 except ValueError:
                     broken += 1
                     continue
-                yield source.name, count * unit_ns(count), message
+                yield source.name, _in_ns(count), message
         if broken:
             reading.notes.append(
                 f"Skipped {counted(broken, 'broken line')} of {source.name}."
             )
 
 
+def _in_ns(count: int) -> int:
+    return count * unit_ns(count)
+
+
 def _first_stamp(source: Source) -> int:
     found = re.search(rb'^\d+|(?<="E":) *\d+|(?<="ts":) *\d+', source.head)
-    return int(found[0]) * unit_ns(int(found[0])) if found else 0
+    return _in_ns(int(found[0])) if found else 0

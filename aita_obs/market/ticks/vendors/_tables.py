@@ -21,6 +21,8 @@ from aita_obs.market.ticks._source import (
 )
 from aita_obs.market.ticks._ticks import SIMULATED_KEY
 
+_SIDES = ("bid", "ask")
+
 
 def read_events(source: Source, reading: Reading) -> Iterator[Events]:
     if source.format == "parquet":
@@ -77,9 +79,7 @@ def read_table(source: Source, reading: Reading) -> Iterator[Events]:
             yield _trades(rows, source.name)
         if has_quotes(rows.columns) and len(rows):
             rows = in_order([rows], [])
-            bids, asks = (_levels(rows.columns, s, source.name) for s in ("bid", "ask"))
-            depth = min(bids.shape[1], asks.shape[1])
-            yield differ.events(rows.time, bids[:, :depth], asks[:, :depth])
+            yield differ.events(rows.time, _levels(rows.columns, source.name))
 
 
 def _trades(rows: Rows, name: str) -> Events:
@@ -93,16 +93,18 @@ def _trades(rows: Rows, name: str) -> Events:
     return Events.from_columns(rows.time, TRADE, side, rows.columns["price"], sizes[0])
 
 
-def _levels(columns: Mapping[str, np.ndarray], side: str, name: str) -> np.ndarray:
-    """Return one side's prices and sizes, in shape (n_books, depth, 2)."""
-    columns = {f"{side}_price_1": columns.get(side, np.empty(0)), **columns}
+def _levels(columns: Mapping[str, np.ndarray], name: str) -> list[np.ndarray]:
+    """Return the prices and sizes of the levels that both sides have."""
+    best = {f"{side}_price_1": columns.get(side, np.empty(0)) for side in _SIDES}
+    columns, rank = {**best, **columns}, 1
     levels: list[np.ndarray] = []
-    while (size := f"{side}_size_{len(levels) + 1}") in columns:
-        price = columns[f"{side}_price_{len(levels) + 1}"]
-        levels.append(np.column_stack([price, columns[size]]))
+    while all(f"{side}_size_{rank}" in columns for side in _SIDES):
+        for side in _SIDES:
+            levels += columns[f"{side}_price_{rank}"], columns[f"{side}_size_{rank}"]
+        rank += 1
     if not levels:
         raise InputError(
             f"The quotes of {name} have no sizes, which fills on ticks need. Pass it "
             "as the data instead, and its spread is charged on bars."
         )
-    return np.stack(levels, axis=1)
+    return levels

@@ -18,7 +18,12 @@ from aita_obs.market.ticks._source import (
     sides,
     stamps,
 )
-from aita_obs.market.ticks.vendors._tardis_lines import HEADER, PADDING, parse_updates
+from aita_obs.market.ticks.vendors._tardis_lines import (
+    PADDING,
+    TRADES,
+    UPDATES,
+    parse_lines,
+)
 
 _COLUMNS = {"symbol": WORDS, "timestamp": None, "local_timestamp": None, "side": WORDS}
 _COLUMNS |= {"price": pa.float64(), "amount": pa.float64(), "is_snapshot": WORDS}
@@ -27,7 +32,7 @@ _COLUMNS |= {"price": pa.float64(), "amount": pa.float64(), "is_snapshot": WORDS
 def read_updates(source: Source, reading: Reading) -> Iterator[Events]:
     """`amount` is a level's new size, and a run of snapshot rows replaces the book."""
     in_snapshot = False
-    for events in _updates(source, reading):
+    for events in _rows(source, reading, UPDATES):
         snapshot = events.kind == SNAPSHOT
         if snapshot.any():
             continues = np.append(in_snapshot, snapshot[:-1])
@@ -36,38 +41,39 @@ def read_updates(source: Source, reading: Reading) -> Iterator[Events]:
         yield events
 
 
-def _updates(source: Source, reading: Reading) -> Iterator[Events]:
-    if not source.head.startswith((HEADER + b"\n", HEADER + b"\r")):
-        yield from _as_updates(source.batches(_COLUMNS), source, reading)
+def read_trades(source: Source, reading: Reading) -> Iterator[Events]:
+    return _rows(source, reading, TRADES)
+
+
+def _rows(source: Source, reading: Reading, header: bytes) -> Iterator[Events]:
+    """Yield an event for each row. Lines as Tardis wrote them are read fastest."""
+
+    def converted(batches: Iterable[Batch]) -> Iterator[Events]:
+        for batch, time in _chosen(batches, source, reading):
+            kind: np.ndarray | int = TRADE
+            if header == UPDATES:
+                snapshot = looked_up(batch["is_snapshot"], {"true": 1, "1": 1})
+                kind = np.where(snapshot, SNAPSHOT, UPDATE)
+            price, size = floats(batch["price"]), floats(batch["amount"])
+            yield Events.from_columns(time, kind, sides(batch["side"]), price, size)
+
+    if not source.head.startswith((header + b"\n", header + b"\r")):
+        yield from converted(source.batches(_COLUMNS))
         return
     blocks = source.blocks(has_header=True, padding=PADDING)
-    for block, parsed in read_ahead((block, parse_updates(block)) for block in blocks):
+    tried = ((block, parse_lines(block, header == TRADES)) for block in blocks)
+    for block, parsed in read_ahead(tried):
         if parsed is None:
-            yield from _as_updates(source.parse(block, _COLUMNS), source, reading)
+            yield from converted(source.parse(block, _COLUMNS))
         elif reading.wants(parsed[0], source.name):
             yield parsed[1]
-
-
-def _as_updates(
-    batches: Iterable[Batch], source: Source, reading: Reading
-) -> Iterator[Events]:
-    for batch, time in _chosen(batches, source, reading):
-        snapshot = looked_up(batch["is_snapshot"], {"true": 1, "1": 1})
-        yield _events(batch, time, np.where(snapshot, SNAPSHOT, UPDATE))
-
-
-def read_trades(source: Source, reading: Reading) -> Iterator[Events]:
-    for batch, time in _chosen(source.batches(_COLUMNS), source, reading):
-        yield _events(batch, time, TRADE)
 
 
 def read_books(source: Source, reading: Reading) -> Iterator[Events]:
     names, differ = _level_columns(source), BookDiffer()
     batches = source.batches(_COLUMNS | dict.fromkeys(names, pa.float64()))
     for batch, time in _chosen(batches, source, reading):
-        books = np.column_stack([floats(batch[name]) for name in names])
-        books = books.reshape(len(time), -1, 2, 2)
-        yield differ.events(time, books[:, :, 0], books[:, :, 1])
+        yield differ.events(time, [floats(batch[name]) for name in names])
 
 
 def _level_columns(source: Source) -> list[str]:
@@ -76,7 +82,7 @@ def _level_columns(source: Source) -> list[str]:
     while source.has(*(more := [f"{s}s[{len(names) // 4}].{f}" for s, f in fields])):
         names += more
     quotes = [f"{side}_{field}" for side, field in fields]
-    return names or (quotes if source.has(*quotes) else [])
+    return names or quotes
 
 
 def _chosen(
@@ -88,8 +94,3 @@ def _chosen(
         clock = batch["local_timestamp" if "local_timestamp" in batch else "timestamp"]
         if len(clock):
             yield batch, stamps(clock)
-
-
-def _events(batch: Batch, time: np.ndarray, kind: np.ndarray | int) -> Events:
-    price, size = floats(batch["price"]), floats(batch["amount"])
-    return Events.from_columns(time, kind, sides(batch["side"]), price, size)
