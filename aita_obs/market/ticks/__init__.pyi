@@ -1,7 +1,5 @@
 from ._bars import BarBuilder as BarBuilder
 from ._bars import tick_table as tick_table
-from ._book import ASKS as ASKS
-from ._book import BIDS as BIDS
 from ._book import Book as Book
 from ._book import find_level as find_level
 from ._book import half_of as half_of
@@ -9,7 +7,6 @@ from ._book import is_whole as is_whole
 from ._book import level as level
 from ._book import reset as reset
 from ._book import set_level as set_level
-from ._differ import BookDiffer as BookDiffer
 from ._events import BUY as BUY
 from ._events import CLEAR as CLEAR
 from ._events import GAP as GAP
@@ -20,7 +17,6 @@ from ._events import UPDATE as UPDATE
 from ._events import Events as Events
 from ._formats import has_feed as has_feed
 from ._load import load_ticks as load_ticks
-from ._simulator import TickSimulation as TickSimulation
 from ._simulator import simulate_ticks as simulate_ticks
 from ._ticks import Chunk as Chunk
 from ._ticks import Ticks as Ticks

@@ -21,17 +21,18 @@ def checked(batches: Iterable[Events], name: str, notes: list[str]) -> Iterator[
     """Drop bad events, and keep a book's updates in the order they were written."""
     total = bad = moved = 0
     clock = NO_STAMP
-    for events in _named(batches, name):
-        total += events.rows
-        _mark_good(events.frozen(), good := np.empty(events.rows, np.bool_))
-        if not good.all():
-            bad += events.rows - int(np.count_nonzero(good))
-            events = events.take(good)
-        latest, steps = _steps_back(events.frozen(), clock)
-        if steps:
-            events = _without_steps_back(events, clock, name)
-        clock, moved = latest, moved + steps
-        yield events.in_order()
+    with naming_errors(name):
+        for events in batches:
+            total += events.rows
+            _mark_good(events.frozen(), good := np.empty(events.rows, np.bool_))
+            if not good.all():
+                bad += events.rows - int(np.count_nonzero(good))
+                events = events.take(good)
+            latest, steps = _steps_back(events.frozen(), clock)
+            if steps:
+                events = _without_steps_back(events, clock, name)
+            clock, moved = latest, moved + steps
+            yield events.in_order()
     if bad > _TOLERATED_SHARE * total:
         raise InputError(
             f"{bad:,} of {counted(total, 'event')} in {name} lack a time, a side, a "
@@ -48,11 +49,6 @@ def checked(batches: Iterable[Events], name: str, notes: list[str]) -> Iterator[
             f"Kept the order of {counted(moved, 'book update')} of {name} stamped "
             "before an earlier one."
         )
-
-
-def _named(batches: Iterable[Events], name: str) -> Iterator[Events]:
-    with naming_errors(name):
-        yield from batches
 
 
 @kernel(_nrt=False)

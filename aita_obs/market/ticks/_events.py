@@ -121,16 +121,6 @@ class Events(NamedTuple):
         rank = 2 * (self.time - self.time.min()) + of_book
         return self.take(np.argsort(rank, kind="stable"))
 
-    def merged_with(self, other: "Events") -> "Events":
-        """Join two sorted tables as `in_order` would, without sorting them again."""
-        if not (self.rows and other.rows):
-            return self if self.rows else other
-        both = Events.empty(self.rows + other.rows)
-        from aita_obs.market.ticks._merge_kernel import merge
-
-        merge(self.frozen(), other.frozen(), both, TRADE)
-        return both
-
     def frozen(self) -> "Events":
         """Return read-only views, so that a kernel is compiled for one type alone."""
         return Events(*map(_read_only, self))

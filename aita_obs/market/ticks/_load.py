@@ -23,8 +23,9 @@ from aita_obs.market.stored import read_stored
 from aita_obs.market.ticks._checks import checked, without_repeated_trades
 from aita_obs.market.ticks._events import Events
 from aita_obs.market.ticks._formats import format_of
+from aita_obs.market.ticks._merging import merged
 from aita_obs.market.ticks._source import Reading, Source
-from aita_obs.market.ticks._ticks import Chunk, Ticks, merged, stored
+from aita_obs.market.ticks._ticks import Chunk, Ticks, stored
 from aita_obs.market.ticks.vendors import FEED_READERS, FILE_READERS
 
 _UPDATES_ALONE = ("tardis updates", "binance depth")

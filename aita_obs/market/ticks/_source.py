@@ -237,10 +237,12 @@ def words(column: pa.Array) -> tuple[list[str], np.ndarray]:
     return [*labels, ""], np.asarray(coded.indices.fill_null(len(labels)))
 
 
-def looked_up(column: pa.Array, values: Mapping[str, int]) -> np.ndarray:
-    """Replace each word, whatever its case, by its value, or by 0 if it has none."""
+def looked_up(
+    column: pa.Array, values: Mapping[str, int], unknown: int = 0
+) -> np.ndarray:
+    """Replace each word, whatever its case, by its value, or else by `unknown`."""
     labels, codes = words(column)
-    table = np.array([values.get(label.lower(), 0) for label in labels], np.int8)
+    table = np.array([values.get(label.lower(), unknown) for label in labels], np.int8)
     return np.asarray(table.take(codes))
 
 

@@ -1,13 +1,10 @@
 """A stream of events of any length, kept in chunks in memory or on disk."""
 
-import heapq
 import os
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -64,24 +61,6 @@ def stored(batches: Iterable[Events], in_memory: int = 0) -> list[Chunk]:
             in_memory += events.rows
             chunks.append(Chunk(events, on_disk=in_memory > EVENTS_IN_MEMORY))
     return chunks
-
-
-def merged(chunks: list[Chunk], streamed: Iterable[Chunk]) -> Iterator[Events]:
-    """Yield the events of all chunks in order, never splitting a message.
-
-    `chunks` is emptied, so that each is let go once read. `streamed` is in order.
-    """
-    first_ns = attrgetter("first_ns")
-    chunks.sort(key=first_ns)
-    chunks.reverse()
-    held = (chunks.pop() for _ in range(len(chunks)))
-    waiting: list[Events] = []
-    for chunk in heapq.merge(held, streamed, key=first_ns):
-        halves = [events.split(chunk.first_ns) for events in waiting]
-        if ready := [earlier for earlier, _ in halves if earlier.rows]:
-            yield reduce(Events.merged_with, ready)
-        waiting = [*(later for _, later in halves if later.rows), chunk.events()]
-    yield reduce(Events.merged_with, waiting)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

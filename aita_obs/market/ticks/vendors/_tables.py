@@ -22,21 +22,17 @@ from aita_obs.market.ticks._source import (
 from aita_obs.market.ticks._ticks import SIMULATED_KEY
 
 _SIDES = ("bid", "ask")
+_KINDS = {name: kind for kind, name in enumerate(KIND_NAMES)}
+_TYPES = dict.fromkeys(Events._fields) | {"price": pa.float64(), "size": pa.float64()}
 
 
 def read_events(source: Source, reading: Reading) -> Iterator[Events]:
     if source.format == "parquet":
         reading.simulated |= SIMULATED_KEY in (source.schema.metadata or {})
-    types = dict.fromkeys(Events._fields) | dict.fromkeys(
-        ("price", "size"), pa.float64()
-    )
-    for batch in source.batches(types):
+    for batch in source.batches(_TYPES):
         kind, side = batch["kind"], batch["side"]
         if not pa.types.is_integer(kind.type):
-            kind = (
-                looked_up(kind, {name: at + 1 for at, name in enumerate(KIND_NAMES)})
-                - 1
-            )
+            kind = looked_up(kind, _KINDS, unknown=-1)
         yield Events.from_columns(
             stamps(batch["time"]),
             np.asarray(kind),
