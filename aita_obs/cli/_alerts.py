@@ -5,18 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from aita_obs.cli._flags import Flag, Flags, Options
+from aita_obs.cli._flags import Flag, Flags, Options, without
 from aita_obs.cli._inputs import build_models, load_market, load_other
 from aita_obs.cli._job import Job
-from aita_obs.cli._options import (
-    FILES,
-    INSTRUMENTS,
-    MODELS,
-    OUTPUT,
-    PER_DAY,
-    READING,
-    SETTINGS,
-)
+from aita_obs.cli._options import FILES, INSTRUMENTS, MODELS, OUTPUT, READING, SETTINGS
 from aita_obs.cli._output import Destination
 from aita_obs.cli._status import progress_shown
 from aita_obs.core import InputError
@@ -24,15 +16,6 @@ from aita_obs.core import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-_MODEL: Flags = {
-    **{key: MODELS[key] for key in MODELS if key not in ("positions", "veto")},
-    "model": Flag(
-        list[str],
-        "Model",
-        "bursts, a file that `learn` wrote, or any model of `backtest`.",
-        default="bursts",
-    ),
-}
 MATCHING: Flags = {
     "merge_minutes": Flag(
         float, "Alerts", "Flags this close are one incident.", default="30"
@@ -41,8 +24,26 @@ MATCHING: Flags = {
         float, "Alerts", "How far from an event a right alert starts.", default="5"
     ),
 }
-_ALERTS: Flags = {
-    "per_day": PER_DAY,
+# The other settings concern trading alone.
+_SCORING = (
+    *("start", "end", "seed", "calendar", "score_stamps", "tune"),
+    *("first_fit_bars", "refit_bars", "train_bars", "predictor_refit_bars"),
+)
+FLAGS = {
+    **without(MODELS, "positions", "veto"),
+    "model": Flag(
+        list[str],
+        "Model",
+        "bursts, a file that `learn` wrote, or any model of `backtest`.",
+        default="bursts",
+    ),
+    **(FILES | without(INSTRUMENTS, "funding") | READING),
+    "per_day": Flag(
+        float,
+        "Alerts",
+        "Incidents to allow in a day, for each instrument.",
+        default="1, or a learnt model's own threshold",
+    ),
     "threshold": Flag(float, "Alerts", "A fixed level, in place of a budget."),
     "events": Flag(
         list[Path], "Alerts", "Known events to evaluate against: time and instrument."
@@ -51,23 +52,8 @@ _ALERTS: Flags = {
         list[Path], "Data", "A file for each instrument, which is named after it."
     ),
     "ticks": Flag(list[Path], "Data", "Book updates and trades to make the bars of."),
-}
-_INSTRUMENTS: Flags = {key: INSTRUMENTS[key] for key in ("universe", "pair", "hedge")}
-# The other settings concern trading alone.
-_SCORING = (
-    *("start", "end", "seed", "calendar", "score_stamps", "tune"),
-    *("first_fit_bars", "refit_bars", "train_bars", "predictor_refit_bars"),
-)
-_SETTINGS: Flags = {name: SETTINGS[name] for name in _SCORING}
-FLAGS = {
-    **_MODEL,
-    **_ALERTS,
-    **MATCHING,
-    **FILES,
-    **_INSTRUMENTS,
-    **READING,
-    **OUTPUT,
-    **_SETTINGS,
+    **(MATCHING | OUTPUT),
+    **{name: SETTINGS[name] for name in _SCORING},
 }
 
 
@@ -79,7 +65,7 @@ def run(options: Options) -> None:
 
     from aita_obs.research import alerts as research
 
-    if "markets" in given and given.keys() & {*FILES, *_INSTRUMENTS}:
+    if "markets" in given and given.keys() & {*FILES, *INSTRUMENTS}:
         raise InputError("--markets names all the data. Leave the other files out.")
     market = (
         load_by_file(given["markets"], job) if "markets" in given else load_market(job)

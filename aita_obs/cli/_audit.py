@@ -1,39 +1,21 @@
 """`aita-obs audit`."""
 
-from aita_obs.cli._flags import Flag, Flags, Options
+from aita_obs.cli import _sweep
+from aita_obs.cli._flags import Flag, Options
 from aita_obs.cli._grid_flags import holds_grid, plain_settings
 from aita_obs.cli._inputs import build_models, load_market, load_other
 from aita_obs.cli._job import Job
-from aita_obs.cli._options import (
-    FILES,
-    INSTRUMENTS,
-    MODELS,
-    OUTPUT,
-    PARALLEL,
-    READING,
-)
 from aita_obs.cli._output import Destination
 from aita_obs.cli._status import progress_shown
-from aita_obs.cli._sweep import GRID, MARKETS, run_sweep
 
-_SEARCH: Flags = {
+FLAGS = {
+    **_sweep.FLAGS,
     "trials": Flag(
         int,
         "Model",
         "Models and settings that you tried elsewhere, for the verdict to allow for.",
         least=0,
     ),
-}
-FLAGS = {
-    **MODELS,
-    **_SEARCH,
-    **FILES,
-    **INSTRUMENTS,
-    **MARKETS,
-    **READING,
-    **OUTPUT,
-    **PARALLEL,
-    **GRID,
 }
 
 
@@ -52,7 +34,7 @@ def run(options: Options) -> None:
     with progress_shown() as progress:
         # Only a sweep uses workers, and a sweep may have a single setting.
         if holds_grid(job) or job.parallel:
-            sweep = run_sweep(job, progress)
+            sweep = _sweep.run_sweep(job, progress)
             found = auditing.audit(sweep, trials=trials, progress=progress)
         else:
             market = load_market(job)

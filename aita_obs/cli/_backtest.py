@@ -5,29 +5,11 @@ from typing import Any
 from aita_obs.cli._flags import Options
 from aita_obs.cli._inputs import build_models, load_market, load_other
 from aita_obs.cli._job import Job
-from aita_obs.cli._options import (
-    FILES,
-    INSTRUMENTS,
-    MODELS,
-    OUTPUT,
-    PARALLEL,
-    PERCENTILES,
-    READING,
-    SETTINGS,
-)
+from aita_obs.cli._options import BACKTEST
 from aita_obs.cli._output import Destination
 from aita_obs.cli._status import progress_shown
 
-FLAGS = {
-    **MODELS,
-    **PERCENTILES,
-    **FILES,
-    **INSTRUMENTS,
-    **READING,
-    **OUTPUT,
-    **PARALLEL,
-    **SETTINGS,
-}
+FLAGS = BACKTEST
 
 
 def run(options: Options) -> int:

@@ -3,10 +3,29 @@
 from pathlib import Path
 
 from aita_obs import reporting
-from aita_obs.cli._flags import Flag, Options
-from aita_obs.cli._options import MARKET_AT_EXCHANGE, OUTPUT
+from aita_obs.cli._flags import Flag, Flags, Options
+from aita_obs.cli._options import OUTPUT
 from aita_obs.cli._status import LastingConsole, StatusLine
 
+MARKET_AT_EXCHANGE: Flags = {
+    "exchange": Flag(
+        str,
+        "Exchange",
+        "As ccxt names it: binance, okx, bybit, kraken, coinbase, ...",
+        positional=True,
+        required=True,
+    ),
+    "symbols": Flag(
+        list[str],
+        "Exchange",
+        "One or more, such as BTC/USDT, or BTC/USDT:USDT for the perpetual.",
+        positional=True,
+        required=True,
+    ),
+    "api_url": Flag(
+        str, "Exchange", "Reach the exchange at this base URL: a mirror or a proxy."
+    ),
+}
 FLAGS = {
     **MARKET_AT_EXCHANGE,
     "start": Flag(

@@ -1,7 +1,7 @@
 """What a flag is, and reading a command's words by its flags."""
 
 import argparse
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -57,7 +57,7 @@ class Flag:
         return self.is_list and self.item_kind is Path
 
 
-Flags = Mapping[str, Flag]
+Flags = dict[str, Flag]
 Options = dict[str, Any]
 """The values of the flags that were given, by name."""
 
@@ -73,6 +73,10 @@ class Parser(argparse.ArgumentParser):
 def spelt(name: str) -> str:
     """Return a keyword as it is typed on the command line."""
     return "--" + name.replace("_", "-")
+
+
+def without(flags: Flags, *names: str) -> Flags:
+    return {name: flag for name, flag in flags.items() if name not in names}
 
 
 def parse(command: str, about: str, flags: Flags, words: Sequence[str]) -> Options:

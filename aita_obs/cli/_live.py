@@ -8,21 +8,12 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 
 from aita_obs import reporting
-from aita_obs.cli._fetch import one_or_several
+from aita_obs.cli import _alerts, _record
+from aita_obs.cli._fetch import MARKET_AT_EXCHANGE, one_or_several
 from aita_obs.cli._flags import Flag, Flags, Options, spelt
 from aita_obs.cli._inputs import build_models, load_market, load_other
 from aita_obs.cli._job import Job
-from aita_obs.cli._options import (
-    DURATION,
-    FILES,
-    INSTRUMENTS,
-    MARKET_AT_EXCHANGE,
-    MODELS,
-    PER_DAY,
-    READING,
-    SETTINGS,
-    SNAPSHOTS,
-)
+from aita_obs.cli._options import FILES, INSTRUMENTS, MODELS, READING, SETTINGS
 from aita_obs.cli._recipe import as_list
 from aita_obs.core import InputError, TooLittleData
 
@@ -54,7 +45,7 @@ _EXCHANGE: Flags = {
         "Exchange",
         "Record the book and the trades too, for book features and costs.",
     ),
-    **{key: replace(flag, needs="record") for key, flag in SNAPSHOTS.items()},
+    **{key: replace(_record.FLAGS[key], needs="record") for key in ("depth", "every")},
     "queue_fills": Flag(
         bool,
         "Exchange",
@@ -63,7 +54,7 @@ _EXCHANGE: Flags = {
     "other_market": Flag(
         str, "Exchange", "A predictor's second listing, such as okx:BTC/USDT."
     ),
-    "duration": DURATION,
+    "duration": _record.FLAGS["duration"],
 }
 _REPLAY: Flags = {
     "replay": Flag(list[Path], "Replay", "Take stored data in place of an exchange."),
@@ -81,7 +72,7 @@ _ALERTS: Flags = {
         default="bursts",
         needs="alerts",
     ),
-    "per_day": replace(PER_DAY, needs="alerts"),
+    "per_day": replace(_alerts.FLAGS["per_day"], needs="alerts"),
 }
 _OUTPUT: Flags = {
     "out": Flag(
@@ -91,9 +82,7 @@ _OUTPUT: Flags = {
         default="in data/; for a replay, a new one in reports/",
     ),
     "json": Flag(
-        bool,
-        "Output",
-        "Print only the events, as JSON Lines, on standard output.",
+        bool, "Output", "Print only the events, as JSON Lines, on standard output."
     ),
 }
 FLAGS = {**_EXCHANGE, **_MODEL, **_REPLAY, **READING, **_ALERTS, **_OUTPUT, **SETTINGS}
@@ -196,7 +185,7 @@ def _follow(job: Job, options: Options, observer: "Observer") -> "PaperTrader":
         if "end" not in options and job.settings.start is None:
             given["end"] = None
         job = replace(job, given=given)
-    passed = ("warm_up", *SNAPSHOTS, "other_market", "duration", "api_url", "out")
+    passed = "warm_up", "depth", "every", "other_market", "duration", "api_url", "out"
     keywords = {key: options[key] for key in passed if key in options}
     if "record" in options:
         keywords.setdefault("depth", 10)

@@ -63,9 +63,6 @@ MODELS: Flags = {
         Path, "Model", "A TOML recipe, or a run.json to repeat. Flags override it."
     ),
 }
-PERCENTILES: Flags = {
-    "percentiles": Flag(list[str], "Model", "One model's own percentile, as EC=97.5."),
-}
 FILES: Flags = {
     "data": Flag(list[Path], "Data", "Bars. Without data, a simulated market."),
     "book": Flag(list[Path], "Data", "Order-book snapshots."),
@@ -134,35 +131,9 @@ OUTPUT: Flags = {
     "no_report": Flag(bool, "Output", "Write nothing."),
     "json": Flag(bool, "Output", "Print only JSON on standard output."),
 }
-PER_DAY = Flag(
-    float,
-    "Alerts",
-    "Incidents to allow in a day, for each instrument.",
-    default="1, or a learnt model's own threshold",
-)
-MARKET_AT_EXCHANGE: Flags = {
-    "exchange": Flag(
-        str,
-        "Exchange",
-        "As ccxt names it: binance, okx, bybit, kraken, coinbase, ...",
-        positional=True,
-        required=True,
-    ),
-    "symbols": Flag(
-        list[str],
-        "Exchange",
-        "One or more, such as BTC/USDT, or BTC/USDT:USDT for the perpetual.",
-        positional=True,
-        required=True,
-    ),
-    "api_url": Flag(
-        str, "Exchange", "Reach the exchange at this base URL: a mirror or a proxy."
-    ),
+BACKTEST: Flags = {
+    **MODELS,
+    "percentiles": Flag(list[str], "Model", "One model's own percentile, as EC=97.5."),
+    **(FILES | INSTRUMENTS | READING | OUTPUT | PARALLEL | SETTINGS),
 }
-SNAPSHOTS: Flags = {
-    "depth": Flag(
-        int, "Exchange", "Levels a side in snapshots, at most 100.", default="10"
-    ),
-    "every": Flag(str, "Exchange", "Time between snapshots.", default="1s"),
-}
-DURATION = Flag(str, "Exchange", "Stop after this, such as 8h.", default="at Ctrl-C")
+"""The flags of `backtest`, from which the other commands that trade take theirs."""

@@ -4,15 +4,20 @@ import time
 from pathlib import Path
 
 from aita_obs import reporting
-from aita_obs.cli._fetch import one_or_several
+from aita_obs.cli._fetch import MARKET_AT_EXCHANGE, one_or_several
 from aita_obs.cli._flags import Flag, Options
-from aita_obs.cli._options import DURATION, MARKET_AT_EXCHANGE, OUTPUT, SNAPSHOTS
+from aita_obs.cli._options import OUTPUT
 from aita_obs.cli._status import LastingConsole, StatusLine
 
 FLAGS = {
     **MARKET_AT_EXCHANGE,
-    **SNAPSHOTS,
-    "duration": DURATION,
+    "depth": Flag(
+        int, "Exchange", "Levels a side in snapshots, at most 100.", default="10"
+    ),
+    "every": Flag(str, "Exchange", "Time between snapshots.", default="1s"),
+    "duration": Flag(
+        str, "Exchange", "Stop after this, such as 8h.", default="at Ctrl-C"
+    ),
     "out": Flag(
         Path,
         "Output",

@@ -8,14 +8,7 @@ from typing import Any
 from aita_obs.cli._flags import Flag, Flags, Options
 from aita_obs.cli._inputs import load_other
 from aita_obs.cli._job import Job
-from aita_obs.cli._options import (
-    FILES,
-    MODELS,
-    OUTPUT,
-    PARALLEL,
-    READING,
-    SETTINGS,
-)
+from aita_obs.cli._options import FILES, MODELS, OUTPUT, PARALLEL, READING, SETTINGS
 from aita_obs.cli._output import Destination
 from aita_obs.cli._recipe import as_list
 from aita_obs.cli._status import progress_shown
@@ -49,12 +42,7 @@ _INSTRUMENTS: Flags = {
     ),
 }
 _MODEL: Flags = {
-    "p": Flag(
-        float,
-        "Model",
-        "The share of bars that are extreme.",
-        default="0.01",
-    ),
+    "p": Flag(float, "Model", "The share of bars that are extreme.", default="0.01"),
     "n": Flag(int, "Model", "Returns in each rolling window.", default="1440"),
     "K": Flag(int, "Model", "Bars that a fall has to recover in.", default="10"),
     "c": Flag(float, "Model", "The share regained in a recovery.", default="0.3"),
@@ -65,16 +53,7 @@ _MODEL: Flags = {
 }
 _SETTINGS = {key: SETTINGS[key] for key in ("break_intervals", "seed")}
 _PASSED = ("calendar", "venue", "select", "p", "n", "K", "c", *_SETTINGS, *PARALLEL)
-FLAGS = {
-    **FILES,
-    **READING,
-    **_DATA,
-    **_INSTRUMENTS,
-    **_MODEL,
-    **OUTPUT,
-    **PARALLEL,
-    **_SETTINGS,
-}
+FLAGS = FILES | READING | _DATA | _INSTRUMENTS | _MODEL | OUTPUT | PARALLEL | _SETTINGS
 
 
 def run(options: Options) -> None:

@@ -1,30 +1,14 @@
 """`aita-obs study lob`."""
 
-from aita_obs.cli._flags import Options
+from aita_obs.cli._flags import Options, without
 from aita_obs.cli._inputs import build_models, load_market
 from aita_obs.cli._job import Job
-from aita_obs.cli._options import (
-    FILES,
-    MODELS,
-    OUTPUT,
-    PARALLEL,
-    PERCENTILES,
-    READING,
-    SETTINGS,
-)
+from aita_obs.cli._options import BACKTEST, INSTRUMENTS, MODELS
 from aita_obs.cli._output import Destination
 from aita_obs.cli._status import progress_shown
 
-_DETECTORS = {key: MODELS[key] for key in ("model", "params", "strategy")}
-FLAGS = {
-    **_DETECTORS,
-    **PERCENTILES,
-    **FILES,
-    **READING,
-    **OUTPUT,
-    **PARALLEL,
-    **SETTINGS,
-}
+_BEYOND_DETECTORS = MODELS.keys() - {"model", "params", "strategy"}
+FLAGS = without(BACKTEST, *_BEYOND_DETECTORS, *INSTRUMENTS)
 
 
 def run(options: Options) -> int:

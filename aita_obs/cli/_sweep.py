@@ -6,19 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from aita_obs import reporting
-from aita_obs.cli._flags import Flag, Flags, Options
+from aita_obs.cli._flags import Flag, Options, without
 from aita_obs.cli._grid_flags import grid_of
 from aita_obs.cli._inputs import build_models, load_market, load_other
 from aita_obs.cli._job import Job
-from aita_obs.cli._options import (
-    FILES,
-    INSTRUMENTS,
-    MODELS,
-    OUTPUT,
-    PARALLEL,
-    READING,
-    setting_flags,
-)
+from aita_obs.cli._options import BACKTEST, FILES, setting_flags
 from aita_obs.cli._output import Destination
 from aita_obs.cli._status import progress_shown
 from aita_obs.core import InputError, Progress, Settings
@@ -26,19 +18,10 @@ from aita_obs.core import InputError, Progress, Settings
 if TYPE_CHECKING:
     from aita_obs.research.sweeping import Sweep
 
-GRID = setting_flags(as_text=True)
-MARKETS: Flags = {
-    "markets": Flag(list[Path], "Data", "Several markets, each a file or a folder.")
-}
 FLAGS = {
-    **MODELS,
-    **FILES,
-    **INSTRUMENTS,
-    **MARKETS,
-    **READING,
-    **OUTPUT,
-    **PARALLEL,
-    **GRID,
+    **without(BACKTEST, "percentiles"),
+    "markets": Flag(list[Path], "Data", "Several markets, each a file or a folder."),
+    **setting_flags(as_text=True),
 }
 
 

@@ -56,13 +56,12 @@ class Candles:
             self._pick_columns()
 
     def aligned(self, time: int) -> int:
-        """Return the first time from `time` on at which a candle can open."""
         # Weeks start on a day of the exchange's choosing.
         step = self.interval_ms if DAY % self.interval_ms == 0 else 1
         return -(-time // step) * step
 
     def finished_until(self) -> int:
-        """Return a time such that exactly the candles opened before it are finished."""
+        # Exactly the candles that opened before this are finished.
         return self.aligned(self.client.now() - SETTLE_MS - self.interval_ms + 1)
 
     def retention(self) -> Retention | None:
