@@ -33,6 +33,10 @@ def is_book_column(name: str) -> bool:
     return name in QUOTES or _LEVEL.fullmatch(name) is not None
 
 
+def is_price_column(name: str) -> bool:
+    return name in (*PRICES, "bid", "ask") or (is_book_column(name) and "price" in name)
+
+
 @lru_cache(maxsize=4096)
 def column_rank(name: str) -> tuple[int, ...]:
     """Sort the table's own columns first, then levels from the best, then a user's."""

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.core import InputError, counted
-from aita_obs.market._bars import PRICES, is_book_column
+from aita_obs.market._bars import is_book_column, is_price_column
 from aita_obs.market._interval import DAY_NS
 from aita_obs.market._rows import Rows
 from aita_obs.market._wording import flag, show_stamp
@@ -196,9 +196,10 @@ def _product_of_later(values: np.ndarray) -> np.ndarray:
 def _scaled(bars: Rows, price_factor: np.ndarray, size_factor: np.ndarray) -> Rows:
     scaled = {}
     for name, values in bars.columns.items():
-        of_book = is_book_column(name)
-        if name in (*PRICES, "bid", "ask") or (of_book and "price" in name):
+        if is_price_column(name):
             scaled[name] = values * price_factor
-        elif name in ("volume", "buy_volume") or (of_book and name != "imbalance"):
+        elif name in ("volume", "buy_volume") or (
+            is_book_column(name) and name != "imbalance"
+        ):
             scaled[name] = values * size_factor
     return bars.updated(scaled)

@@ -58,94 +58,101 @@ _TIME_HEADERS = ("fundingtime", "calctime", "fundingratetimestamp", "settletime"
 _SYMBOL_HEADERS = ("symbol", "instid", "instrument", "coin", "contracts", "ticker")
 
 
-class FundingRates:
-    """The settlements of one or more instruments.
-
-    Attributes
-    ----------
-    symbols : list of str
-        Each instrument's name, as its key, its symbol column or its file spells it.
-    """
-
-    def __init__(self, sources: FundingSources, hints: Hints) -> None:
-        self._parts: dict[str, list[Rows]] = defaultdict(list)
-        spellings: dict[str, str] = {}
-        named = sources.items() if isinstance(sources, Mapping) else [("", sources)]
-        for name, source in named:
-            for symbol, rows in _read(source, hints):
-                symbol = str(name) or symbol
-                self._parts[spellings.setdefault(symbol_key(symbol), symbol)] += [rows]
-        self.symbols = list(self._parts)
-        if not self.symbols:
-            raise InputError("The funding data has no rates. Pass some that has rows.")
-
-    def match(self, instrument: str, alone: bool) -> str | None:
-        """Return the symbol under which an instrument's rates are held, if any.
-
-        An instrument that is `alone` takes the only rates, unless of another coin.
-        """
-        if alone and len(self.symbols) == 1:
-            only = self.symbols[0]
-            return None if are_other_coins(instrument, only) else only
-        found = matching_symbols(instrument, self.symbols)
-        if len(found) > 1:
-            raise InputError(
-                f"The funding of {instrument} could be that of {listed(found)}. "
-                "Pass only the right one, or a dict from instruments to files."
-            )
-        return found[0] if found else None
-
-    def no_match(self, instruments: Sequence[str]) -> InputError:
-        """Return the error for funding that belongs to none of `instruments`."""
-        symbols = listed([symbol or "no named symbol" for symbol in self.symbols])
-        return InputError(
+def add_funding(
+    tables: dict[str, pd.DataFrame], sources: FundingSources, hints: Hints
+) -> list[str]:
+    """Give each table its instrument's rates, and return notes on what is left over."""
+    rates = _rates_by_symbol(sources, hints)
+    matches = {name: _match(name, list(rates), len(tables) == 1) for name in tables}
+    if all(symbol is None for symbol in matches.values()):
+        symbols = listed([symbol or "no named symbol" for symbol in rates])
+        raise InputError(
             f"The funding data is for {symbols}, which matches no instrument among "
-            f"{listed(instruments)}. Name each funding file after its instrument, give "
-            "it a symbol column or, in Python, pass a dict from instruments to files."
+            f"{listed(list(tables))}. Name each funding file after its instrument, "
+            "give it a symbol column or, in Python, pass a dict from instruments to "
+            "files."
         )
-
-    def added_to(self, table: pd.DataFrame, symbol: str) -> pd.DataFrame:
-        """Return a bar table with the rates of `symbol` as its `funding_rate`."""
-        metadata = BarMetadata.of_loaded(table)
-        opens = pd.DatetimeIndex(table.index).asi8
-        label = f"The funding of {symbol}" if symbol else "The funding"
-        settled, rates = _settlements(in_order(self._parts[symbol], []), label)
-        column = funding_of_bars(settled, rates, opens, metadata.interval_ns)
-        span = f"{show_stamp(settled[0])} to {show_stamp(settled[-1])} UTC"
-        notes = _holes(settled, opens, label)
-        if unknown := np.count_nonzero(np.isnan(column)):
-            notes.append(
-                f"{label} runs from {span}, so it is unknown on {unknown:,} of "
-                f"{len(column):,} bars."
-            )
-        metadata = replace(metadata, notes=(*metadata.notes, *notes))
-        return metadata.attach(table.assign(**{FUNDING_RATE: column}))
+    for name, symbol in matches.items():
+        if symbol is not None:
+            tables[name] = _with_rates(tables[name], rates[symbol], symbol)
+    notes = []
+    if unused := [symbol for symbol in rates if symbol not in matches.values()]:
+        notes.append(f"The funding of {listed(unused)} matches no instrument.")
+    if lacking := [name for name in tables if FUNDING_RATE not in tables[name]]:
+        notes.append(f"Found no funding for {listed(lacking)}, so none is charged.")
+    return notes
 
 
 def with_funding(
     table: pd.DataFrame, sources: FundingSources | None, hints: Hints
 ) -> pd.DataFrame:
     """Add one instrument's funding to its bars, or check the column that they have."""
-    if sources is None:
-        if FUNDING_RATE in table.columns.tolist() and repeats_a_quoted_rate(
-            pd.DatetimeIndex(table.index).asi8, table[FUNDING_RATE].to_numpy()
-        ):
-            raise InputError(
-                "The column funding_rate repeats one rate bar after bar, and would be "
-                "paid on every one. Rename it to keep it as a feature, and pass "
-                "the settlements with --funding FILE (in Python, funding=)."
-            )
-        return table
-    rates, metadata = FundingRates(sources, hints), BarMetadata.of_loaded(table)
-    name = hints.symbol or symbol_of_file(metadata.source)
-    if (symbol := rates.match(name, alone=True)) is None:
-        raise rates.no_match([name])
-    return rates.added_to(table, symbol)
+    if sources is not None:
+        name = hints.symbol or symbol_of_file(BarMetadata.of_loaded(table).source)
+        add_funding(tables := {name: table}, sources, hints)
+        return tables[name]
+    if FUNDING_RATE in table.columns.tolist() and repeats_a_quoted_rate(
+        pd.DatetimeIndex(table.index).asi8, table[FUNDING_RATE].to_numpy()
+    ):
+        raise InputError(
+            "The column funding_rate repeats one rate bar after bar, and would be "
+            "paid on every one. Rename it to keep it as a feature, and pass "
+            "the settlements with --funding FILE (in Python, funding=)."
+        )
+    return table
 
 
 def is_funding(path: Path) -> bool:
     """Tell by its name whether a file or a folder holds funding rates."""
     return "funding" in path.name.casefold()
+
+
+def _rates_by_symbol(sources: FundingSources, hints: Hints) -> dict[str, list[Rows]]:
+    """Group the rates by instrument, under the first spelling of each one's name."""
+    rates: dict[str, list[Rows]] = defaultdict(list)
+    spellings: dict[str, str] = {}
+    named = sources.items() if isinstance(sources, Mapping) else [("", sources)]
+    for name, source in named:
+        for symbol, rows in _read(source, hints):
+            symbol = str(name) or symbol
+            rates[spellings.setdefault(symbol_key(symbol), symbol)].append(rows)
+    if not rates:
+        raise InputError("The funding data has no rates. Pass some that has rows.")
+    return rates
+
+
+def _match(instrument: str, symbols: list[str], alone: bool) -> str | None:
+    """Return the symbol under which an instrument's rates are held, if any.
+
+    An instrument that is `alone` takes the only rates, unless of another coin.
+    """
+    if alone and len(symbols) == 1:
+        return None if are_other_coins(instrument, symbols[0]) else symbols[0]
+    found = matching_symbols(instrument, symbols)
+    if len(found) > 1:
+        raise InputError(
+            f"The funding of {instrument} could be that of {listed(found)}. "
+            "Pass only the right one, or a dict from instruments to files."
+        )
+    return found[0] if found else None
+
+
+def _with_rates(table: pd.DataFrame, parts: list[Rows], symbol: str) -> pd.DataFrame:
+    """Return a bar table with the settlements in `parts` as its `funding_rate`."""
+    metadata = BarMetadata.of_loaded(table)
+    opens = pd.DatetimeIndex(table.index).asi8
+    label = f"The funding of {symbol}" if symbol else "The funding"
+    settled, rates = _settlements(in_order(parts, []), label)
+    column = funding_of_bars(settled, rates, opens, metadata.interval_ns)
+    span = f"{show_stamp(settled[0])} to {show_stamp(settled[-1])} UTC"
+    notes = _holes(settled, opens, label)
+    if unknown := np.count_nonzero(np.isnan(column)):
+        notes.append(
+            f"{label} runs from {span}, so it is unknown on {unknown:,} of "
+            f"{len(column):,} bars."
+        )
+    metadata = replace(metadata, notes=(*metadata.notes, *notes))
+    return metadata.attach(table.assign(**{FUNDING_RATE: column}))
 
 
 def _read(source: Any, hints: Hints) -> Iterator[tuple[str, Rows]]:

@@ -19,6 +19,7 @@ from aita_obs.market._rows import Rows
 from aita_obs.market._wording import flag
 from aita_obs.market.loading._corrections import bar_name
 from aita_obs.market.loading._splits import (
+    NEARBY_BARS,
     gaps,
     has_opens,
     is_overnight,
@@ -29,7 +30,6 @@ from aita_obs.market.loading._splits import (
 LEAST_JUMP = 1.4  # Just under the step of a 3-for-2 split.
 _IMPLAUSIBLE = np.log(30)
 _FAR = 9
-_NEARBY_BARS = 30
 _BARS_TO_LAST = 5
 _BLOCK_BARS = 256
 _MOST_NAMED = 20
@@ -214,7 +214,7 @@ def _between_bars(
             yield Jump(at - 1, at - 1, opens[at - 1], close[at - 1])
         elif slip and _undoes(step, body):  # This open is.
             yield Jump(at, at, *prices)
-        elif undone and later - at <= _NEARBY_BARS:  # A few whole bars are.
+        elif undone and later - at <= NEARBY_BARS:  # A few whole bars are.
             way_back = later
             # Closes alone may well double and halve again in a pump.
             if slip or opens_known:

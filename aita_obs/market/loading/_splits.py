@@ -9,7 +9,7 @@ from aita_obs.market._rows import Rows
 from aita_obs.market._trading_day import Schedule
 from aita_obs.market._zones import wall_clock
 
-_NEARBY_BARS = 30
+NEARBY_BARS = 30
 # News can halve a price, or double it. Larger steps are seldom anything but a split.
 _LARGEST_ON_NEWS = np.log(2.5)
 
@@ -79,7 +79,7 @@ def _usual_move(close: np.ndarray, at: int) -> float:
 
     A coin that is quoted in one or two ticks doubles and halves all the time.
     """
-    for reach in (_NEARBY_BARS, 100 * _NEARBY_BARS):
+    for reach in (NEARBY_BARS, 100 * NEARBY_BARS):
         moves = np.abs(np.diff(np.log(close[max(at - reach, 0) : at + reach])))
         if np.count_nonzero(moves) > 4:
             return float(np.median(moves[moves > 0]))
@@ -91,5 +91,5 @@ def _is_news(bars: Rows, at: int, split: float, interval_ns: int) -> bool:
     volume = bars.columns.get("volume")
     if volume is None or interval_ns < DAY_NS or at < 10:
         return False
-    busiest = volume[:at][-_NEARBY_BARS:].max()
+    busiest = volume[:at][-NEARBY_BARS:].max()
     return bool(volume[at] > 2 * max(split, 1) * busiest > 0)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from aita_obs.market._bars import PRICES, is_book_column
+from aita_obs.market._bars import PRICES, is_price_column
 from aita_obs.market.reading._presets import Preset
 
 Values = dict[str, np.ndarray]
@@ -16,8 +16,7 @@ def in_price_units(columns: Values, preset: Preset, notes: list[str]) -> Values:
     """Scale the prices that are written as large whole numbers."""
     scaled = {}
     for name, values in columns.items() if preset.price_unit != 1 else ():
-        is_level = is_book_column(name) and "price" in name
-        if not (is_level or name in (*PRICES, "price", "bid", "ask")):
+        if not (name == "price" or is_price_column(name)):
             continue
         if (values > _LEAST_FIXED_POINT_PRICE).any() and not (values % 1 > 0).any():
             # The largest integer stands for no price.

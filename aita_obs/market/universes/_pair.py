@@ -10,10 +10,10 @@ from aita_obs.core import InputError, Rule, counted
 from aita_obs.market._funding import FUNDING_RATE, carried_forward
 from aita_obs.market._interval import GAPS_NOTE, describe_gaps
 from aita_obs.market._metadata import BarMetadata
-from aita_obs.market.loading._funding import FundingRates, FundingSources
+from aita_obs.market.loading._funding import FundingSources, add_funding
 from aita_obs.market.reading import Hints, Sources
 from aita_obs.market.universes._sources import Source, name_of
-from aita_obs.market.universes._universe import add_funding, loaded, shared_metadata
+from aita_obs.market.universes._universe import loaded, shared_metadata
 
 _HEDGE = Rule(
     float,
@@ -83,7 +83,7 @@ def pair(
     notes = []
     if funding is not None:
         hints = Hints(timezone=keywords.get("timezone"), dates=keywords.get("dates"))
-        notes += add_funding(tables, FundingRates(funding, hints))
+        notes += add_funding(tables, funding, hints)
     metadata = shared_metadata(tables, notes)
 
     first, second = tables.values()

@@ -9,13 +9,12 @@ from typing import Any
 import pandas as pd
 
 from aita_obs.core import InputError, choose, counted
-from aita_obs.market._funding import FUNDING_RATE
 from aita_obs.market._interval import show_interval
 from aita_obs.market._metadata import BarMetadata
 from aita_obs.market._symbols import matching_symbols
 from aita_obs.market._wording import flag, listed
 from aita_obs.market.loading import load
-from aita_obs.market.loading._funding import FundingRates, FundingSources
+from aita_obs.market.loading._funding import FundingSources, add_funding
 from aita_obs.market.reading import Columns, Hints, Sources
 from aita_obs.market.universes._sources import Instruments, Source
 
@@ -106,7 +105,7 @@ def universe(
         funding = found.funding
         notes.append("Read the funding rates that lie beside the bars.")
     if funding is not None:
-        notes += add_funding(tables, FundingRates(funding, hints))
+        notes += add_funding(tables, funding, hints)
     return Universe(tables, notes)
 
 
@@ -119,22 +118,6 @@ def loaded(name: str, source: Source, keywords: Mapping[str, Any]) -> pd.DataFra
     if source.label:
         replace(BarMetadata.of_loaded(table), source=source.label).attach(table)
     return table
-
-
-def add_funding(tables: dict[str, pd.DataFrame], rates: FundingRates) -> list[str]:
-    """Give each table its instrument's rates, and return notes on what is left over."""
-    matches = {name: rates.match(name, alone=len(tables) == 1) for name in tables}
-    if all(symbol is None for symbol in matches.values()):
-        raise rates.no_match(list(tables))
-    for name, symbol in matches.items():
-        if symbol is not None:
-            tables[name] = rates.added_to(tables[name], symbol)
-    notes = []
-    if unused := [s for s in rates.symbols if s not in matches.values()]:
-        notes.append(f"The funding of {listed(unused)} matches no instrument.")
-    if lacking := [name for name in tables if FUNDING_RATE not in tables[name]]:
-        notes.append(f"Found no funding for {listed(lacking)}, so none is charged.")
-    return notes
 
 
 def shared_metadata(
