@@ -34,12 +34,12 @@ def apply_fill(run: Run, step: int, instrument: int, fill: Fill, side: int) -> N
     account, position = run.account, run.positions[instrument]
     if run.rules["carry_per_day"]:
         _pay_carry(run, position, time_of(run.market, step, fill.moment))
-    if run.market.funding.size and fill.moment == CLOSE and not fill.inside:
+    if run.has_funding and fill.moment == CLOSE and not fill.inside:
         _note_closing_fill(run, step, instrument)
     account["cash"] -= fill.units * fill.price
     _charge(run, position, fill.cost)
     position["units"] += fill.units
-    if run.fills.size:
+    if run.logs_fills:
         _log(run, step, instrument, fill, side)
     account["fills"] += 1
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from aita_obs.engine._account import apply_fill
 from aita_obs.engine._exits import set_due
+from aita_obs.engine._gross import gross_equity_for_entries
 from aita_obs.engine._inner import inner
 from aita_obs.engine._limits import (
     cancel,
@@ -12,7 +13,8 @@ from aita_obs.engine._limits import (
     rest,
     rests_to_enter,
 )
-from aita_obs.engine._market_orders import at_market, price_at
+from aita_obs.engine._market import price_at
+from aita_obs.engine._market_orders import at_market
 from aita_obs.engine._state import CHANGE, HOLD, NO_REASON, REVERSAL, Run
 from aita_obs.engine.ticks._taking import best_price
 
@@ -61,8 +63,8 @@ def receive(run: Run, order: np.void) -> bool:
 
 
 @inner
-def enter(run: Run, step: int, moment: int, orders: np.ndarray, equity: float) -> None:
-    """Fill or rest the `orders` that want a stake, within the limit on exposure.
+def enter(run: Run, step: int, moment: int, arriving: range, equity: float) -> None:
+    """Fill or rest the orders that want a stake, within the limit on exposure.
 
     If together they would pass the limit, all shrink by one factor, so that the result
     does not depend on the order of the instruments.
@@ -70,11 +72,11 @@ def enter(run: Run, step: int, moment: int, orders: np.ndarray, equity: float) -
     rules, wanted = run.rules, 0.0
     if rules["buys_and_holds"]:
         equity = rules["cash"]
-    for order in orders:
-        instrument = instrument_of(run, order)
+    for row in arriving:
+        instrument = instrument_of(run, run.orders[row])
         if run.positions[instrument]["wanted"]:
             stake = _stake_to_add(run, step, instrument, moment, equity)
-            if stake < 0:
+            if rules["follows_weights"] and stake < 0:
                 _reduce(run, step, instrument, moment, -stake)
             else:
                 wanted += stake
@@ -82,16 +84,21 @@ def enter(run: Run, step: int, moment: int, orders: np.ndarray, equity: float) -
     if run.account["open_positions"] or run.account["resting_orders"]:
         room -= _exposure(run, step, moment)
     factor = 1.0 if wanted <= room else room / wanted
+    gross_equity = 0.0
+    if factor < 1:
+        run.account["gross_differs"] = 1
+    elif not run.account["gross_differs"]:
+        gross_equity = gross_equity_for_entries(run, step, moment)
 
-    for order in orders:
-        instrument = instrument_of(run, order)
+    for row in arriving:
+        instrument = instrument_of(run, run.orders[row])
         position = run.positions[instrument]
         if position["wanted"]:
             if factor >= _LEAST_SHARE:
                 stake = factor * _stake_to_add(run, step, instrument, moment, equity)
-                position["weight"] = factor * abs(position["wanted"])
-                _send(run, step, moment, order, stake)
-            elif not (run.market.ratio.size and instrument):
+                position["gross_stake"] = abs(position["wanted"]) * gross_equity
+                _send(run, step, moment, run.orders[row], stake)
+            elif not (run.is_pair and instrument):
                 # The second leg of a pair is not counted again.
                 run.account["skipped_entries"] += 1
             position["wanted"] = 0.0
@@ -132,8 +139,11 @@ def _stake_to_add(
     run: Run, step: int, instrument: int, moment: int, equity: float
 ) -> float:
     position = run.positions[instrument]
-    held = abs(position["units"]) * price_at(run.market, step, instrument, moment)
-    return float(abs(position["wanted"]) * equity - held)
+    stake = abs(position["wanted"]) * equity
+    # A signal enters only from flat, but a weight may change a position that is held.
+    if run.rules["follows_weights"]:
+        stake -= abs(position["units"]) * price_at(run.market, step, instrument, moment)
+    return float(stake)
 
 
 @inner

@@ -5,9 +5,9 @@ from aita_obs.engine._costs import maker_cost
 from aita_obs.engine._inner import inner
 from aita_obs.engine._levels import opens_beyond
 from aita_obs.engine._limits import cancel, is_beyond, limit_price, rest, withdraw
-from aita_obs.engine._market import HAS_BAR, OPEN
-from aita_obs.engine._market_orders import at_market, price_at
-from aita_obs.engine._state import HOLD, NO_REASON, RUIN, TAKE_PROFIT, Run
+from aita_obs.engine._market import HAS_BAR, OPEN, price_at
+from aita_obs.engine._market_orders import at_market
+from aita_obs.engine._state import HOLD, NO_REASON, TAKE_PROFIT, Run
 from aita_obs.engine.ticks._taking import stamp_open, watches_prints
 
 
@@ -48,7 +48,7 @@ def close_position(
     position = run.positions[instrument]
     units, price = -position["units"], price_at(run.market, step, instrument, moment)
     # A target is a resting order, but the legs of a pair only fill at market.
-    maker = reason == TAKE_PROFIT and not run.market.ratio.size
+    maker = reason == TAKE_PROFIT and not run.is_pair
     if maker:
         stamp_open(run.market.ticks, run, step)
         cost = maker_cost(run, units, price)
@@ -66,14 +66,6 @@ def close_out(run: Run, step: int, instrument: int, moment: int, reason: int) ->
     cancel(run, instrument)
     if run.positions[instrument]["side"]:
         close_position(run, step, instrument, moment, reason)
-
-
-@inner
-def declare_ruin(run: Run, step: int, moment: int) -> None:
-    """Close everything, and stop trading for good."""
-    run.account["ruined"] = 1
-    for instrument in range(run.positions.size):
-        close_out(run, step, instrument, moment, RUIN)
 
 
 @inner

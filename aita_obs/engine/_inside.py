@@ -48,7 +48,7 @@ def _exit_inside(run: Run, step: int, instrument: int) -> None:
     reason, price, inside = NO_REASON, 0.0, False
     if run.watches_levels:
         reason, price, inside = exit_in_bar(run, step, instrument)
-    maker = reason == TAKE_PROFIT and not market.ratio.size
+    maker = reason == TAKE_PROFIT and not run.is_pair
     exit_rests = position["resting_side"] == side and reason != STOP_LOSS
     exit_rests = exit_rests and market.ticks is None
     # Of a target and a resting exit, the price meets the nearer one first.

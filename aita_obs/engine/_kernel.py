@@ -5,7 +5,7 @@ import numpy as np
 from aita_obs._jit import kernel
 from aita_obs.engine._account import equity_at, pay_funding, ruin_level
 from aita_obs.engine._entries import enter, instrument_of, receive, renew
-from aita_obs.engine._exits import close_out, declare_ruin, exit_if_due, set_due
+from aita_obs.engine._exits import close_out, exit_if_due, set_due
 from aita_obs.engine._inner import inner
 from aita_obs.engine._inside import trade_inside
 from aita_obs.engine._levels import first_reach
@@ -21,8 +21,19 @@ from aita_obs.engine._market import (
 )
 from aita_obs.engine._market_orders import fill_moment
 from aita_obs.engine._marks import mark_closes, survives_any_close
+from aita_obs.engine._rules import NO_LIMIT
 from aita_obs.engine._spans import Span, span_from
-from aita_obs.engine._state import END_OF_DATA, SESSION_END, Logs, Run, State, run_of
+from aita_obs.engine._state import (
+    ALL_FEATURES,
+    END_OF_DATA,
+    NO_REASON,
+    RUIN,
+    SESSION_END,
+    Logs,
+    Run,
+    State,
+    run_of,
+)
 from aita_obs.engine.ticks._resting import trade_ticks
 
 
@@ -39,24 +50,31 @@ def advance(
 ) -> None:
     """Take each run of `rules` and `state` from step `first` up to step `last`.
 
-    `orders` are in order of time. `first_step` counts the steps that the runs took
-    before the market's own first.
+    `orders` are in order of time, with at most one a step for each instrument.
+    `first_step` counts the steps that the runs took before the market's own first.
     """
     span = span_from(market, orders, logs.marked_steps, first, last)
     while span.first < last:
         for n in range(rules.size):
-            run = run_of(market, rules[n], state, logs, n, first_step)
-            advance_run(run, orders, span, logs.marked_steps, logs.equity[n])
+            account, positions = state.accounts[n], state.positions[n]
+            run = run_of(
+                market,
+                orders,
+                rules[n],
+                account,
+                positions,
+                logs,
+                n,
+                first_step,
+                ALL_FEATURES,
+            )
+            advance_run(run, span, logs.marked_steps, logs.equity[n])
         span = span_from(market, orders, logs.marked_steps, span.last, last)
 
 
 @inner
 def advance_run(
-    run: Run,
-    orders: np.ndarray,
-    span: Span,
-    marked_steps: np.ndarray,
-    equity: np.ndarray,
+    run: Run, span: Span, marked_steps: np.ndarray, equity: np.ndarray
 ) -> None:
     """Do what `advance` does for one run, and write its `equity` at `marked_steps`."""
     market, account = run.market, run.account
@@ -70,19 +88,10 @@ def advance_run(
         step = last
         if not account["ruined"]:
             step = min(step, market.scheduled[next_scheduled])
-            if next_order < orders.size:
-                step = min(step, orders[next_order]["step"])
-            step = _next_event(run, untraded, step)
             # A signal that only restarts a count moves no money, so it needs no marks.
-            arrives = next_order < orders.size and orders[next_order]["step"] == step
-            if (
-                arrives
-                and step < last
-                and _is_quiet(run)
-                and renew(run, orders[next_order])
-            ):
+            while _is_quiet(run) and _renews_before(run, next_order, step):
                 next_order += 1
-                continue
+            step = _next_event(run, untraded, min(step, _arrival(run, next_order)))
 
         solvent_to = step
         if unmarked < step and (marked_steps.size or not survives_any_close(run)):
@@ -91,16 +100,47 @@ def advance_run(
             equity[next_mark] = equity_at(run, marked_steps[next_mark], CLOSE)
             next_mark += 1
         unmarked = solvent_to
+        if solvent_to == last:
+            break
+
+        moment, scheduled = CLOSE, market.scheduled[next_scheduled] == step
         if solvent_to < step:
-            declare_ruin(run, solvent_to, CLOSE)
-        elif step < last:
-            arrived = next_order
-            while next_order < orders.size and orders[next_order]["step"] == step:
-                next_order += 1
-            scheduled = market.scheduled[next_scheduled] == step
-            _trade_step(run, max(step, 0), orders[arrived:next_order], scheduled)
+            account["ruined"], step = 1, solvent_to
+        else:
+            arriving = _orders_at(run, next_order, step)
+            moment = _trade_step(run, max(step, 0), arriving, scheduled)
+            next_order += len(arriving)
             next_scheduled += scheduled
             untraded = step + 1
+        if scheduled or account["ruined"]:
+            _close_what_ends(run, step, moment)
+
+
+@inner
+def _arrival(run: Run, order: int) -> int:
+    """Return the step at which an order arrives, or a later one if there is none."""
+    if order < run.orders.size:
+        return int(run.orders[max(order, 0)]["step"])
+    return NO_LIMIT
+
+
+@inner
+def _orders_at(run: Run, first: int, step: int) -> range:
+    """Return the rows of the orders that arrive at `step`, which start at `first`."""
+    count = 0
+    while count < run.positions.size and _arrival(run, first + count) == step:
+        count += 1
+    first = max(first, 0)
+    # Bounded so, a loop over one instrument's orders compiles to a single test.
+    return range(first, first + min(count, run.positions.size))
+
+
+@inner
+def _renews_before(run: Run, order: int, last: int) -> bool:
+    """Apply an order that comes before step `last`, if all it does is to renew."""
+    step = _arrival(run, order)
+    in_time = step < last and step <= run.positions[0]["due_step"]
+    return in_time and renew(run, run.orders[max(order, 0)])
 
 
 @inner
@@ -126,10 +166,13 @@ def _next_event(run: Run, first: int, last: int) -> int:
 
 
 @inner
-def _trade_step(run: Run, step: int, orders: np.ndarray, scheduled: bool) -> None:
-    """Trade one step in the order of time: its open, its range, and its close."""
+def _trade_step(run: Run, step: int, arriving: range, scheduled: bool) -> int:
+    """Trade one step in the order of time: its open, its range, and its close.
+
+    Return the moment at which it stopped, which is the close unless ruin came sooner.
+    """
     market, instruments = run.market, range(run.positions.size)
-    if scheduled and market.funding.size and run.rules["pays_funding"]:
+    if scheduled and run.has_funding and run.rules["pays_funding"]:
         for instrument in instruments:
             pay_funding(run, step, instrument)
     if run.account["resting_orders"]:
@@ -146,28 +189,20 @@ def _trade_step(run: Run, step: int, orders: np.ndarray, scheduled: bool) -> Non
             for instrument in instruments:
                 if market.flags[step, instrument] & HAS_BAR:
                     trade_inside(run, step, instrument)
-        if moment == OPEN or run.rules["fill_at_close"] or not market.all_have_opens:
-            _trade_at(run, step, moment, orders)
+        if moment == OPEN or run.rules["fill_at_close"] or not run.all_have_opens:
+            _trade_at(run, step, moment, arriving)
         if moment == CLOSE or run.account["ruined"]:
-            break
+            return moment
         moment = CLOSE
-
-    if scheduled:
-        for instrument in instruments:
-            flags = market.flags[step, instrument]
-            if flags & ENDS_SESSION and not run.rules["buys_and_holds"]:
-                close_out(run, step, instrument, CLOSE, SESSION_END)
-            elif flags & ENDS_DATA:
-                close_out(run, step, instrument, CLOSE, END_OF_DATA)
 
 
 @inner
-def _trade_at(run: Run, step: int, moment: int, orders: np.ndarray) -> None:
+def _trade_at(run: Run, step: int, moment: int, arriving: range) -> None:
     """Fill the market orders of one moment. Exits come first, and free their stakes."""
     enters = exited = False
-    for order in orders:
-        if fill_moment(run, instrument_of(run, order)) == moment:
-            enters |= receive(run, order)
+    for row in arriving:
+        if fill_moment(run, instrument_of(run, run.orders[row])) == moment:
+            enters |= receive(run, run.orders[row])
     for instrument in range(run.positions.size):
         position = run.positions[instrument]
         watched = run.watches_levels and position["side"] != 0
@@ -179,6 +214,21 @@ def _trade_at(run: Run, step: int, moment: int, orders: np.ndarray) -> None:
     if enters or (exited and exposed):
         equity = equity_at(run, step, moment) - ruin_level(run)
         if equity <= 0:
-            declare_ruin(run, step, moment)
+            run.account["ruined"] = 1
         elif enters:
-            enter(run, step, moment, orders, equity)
+            enter(run, step, moment, arriving, equity)
+
+
+@inner
+def _close_what_ends(run: Run, step: int, moment: int) -> None:
+    """Close everything on ruin, and otherwise where a session or the data ends."""
+    for instrument in range(run.positions.size):
+        flags, reason = run.market.flags[step, instrument], NO_REASON
+        if run.account["ruined"]:
+            reason = RUIN
+        elif flags & ENDS_SESSION and not run.rules["buys_and_holds"]:
+            reason = SESSION_END
+        elif flags & ENDS_DATA:
+            reason = END_OF_DATA
+        if reason != NO_REASON:
+            close_out(run, step, instrument, moment, reason)

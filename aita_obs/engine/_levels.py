@@ -1,9 +1,7 @@
 """The fill rules of stops and targets."""
 
-import numpy as np
-
 from aita_obs.engine._inner import inner
-from aita_obs.engine._market import OPEN, MarketArrays
+from aita_obs.engine._market import OPEN
 from aita_obs.engine._state import NO_REASON, STOP_LOSS, TAKE_PROFIT, Run
 
 # Where prices are whole ticks, a bar often ends exactly on a level. Rounding in the
@@ -18,10 +16,10 @@ def set_levels(run: Run, step: int, instrument: int, moment: int) -> None:
     A touch triggers a stop, but a target is a resting order, which the price must pass.
     """
     market, position = run.market, run.positions[instrument]
-    price = market.ratio[step, moment] if market.ratio.size else position["entry_price"]
+    price = market.ratio[step, moment] if run.is_pair else position["entry_price"]
     stop = run.rules["stop_loss"] - ROUNDING
     target = run.rules["take_profit"] + ROUNDING
-    wants_a_rise = _wants_a_rise(market, position, instrument)
+    wants_a_rise = _wants_a_rise(run, instrument)
     position["entry_level"] = price
     position["floor"] = price * (1 - (stop if wants_a_rise else target))
     position["ceiling"] = price * (1 + (target if wants_a_rise else stop))
@@ -46,8 +44,7 @@ def first_reach(run: Run, instrument: int, first: int, last: int) -> int:
 def opens_beyond(run: Run, step: int, instrument: int) -> int:
     """Return the level that a bar opens beyond, and so fills at its open, if any."""
     market = run.market
-    is_pair = market.ratio.size > 0
-    price = market.ratio[step, OPEN] if is_pair else market.open[step, instrument]
+    price = market.ratio[step, OPEN] if run.is_pair else market.open[step, instrument]
     return _reached(run, step, instrument, price, price)
 
 
@@ -79,7 +76,7 @@ def _reached(run: Run, step: int, instrument: int, low: float, high: float) -> i
     """Name the level that a range reaches. If it reaches both, the stop comes first."""
     market, position = run.market, run.positions[instrument]
     fell, rose = low <= position["floor"], high >= position["ceiling"]
-    wants_a_rise = _wants_a_rise(market, position, instrument)
+    wants_a_rise = _wants_a_rise(run, instrument)
     if fell if wants_a_rise else rose:
         return STOP_LOSS
     may_fill = market.bar_at[step, instrument] >= position["target_from"]
@@ -87,7 +84,7 @@ def _reached(run: Run, step: int, instrument: int, low: float, high: float) -> i
 
 
 @inner
-def _wants_a_rise(market: MarketArrays, position: np.void, instrument: int) -> bool:
+def _wants_a_rise(run: Run, instrument: int) -> bool:
     """Both legs of a pair watch its ratio, which a long second leg wants to fall."""
-    second_leg = market.ratio.size > 0 and instrument == 1
-    return bool((position["side"] > 0) != second_leg)
+    second_leg = run.is_pair and instrument == 1
+    return bool((run.positions[instrument]["side"] > 0) != second_leg)

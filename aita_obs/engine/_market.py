@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aita_obs.engine._cost_tables import book_tables, funding_table, spread_table
-from aita_obs.engine._inner import codes
+from aita_obs.engine._inner import codes, inner
 from aita_obs.engine.ticks._tables import TickTables
 from aita_obs.market import Bars
 
@@ -78,7 +78,11 @@ class MarketArrays(NamedTuple):
         A pair's own open and close.
     scheduled : int array
         The steps with funding or an end, which no run may skip, and then `n_steps`.
-    lowest_close, highest_close : arrays of shape (n_instruments,)
+    lowest, highest : arrays of shape (n_instruments,)
+        The extremes of all opens and closes.
+    close_ranges : array of shape (3, n_steps, 2)
+        For a sweep of one instrument: the lowest and the highest of the 1, 4 and 16
+        closes from each step.
     ticks : TickTables, optional
         With these, orders fill on ticks. Without, the rules for that are not compiled.
     """
@@ -102,8 +106,9 @@ class MarketArrays(NamedTuple):
     funding: np.ndarray
     ratio: np.ndarray
     scheduled: np.ndarray
-    lowest_close: np.ndarray
-    highest_close: np.ndarray
+    lowest: np.ndarray
+    highest: np.ndarray
+    close_ranges: np.ndarray = np.empty((0, 0, 2))
     ticks: TickTables | None = None
 
     @classmethod
@@ -126,7 +131,8 @@ class MarketArrays(NamedTuple):
             step_of[: len(steps), place], tables[-1][place] = steps, bar_at
             if len(column.bars):
                 _lay_out(column, steps, *(table[place] for table in tables))
-        extremes = tables[1].min(axis=1), tables[1].max(axis=1)
+        lowest = np.minimum(tables[0].min(axis=1), tables[1].min(axis=1))
+        highest = np.maximum(tables[0].max(axis=1), tables[1].max(axis=1))
         open_, close, flags, bar_at = [
             np.ascontiguousarray(tables.pop(0).T) for _ in _LAID_OUT
         ]
@@ -161,7 +167,8 @@ class MarketArrays(NamedTuple):
             funding,
             ratio,
             _scheduled(flags, funding),
-            *extremes,
+            lowest,
+            highest,
         )
 
     def under(self, rules: np.ndarray) -> "MarketArrays":
@@ -171,6 +178,11 @@ class MarketArrays(NamedTuple):
     @property
     def is_pair(self) -> bool:
         return self.ratio.size > 0
+
+
+@inner
+def price_at(market: MarketArrays, step: int, instrument: int, moment: int) -> float:
+    return float((market.close if moment == CLOSE else market.open)[step, instrument])
 
 
 def clock_of(times: Sequence[np.ndarray]) -> np.ndarray:

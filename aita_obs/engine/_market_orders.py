@@ -3,21 +3,16 @@
 from aita_obs.engine._account import Fill
 from aita_obs.engine._costs import taker_cost
 from aita_obs.engine._inner import inner
-from aita_obs.engine._market import CLOSE, OPEN, MarketArrays
+from aita_obs.engine._market import CLOSE, OPEN, price_at
 from aita_obs.engine._state import Run
 from aita_obs.engine.ticks._tables import TickTables
 from aita_obs.engine.ticks._taking import take
 
 
 @inner
-def price_at(market: MarketArrays, step: int, instrument: int, moment: int) -> float:
-    return float((market.close if moment == CLOSE else market.open)[step, instrument])
-
-
-@inner
 def fill_moment(run: Run, instrument: int) -> int:
     """Return where in a bar a market order fills: the open, if the data has one."""
-    has_open = run.market.all_have_opens or run.market.has_open[instrument]
+    has_open = run.all_have_opens or run.market.has_open[instrument]
     return OPEN if has_open and not run.rules["fill_at_close"] else CLOSE
 
 

@@ -4,8 +4,22 @@ import numpy as np
 
 from aita_obs.engine._account import equity_at, ruin_level
 from aita_obs.engine._inner import inner
-from aita_obs.engine._market import CLOSE
+from aita_obs.engine._market import CLOSE, MarketArrays
 from aita_obs.engine._state import Run
+
+
+def with_close_ranges(market: MarketArrays) -> MarketArrays:
+    """Add `close_ranges` to one instrument's arrays, for many runs to share."""
+    if market.close.shape[1] > 1:
+        return market
+    ranges = np.empty((3, len(market.close), 2))
+    for side, extreme in enumerate((np.minimum, np.maximum)):
+        ranges[0, :, side] = values = market.close[:, 0]
+        for level in (1, 2):
+            for shift in (4 ** (level - 1), 2 * 4 ** (level - 1)):
+                values = extreme(values[:-shift], values[shift:])
+            ranges[level, : len(values), side] = values
+    return market._replace(close_ranges=ranges)
 
 
 @inner
@@ -15,12 +29,7 @@ def mark_closes(run: Run, first: int, last: int) -> int:
     Return the step whose close ruins the account, or else `last`.
     """
     account, floor = run.account, ruin_level(run)
-    lowest = highest = account["cash"]
-    if account["open_positions"]:
-        lowest, highest = np.inf, -np.inf
-        for step in range(max(first, 0), last):
-            equity = equity_at(run, step, CLOSE)
-            lowest, highest = min(lowest, equity), max(highest, equity)
+    lowest, highest = _equity_range(run, max(first, 0), last)
     # Without a new peak among them, the order of the closes does not matter.
     if lowest > floor and highest <= account["peak"]:
         account["trough_ratio"] = min(account["trough_ratio"], lowest / account["peak"])
@@ -37,14 +46,47 @@ def mark_closes(run: Run, first: int, last: int) -> int:
 
 
 @inner
+def _equity_range(run: Run, first: int, last: int) -> tuple[float, float]:
+    """Return the lowest and the highest equity at these closes."""
+    cash, lowest, highest = run.account["cash"], np.inf, -np.inf
+    if not run.account["open_positions"]:
+        return cash, cash
+    if run.market.close_ranges.size and not run.rules["carry_per_day"]:
+        # Equity follows the one price, so it has its extremes where that does.
+        low, high = _close_range(run.market, first, last)
+        units = run.positions[0]["units"]
+        at_low, at_high = cash + units * low, cash + units * high
+        return min(at_low, at_high), max(at_low, at_high)
+    for step in range(first, last):
+        equity = equity_at(run, step, CLOSE)
+        lowest, highest = min(lowest, equity), max(highest, equity)
+    return lowest, highest
+
+
+@inner
+def _close_range(market: MarketArrays, first: int, last: int) -> tuple[float, float]:
+    """Return the lowest and the highest of these closes, from windows that overlap."""
+    level = (last - first >= 4) + (last - first >= 16)
+    width, low, high = 1 << 2 * level, np.inf, -np.inf
+    # Four windows cover most trades, so the processor seldom has to guess a branch.
+    while first < last:
+        for _ in range(4):
+            start = max(min(first, last - width), 0)
+            low = min(low, market.close_ranges[level, start, 0])
+            high = max(high, market.close_ranges[level, start, 1])
+            first += width
+    return low, high
+
+
+@inner
 def survives_any_close(run: Run) -> bool:
-    """Say whether even each instrument's worst close would leave the account solvent.
+    """Say whether even each instrument's worst price would leave the account solvent.
 
     A run that measures no drawdown can then skip its marks.
     """
     market, worst = run.market, run.account["cash"]
     for instrument in range(run.positions.size):
         units = run.positions[instrument]["units"]
-        low, high = market.lowest_close[instrument], market.highest_close[instrument]
+        low, high = market.lowest[instrument], market.highest[instrument]
         worst += min(units * low, units * high)
     return bool(worst > ruin_level(run) and not run.rules["carry_per_day"])

@@ -6,11 +6,18 @@ from aita_obs._jit import kernel
 from aita_obs.engine._exits import set_due
 from aita_obs.engine._inner import inner
 from aita_obs.engine._levels import exit_in_bar, first_reach, opens_beyond
-from aita_obs.engine._market import CLOSE, ENDS_DATA, ENDS_SESSION, OPEN, MarketArrays
-from aita_obs.engine._market_orders import fill_moment, price_at
+from aita_obs.engine._market import (
+    CLOSE,
+    ENDS_DATA,
+    ENDS_SESSION,
+    OPEN,
+    MarketArrays,
+    price_at,
+)
+from aita_obs.engine._market_orders import fill_moment
 from aita_obs.engine._orders import ORDER
 from aita_obs.engine._rules import changed
-from aita_obs.engine._state import NO_REASON, Logs, Run, State, run_of
+from aita_obs.engine._state import ALL_FEATURES, NO_REASON, Logs, Run, State, run_of
 from aita_obs.engine._trades import open_trade, trade_return
 
 
@@ -76,7 +83,10 @@ def _sum_returns(
     returns: np.ndarray,
 ) -> None:
     for n in range(rules.size):
-        run = run_of(market, rules[n], scratch, logs, n, 0)
+        account, positions = scratch.accounts[n], scratch.positions[n]
+        run = run_of(
+            market, orders, rules[n], account, positions, logs, n, 0, ALL_FEATURES
+        )
         sums[n] = _sum_for_run(run, orders, returns[: counts[n]])
 
 

@@ -56,6 +56,8 @@ _SIZING = {
     "sizes_before_costs": np.bool_,
 }
 _TIMING = {
+    # In a sweep, the run's threshold: it takes the orders of at least this `rank`.
+    "least_rank": np.int64,
     "hold_bars": np.int64,
     # Fractions of the entry price; infinite where there is none.
     "stop_loss": np.float64,

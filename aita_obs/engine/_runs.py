@@ -1,23 +1,25 @@
-"""Calling the kernel: for one run in full, or for many that share their orders."""
+"""Calling the kernel: for one run in full, or for the accounts of many."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
-import numba
 import numpy as np
 
+from aita_obs.core import in_threads
 from aita_obs.engine._kernel import advance
 from aita_obs.engine._market import MarketArrays
+from aita_obs.engine._marks import with_close_ranges
 from aita_obs.engine._missed import missed_returns
 from aita_obs.engine._rules import reads_ranges, without_costs
-from aita_obs.engine._simple import advance_if_simple
+from aita_obs.engine._specialised import specialised_kernel
 from aita_obs.engine._state import Logs, State, joined
 
 _NO_STEPS = np.empty(0, np.int64)
-# Fewer runs than this do not repay compiling the kernel for simple runs.
-_WORTH_COMPILING = 8
 # Logs are kept for as many runs at a time as this many orders allow.
 _ORDERS_LOGGED = 200_000
+_BATCHES_A_THREAD = 4
 
 
 @dataclass(frozen=True)
@@ -90,21 +92,34 @@ def run_many(
     orders: np.ndarray,
     rules: np.ndarray,
     marked_steps: np.ndarray = _NO_STEPS,
+    threads: int = 1,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the `ACCOUNT` of each run of `rules`, and its equity at `marked_steps`.
 
-    Without marked steps, the drawdown is not measured.
+    A run takes the orders that reach its `least_rank`. Without marked steps, the
+    drawdown is not measured.
     """
-    limits = bool(rules["limit_entries"].any())
-    accounts, equity, traded = [], [], market.under(rules)
-    for some in _few_at_a_time(rules, orders) if limits else [rules]:
-        logs = Logs.empty(len(some), marked_steps, len(orders), missed=limits)
-        state = _run(traded, orders, some, logs)
+    traded, limits = market.under(rules), bool(rules["limit_entries"].any())
+    specialised = specialised_kernel(traded, rules)
+    if specialised and marked_steps.size:
+        traded = with_close_ranges(traded)
+
+    def run(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        own = _orders_of(batch, orders)
+        logs = Logs.empty(len(batch), marked_steps, len(own), missed=limits)
+        state = _run(traded, own, batch, logs, specialised or advance)
         if limits:
-            missed = missed_returns(market, orders, some, state, logs)
+            missed = missed_returns(market, own, batch, state, logs)
             state.accounts["missed_return_sum"] = missed
-        accounts.append(state.accounts)
-        equity.append(logs.equity)
+        return state.accounts, logs.equity
+
+    longest = math.ceil(
+        len(rules) / (_BATCHES_A_THREAD * threads if threads > 1 else 1)
+    )
+    if limits:
+        longest = min(longest, _runs_logged_together(orders))
+    batches = _batches(rules, longest)
+    accounts, equity = zip(*in_threads(run, batches, threads), strict=True)
     return joined(accounts), np.concatenate(equity)
 
 
@@ -113,9 +128,10 @@ def trades_of_many(
 ) -> Iterator[np.ndarray]:
     """Yield the `TRADE` records of each run of `rules`, holding a few at a time."""
     traded = market.under(rules)
-    for some in _few_at_a_time(rules, orders):
-        logs = Logs.empty(len(some), _NO_STEPS, len(orders), trades=True)
-        counts = _run(traded, orders, some, logs).accounts["trades"]
+    for batch in _batches(rules, _runs_logged_together(orders)):
+        own = _orders_of(batch, orders)
+        logs = Logs.empty(len(batch), _NO_STEPS, len(own), trades=True)
+        counts = _run(traded, own, batch, logs).accounts["trades"]
         yield from (row[:count] for row, count in zip(logs.trades, counts, strict=True))
 
 
@@ -124,47 +140,53 @@ def gross_accounts(
     orders: np.ndarray,
     rules: np.ndarray,
     net: np.ndarray,
+    threads: int = 1,
 ) -> np.ndarray:
     """Return the accounts of the same runs with no costs, given those with costs.
 
-    One instrument's signals make the same trades whatever they cost, unless the account
-    is ruined, or fills on ticks. The net run has then compounded their returns already.
+    Most runs have kept their gross cash on the side. The others are traded again.
     """
-    gross = net.copy()
-    gross["cash"] = rules["cash"] * net["gross_growth"]
-    again = np.ones(len(rules), np.bool_)
-    alone = market.close.shape[1] == 1 and market.under(rules).ticks is None
-    if alone and not rules["follows_weights"].any():
-        low, high = market.lowest_close[0], market.highest_close[0]
-        low, high = min(low, market.open.min()), max(high, market.open.max())
-        # Unless one trade could lose half the account, the gross run is never ruined.
-        again = (net["ruined"] > 0) | (rules["size"] * (high / low - 1) >= 0.5)
+    gross = net.view(np.uint8).copy().view(net.dtype)
+    gross["cash"] = net["gross_cash"]
+    again = (net["gross_differs"] > 0) | (net["ruined"] > 0) | rules["follows_weights"]
+    again |= market.under(rules).ticks is not None
     if again.any():
         free = without_costs(rules[again])
         # Neighbours that differ only in their costs share one run.
         new = np.append(True, free[1:] != free[:-1])
-        accounts, _ = run_many(market, orders, free[new])
+        accounts, _ = run_many(market, orders, free[new], threads=threads)
         gross[again] = accounts[np.cumsum(new) - 1]
     return gross
 
 
-def _few_at_a_time(rules: np.ndarray, orders: np.ndarray) -> list[np.ndarray]:
-    step = max(1, _ORDERS_LOGGED // max(len(orders), 1))
-    return [rules[first : first + step] for first in range(0, len(rules), step)]
+def _batches(rules: np.ndarray, longest: int) -> list[np.ndarray]:
+    """Cut the runs into batches that share their orders, of up to `longest` runs."""
+    changes = np.flatnonzero(np.diff(rules["least_rank"])) + 1
+    return [
+        rules[first : min(first + longest, end)]
+        for start, end in pairwise([0, *changes.tolist(), len(rules)])
+        for first in range(start, end, longest)
+    ]
+
+
+def _orders_of(batch: np.ndarray, orders: np.ndarray) -> np.ndarray:
+    least = batch["least_rank"][0]
+    return orders.compress(orders["rank"] >= least) if least else orders
+
+
+def _runs_logged_together(orders: np.ndarray) -> int:
+    return max(1, _ORDERS_LOGGED // max(len(orders), 1))
 
 
 def _run(
-    market: MarketArrays, orders: np.ndarray, rules: np.ndarray, logs: Logs
+    market: MarketArrays,
+    orders: np.ndarray,
+    rules: np.ndarray,
+    logs: Logs,
+    kernel: Callable[..., None] = advance,
 ) -> State:
     # The kernel checks no bounds.
     assert market.high.size or not reads_ranges(rules)
     state = State.initial(rules, market.close.shape[1])
-    may_be_simple = (
-        len(rules) >= _WORTH_COMPILING
-        and market.close.shape[1] == 1
-        and market.ticks is None
-        and not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
-    )
-    if not (may_be_simple and advance_if_simple(market, orders, rules, state, logs)):
-        advance(market, orders, rules, state, logs, 0, len(market.time), 0)
+    kernel(market, orders, rules, state, logs, 0, len(market.time), 0)
     return state

@@ -9,6 +9,7 @@ from aita_obs._jit import kernel
 from aita_obs.engine._inner import codes
 from aita_obs.engine._market import MarketArrays
 from aita_obs.engine._rules import NO_LIMIT
+from aita_obs.engine._stack import by_reference
 
 REASONS = (
     "hold",
@@ -49,6 +50,8 @@ ACCOUNT = _record(
         *("limit_entries", "missed_entries", "skipped_entries"),
         # Fills larger than the visible book, and payments of an unknown funding rate.
         *("too_deep", "unknown_funding"),
+        # Whether the same run without costs may have traded otherwise.
+        "gross_differs",
     ),
     floats=(
         "cash",
@@ -61,8 +64,8 @@ ACCOUNT = _record(
         # Sums over trades of the gross return, its square, and the part of it that is
         # owed to a stop filling at its level.
         *("return_sum", "return_squares", "overshoot_sum"),
-        # The product of one plus each trade's weight times its gross return.
-        "gross_growth",
+        # The cash without costs, and that account's positions at their worst prices.
+        *("gross_cash", "gross_worst_value"),
         # The sum of what the missed entries would have returned at market.
         "missed_return_sum",
     ),
@@ -98,9 +101,11 @@ POSITION = _record(
     floats=(
         # Signed units held.
         "units",
-        # The open trade: its share of equity, its costs so far, and the units and mean
-        # prices of its entries and of its exits.
-        *("weight", "costs", "entry_units", "entry_price", "exit_units", "exit_price"),
+        # The open trade: its costs so far, and the units and mean prices of its entries
+        # and of its exits.
+        *("costs", "entry_units", "entry_price", "exit_units", "exit_price"),
+        # The stake and the signed units that it would have without costs.
+        *("gross_stake", "gross_units"),
         # The price that levels are set from, which for a pair is its ratio. A price at
         # or beyond the two levels triggers a stop or may fill a target.
         *("entry_level", "floor", "ceiling"),
@@ -153,6 +158,7 @@ class Run(NamedTuple):
 
     Attributes
     ----------
+    orders : array of `ORDER`
     rules, account : records of `RULES` and `ACCOUNT`
     positions : array of `POSITION`, of shape (n_instruments,)
     fills, trades, missed : arrays of `FILL`, `TRADE` and `MISSED`
@@ -163,9 +169,12 @@ class Run(NamedTuple):
         steps from the start of the run, so a run can be resumed on newer bars.
     watches_levels : bool
         Whether trades need their `entry_level`, `floor` and `ceiling`.
+    has_funding, is_pair, all_have_opens, logs_fills, logs_trades : bool
+        What the market and the logs say. In a specialised kernel these are constants.
     """
 
     market: MarketArrays
+    orders: np.ndarray
     rules: np.void
     account: np.void
     positions: np.ndarray
@@ -174,6 +183,11 @@ class Run(NamedTuple):
     missed: np.ndarray
     first_step: int
     watches_levels: bool
+    is_pair: bool
+    has_funding: bool
+    logs_fills: bool
+    logs_trades: bool
+    all_have_opens: bool
 
 
 class Logs(NamedTuple):
@@ -218,8 +232,8 @@ class State(NamedTuple):
     @classmethod
     def initial(cls, rules: np.ndarray, n_instruments: int) -> "State":
         accounts = np.zeros(len(rules), ACCOUNT)
-        accounts["cash"] = accounts["peak"] = rules["cash"]
-        accounts["trough_ratio"] = accounts["gross_growth"] = 1
+        accounts["cash"] = accounts["gross_cash"] = accounts["peak"] = rules["cash"]
+        accounts["trough_ratio"] = 1
         positions = np.zeros((len(rules), n_instruments), POSITION)
         positions["due_bar"], positions["closing_bar"] = NO_LIMIT, -NO_LIMIT
         positions["exit_reason"] = NO_REASON
@@ -229,26 +243,51 @@ class State(NamedTuple):
         return State(self.accounts.copy(), self.positions.copy())
 
 
-# numba cannot return a record from a call, so this is pasted into its callers.
+class Features(NamedTuple):
+    """What a kernel is compiled to handle, where the market or the rules ask for it.
+
+    `rare` stands for pairs, bars without opens, and the logs of fills and trades.
+    """
+
+    levels: bool
+    funding: bool
+    rare: bool
+
+
+ALL_FEATURES = Features(levels=True, funding=True, rare=True)
+
+
+# The run lies on the stack of the kernel that gathers it, so this is pasted in there.
 @kernel(inline="always")
 def run_of(
     market: MarketArrays,
+    orders: np.ndarray,
     rules: np.void,
-    state: State,
+    account: np.void,
+    positions: np.ndarray,
     logs: Logs,
     n: int,
     first_step: int,
+    features: Features,
 ) -> Run:
-    """Gather run `n` of `state` and `logs`."""
+    """Gather a run that writes to row `n` of `logs`."""
+    is_pair = features.rare & (market.ratio.size > 0)
     has_levels = min(rules["stop_loss"], rules["take_profit"]) < np.inf
-    return Run(
+    run = Run(
         market,
+        orders,
         rules,
-        state.accounts[n],
-        state.positions[n],
+        account,
+        positions,
         logs.fills[n],
         logs.trades[n],
         logs.missed[n],
         first_step,
-        has_levels or market.ratio.size > 0,
+        watches_levels=(features.levels & has_levels) | is_pair,
+        is_pair=is_pair,
+        has_funding=features.funding & (market.funding.size > 0),
+        logs_fills=features.rare & (logs.fills.size > 0),
+        logs_trades=features.rare & (logs.trades.size > 0),
+        all_have_opens=(not features.rare) | market.all_have_opens,
     )
+    return by_reference(run)  # type: ignore[no-any-return]

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -59,6 +60,58 @@ def test_many_runs_equal_single_ones(seed, bare):
         np.testing.assert_allclose(equity[n], paid.equity[steps], rtol=1e-12)
         for key in ("cash", "trades", "return_sum", "return_squares", "overshoot_sum"):
             assert gross[n][key] == pytest.approx(free.account[key], rel=1e-9), key
+
+
+def gross_cash_three_ways(closes, signals, **chosen):
+    """Return it as kept on the side, as reported, and as traded without costs."""
+    tables = [pd.DataFrame({"open": c, "close": c}, minutes(len(c))) for c in closes]
+    case = prepared([bars_of(t) for t in tables], signals, ao.Settings(**chosen))
+    given = case.market, case.orders
+    net, _ = run_many(*given, case.rules)
+    assert not net["ruined"][0]
+    reported = gross_accounts(*given, case.rules, net)["cash"][0]
+    traded = run_one(*given, without_costs(case.rules)).account["cash"]
+    return net["gross_cash"][0], reported, traded
+
+
+def test_a_universe_within_its_limit_keeps_its_gross_cash_on_the_side():
+    rng = np.random.default_rng(0)
+    closes = [random_walk(500, seed)["close"].to_numpy() for seed in range(4)]
+    signals = [random_signals(rng, 500) for _ in closes]
+    kept, reported, traded = gross_cash_three_ways(closes, signals, size=0.2)
+    assert kept == reported == pytest.approx(traded, rel=1e-12)
+
+
+def test_a_run_that_is_ruined_only_without_its_rebate_is_traded_again():
+    # The short loses 110% of the account on the way, and was paid 30% to enter.
+    closes, signals = [[100.0, 100, 210, 100, 100]], [[-1, 0, 0, 0, 0]]
+    kept, reported, traded = gross_cash_three_ways(
+        closes, signals, size=1, fee_bps=-3000, cash=1000, hold_bars=3
+    )
+    assert (kept, reported, traded) == pytest.approx((1000, -100, -100))
+
+
+def test_a_run_that_is_limited_only_without_its_rebate_is_traded_again():
+    # With 550 held, the gross equity of 1,050 has room for 500 of the 525 it wants.
+    closes = [[100.0, 100, 110, 110, 110], [100.0, 100, 100, 120, 120]]
+    signals = [[1, 0, 0, 0, 0], [0, 1, 0, 0, 0]]
+    kept, reported, traded = gross_cash_three_ways(
+        closes, signals, size=0.5, fee_bps=-2000, cash=1000, hold_bars=3
+    )
+    assert (kept, reported, traded) == pytest.approx((1155, 1150, 1150))
+
+
+@pytest.mark.parametrize("fee_bps", [-20, 20])
+def test_many_runs_find_the_drawdown_inside_trades_of_any_length(fee_bps):
+    rng, chosen = np.random.default_rng(0), ao.Settings(fee_bps=fee_bps)
+    signals = rng.choice([-1, 0, 1], 3000, p=[0.005, 0.99, 0.005])
+    case = prepared([bars_of(random_walk(3000))], [signals], chosen)
+    rules = rules_of(chosen, {"hold_bars": np.arange(1, 140)})
+    accounts, equity = run_many(case.market, case.orders, rules, np.arange(3000))
+    peaks = np.maximum(np.maximum.accumulate(equity, axis=1), chosen.cash)
+    np.testing.assert_allclose(
+        accounts["trough_ratio"], (equity / peaks).min(axis=1), rtol=1e-12
+    )
 
 
 @given(SEEDS)
@@ -124,7 +177,7 @@ def test_a_stake_worn_down_to_no_units_leaves_a_number():
 
 
 def test_a_sweep_runs_as_plain_python_for_a_debugger():
-    # Bars without quotes are what would reach the kernel for simple runs.
+    # So many runs would otherwise reach a specialised kernel.
     code = (
         "import aita_obs as ao; bars = ao.simulate(60)[['open', 'close', 'volume']]; "
         "print(len(ao.sweep(bars, bars.volume, threshold=0, fee_bps=range(80)).table))"

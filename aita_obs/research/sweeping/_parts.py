@@ -3,13 +3,12 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
-from itertools import pairwise
-from typing import Any, Literal, NamedTuple, TypeAlias
+from functools import cached_property, lru_cache
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from aita_obs.core import InputError, Settings, TooLittleData, in_threads
+from aita_obs.core import InputError, Settings, TooLittleData, in_parts
 from aita_obs.engine import (
     MONEY_SETTINGS,
     Period,
@@ -32,34 +31,34 @@ from aita_obs.research._strategy import orders_for, refuse_unknown_funding
 from aita_obs.research._trade import summarise
 from aita_obs.research.parallel import Incidental
 from aita_obs.research.sweeping._grid import Block
-from aita_obs.research.sweeping._ranks import RankedScores
+from aita_obs.research.sweeping._ranks import MarketKey, RankedScores
 from aita_obs.signals import sides, vetoed
 
 Wanted: TypeAlias = Literal["summary", "net", "gross"] | np.ndarray
 """The summary, daily returns, or sums over the blocks that start at these times."""
 _SIDES_KEPT = 16
-_BATCHES_A_THREAD = 4
+_ROWS_SUMMED_TOGETHER = 32
 
 
 @dataclass(frozen=True)
 class TradingInputs:
     """What all trading shares. `values` holds each axis, with NaN for None."""
 
-    markets: list[Market]
+    markets: Mapping[MarketKey, Market]
     ranked: list[RankedScores | InputError]
     values: Mapping[str, np.ndarray]
     threads: Incidental
 
     @cached_property
-    def sides(self) -> Callable[[int, str, str, int], list[np.ndarray]]:
+    def sides(self) -> Callable[[MarketKey, str, str, int], list[np.ndarray]]:
         """Return a market's sides under a protocol, direction and `momentum_bars`."""
 
         @lru_cache(_SIDES_KEPT)
         def under(
-            place: int, protocol: str, direction: str, bars: int
+            key: MarketKey, protocol: str, direction: str, bars: int
         ) -> list[np.ndarray]:
             rule = Settings(protocol=protocol, direction=direction, momentum_bars=bars)
-            return [sides(w.bars, w.first, rule) for w in self.markets[place].windows]
+            return [sides(w.bars, w.first, rule) for w in self.markets[key].windows]
 
         return under
 
@@ -68,6 +67,7 @@ class TradingInputs:
 class TradingPart:
     """Some rows of one block, for one model on one market."""
 
+    market: MarketKey
     ranked: int
     block: Block
     runs: range | np.ndarray
@@ -79,19 +79,12 @@ class TradingPart:
         return np.arange(runs.start, runs.stop) if isinstance(runs, range) else runs
 
 
-class _Batch(NamedTuple):
-    """Consecutive rows with one threshold, which therefore share their orders."""
-
-    rank: int
-    rules: np.ndarray
-
-
 def trade_rows(tables: TradingInputs, part: TradingPart) -> dict[str, Any] | InputError:
     """Return the `dates`, with the rows' `summary` and `notes`, `returns` or `sums`."""
     ranked, settings = tables.ranked[part.ranked], part.block.settings
     if isinstance(ranked, InputError):
         return ranked
-    market = tables.markets[ranked.market_place]
+    market = tables.markets[part.market]
     market.refuse_unusable(settings)
     scored = ranked.scored(market)
     try:
@@ -105,34 +98,29 @@ def trade_rows(tables: TradingInputs, part: TradingPart) -> dict[str, Any] | Inp
     varied.setdefault("percentile", np.full(count, settings.percentile))
     ranks = np.searchsorted(ranked.percentiles, varied["percentile"]) + 1
     rules = rules_of(settings, varied, follows_weights=ranked.weights is not None)
-    orders_at = _orders_by_rank(tables, ranked, settings, int(ranks.min()))
-    threads = tables.threads.value
-
-    def each_batch(compute: Callable[..., Any], rules: np.ndarray) -> list[Any]:
-        batches = list(_batches(ranks, rules, threads))
-        return in_threads(
-            lambda batch: compute(orders_at(batch.rank), batch.rules), batches, threads
-        )
+    rules["least_rank"] = ranks
+    arrays, threads = market.arrays, tables.threads.value
+    groups = _with_orders(tables, part, ranked, rules)
 
     if isinstance(part.wanted, np.ndarray):
-        sums = each_batch(partial(_block_sums, market, part.wanted), rules)
+        sums = [_block_sums(market, part.wanted, *group) for group in groups]
         return {"dates": period.dates, "sums": np.concatenate(sums, axis=1)}
+    nets, grosses, equities = [], [], []
+    for orders, own in groups:
+        own = without_costs(own) if part.wanted == "gross" else own
+        accounts, equity = run_many(arrays, orders, own, period.day_ends, threads)
+        nets.append(accounts)
+        equities.append(equity)
+        if part.wanted == "summary":
+            grosses.append(gross_accounts(arrays, orders, own, accounts, threads))
+    day_equity = np.concatenate(equities)
     if part.wanted != "summary":
-        traded = without_costs(rules) if part.wanted == "gross" else rules
-        found = each_batch(
-            partial(run_many, market.arrays, marked_steps=period.day_ends), traded
-        )
-        day_equity = np.concatenate([equity for _, equity in found])
-        return {
-            "dates": period.dates,
-            "returns": daily_returns(day_equity, rules["cash"]),
-        }
+        returns = daily_returns(day_equity, rules["cash"])
+        return {"dates": period.dates, "returns": returns}
 
-    found = each_batch(partial(_accounts, market, period), rules)
-    gross, net = (joined([each[n] for each in found]) for n in (0, 1))
+    gross, net = joined(grosses), joined(nets)
     if net["unknown_funding"].any():
         refuse_unknown_funding(market)
-    day_equity = np.concatenate([each[2] for each in found])
     figures = measure(gross, net, day_equity, rules["cash"], period)
     summary = summarise(
         scored,
@@ -149,70 +137,57 @@ def trade_rows(tables: TradingInputs, part: TradingPart) -> dict[str, Any] | Inp
     return {"dates": period.dates, "summary": summary, "notes": notes}
 
 
-def _orders_by_rank(
-    tables: TradingInputs, ranked: RankedScores, settings: Settings, least: int
-) -> Callable[[int], np.ndarray]:
-    """Return a function that gives the orders of the bars that reach a rank."""
-    market = tables.markets[ranked.market_place]
-    if (weights := ranked.weights) is not None:
-
-        def after_veto(rank: int) -> np.ndarray:
-            pairs = zip(weights, ranked.ranks, strict=True)
+def _with_orders(
+    tables: TradingInputs, part: TradingPart, ranked: RankedScores, rules: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield orders, and the consecutive `rules` that choose among them by rank."""
+    market, settings = tables.markets[part.market], part.block.settings
+    thresholds = rules["least_rank"]
+    if ranked.weights is not None:
+        # A veto changes the orders around it, so each threshold needs its own.
+        for own in np.split(rules, np.flatnonzero(np.diff(thresholds)) + 1):
             wanted = [
-                vetoed(w, ranks >= rank, settings.veto_bars) for w, ranks in pairs
+                vetoed(weights, ranks >= own["least_rank"][0], settings.veto_bars)
+                for weights, ranks in zip(ranked.weights, ranked.ranks, strict=True)
             ]
-            return orders_for(market, wanted, settings, weights=True)
-
-        return after_veto
+            orders = orders_for(market, wanted, settings, weights=True)
+            yield orders, changed(own, least_rank=0)
+        return
 
     every_side = ranked.signs or tables.sides(
-        ranked.market_place,
-        settings.protocol,
-        settings.direction,
-        settings.momentum_bars,
+        part.market, settings.protocol, settings.direction, settings.momentum_bars
     )
-    own = [
+    least = thresholds.min()
+    each = [
         signal_orders(window, side * (ranks >= least), settings, ranks)
         for window, side, ranks in zip(
             market.windows, every_side, ranked.ranks, strict=True
         )
     ]
-    orders = merge_orders(market.arrays, market.windows, own)
-    ranks = np.ascontiguousarray(orders["rank"])
-    return lambda rank: orders.compress(ranks >= rank)
-
-
-def _batches(ranks: np.ndarray, rules: np.ndarray, threads: int) -> Iterator[_Batch]:
-    """Cut the rows where their threshold changes, and into enough for all threads."""
-    cuts = _BATCHES_A_THREAD * threads if threads > 1 else 1
-    longest = math.ceil(len(rules) / cuts)
-    edges = [0, *(np.flatnonzero(np.diff(ranks)) + 1).tolist(), len(ranks)]
-    for start, end in pairwise(edges):
-        for first in range(start, end, longest):
-            yield _Batch(int(ranks[first]), rules[first : min(first + longest, end)])
-
-
-def _accounts(
-    market: Market, period: Period, orders: np.ndarray, rules: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    net, day_equity = run_many(market.arrays, orders, rules, period.day_ends)
-    return gross_accounts(market.arrays, orders, rules, net), net, day_equity
+    yield merge_orders(market.arrays, market.windows, each), rules
 
 
 def _block_sums(
-    market: Market, starts: np.ndarray, orders: np.ndarray, rules: np.ndarray
+    market: Market,
+    starts: np.ndarray,
+    orders: np.ndarray,
+    rules: np.ndarray,
 ) -> np.ndarray:
+    """Return what `Sweep.block_sums` yields, for the runs of `rules`."""
     arrays, sums = market.arrays, np.zeros((4, len(rules), len(starts)))
     block_of = np.maximum(np.searchsorted(starts, arrays.time, "right") - 1, 0)
-    for row, trades in enumerate(trades_of_many(arrays, orders, rules)):
-        blocks, stakes = block_of[trades["entry_step"]], trades["stake"]
-        # Fees can wear a stake down until it rounds to zero.
-        net = trades["return"] - trades["costs"] / np.where(stakes > 0, stakes, np.inf)
-        held = trades["side"] * trades["bars_held"]
-        for total, values in zip(
-            sums, (None, trades["return"], net, held), strict=True
-        ):
-            total[row] = np.bincount(blocks, values, len(starts))
+
+    def add_up(first: int, last: int) -> None:
+        each = trades_of_many(arrays, orders, rules[first:last])
+        for row, trades in enumerate(each, first):
+            blocks, stakes = block_of[trades["entry_step"]], trades["stake"]
+            # Fees can wear a stake down until it rounds to zero.
+            costs = trades["costs"] / np.where(stakes > 0, stakes, np.inf)
+            gross, held = trades["return"], trades["side"] * trades["bars_held"]
+            for place, values in enumerate((None, gross, gross - costs, held)):
+                sums[place, row] = np.bincount(blocks, values, len(starts))
+
+    in_parts(add_up, len(rules), _ROWS_SUMMED_TOGETHER)
     return sums
 
 

@@ -25,6 +25,8 @@ from aita_obs.signals import (
     percentile_buckets,
 )
 
+MarketKey = tuple[Any, ...]
+"""A market's place in the sweep, followed by the settings that choose its bars."""
 Threshold = tuple[str | float, tuple[float, ...], bool]
 """A rule or a level, its percentiles, and whether scores count by absolute value."""
 # Past this, over the models and instruments, scores are ranked and let go as they come.
@@ -39,21 +41,16 @@ class ScoringInputs:
     handed the scores, or None on a worker.
     """
 
-    markets: list[Market]
+    markets: Mapping[MarketKey, Market]
     how: Incidental
     keep: Incidental
 
 
 @dataclass(frozen=True)
 class Scoring:
-    """Models to score once, and the thresholds to apply.
+    """Models to score once, and the thresholds to apply."""
 
-    `market` is a place among the sweep's markets. `market_place` is one among
-    `ScoringInputs.markets`, which has each of them once for every range of dates.
-    """
-
-    market: int
-    market_place: int
+    market: MarketKey
     models: Mapping[str, Model]
     settings: Settings
     thresholds: list[Threshold]
@@ -75,7 +72,6 @@ class RankedScores:
         For supplied positions, the shares of equity before any veto.
     """
 
-    market_place: int
     name: str
     verified: bool
     notes: tuple[str, ...]
@@ -111,7 +107,7 @@ def rank_models(
     inputs: ScoringInputs, scoring: Scoring
 ) -> list[list[RankedScores | InputError]]:
     """Return, for each threshold, each model's ranks or why it has too few bars."""
-    market, settings = inputs.markets[scoring.market_place], scoring.settings
+    market, settings = inputs.markets[scoring.market], scoring.settings
     rank = partial(_rank, scoring.thresholds, settings)
     sizes = [len(window) for window in market.windows]
     many = len(scoring.models) * sum(sizes) - sizes[0] > _MOST_BARS_TO_HOLD
@@ -131,7 +127,7 @@ def rank_models(
         if isinstance(scored, Exception):
             raise scored
         if inputs.keep.value and not many:
-            inputs.keep.value(scoring.market, settings, scored)
+            inputs.keep.value(scoring.market[0], settings, scored)
         for row, ranked in zip(
             found, _ranked_scores(scoring, scored, rank), strict=True
         ):
@@ -154,7 +150,6 @@ def _ranked_scores(
     facts = model.name, model.verified, notes, model.warm_up
     return [
         RankedScores(
-            scoring.market_place,
             *facts,
             model.has_veto,
             np.sort(percentiles),

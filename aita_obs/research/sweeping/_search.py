@@ -1,7 +1,7 @@
 """Which work a sweep needs, and the order in which it is done."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -29,6 +29,8 @@ from aita_obs.research.sweeping._parts import (
     trade_rows,
 )
 from aita_obs.research.sweeping._ranks import (
+    MarketKey,
+    RankedScores,
     Scoring,
     ScoringInputs,
     Threshold,
@@ -42,12 +44,12 @@ _AFTER_SCORING = (
     *("entry", "exit_order", "stop_fill", "size", "max_gross", "target_volatility_pct"),
 )
 _WINDOW = ("causal", "start", "end", "break_intervals", "calendar")
+_READ_RANGES = {"stop_loss_bps", "take_profit_bps", "entry", "exit_order"}
 # Scores are held for this many bars at a time, however many models and seeds there are.
 _BARS_A_BATCH = 4_000_000
 _MOST_SCORES_KEPT, _MOST_SCORINGS_KEPT = 8_000_000, 32
 _MOST_ROWS_A_PART, _LEAST_ROWS_A_PART = 4096, 64
 _ROW_BARS_A_PART, _ROW_DAYS_A_PART = 2**28, 2**19
-_DEFAULTS = Settings()
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,10 @@ class Cell:
     model: int
     block: Block
     scoring: Settings
+
+    @property
+    def market_key(self) -> MarketKey:
+        return self.market, *(getattr(self.scoring, name) for name in _WINDOW)
 
 
 @dataclass
@@ -75,14 +81,13 @@ class Search:
     _kept: tuple[int, TradingInputs, dict[int, int]] | None = field(
         init=False, default=None
     )
-    _market: tuple[Any, Market] | None = field(init=False, default=None)
+    _market: tuple[MarketKey, Market] | None = field(init=False, default=None)
     _scores: dict[tuple[int, Settings, str], ScoredMarket] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         behind = {name for m in self.models.values() for name in m.scoring_settings}
         blocks, self.notes = self.grid.blocks(behind)
-        free = [n for n in _AFTER_SCORING if n in self.grid.swept and n not in behind]
-        reset = {name: getattr(_DEFAULTS, name) for name in free}
+        reset = {n for n in _AFTER_SCORING if n in self.grid.swept and n not in behind}
         scorings = [_scoring_settings(block.settings, reset) for block in blocks]
         self.cells = [
             Cell(market, model, block, scoring)
@@ -103,45 +108,35 @@ class Search:
         `runs` picks rows by cell, in rising order; by default all are run. `where`
         holds the `jobs`, `scheduler` and `checkpoint` of `run_parts`.
         """
-        here = where.get("jobs") is None and where.get("scheduler") is None
         for number, batch in enumerate(self._batches()):
             if not (cells := [c for c in batch if runs is None or c in runs]):
                 continue
             if not self._kept or self._kept[0] != number:
                 self._kept = number, *self._rank(batch, progress, where)
-            _, tables, ranked = self._kept
-            parts = [
-                (cell, TradingPart(ranked[cell], self.cells[cell].block, some, wanted))
-                for cell in cells
-                for some in self._split(cell, None if runs is None else runs[cell])
-            ]
+            _, inputs, ranked = self._kept
+            parts = []
+            for place in cells:
+                cell = self.cells[place]
+                inputs_of = cell.market_key, ranked[place], cell.block
+                for some in self._split(cell, None if runs is None else runs[place]):
+                    parts.append((place, TradingPart(*inputs_of, some, wanted)))
             # Daily returns are too large to hold for all parts at once.
-            step = (
-                len(parts)
-                if isinstance(wanted, str) and wanted == "summary"
-                else 8 * CORES
-            )
+            is_summary = isinstance(wanted, str) and wanted == "summary"
+            step = len(parts) if is_summary else 8 * CORES
             for first in range(0, len(parts), step):
-                chosen = parts[first : first + step]
-                within = CORES if here and len(chosen) < 2 * CORES else 1
-                found = run_parts(
-                    trade_rows,
-                    replace(tables, threads=Incidental(within)),
-                    [part for _, part in chosen],
-                    progress=progress,
-                    task="Sweeping",
-                    threads=CORES // within if here else 1,
-                    **where,
-                )
-                for (cell, part), value in zip(chosen, found, strict=True):
-                    yield cell, part, value
+                places, chosen = zip(*parts[first : first + step], strict=True)
+                found = _trade(inputs, chosen, progress, where)
+                yield from zip(places, chosen, found, strict=True)
 
     def market(self, cell: Cell) -> Market:
         """Return the bars that a cell sees and trades."""
-        key = cell.market, *(getattr(cell.scoring, name) for name in _WINDOW)
-        if not self._market or self._market[0] != key:
-            given = [*self.markets.values()][cell.market]
-            self._market = key, Market.of_loaded(given, cell.scoring)
+        if not self._market or self._market[0] != cell.market_key:
+            market = Market.of_loaded(
+                [*self.markets.values()][cell.market], cell.scoring
+            )
+            if market.is_universe and not self.grid.values.keys() & _READ_RANGES:
+                market = replace(market, ranges=False)
+            self._market = cell.market_key, market
         return self._market[1]
 
     def scored(self, cell: Cell, progress: Progress = no_progress) -> ScoredMarket:
@@ -186,8 +181,7 @@ class Search:
             held += sizes[market]
         yield batch
 
-    def _split(self, place: int, runs: np.ndarray | None) -> list[range | np.ndarray]:
-        cell = self.cells[place]
+    def _split(self, cell: Cell, runs: np.ndarray | None) -> list[range | np.ndarray]:
         tables = _tables([*self.markets.values()][cell.market])
         longest = max(tables, key=len).index
         days = min(len(longest), (longest[-1] - longest[0]).days + 1)
@@ -200,35 +194,30 @@ class Search:
         self, batch: list[int], progress: Progress, where: Mapping[str, Any]
     ) -> tuple[TradingInputs, dict[int, int]]:
         """Return what trading shares, and where in it each cell's ranks are."""
-        groups: dict[tuple[int, Settings], dict[Any, list[int]]] = defaultdict(dict)
+        # The cells that share their scores, and among those, their thresholds.
+        groups: dict[Any, dict[Threshold, list[int]]] = defaultdict(dict)
+        markets: dict[MarketKey, Market] = {}
+        ranked: list[RankedScores | InputError] = []
+        ranks_place: dict[int, int] = {}
         for place in batch:
             cell = self.cells[place]
-            group = groups[cell.market, cell.scoring]
-            group.setdefault(self._threshold(cell.block), []).append(place)
-        markets, scorings, members = list[Market](), list[Scoring](), []
-        known: dict[Any, int] = {}
-        ranked: list[Any] = []
-        ranks_place: dict[int, int] = {}
-        for (market, settings), group in groups.items():
-            key = market, *(getattr(settings, name) for name in _WINDOW)
-            if key not in known:
-                try:
-                    markets.append(
-                        self.market(self.cells[next(iter(group.values()))[0]])
-                    )
-                except TooLittleData as error:
-                    ranks_place |= {p: len(ranked) for ps in group.values() for p in ps}
-                    ranked.append(error.with_traceback(None))
-                    continue
-                known[key] = len(markets) - 1
-            scorings.append(
-                Scoring(market, known[key], self.models, settings, [*group])
-            )
-            members.append([*group.values()])
+            key = cell.market_key
+            try:
+                markets[key] = markets.get(key) or self.market(cell)
+            except TooLittleData as error:
+                ranks_place[place] = len(ranked)
+                ranked.append(error.with_traceback(None))
+            else:
+                group = groups[key, cell.scoring]
+                group.setdefault(self._threshold(cell.block), []).append(place)
 
+        scorings = [
+            Scoring(key, self.models, settings, [*group])
+            for (key, settings), group in groups.items()
+        ]
         found = self._score(markets, scorings, progress, where)
-        for by_threshold, cells in zip(found, members, strict=True):
-            for by_model, places in zip(by_threshold, cells, strict=True):
+        for by_threshold, group in zip(found, groups.values(), strict=True):
+            for by_model, places in zip(by_threshold, group.values(), strict=True):
                 ranks_place |= {p: len(ranked) + self.cells[p].model for p in places}
                 ranked += by_model
         axes = {axis for place in batch for axis in self.cells[place].block.axes}
@@ -242,7 +231,7 @@ class Search:
 
     def _score(
         self,
-        markets: list[Market],
+        markets: Mapping[MarketKey, Market],
         scorings: list[Scoring],
         progress: Progress,
         where: Mapping[str, Any],
@@ -265,6 +254,26 @@ class Search:
         )
 
 
+def _trade(
+    inputs: TradingInputs,
+    parts: Sequence[TradingPart],
+    progress: Progress,
+    where: Mapping[str, Any],
+) -> list[dict[str, Any] | InputError]:
+    """Trade the parts side by side or, if they are few, each on all cores in turn."""
+    here = where.get("jobs") is None and where.get("scheduler") is None
+    within = CORES if here and len(parts) < 2 * CORES else 1
+    return run_parts(
+        trade_rows,
+        replace(inputs, threads=Incidental(within)),
+        parts,
+        progress=progress,
+        task="Sweeping",
+        threads=CORES // within if here else 1,
+        **where,
+    )
+
+
 def _tables(market: Loaded) -> list[pd.DataFrame]:
     if isinstance(market, Universe):
         return list(market.values())
@@ -273,11 +282,11 @@ def _tables(market: Loaded) -> list[pd.DataFrame]:
     return [market.ratio if isinstance(market, Pair) else market]
 
 
-def _scoring_settings(settings: Settings, reset: dict[str, Any]) -> Settings:
+def _scoring_settings(settings: Settings, reset: set[str]) -> Settings:
     # A size is checked against its limit, so neither is reset without the other.
-    if reset.keys() & {"size", "max_gross"}:
-        reset = reset | {"size": _DEFAULTS.size, "max_gross": _DEFAULTS.max_gross}
+    if reset & {"size", "max_gross"}:
+        reset = reset | {"size", "max_gross"}
     # Only the native rule asks anything of the model itself.
     if settings.threshold != "native":
-        reset = reset | {"threshold": "percentile"}
-    return replace(settings, **reset)
+        reset = reset | {"threshold"}
+    return settings.without(reset)
