@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from statistics import NormalDist
 
 import numpy as np
@@ -19,6 +20,8 @@ SIGNAL_LIMIT = 0.6
 # The chance that luck alone passes any of one run's checks.
 _FALSE_ALARMS = 1e-4
 _MOST_BARS, _FEWEST_BLOCKS = 100_000, 20
+# A prime, so that the sample falls on no one minute of the hour.
+_SAMPLE_STEP = 17
 _SIGNALS = "the signals"
 
 
@@ -31,7 +34,8 @@ class Foresight:
     strength, limit : float
         A rank correlation, and the most that an honest one is taken to be.
     gain : float
-        About what it would earn a trade, as a fraction of the price.
+        About what it would earn a trade, as a fraction of the price. Foreseeing a
+        size is no trade, so no spread excuses it.
     """
 
     what: str
@@ -39,7 +43,7 @@ class Foresight:
     strength: float
     limit: float
     t: float
-    gain: float
+    gain: float = math.inf
     of_size: bool = False
 
     def __str__(self) -> str:
@@ -83,7 +87,7 @@ def find_foresight(
     if not any(abs(f.strength) > f.limit for f in found):
         return None
     least_gain = spread() / 4
-    found = [f for f in found if f.of_size or f.gain > least_gain]
+    found = [f for f in found if f.gain > least_gain]
     checks = max(1, len(found)) * instruments
     needed = -NormalDist().inv_cdf(_FALSE_ALARMS / checks)
     beyond = [f for f in found if abs(f.strength) > f.limit and abs(f.t) > needed]
@@ -115,31 +119,44 @@ def _measure(
     earned = moves(bars.open_or_close, rows + 1 + delay_bars)
     deviations = [float(move.std()) for move in earned]
     directions = unexplained(np.array([_ranks(move) for move in earned]), bars, rows)
-    sizes = np.array([_ranks(abs(x)) for x in moves(bars.close, rows + delay_bars)])
+    sizes = [abs(move) for move in moves(bars.close, rows + delay_bars)]
+    size_ranks = cache(lambda place: _ranks(sizes[place]))
+    sampled_size_ranks = [_ranks(size[::_SAMPLE_STEP]) for size in sizes]
 
-    def foresight(
-        what: str, values: np.ndarray, limit: float, of_size: bool = False
+    def of_direction(
+        what: str, values: np.ndarray, limit: float
     ) -> Iterator[Foresight]:
-        known = ~np.isnan(values)
-        values, own_rows = values[known], rows[known]
-        targets = sizes if of_size else directions
-        for horizon, target, deviation in zip(
-            horizons, targets, deviations, strict=True
-        ):
-            block_bars = max(block_length(len(bars)), 2 * horizon)
-            mean, t = _mean_and_t(values * target[known], own_rows, block_bars)
-            gain = abs(mean) * deviation
-            yield Foresight(what, horizon, mean, limit, t, gain, of_size)
+        for horizon, target, std in zip(horizons, directions, deviations, strict=True):
+            mean, t = _mean_and_t(values * target, rows, len(bars), horizon)
+            yield Foresight(what, horizon, mean, limit, t, abs(mean) * std)
+
+    def of_size(what: str, ranks: np.ndarray) -> Iterator[Foresight]:
+        for place, horizon in enumerate(horizons):
+            mean, t = 0.0, 0.0
+            if _may_pass_size_limit(ranks[::_SAMPLE_STEP] * sampled_size_ranks[place]):
+                products = ranks * size_ranks(place)
+                mean, t = _mean_and_t(products, rows, len(bars), horizon)
+            yield Foresight(what, horizon, mean, SIZE_LIMIT, t, of_size=True)
 
     sides = np.where(signals[rows] == 0, np.nan, np.sign(signals[rows]))
-    yield from foresight(_SIGNALS, sides, SIGNAL_LIMIT)
+    yield from of_direction(_SIGNALS, sides, SIGNAL_LIMIT)
     last_side = np.sign(np.nan_to_num(bars.returns[rows]))
     for what, values in supplied.items():
         ranks = _ranks(values[rows])
-        yield from foresight(what, ranks, DIRECTION_LIMIT)
+        yield from of_direction(what, ranks, DIRECTION_LIMIT)
         # A score may know whether the last move goes on, and leave the side to that.
-        yield from foresight(what, ranks * last_side, DIRECTION_LIMIT)
-        yield from foresight(what, ranks, SIZE_LIMIT, of_size=True)
+        yield from of_direction(what, ranks * last_side, DIRECTION_LIMIT)
+        yield from of_size(what, ranks)
+
+
+def _may_pass_size_limit(sample: np.ndarray) -> bool:
+    """Tell from a sample of the products of ranks whether all need to be ranked.
+
+    Sorting is most of the check's time, and few scores come near so high a limit.
+    """
+    known = sample[~np.isnan(sample)]
+    # The products of standardised ranks have a deviation of about 1.
+    return not len(known) or abs(known.mean()) + 8 / len(known) ** 0.5 > SIZE_LIMIT
 
 
 def _horizons(longest: int) -> list[int]:
@@ -160,7 +177,9 @@ def _ranks(values: np.ndarray) -> np.ndarray:
     starts_tie = np.ones(len(order) + 1, bool)
     starts_tie[1:-1] = in_order[1:] != in_order[:-1]
     edges = np.flatnonzero(starts_tie)
-    centred = np.repeat((edges[:-1] + edges[1:] - len(order)) / 2, np.diff(edges))
+    centred = (edges[:-1] + edges[1:] - len(order)) / 2
+    if len(centred) < len(order):
+        centred = np.repeat(centred, np.diff(edges))
     ranks = np.full(len(values), np.nan)
     if len(order):
         ranks[order] = centred / (centred.std() or 1)
@@ -168,13 +187,15 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 
 
 def _mean_and_t(
-    values: np.ndarray, rows: np.ndarray, block_bars: int
+    values: np.ndarray, rows: np.ndarray, n_bars: int, horizon: int
 ) -> tuple[float, float]:
     """Return the mean of a value for each of `rows`, and its t; 0 in too few blocks."""
-    if not len(rows):
-        return 0.0, 0.0
-    starts = np.unique(np.searchsorted(rows, np.arange(0, rows[-1] + 1, block_bars)))
-    counts = np.diff(starts, append=len(rows))
+    if np.isnan(values).any():
+        values, rows = values[~np.isnan(values)], rows[~np.isnan(values)]
+    block_bars = max(block_length(n_bars), 2 * horizon)
+    edges = np.searchsorted(rows, np.arange(0, n_bars + block_bars, block_bars))
+    counts = edges[1:] - edges[:-1]
+    starts, counts = edges[:-1][counts > 0], counts[counts > 0]
     if len(counts) < _FEWEST_BLOCKS // 2:
         return 0.0, 0.0
     sums = np.add.reduceat(values, starts)

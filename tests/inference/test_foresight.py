@@ -52,3 +52,12 @@ def test_a_leak_counts_only_if_it_foresees_more_than_the_spread(bars):
 
 def test_no_spread_is_estimated_for_an_honest_score(bars):
     assert found(bars, np.random.default_rng(0).random(len(bars)), pytest.fail) is None
+
+
+def test_a_score_just_past_the_limit_for_sizes_is_not_screened_out():
+    bars = Bars.of(ao.simulate(30_000, 1), ao.Settings())
+    size = np.abs(np.diff(np.log(bars.close), append=np.nan))
+    score = _ranks(size) + 0.95 * np.random.default_rng(0).normal(size=len(bars))
+    expected = stats.spearmanr(score, size, nan_policy="omit").statistic
+    assert 0.7 < expected < 0.75
+    assert found(bars, score, lambda: 1).strength == pytest.approx(expected, abs=1e-3)
