@@ -24,16 +24,22 @@ class CBLOF(ClusterDetector):
     }
 
     def _fit(self, rows: np.ndarray) -> np.ndarray:
-        self._centres, labels, _ = self._cluster(rows)
+        self._centres, labels, squared = self._cluster(rows)
         self._sizes = np.bincount(labels, minlength=len(self._centres))
-        by_size = np.argsort(-self._sizes)[: np.count_nonzero(self._sizes)]
-        sizes = self._sizes[by_size]
+        by_size = np.argsort(-self._sizes)
+        sizes = self._sizes[by_size[: np.count_nonzero(self._sizes)]]
         most_rows = np.cumsum(sizes)[:-1] >= self.params["alpha"] * len(rows)
         steep = sizes[:-1] / sizes[1:] >= self.params["beta"]
         splits = (s for s in (most_rows & steep, most_rows, steep) if s.any())
         n_large = next((split.argmax() + 1 for split in splits), len(sizes))
         self._large = self._centres[by_size[:n_large]]
-        return self._score(rows)
+        # A row of a large cluster has been measured already.
+        scores = np.sqrt(squared)
+        small = np.flatnonzero(by_size.argsort()[labels] >= n_large)
+        scores[small] = np.sqrt(nearest_centres(rows[small], self._large).squared)
+        return np.asarray(
+            scores * self._sizes[labels] if self.params["use_weights"] else scores
+        )
 
     def _score(self, rows: np.ndarray) -> np.ndarray:
         scores = np.sqrt(nearest_centres(rows, self._large).squared)

@@ -1,4 +1,4 @@
-"""k-means++ and Lloyd's iterations, behind K-Means and CBLOF.
+"""k-means, behind K-Means and CBLOF.
 
 Random numbers are drawn as scikit-learn draws them, so a seed gives its clusters.
 """
@@ -10,8 +10,15 @@ import numpy as np
 from aita_obs._jit import kernel
 from aita_obs.core import Rule
 from aita_obs.detectors._base import Detector, Parameter
+from aita_obs.detectors._lloyd import Lloyd
 from aita_obs.detectors._shared import shared_work
-from aita_obs.detectors._simd import LANES, as_blocks, distances_to_row
+from aita_obs.detectors._simd import (
+    LANES,
+    aligned,
+    as_blocks,
+    distances_to_row,
+    smaller_of,
+)
 
 # So many blocks stay in the fastest cache while every centre is measured.
 _BLOCKS_AT_ONCE = 8
@@ -71,11 +78,22 @@ def _k_means(
     random = np.random.RandomState(seed)
     blocks = as_blocks(rows)
     mean = np.einsum("ij->j", rows) / len(rows)
-    variance = _assigned(blocks, len(rows), mean[None]).squared.sum() / rows.size
+    lloyd = Lloyd(rows, blocks, mean, _assigned(blocks, len(rows), mean[None]).squared)
 
     def start() -> Clusters:
         centres = _k_means_plus_plus(rows, blocks, k, random)
-        _lloyd(rows, blocks, mean, centres, max_iter, tol * variance)
+        lloyd.restart(k)
+        for _ in range(max_iter):
+            before, (centres, sizes) = centres, lloyd.step(centres)
+            if not sizes.all():
+                # An empty cluster starts again at the row that is served worst.
+                squared = _assigned(blocks, len(rows), before).squared
+                for empty in np.flatnonzero(sizes == 0):
+                    far = squared.argmax()
+                    centres[empty], squared[far] = rows[far], 0
+            shift = (centres - before).ravel()
+            if shift.dot(shift) <= tol * lloyd.variance:
+                break
         return _assigned(blocks, len(rows), centres)
 
     return min((start() for _ in range(n_init)), key=lambda c: c.squared.sum())
@@ -85,29 +103,42 @@ def _k_means_plus_plus(
     rows: np.ndarray, blocks: np.ndarray, k: int, random: np.random.RandomState
 ) -> np.ndarray:
     """Choose the first centres by greedy k-means++."""
-
-    def closest_with(row: int, closest: np.ndarray) -> np.ndarray:
-        squared = np.empty(len(blocks) * LANES)
-        _measure(blocks, rows, row, squared)
-        squared = squared[: len(rows)]
-        return np.asarray(np.minimum(closest, squared, out=squared))
-
-    chosen = [int(random.random_sample() * len(rows))]
-    closest = closest_with(chosen[0], np.full(len(rows), np.inf))
-    for _ in range(1, k):
-        draws = random.uniform(size=2 + int(np.log(k))) * closest.sum()
-        tried = np.searchsorted(np.cumsum(closest), draws).clip(max=len(rows) - 1)
-        outcomes = [closest_with(row, closest) for row in tried]
-        best = np.argmin([outcome.sum() for outcome in outcomes])
+    n_rows, n_trials = len(rows), 2 + int(np.log(k))
+    closest = np.full(len(blocks) * LANES, np.inf)
+    outcomes, running = aligned((n_trials, len(closest))), np.empty(n_rows - 1)
+    chosen, tried = [], np.array([int(random.random_sample() * n_rows)])
+    while True:
+        _closest_with(blocks, rows[tried], closest, outcomes.ravel())
+        totals = outcomes[: len(tried), :n_rows].sum(axis=1)
+        best = totals.argmin()
         chosen.append(tried[best])
-        closest = outcomes[best]
-    return rows[chosen]
+        if len(chosen) == k:
+            return rows[chosen]
+        closest[:] = outcomes[best]
+        draws = random.uniform(size=n_trials) * totals[best]
+        _running_total(closest, running)
+        tried = np.searchsorted(running, draws)
+
+
+# NumPy's cumsum takes four times as long.
+@kernel()
+def _running_total(values: np.ndarray, out: np.ndarray) -> None:
+    total = 0.0
+    for at in range(len(out)):
+        total += values[at]
+        out[at] = total
 
 
 @kernel()
-def _measure(blocks: np.ndarray, rows: np.ndarray, row: int, out: np.ndarray) -> None:
+def _closest_with(
+    blocks: np.ndarray, tried: np.ndarray, closest: np.ndarray, out: np.ndarray
+) -> None:
+    """Write, for each tried centre in turn, what `closest` would become with it."""
     for block in range(len(blocks)):
-        distances_to_row(blocks, block, rows, row, out, block * LANES)
+        for trial in range(len(tried)):
+            at = trial * len(closest) + block * LANES
+            distances_to_row(blocks, block, tried, trial, out, at)
+            smaller_of(closest, block * LANES, out, at, out, at)
 
 
 @kernel()
@@ -130,51 +161,3 @@ def _assign(
                 # Arithmetic, since a conditional store is slow on some processors.
                 label[at] += (measured[at] < least[at]) * (centre - label[at])
                 least[at] = min(least[at], measured[at])
-
-
-def _lloyd(
-    rows: np.ndarray,
-    blocks: np.ndarray,
-    origin: np.ndarray,
-    centres: np.ndarray,
-    max_iter: int,
-    tolerance: float,
-) -> None:
-    """Move `centres` until they settle."""
-    k, n_features = centres.shape
-    # Before the first iteration every row is in a spare cluster, number k.
-    before = np.full(len(rows), k)
-    sums, sizes = np.zeros((k + 1, n_features)), np.zeros(k + 1, np.int64)
-    for _ in range(max_iter):
-        _, labels, squared = _assigned(blocks, len(rows), centres)
-        _transfer(rows, origin, before, labels, sums, sizes)
-        before = labels
-        moved = origin + sums[:k] / np.maximum(sizes[:k, None], 1)
-        # An empty cluster starts again at the row that is served worst.
-        for empty in np.flatnonzero(sizes[:k] == 0):
-            far = squared.argmax()
-            moved[empty], squared[far] = rows[far], 0
-        shift = ((moved - centres) ** 2).sum()
-        centres[:] = moved
-        if shift <= tolerance:
-            return
-
-
-@kernel()
-def _transfer(
-    rows: np.ndarray,
-    origin: np.ndarray,
-    before: np.ndarray,
-    labels: np.ndarray,
-    sums: np.ndarray,
-    sizes: np.ndarray,
-) -> None:
-    """Update each cluster's sum and size by the rows that changed cluster."""
-    for row in range(len(rows)):
-        new, old = labels[row], before[row]
-        if new != old:
-            sizes[new] += 1
-            sizes[old] -= 1
-            for feature in range(len(origin)):
-                sums[new, feature] += rows[row, feature] - origin[feature]
-                sums[old, feature] -= rows[row, feature] - origin[feature]

@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from aita_obs.detectors._neighbours import N_NEIGHBORS, NeighbourDetector
+from aita_obs.detectors._simd import as_columns
 from aita_obs.detectors._tree import Neighbours
 
 # Rows closer than this share of the usual distance from the centre are copies.
@@ -22,18 +23,19 @@ class LOF(NeighbourDetector):
 
     def _learn(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
         radii = np.sqrt(near.squared[:, -1])
-        spans = np.abs(rows - rows[radii.argmin()]).max(axis=1)
+        spans = np.abs(as_columns(rows) - rows[radii.argmin(), :, None]).max(axis=0)
         usual = np.median(spans[spans > 0]) if spans.any() else 1.0
         apart = radii[radii > _SAME * usual]
         self._radii = np.maximum(radii, apart.min() if len(apart) else usual)
         reach = self._mean_reach(near)
         self._densities = 1 / reach
-        return np.asarray(self._densities[near.indices].mean(axis=1) * reach)
+        return np.asarray(self._densities.take(near.indices).mean(axis=1) * reach)
 
     def _score_from(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:
-        around = self._densities[near.indices].mean(axis=1)
+        around = self._densities.take(near.indices).mean(axis=1)
         return np.asarray(around * self._mean_reach(near))
 
     def _mean_reach(self, near: Neighbours) -> np.ndarray:
-        reach = np.maximum(np.sqrt(near.squared), self._radii[near.indices])
+        reach = np.sqrt(near.squared)
+        np.maximum(reach, self._radii.take(near.indices), out=reach)
         return np.asarray(reach.mean(axis=1))

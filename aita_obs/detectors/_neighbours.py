@@ -46,16 +46,16 @@ class NeighbourDetector(Detector):
     def _fit(self, rows: np.ndarray) -> np.ndarray:
         work = shared_work(rows, "training")
         if "tree" not in work:
-            work["tree"] = Tree(rows)
+            work["tree"] = Tree(work["rows"])
         tree = self._tree = work["tree"]
         own = np.arange(len(rows))
-        near = self._found(work, lambda k: tree.nearest(rows, k, own))
+        near = self._found(work, lambda k: tree.nearest(tree.rows, k, own))
         return self._learn(rows, near)
 
     def _score(self, rows: np.ndarray) -> np.ndarray:
         work = shared_work(rows, "scoring")
         if work.get("tree") is not self._tree:
-            work.clear()
+            work.pop("found", None)
             work["tree"] = self._tree
         return self._score_from(
             rows, self._found(work, lambda k: self._tree.nearest(rows, k))
@@ -75,14 +75,17 @@ class NeighbourDetector(Detector):
         self, rows: np.ndarray, near: Neighbours, floors: np.ndarray, training: bool
     ) -> np.ndarray:
         """Return the least of max(distance, floor) over the other training rows."""
-        least = np.maximum(near.squared, floors[near.indices]).min(axis=1)
+        least = np.maximum(near.squared[:, 0], floors[near.indices[:, 0]])
+        # The nearest row settles it, unless its floor is in the way.
+        (held,) = (least > near.squared[:, 0]).nonzero()
+        reach = np.maximum(near.squared[held], floors.take(near.indices[held]))
+        least[held] = reach.min(axis=1)
         # Only here could a row beyond the known neighbours do better.
         unsure = np.flatnonzero(least > near.squared[:, -1])
         if len(unsure):
             own = unsure if training else None
-            least[unsure] = self._tree.nearest(rows[unsure], 1, own, floors).squared[
-                :, 0
-            ]
+            found = self._tree.nearest(rows[unsure], 1, own, floors)
+            least[unsure] = found.squared[:, 0]
         return np.asarray(np.sqrt(least))
 
     def _learn(self, rows: np.ndarray, near: Neighbours) -> np.ndarray:

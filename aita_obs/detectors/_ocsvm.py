@@ -12,13 +12,8 @@ import numpy as np
 from aita_obs._jit import kernel
 from aita_obs.core import Rule, in_parts
 from aita_obs.detectors._base import Detector, Parameter, quadratic_limit
-from aita_obs.detectors._simd import (
-    LANES,
-    as_blocks,
-    distances_to_row,
-    first_lane,
-    within_each,
-)
+from aita_obs.detectors._select import argmin
+from aita_obs.detectors._simd import LANES, as_blocks, distances_to_row
 from aita_obs.detectors._tree import Tree
 
 _NU = Rule(float, "Most of the rows, as a share, left outside.", positive=True, most=1)
@@ -28,6 +23,8 @@ _TOL = Rule(float, "Violation of optimality that ends the search.", least=1e-9)
 _PILOT_ROWS = 128
 _CACHE_VALUES = 2_000_000
 _PAIRS_PER_TASK = 2_000_000
+# So many blocks stay in the fastest cache while every row is measured.
+_BLOCKS_AT_ONCE = 8
 
 
 class OCSVM(Detector):
@@ -94,7 +91,7 @@ class OCSVM(Detector):
         total, tol = self.params["nu"] * len(rows), self.params["tol"]
         pilot = rows[:: len(rows) // _PILOT_ROWS + 1]
         densities = self._sums(rows, as_blocks(pilot), np.ones(len(pilot)))
-        active = np.argsort(densities, kind="stable")[: int(2 * total) + 128]
+        active = _least(densities, int(2 * total) + 128)
         weights, counted, sums = np.zeros((3, len(rows)))
         weights[active] = (total - np.arange(len(active))).clip(0, 1)
         held = np.flatnonzero(weights)
@@ -112,15 +109,17 @@ class OCSVM(Detector):
             if not settled or not (sums[weights < 1] < level - tol).any():
                 return weights, sums
             # Those near the boundary come too, as they are the next to cross it.
-            wanted = 2 * np.count_nonzero(sums < level) + 128
-            nearest = np.argsort(sums, kind="stable")[:wanted]
-            active = np.union1d(active, nearest)
+            # A few new weights often satisfy many rows, so the number at most doubles.
+            wanted = min(2 * int((sums < level).sum()) + 128, len(active))
+            taken = np.zeros(len(rows), np.bool_)
+            taken[active] = taken[_least(sums, wanted)] = True
+            active = np.flatnonzero(taken)
             gradient = sums[active]
 
     def _sums(
         self, rows: np.ndarray, blocks: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
-        sums = np.empty(len(rows))
+        sums = np.zeros(len(rows))
 
         def add_up(first: int, last: int) -> None:
             _weighted_kernel_sums(
@@ -129,6 +128,13 @@ class OCSVM(Detector):
 
         in_parts(add_up, len(rows), 1 + _PAIRS_PER_TASK // (len(weights) + 1))
         return sums
+
+
+def _least(values: np.ndarray, count: int) -> np.ndarray:
+    """Return the positions of the `count` least values, in order."""
+    last = min(count, len(values)) - 1
+    low = np.flatnonzero(values <= np.partition(values, last)[last])
+    return low[np.argsort(values[low], kind="stable")[:count]]
 
 
 @kernel(no_cpython_wrapper=True, fastmath={"contract"})
@@ -160,13 +166,16 @@ def _weighted_kernel_sums(
     gamma: float,
     sums: np.ndarray,
 ) -> None:
-    values = np.empty(len(blocks) * LANES)
-    for row in range(len(rows)):
-        _kernel_row(blocks, rows, row, gamma, values)
-        total = 0.0
-        for at in range(len(weights)):
-            total += weights[at] * values[at]
-        sums[row] = total
+    for first in range(0, len(blocks), _BLOCKS_AT_ONCE):
+        part = blocks[first : first + _BLOCKS_AT_ONCE]
+        own = weights[first * LANES : (first + _BLOCKS_AT_ONCE) * LANES]
+        values = np.empty(len(part) * LANES)
+        for row in range(len(rows)):
+            _kernel_row(part, rows, row, gamma, values)
+            total = 0.0
+            for at in range(len(own)):
+                total += own[at] * values[at]
+            sums[row] += total
 
 
 @kernel()
@@ -182,20 +191,20 @@ def _optimise(
     n_rows = len(rows)
     n_slots = max(4, min(n_rows, _CACHE_VALUES // n_rows))
     width = len(blocks) * LANES
-    cache, best = np.empty((n_slots, width)), np.empty(LANES)
-    # Each holds the gradient's sign where a row's weight may move so, and else NaN.
-    can_rise, can_fall, gain = np.empty(width), np.empty(width), np.empty(width)
+    cache = np.empty((n_slots, width))
+    # The first two hold 1 where a row's weight may move that way, and else NaN.
+    can_rise, can_fall, cost = np.empty(width), np.empty(width), np.empty(width)
     made_at = np.empty(width, np.int64)
     for row in range(width):
-        can_rise[row] = -1.0 if row < n_rows and weights[row] < 1 else np.nan
+        can_rise[row] = 1.0 if row < n_rows and weights[row] < 1 else np.nan
         can_fall[row] = 1.0 if row < n_rows and weights[row] > 0 else np.nan
-        gain[row], made_at[row] = np.nan, 0
+        cost[row], made_at[row] = np.nan, 0
     # Slots are reused in turn, so a row's values last until `n_slots` more are made.
     made = n_slots
     for _ in range(1000 * n_rows + 1_000_000):
         for row in range(n_rows):
-            gain[row] = can_rise[row] * gradient[row]
-        rising = _greatest(gain, best)
+            cost[row] = can_rise[row] * gradient[row]
+        rising = argmin(cost)
         lowest, violations = gradient[rising], 0
         for row in range(n_rows):
             violations += can_fall[row] * gradient[row] - lowest >= tol
@@ -208,8 +217,8 @@ def _optimise(
         to_rising = cache[made_at[rising] % n_slots]
         for row in range(n_rows):
             excess = can_fall[row] * (gradient[row] - lowest)
-            gain[row] = excess * abs(excess) / max(2 - 2 * to_rising[row], 1e-12)
-        falling = _greatest(gain, best)
+            cost[row] = -excess * abs(excess) / max(2 - 2 * to_rising[row], 1e-12)
+        falling = argmin(cost)
         if made - made_at[falling] >= n_slots - 1:
             made += 1
             made_at[falling] = made
@@ -221,27 +230,8 @@ def _optimise(
         weights[rising] = 1.0 if step == headroom else weights[rising] + step
         weights[falling] -= step
         for row in (rising, falling):
-            can_rise[row] = -1.0 if weights[row] < 1 else np.nan
+            can_rise[row] = 1.0 if weights[row] < 1 else np.nan
             can_fall[row] = 1.0 if weights[row] > 0 else np.nan
         for row in range(n_rows):
             gradient[row] += step * (to_rising[row] - to_falling[row])
     return False
-
-
-@kernel(no_cpython_wrapper=True)
-def _greatest(values: np.ndarray, best: np.ndarray) -> int:
-    """Return the position of the greatest value that is not NaN, or -1."""
-    found, most = -1, -np.inf
-    for lane in range(LANES):
-        best[lane] = most
-    for first in range(0, len(values), LANES):
-        rivals = within_each(best, values, first)
-        if rivals:
-            while rivals:
-                at = first + first_lane(rivals)
-                rivals &= rivals - 1
-                if values[at] > most:
-                    found, most = at, values[at]
-            for lane in range(LANES):
-                best[lane] = most
-    return found

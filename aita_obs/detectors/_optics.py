@@ -6,6 +6,7 @@ import numpy as np
 
 from aita_obs._jit import kernel
 from aita_obs.detectors._neighbours import MIN_SAMPLES, NeighbourDetector
+from aita_obs.detectors._select import argmin
 from aita_obs.detectors._simd import (
     LANES,
     as_blocks,
@@ -33,7 +34,8 @@ class OPTICS(NeighbourDetector):
         self._cores = near.squared[:, -1].copy()
         scores, by_core = np.empty(len(rows)), np.argsort(self._cores)
         visited, tracked = (as_blocks(np.full(rows.shape, np.nan)) for _ in range(2))
-        graph = (near.squared, *near.reverse_neighbours())
+        starts, places = near.reverse_neighbours()
+        graph = starts, places // np.uint32(self.k), near.squared.take(places)
         _cluster_order(rows, self._cores, by_core, *graph, visited, tracked, scores)
         scores = np.sqrt(scores)
         opening = Neighbours(near.squared[:1], near.indices[:1])
@@ -49,30 +51,33 @@ def _cluster_order(
     rows: np.ndarray,
     cores: np.ndarray,
     by_core: np.ndarray,
-    squared: np.ndarray,
     starts: np.ndarray,
-    places: np.ndarray,
+    others: np.ndarray,
+    squared: np.ndarray,
     visited: np.ndarray,
     tracked: np.ndarray,
     result: np.ndarray,
 ) -> None:
     """Walk the cluster order from row 0, and write each squared reachability.
 
-    Of equally reachable rows the earliest goes first, as in scikit-learn.
+    Of equally reachable rows the earliest goes first, as in scikit-learn. From
+    `starts[row]` on, `others` lists the rows that have it as a neighbour, and `squared`
+    their distances.
 
     Only its own neighbours can reach a row at less than its core distance, and most
     rows are visited before the walk has to go so far. The few others are then tracked:
     measured from every row so far, and from each later one. `visited` and `tracked`
     are buffers for those two sets of rows, as blocks of NaN.
     """
-    n_rows, k = squared.shape
-    size = len(visited) * LANES
+    n_rows, size = len(rows), len(visited) * LANES
     # A visited row's reach is NaN. `block_minima` has the least reach of each block.
-    reach, block_minima = np.empty(size), np.empty(len(visited))
+    reach, block_minima = np.empty(size), np.empty((len(visited) // LANES + 1) * LANES)
     floors, limits, row_at = np.empty(size), np.empty(size), np.empty(size, np.int64)
     measured, least = np.empty(LANES), np.empty(LANES)
     for at in range(size):
-        reach[at] = block_minima[at // LANES] = np.inf
+        reach[at] = np.inf
+    for at in range(len(block_minima)):
+        block_minima[at] = np.inf
     row, level, n_checked, n_tracked, reset_step = 0, np.inf, 0, 0, _FIRST_RESET_STEP
     for step in range(n_rows):
         result[row], reach[row], floors[step] = level, np.nan, cores[row]
@@ -84,15 +89,13 @@ def _cluster_order(
         block_minima[own_block] = low
 
         for at in range(starts[row], starts[row + 1]):
-            other = places[at] // k
-            distance = squared[other, places[at] - other * k]
-            _lower(reach, block_minima, other, max(distance, cores[row]))
+            _lower(reach, block_minima, others[at], max(squared[at], cores[row]))
         # A start among sparse rows has most others tracked, which is soon needless.
         if step == reset_step:
             n_checked, n_tracked, reset_step = 0, 0, 4 * reset_step
         for block in range((n_tracked + LANES - 1) // LANES):
             distances_to_row(tracked, block, rows, row, measured, 0)
-            nearer = within_each(measured, limits, block * LANES)
+            nearer = within_each(measured, 0, limits, block * LANES)
             while nearer:
                 at = block * LANES + first_lane(nearer)
                 nearer &= nearer - 1
@@ -101,10 +104,8 @@ def _cluster_order(
                     _lower(reach, block_minima, row_at[at], max(distance, cores[row]))
                     limits[at] = reach[row_at[at]]
 
-        own_block, level = 0, np.inf
-        for block in range(len(block_minima)):
-            if block_minima[block] < level:
-                own_block, level = block, block_minima[block]
+        own_block = max(argmin(block_minima), 0)
+        level = block_minima[own_block]
         row = own_block * LANES
         while level < np.inf and reach[row] != level:
             row += 1

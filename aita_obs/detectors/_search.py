@@ -138,7 +138,7 @@ def _find_candidates(
         leaf = home_leaves[block] ^ away
         if leaf < len(leaves):
             distances_to_box(blocks, block, boxes, leaf, gaps)
-            near_box, close = within_each(gaps, limits, 0), 0
+            near_box, close = within_each(gaps, 0, limits, 0), 0
             while near_box:
                 lane = first_lane(near_box)
                 near_box &= near_box - 1

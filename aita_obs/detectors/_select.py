@@ -1,8 +1,26 @@
-"""Partial sorting for kernels; numba's own takes seconds to compile."""
+"""Finding the least values, in kernels. numba's own ways are slow to compile or run."""
 
 import numpy as np
 
 from aita_obs._jit import kernel
+from aita_obs.detectors._simd import LANES, first_lane, within
+
+
+@kernel()
+def argmin(values: np.ndarray) -> int:
+    """Return the first position of the least value below infinity, or -1.
+
+    `values` are whole blocks, and may be NaN.
+    """
+    found, least = -1, np.inf
+    for first in range(0, len(values), LANES):
+        rivals = within(values, first, least)
+        while rivals:
+            at = first + first_lane(rivals)
+            rivals &= rivals - 1
+            if values[at] < least:
+                found, least = at, values[at]
+    return found
 
 
 @kernel()

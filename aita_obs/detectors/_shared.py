@@ -9,15 +9,15 @@ _latest = threading.local()
 
 
 def shared_work(rows: np.ndarray, purpose: str) -> dict[Any, Any]:
-    """Return a place for what was worked out from `rows`.
+    """Return a place for what was worked out from `rows`, with their copy as "rows".
 
     Each thread remembers one table for each purpose, so memory stays bounded. What is
     kept must depend on the rows and its key alone, and never be changed.
     """
-    known, work = getattr(_latest, purpose, (None, {}))
-    if known is None or not np.array_equal(known, rows):
-        work = {}
-        setattr(_latest, purpose, (rows.copy(), work))
+    work: dict[Any, Any] = getattr(_latest, purpose, {})
+    if not work or not np.array_equal(work["rows"], rows):
+        work = {"rows": rows.copy()}
+        setattr(_latest, purpose, work)
     return work
 
 

@@ -9,8 +9,10 @@ every pair of rows goes through the same operations, whatever batch it comes in.
 """
 
 import inspect
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -40,14 +42,18 @@ def as_columns(rows: np.ndarray) -> np.ndarray:
     return columns
 
 
+def aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
+    """Return an empty array that starts on a cache line, so no vector spans two."""
+    size = math.prod(shape)
+    buffer = np.empty(size + 16, dtype)
+    skip = -buffer.ctypes.data % 64 // buffer.itemsize
+    return buffer[skip : skip + size].reshape(shape)
+
+
 def as_blocks(rows: np.ndarray) -> np.ndarray:
     """Return shape (n_blocks, n_features, LANES), the last block padded with NaN."""
     full, rest = divmod(len(rows), LANES)
-    size = (full + (rest > 0)) * rows.shape[1] * LANES
-    # Starting on a cache line, no vector has to be read from two.
-    buffer = np.empty(size + 16, rows.dtype)
-    skip = -buffer.ctypes.data % 64 // buffer.itemsize
-    blocks = buffer[skip : skip + size].reshape(-1, rows.shape[1], LANES)
+    blocks = aligned((full + (rest > 0), rows.shape[1], LANES), rows.dtype)
     by_row = blocks.transpose(0, 2, 1)
     by_row[:full] = rows[: full * LANES].reshape(full, LANES, rows.shape[1])
     by_row[full:, :rest] = rows[full * LANES :]
@@ -89,19 +95,19 @@ class _VectorEmitter:
             self.context, self.builder, self.kinds[arg], self.array(arg), at
         )
 
-    def parts(self, arg: int, *indices: Any) -> list[Any]:
-        """Return the addresses of the vectors that make up LANES values."""
+    def parts(self, count: int, arg: int, *indices: Any) -> list[Any]:
+        """Return the addresses of `count` vectors that follow each other."""
         pointer = self.vector.as_pointer()
         first = self.builder.bitcast(self.address(arg, *indices), pointer)
-        return [
-            self.builder.gep(first, [cgutils.intp_t(n)]) for n in range(self.n_parts)
-        ]
+        return [self.builder.gep(first, [cgutils.intp_t(n)]) for n in range(count)]
 
     def load(self, arg: int, *indices: Any) -> list[Any]:
-        return [self.builder.load(part, align=4) for part in self.parts(arg, *indices)]
+        parts = self.parts(self.n_parts, arg, *indices)
+        return [self.builder.load(part, align=4) for part in parts]
 
     def store(self, vectors: list[Any], arg: int, *indices: Any) -> None:
-        for vector, part in zip(vectors, self.parts(arg, *indices), strict=True):
+        parts = self.parts(len(vectors), arg, *indices)
+        for vector, part in zip(vectors, parts, strict=True):
             self.builder.store(vector, part, align=4)
 
     def repeated(self, value: Any) -> Any:
@@ -125,31 +131,34 @@ class _VectorEmitter:
         return bits
 
     def add_product(self, total: Any, a: Any, b: Any) -> Any:
-        product = self.builder.fmul(a, b, flags=["contract"])
-        return self.builder.fadd(total, product, flags=["contract"])
+        term = self.builder.fmul(a, b, flags=["contract"])
+        return self.builder.fadd(total, term, flags=["contract"])
 
-    def sum_products(self, count: Any, factors: Callable[[Any], Any]) -> list[Any]:
+    def sum_products(
+        self, count: Any, factors: Callable[[Any], Any], n_sums: int = 1
+    ) -> list[Any]:
         """Sum over `count` features the product of each part's pair of `factors`."""
         builder, zeros = self.builder, self.vector(None)
         totals = [
-            cgutils.alloca_once_value(builder, zeros) for _ in range(self.n_parts)
+            cgutils.alloca_once_value(builder, zeros)
+            for _ in range(n_sums * self.n_parts)
         ]
         with cgutils.for_range(builder, count) as loop:
             for total, pair in zip(totals, factors(loop.index), strict=True):
                 builder.store(self.add_product(builder.load(total), *pair), total)
         return [builder.load(total) for total in totals]
 
-    def sum_squares(self, nearest: Callable[[Any, Any], Any]) -> list[Any]:
+    def sum_squares(self, *nearest: Callable[[Any, Any], Any]) -> list[Any]:
         """Sum (values - nearest(values, feature))² over the block in arguments 0, 1."""
 
         def gaps(feature: Any) -> Iterator[tuple[Any, Any]]:
-            for values in self.load(0, self.number(1), feature, 0):
-                gap = self.builder.fsub(nearest(values, feature), values)
+            parts = self.load(0, self.number(1), feature, 0)
+            for point, values in product(nearest, parts):
+                gap = self.builder.fsub(point(values, feature), values)
                 yield gap, gap
 
-        return self.sum_products(
-            self.builder.extract_value(self.array(0).shape, 1), gaps
-        )
+        n_features = self.builder.extract_value(self.array(0).shape, 1)
+        return self.sum_products(n_features, gaps, len(nearest))
 
 
 def _compiled_as(
@@ -188,6 +197,31 @@ def distances_to_row(
 ) -> None:
     """Write a block's squared distances to one row into `out`, from position `at`."""
     out[at : at + LANES] = sum((blocks[block] - rows[row, :, None]) ** 2)
+
+
+def _emit_distances_to_rows(code: _VectorEmitter) -> None:
+    chosen = cgutils.unpack_tuple(code.builder, code.args[3])
+    sums = code.sum_squares(
+        *(lambda _, feature, row=row: code.element(2, row, feature) for row in chosen)
+    )
+    code.store(sums, 4, code.number(5))
+
+
+@_compiled_as(_emit_distances_to_rows)
+def distances_to_rows(
+    blocks: np.ndarray,
+    block: int,
+    rows: np.ndarray,
+    chosen: tuple[int, ...],
+    out: np.ndarray,
+    at: int,
+) -> None:
+    """Write a block's squared distances to each chosen row in turn into `out[at:]`.
+
+    Several rows take little longer than one, whose additions wait for each other.
+    """
+    for n, row in enumerate(chosen):
+        distances_to_row(blocks, block, rows, row, out, at + n * LANES)
 
 
 def _emit_distances_to_box(code: _VectorEmitter) -> None:
@@ -256,6 +290,19 @@ def smaller_of(
     out[at : at + LANES] = np.where(b < a, b, a)
 
 
+def _emit_widen(code: _VectorEmitter) -> None:
+    share = code.repeated(code.number(1, code.kinds[0].dtype))
+    pairs = zip(code.load(0, 0), code.load(2, code.number(3)), strict=True)
+    wider = [code.add_product(x, share, code.builder.fadd(x, y)) for x, y in pairs]
+    code.store(wider, 0, 0)
+
+
+@_compiled_as(_emit_widen)
+def widen(limits: np.ndarray, share: float, sizes: np.ndarray, at: int) -> None:
+    """Raise each of `limits` by a `share` of itself and of its lane of `sizes[at:]`."""
+    limits += share * (limits + sizes[at : at + LANES])
+
+
 def _emit_within(code: _VectorEmitter) -> Any:
     limit = code.repeated(code.number(2, code.kinds[0].dtype))
     return code.at_most(code.load(0, code.number(1)), [limit] * code.n_parts)
@@ -268,13 +315,14 @@ def within(values: np.ndarray, at: int, limit: float) -> int:
 
 
 def _emit_within_each(code: _VectorEmitter) -> Any:
-    return code.at_most(code.load(0, 0), code.load(1, code.number(2)))
+    return code.at_most(code.load(0, code.number(1)), code.load(2, code.number(3)))
 
 
 @_compiled_as(_emit_within_each, types.intp)
-def within_each(values: np.ndarray, limits: np.ndarray, at: int) -> int:
-    """Return a bit for each lane of `values` that is at most that of `limits[at:]`."""
-    return int((1 << np.arange(LANES))[values <= limits[at : at + LANES]].sum())
+def within_each(values: np.ndarray, i: int, limits: np.ndarray, j: int) -> int:
+    """Return a bit for each lane of `values[i:]` not above that of `limits[j:]`."""
+    kept = values[i : i + LANES] <= limits[j : j + LANES]
+    return int((1 << np.arange(LANES))[kept].sum())
 
 
 @_compiled_as(
@@ -282,7 +330,7 @@ def within_each(values: np.ndarray, limits: np.ndarray, at: int) -> int:
 )
 def first_lane(bits: int) -> int:
     """Return the position of the lowest bit that is set."""
-    return (bits & -bits).bit_length() - 1
+    return int(bits & -bits).bit_length() - 1
 
 
 @_compiled_as(lambda code: code.builder.ctpop(code.number(0)), types.intp)

@@ -14,7 +14,7 @@ _REF_SET = Rule(int, "Rows in the reference set.", least=1)
 _ALPHA = Rule(
     float, "A feature counts below this share of mean variance.", positive=True, most=1
 )
-_ROWS_PER_TASK = 4096
+_ROWS_PER_TASK = 2048
 
 
 class SOD(NeighbourDetector):
@@ -66,8 +66,10 @@ class SOD(NeighbourDetector):
         self, rows: np.ndarray, near: Neighbours, training: bool
     ) -> np.ndarray:
         fitted, scores = self._tree.rows, np.zeros(len(rows))
+        # In the tree's order, one row after another needs the same others in cache.
+        to_score = self._tree.order if training else np.arange(len(rows))
         # A row with k copies would have them for its reference set, and scores 0.
-        to_score = np.flatnonzero(near.squared[:, -1])
+        to_score = to_score[near.squared[to_score, -1] > 0]
 
         def score(first: int, last: int) -> None:
             part = to_score[first:last]

@@ -39,10 +39,13 @@ class Neighbours(NamedTuple):
 
 
 class Tree:
-    """The training rows, arranged so that a search can pass over most of them."""
+    """The training rows, arranged so that a search can pass over most of them.
+
+    They are not copied, and must not change.
+    """
 
     def __init__(self, rows: np.ndarray) -> None:
-        self.rows = rows.copy()
+        self.rows = rows
         sample = rows[:: len(rows) // _SAMPLE_ROWS + 1]
         self._centre = np.median(sample, axis=0)
         # Along the principal axes, boxes fit correlated features more tightly.
@@ -55,13 +58,16 @@ class Tree:
         self._axes = axes / self._unit
         rotated = self._rotated(rows)
         n_leaves = -(-len(rows) // LANES)
-        self._order = np.arange(len(rows))
+        self.order = np.arange(len(rows))
         self._features, self._cuts = np.zeros(n_leaves, np.int64), np.zeros(n_leaves)
-        _build_tree(rotated, self._order, self._features, self._cuts)
-        self._leaves = as_blocks(rotated[self._order])
-        sides = [extreme.reduce(self._leaves, axis=2) for extreme in (np.fmin, np.fmax)]
+        _build_tree(rotated, self.order, self._features, self._cuts)
+        self._sorted = rotated.take(self.order, axis=0)
+        self._leaves, firsts = as_blocks(self._sorted), np.arange(0, len(rows), LANES)
+        sides = [
+            side.reduceat(self._sorted, firsts) for side in (np.minimum, np.maximum)
+        ]
         self._boxes = np.stack(sides, axis=2)
-        self._earliest = np.minimum.reduceat(self._order, range(0, len(rows), LANES))
+        self._earliest = np.minimum.reduceat(self.order, firsts)
 
     def nearest(
         self,
@@ -84,16 +90,9 @@ class Tree:
         if floors is None:
             floors = np.zeros(len(self.rows))
         else:
-            radii = np.sqrt(floors[self._order]) / self._unit
+            radii = np.sqrt(floors[self.order]) / self._unit
             single_floors[: len(floors)] = radii.clip(max=FARTHEST) ** 2
-        rotated, home_leaves = self._rotated(rows), np.zeros(len(rows), np.int64)
-        _find_home_leaves(rotated, self._features, self._cuts, home_leaves)
-        # Rows that are near each other need the same leaves, so they search together.
-        query_order = np.argsort(home_leaves, kind="stable")
-        rotated = rotated[query_order]
-        blocks = as_blocks(rotated)
-        middles = np.arange(LANES // 2, len(blocks) * LANES, LANES)
-        home_leaves = home_leaves[query_order.take(middles, mode="clip")]
+        query_order, rotated, blocks, home_leaves = self._in_blocks(rows)
         # Several times what converting a row and summing its squares can lose, twice.
         error = (rows.shape[1] + 8) * 2.0**-21
         sizes = np.abs(blocks).sum(axis=1, dtype=np.float64).ravel()
@@ -101,7 +100,7 @@ class Tree:
         tree = self._leaves, self._boxes, single_floors
         single = SinglePrecision(*tree, rotated, blocks, home_leaves, slack, error)
         double = DoublePrecision(
-            self.rows, self._order, self._earliest, floors, rows, query_order, own
+            self.rows, self.order, self._earliest, floors, rows, query_order, own
         )
         found = Neighbours(np.empty((len(rows), k)), np.empty((len(rows), k), np.int32))
         in_parts(
@@ -110,6 +109,21 @@ class Tree:
             _BLOCKS_PER_TASK,
         )
         return found
+
+    def _in_blocks(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return an order, the rotated rows in it, their blocks, and each block's leaf.
+
+        Rows that are near each other need the same leaves, so they search together.
+        """
+        if rows is self.rows:
+            return self.order, self._sorted, self._leaves, np.arange(len(self._leaves))
+        rotated, home_leaves = self._rotated(rows), np.zeros(len(rows), np.int64)
+        _find_home_leaves(rotated, self._features, self._cuts, home_leaves)
+        order = np.argsort(home_leaves, kind="stable")
+        rotated = rotated.take(order, axis=0)
+        blocks = as_blocks(rotated)
+        middles = np.arange(LANES // 2, len(blocks) * LANES, LANES)
+        return order, rotated, blocks, home_leaves[order.take(middles, mode="clip")]
 
     def _rotated(self, rows: np.ndarray) -> np.ndarray:
         """Return the rows along the tree's axes, in single precision."""

@@ -11,7 +11,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import aita_obs as ao
 from aita_obs.core import TooLittleData
 from aita_obs.detectors import DETECTORS
-from aita_obs.detectors._select import select
+from aita_obs.detectors._clusters import nearest_centres
+from aita_obs.detectors._lloyd import Lloyd
+from aita_obs.detectors._select import argmin, select
+from aita_obs.detectors._simd import LANES, as_blocks
 from aita_obs.detectors._tree import Tree
 from tests.detectors import naive
 
@@ -50,6 +53,27 @@ def test_sifting_in_single_precision_loses_no_neighbour(kind, k):
     found = Tree(training).nearest(new, k)
     expected = np.sort(naive.distances(new, training))[:, :k]
     assert_allclose(np.sqrt(found.squared), expected, rtol=1e-14)
+
+
+@pytest.mark.parametrize("kind", hard_for_single_precision())
+@pytest.mark.parametrize("k", [1, 7, 40])
+def test_sifting_in_single_precision_puts_no_row_in_a_wrong_cluster(kind, k):
+    rows = hard_for_single_precision()[kind]
+    mean = rows.mean(axis=0)
+    lloyd = Lloyd(rows, as_blocks(rows), mean, ((rows - mean) ** 2).sum(axis=1))
+    lloyd.restart(k)
+    for centres in (rows[:k], rows[k : 2 * k], 0.999 * rows[k : 2 * k]):
+        means, sizes = lloyd.step(centres)
+        labels = nearest_centres(rows, centres).labels
+        assert_array_equal(sizes, np.bincount(labels, minlength=k))
+        expected = [rows[labels == c].mean(axis=0) for c in np.unique(labels)]
+        assert_allclose(means[sizes > 0], expected, atol=1e-12 * abs(rows).max())
+
+
+@given(st.lists(st.sampled_from([np.nan, np.inf, -1.0, 0.0, 2.0]), max_size=3 * LANES))
+def test_argmin_finds_the_first_of_the_least_finite_values(values):
+    padded = np.append(values, np.full(3 * LANES - len(values), np.nan))
+    assert argmin(padded) == (np.nanargmin(padded) if np.isfinite(padded).any() else -1)
 
 
 @sizes
