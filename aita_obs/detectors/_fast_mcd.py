@@ -4,7 +4,8 @@ Starts are random subsets, as in scikit-learn. They are improved on small sample
 only the most promising go on to all the rows.
 """
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,9 +22,27 @@ _MOST_STEPS = 100
 # A feature whose unexplained variance is below this share of its own is flat.
 _FLAT = 1e-12
 _ROWS_AT_ONCE = 256
+_NO_KEYS = np.empty((0, 0))
 
-# The log determinant, the mean and the covariance.
-_Estimate = tuple[float, np.ndarray, np.ndarray]
+
+class _Estimates(NamedTuple):
+    """Arrays with an entry for each start."""
+
+    log_determinants: np.ndarray
+    means: np.ndarray
+    covariances: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Iterable["_Estimates"]) -> "_Estimates":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, which: np.ndarray | list[int]) -> "_Estimates":
+        return _Estimates(*(values[which] for values in self))
+
+    def best(self, count: int) -> "_Estimates":
+        """Keep those of least determinant, and each only once."""
+        _, distinct = np.unique(self.log_determinants.round(9), return_index=True)
+        return self.take(distinct[:count])
 
 
 def tightest_rows(rows: np.ndarray, size: int, seed: int, n_starts: int) -> np.ndarray:
@@ -39,52 +58,35 @@ def tightest_rows(rows: np.ndarray, size: int, seed: int, n_starts: int) -> np.n
     scale = np.median(gaps, axis=0)
     scale = np.where(scale > 0, scale, gaps.mean(axis=0))
     standard = Scaling(centre, np.where(scale > 0, scale, 1)).apply(rows)
+    whole_columns = as_columns(standard)
 
-    merged = standard[shuffled[:_MERGED_ROWS]]
-    n_groups = max(1, len(merged) // max(_GROUP_ROWS, 10 * rows.shape[1]))
-    starts = []
-    for group in np.array_split(merged, n_groups):
-        sample = _Sample(group, -(-size * len(group) // len(rows)))
-        found = [
-            sample.from_random(random) for _ in range(max(1, n_starts // n_groups))
-        ]
-        starts += _best(found, 30 // n_groups)
-    sample = _Sample(merged, -(-size * len(merged) // len(rows)))
-    starts = _best([sample.improve(start, 3)[0] for start in starts], 10)
-    starts = _best([sample.improve(start, _MOST_STEPS)[0] for start in starts], 4)
-    whole = _Sample(standard, size)
-    ends = in_threads(lambda start: whole.improve(start, _MOST_STEPS), starts)
-    return np.flatnonzero(min(ends, key=lambda end: end[0][0])[1])
+    def improve(
+        sample: np.ndarray, starts: _Estimates, steps: int, keys: np.ndarray = _NO_KEYS
+    ) -> np.ndarray:
+        """Update `starts` on a sample, and return which of its rows the last chose."""
+        share = -(-size * len(sample) // len(rows))
+        columns = whole_columns if sample is standard else as_columns(sample)
+        return _concentrate(sample, columns, share, keys, *starts, steps)
 
+    merged, n_features = standard[shuffled[:_MERGED_ROWS]], rows.shape[1]
+    n_groups = max(1, len(merged) // max(_GROUP_ROWS, 10 * n_features))
+    each = max(1, n_starts // n_groups)
+    groups = np.array_split(merged, n_groups)
+    draws = [random.random((each, len(group))) for group in groups]
 
-def _best(estimates: list[_Estimate], count: int) -> list[_Estimate]:
-    """Keep those of least determinant, and each only once."""
-    distinct = {round(estimate[0], 9): estimate for estimate in estimates}
-    return [distinct[key] for key in sorted(distinct)[:count]]
+    def from_random(number: int) -> _Estimates:
+        units = np.tile(np.eye(n_features), (each, 1, 1))
+        starts = _Estimates(np.empty(each), np.zeros((each, n_features)), units)
+        improve(groups[number], starts, 3, draws[number])
+        return starts.best(30 // n_groups)
 
-
-class _Sample:
-    """Rows, of which `size` are to be chosen."""
-
-    def __init__(self, rows: np.ndarray, size: int) -> None:
-        self.rows, self.size = rows, size
-        self.columns = as_columns(rows)
-        self._unit = np.eye(rows.shape[1])
-
-    def from_random(self, random: np.random.Generator) -> _Estimate:
-        keys = np.asarray(random.random(len(self.rows)))
-        return self._run(keys, np.zeros(len(self._unit)), self._unit.copy(), 3)[0]
-
-    def improve(self, start: _Estimate, steps: int) -> tuple[_Estimate, np.ndarray]:
-        return self._run(np.empty(0), start[1].copy(), start[2].copy(), steps)
-
-    def _run(
-        self, keys: np.ndarray, mean: np.ndarray, covariance: np.ndarray, steps: int
-    ) -> tuple[_Estimate, np.ndarray]:
-        log_determinant, chosen = _concentrate(
-            self.rows, self.columns, self.size, keys, mean, covariance, steps
-        )
-        return (log_determinant, mean, covariance), chosen
+    starts = _Estimates.joined(in_threads(from_random, range(n_groups)))
+    for steps, kept in ((3, 10), (_MOST_STEPS, 4)):
+        improve(merged, starts, steps)
+        starts = starts.best(kept)
+    ends = [starts.take([at]) for at in range(len(starts.means))]
+    chosen = in_threads(lambda end: improve(standard, end, _MOST_STEPS), ends)
+    return np.flatnonzero(chosen[_Estimates.joined(ends).log_determinants.argmin()])
 
 
 @kernel()
@@ -93,64 +95,70 @@ def _concentrate(
     columns: np.ndarray,
     size: int,
     first_keys: np.ndarray,
-    mean: np.ndarray,
-    covariance: np.ndarray,
+    log_determinants: np.ndarray,
+    means: np.ndarray,
+    covariances: np.ndarray,
     steps: int,
-) -> tuple[float, np.ndarray]:
+) -> np.ndarray:
     """Choose the nearest rows and estimate from them, while the determinant falls.
 
-    The first choice is of the least `first_keys`, if there are any. `mean` and
-    `covariance` are updated. Returns the log determinant, and which rows are chosen.
+    A start's first choice is of its least `first_keys`, if there are any. The estimates
+    are updated in place. Returns which rows the last start chose.
     """
     n_rows, n_features = rows.shape
-    keys = first_keys if len(first_keys) else np.empty(n_rows)
+    distances = np.empty(n_rows)
     order, changed = np.empty(n_rows, np.int64), np.empty(n_rows + 1, np.int64)
     chosen, before = np.empty(n_rows, np.bool_), np.empty(n_rows, np.bool_)
     sums, products = np.empty(n_features), np.empty((n_features, n_features))
     axes = np.empty((n_features, n_features))
-    for row in range(n_rows):
-        chosen[row] = False
-    best, drift = np.inf, np.inf
-    _whiten(covariance, axes)
-    for step in range(steps):
-        if step or not len(first_keys):
-            squared_lengths(columns, mean, axes, keys)
+    for start in range(len(means)):
+        keys = first_keys[start] if len(first_keys) else distances
         for row in range(n_rows):
-            order[row], before[row], chosen[row] = row, chosen[row], False
-        # A literal 0 would have numba compile `select` a second time.
-        select(keys, order, np.int64(0), n_rows, size)  # type: ignore[arg-type]
-        for at in range(size):
-            chosen[order[at]] = True
-        # Sums follow the rows that come and go, unless a wild one that passed through
-        # may have left more rounding error than the others have variance.
-        n_changed: Any = np.int64(0)
-        for row in range(n_rows):
-            changed[n_changed] = row
-            n_changed += chosen[row] != before[row]
-        if not n_changed:
-            break
-        if drift < np.inf:
-            drift += _add(rows, changed, n_changed, chosen, sums, products)
-        least = np.inf
-        for i in range(n_features):
-            if covariance[i, i] > 0:
-                least = min(least, products[i, i])
-        if step == 0 or drift > 1e3 * least:
+            chosen[row] = False
+        mean, covariance = means[start], covariances[start]
+        best, drift = np.inf, np.inf
+        _whiten(covariance, axes)
+        for step in range(steps):
+            if step or not len(first_keys):
+                squared_lengths(columns, mean, axes, keys)
+            for row in range(n_rows):
+                order[row], before[row], chosen[row] = row, chosen[row], False
+            # A literal 0 would have numba compile `select` a second time.
+            select(keys, order, np.int64(0), n_rows, size)  # type: ignore[arg-type]
+            for at in range(size):
+                chosen[order[at]] = True
+            # Sums follow the rows that come and go, unless a wild one that passed
+            # through may have left more rounding error than the others' variance.
+            n_changed: Any = np.int64(0)
+            for row in range(n_rows):
+                changed[n_changed] = row
+                n_changed += chosen[row] != before[row]
+            if not n_changed:
+                break
+            if drift < np.inf:
+                drift += _add(rows, changed, n_changed, chosen, sums, products)
+            least = np.inf
             for i in range(n_features):
-                sums[i] = 0
-                for j in range(n_features):
-                    products[i, j] = 0
-            _add(rows, order, size, chosen, sums, products)
-            drift = 0.0
-        for i in range(n_features):
-            mean[i] = sums[i] / size
-            for j in range(i + 1):
-                covariance[i, j] = products[i, j] / size - mean[i] * mean[j]
-        log_determinant = _whiten(covariance, axes)
-        if log_determinant >= best:
-            return best, before
-        best = log_determinant
-    return best, chosen
+                if covariance[i, i] > 0:
+                    least = min(least, products[i, i])
+            if step == 0 or drift > 1e3 * least:
+                for i in range(n_features):
+                    sums[i] = 0
+                    for j in range(n_features):
+                        products[i, j] = 0
+                _add(rows, order, size, chosen, sums, products)
+                drift = 0.0
+            for i in range(n_features):
+                mean[i] = sums[i] / size
+                for j in range(i + 1):
+                    covariance[i, j] = products[i, j] / size - mean[i] * mean[j]
+            log_determinant = _whiten(covariance, axes)
+            if log_determinant >= best:
+                chosen, before = before, chosen
+                break
+            best = log_determinant
+        log_determinants[start] = best
+    return chosen
 
 
 @kernel(no_cpython_wrapper=True, fastmath={"contract", "reassoc"})
@@ -172,11 +180,10 @@ def _add(
     for first in range(0, count, _ROWS_AT_ONCE):
         width = min(_ROWS_AT_ONCE, count - first)
         for at in range(width):
-            row = which[first + at]
-            signed[at] = 1.0 if chosen[row] else -1.0
-            for i in range(n_features):
-                plain[i, at] = rows[row, i]
+            signed[at] = 1.0 if chosen[which[first + at]] else -1.0
         for i in range(n_features):
+            for at in range(width):
+                plain[i, at] = rows[np.uint64(which[np.uint64(first + at)]), i]
             total, squares = 0.0, 0.0
             for at in range(width):
                 total += signed[at] * plain[i, at]
