@@ -9,13 +9,11 @@ import json
 import logging
 import sys
 import warnings
-from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
 # Quantstats, seaborn and pandas can do without these, which are slow to import.
 _EXTRAS = ("IPython", "ipywidgets", "plotly", "pyarrow", "scipy.cluster", "statsmodels")
-_STAND_IN = "aita_obs.reporting.tearsheets._scipy_stats"
 
 
 def main() -> None:
@@ -28,7 +26,6 @@ def main() -> None:
     sys.modules["yfinance"] = ModuleType("yfinance")
     # The caller may have found this package where a new process would not.
     sys.path.insert(0, str(Path(__file__).parents[3]))
-    sys.modules["scipy.stats"] = import_module(_STAND_IN)
 
     from aita_obs.reporting.tearsheets._quantstats import prepare, render
     from aita_obs.reporting.tearsheets._workers import ANSWER
