@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
+from aita_obs.core import counted
 from aita_obs.exchange._time import milliseconds_of, show_span
 
 _GAPS_SHOWN = 5
@@ -68,7 +69,7 @@ class Fetched(_Outcome):
             f"{self.added:,} of them new."
         ]
         if self.funding_rates is not None:
-            lines[0] += f" It has {self.funding_rates:,} funding rates."
+            lines[0] += f" It has {counted(self.funding_rates, 'funding rate')}."
         if self.gaps.empty:
             return f"{lines[0]} No gaps."
         lines.append(f"Gaps, which {self.exchange} did not serve: {len(self.gaps):,}")

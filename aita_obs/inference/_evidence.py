@@ -33,7 +33,7 @@ class Evidence:
     blocks : int
         Stretches of time that hold an entry: the sample's real size.
     timing : bool
-        Whether supplied positions were tested. A trade is then a change of position,
+        Whether supplied positions were tested. A trade is then a holding period,
         and every figure in bps is a share of equity.
     edge_bps, error_bps : float
         The mean gross return of a trade, and its standard error.

@@ -94,7 +94,7 @@ class Judgement:
     def _shortage(self) -> str | None:
         """Say what the sample lacks, if no returns could make it show an edge."""
         found = self.evidence
-        trades = "changes of position" if found.timing else "trades"
+        trades = f"{self._unit}s"
         if found.trades < ENOUGH_TRADES:
             return (
                 f"it takes {ENOUGH_TRADES} {trades} to tell an edge from luck, and "
@@ -148,7 +148,7 @@ class Judgement:
 
     @property
     def _unit(self) -> str:
-        return "change of position" if self.evidence.timing else "trade"
+        return "holding period" if self.evidence.timing else "trade"
 
     def _edge(self) -> str:
         found = self.evidence
@@ -156,7 +156,7 @@ class Judgement:
             return f"{found.edge_bps:+,.2f} bps a trade before costs"
         return (
             f"timing worth {found.edge_bps - found.drift_bps:+,.2f} bps of equity a "
-            "change of position, before costs and beyond the average exposure,"
+            "holding period, before costs and beyond the average exposure,"
         )
 
     def _p(self, value: float) -> str:

@@ -1,6 +1,13 @@
 """The bar table: reading it from files, building it from ticks, and simulating it."""
 
-from aita_obs.market._bars import BAR_COLUMNS, ORDER_FLOW, PRICES, Bars, is_users_column
+from aita_obs.market._bars import (
+    BAR_COLUMNS,
+    ORDER_FLOW,
+    PRICES,
+    Bars,
+    is_users_column,
+    level_names,
+)
 from aita_obs.market._funding import FUNDING_RATE, carried_forward
 from aita_obs.market._growing import Growing
 from aita_obs.market._interval import (
@@ -55,6 +62,7 @@ __all__ = [
     "describe",
     "from_wall_clock",
     "is_users_column",
+    "level_names",
     "load",
     "load_events",
     "load_scores",

@@ -29,6 +29,16 @@ BAR_COLUMNS = (*PRICES, *TOTALS, *QUOTES, *TRADE_MEANS)
 _LEVEL = re.compile(r"(bid|ask)_(price|size)_([1-9]\d*)")
 
 
+def level_names(depth: int) -> list[str]:
+    """Return the columns of a book's best levels, in the bar table's order."""
+    return [
+        f"{side}_{measure}_{level}"
+        for level in range(1, depth + 1)
+        for side in ("bid", "ask")
+        for measure in ("price", "size")
+    ]
+
+
 def is_book_column(name: str) -> bool:
     return name in QUOTES or _LEVEL.fullmatch(name) is not None
 

@@ -85,7 +85,7 @@ def result_of(
 ) -> Result:
     """Finish the backtest of a built model that is already scored."""
     result = with_short_side(trade(scored, settings), scored)
-    return replace(result, search=search) if search else result
+    return result.updated(search=search) if search else result
 
 
 def with_short_side(result: Result, scored: ScoredMarket) -> Result:
@@ -97,9 +97,7 @@ def with_short_side(result: Result, scored: ScoredMarket) -> Result:
         and settings.protocol != "paper-printed"
     ):
         short = trade(scored, settings.updated(direction="short"))
-        return replace(
-            result,
-            always_short=short.summary,
-            always_short_interval=short.edge_interval,
+        return result.updated(
+            always_short=short.summary, always_short_interval=short.edge_interval
         )
     return result

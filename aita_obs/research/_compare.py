@@ -1,7 +1,6 @@
 """Several models on the same bars."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -118,7 +117,7 @@ def compare(
             recipe = python_only(recipe, "two models of one name")
     results, failed, ready = _trade_together(found, own)
     rivals = Rivals([result.edge_test for result in results.values()], len(failed))
-    results = {name: replace(each, search=rivals) for name, each in results.items()}
+    results = {name: each.updated(search=rivals) for name, each in results.items()}
     # A model's own rule, a fixed level and a sign mean nothing for the size of a move.
     if settings.threshold != "evt":
         settings = settings.updated(threshold="percentile")

@@ -14,12 +14,13 @@ from aita_obs.exchange._time import MILLISECOND_NS, MINUTE, as_milliseconds, as_
 from aita_obs.exchange.live._journal import append_new
 from aita_obs.exchange.live._order_flow import FLOW_COLUMNS, OrderFlow
 from aita_obs.exchange.live._run import RECORDING
-from aita_obs.exchange.recording import EventLoop, Recorder, level_names
+from aita_obs.exchange.recording import EventLoop, Recorder
 from aita_obs.market import (
     BAR_COLUMNS,
     FRESH_INTERVALS,
     BarMetadata,
     StreamValidator,
+    level_names,
     load,
     show_interval,
 )

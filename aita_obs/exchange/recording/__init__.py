@@ -2,7 +2,6 @@
 
 from aita_obs.exchange.recording._record import checked_depth, record
 from aita_obs.exchange.recording._recorder import Recorder
-from aita_obs.exchange.recording._rows import level_names
 from aita_obs.exchange.recording._stream import EventLoop
 from aita_obs.exchange.recording._trades import CATCH_UP_MS
 
@@ -11,6 +10,5 @@ __all__ = [
     "EventLoop",
     "Recorder",
     "checked_depth",
-    "level_names",
     "record",
 ]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from aita_obs.exchange._time import as_times
 from aita_obs.exchange._units import Units
+from aita_obs.market import level_names
 from aita_obs.market.ticks import BUY, CLEAR, SELL, SNAPSHOT, UPDATE, Events
 
 
@@ -39,15 +40,6 @@ class Message(NamedTuple):
     asks: list[float]
     bid_edge: float
     ask_edge: float
-
-
-def level_names(depth: int) -> list[str]:
-    return [
-        f"{side}_{measure}_{level}"
-        for level in range(1, depth + 1)
-        for side in ("bid", "ask")
-        for measure in ("price", "size")
-    ]
 
 
 def snapshot_table(

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from aita_obs.core import BPS
-from aita_obs.market._bars import PRICES, QUOTES
+from aita_obs.market._bars import PRICES, QUOTES, level_names
 from aita_obs.market._interval import MINUTE_NS
 from aita_obs.market.simulator._anomalies import episodes
 from aita_obs.market.simulator._draws import Draws
@@ -19,12 +19,7 @@ LEVELS = 5
 CANDLE = (*PRICES, "volume")
 COLUMNS = (
     *(*CANDLE, "value", "buy_volume", "trade_count", *QUOTES, "effective_spread"),
-    *(
-        f"{side}_{field}_{level}"
-        for level in range(1, LEVELS + 1)
-        for side in ("bid", "ask")
-        for field in ("price", "size")
-    ),
+    *level_names(LEVELS),
 )
 _Columns = Iterator[tuple[str, np.ndarray]]
 

@@ -55,8 +55,9 @@ _TERMS = {
     "Break-even": "The most that fee, spread and slippage may take on each fill.",
 }
 _TIMING_KEY = (
-    "The edge is what the account gains on average from one change of position to the "
-    "next, before costs. A basis point (bps) of equity is 0.01% of the account."
+    "The edge is what the account gains on average in a holding period, before costs: "
+    "the time for which one position is held unchanged. A basis point (bps) of equity "
+    "is 0.01% of the account."
 )
 _STEPS = {
     "Formula as printed": "Always short, over the very bar that raised the signal.",

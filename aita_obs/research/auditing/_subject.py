@@ -1,6 +1,6 @@
 """The run that an audit examines."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ class Subject:
     ) -> "Subject":
         strategy = Strategy.of(scored, settings)
         net = strategy.run()
-        return cls(strategy, replace(result_from(strategy, net), search=search), net)
+        return cls(strategy, result_from(strategy, net).updated(search=search), net)
 
     @property
     def settings(self) -> Settings:

@@ -15,7 +15,7 @@ CONTROL_NAMES = {"Largest moves": "Biggest swings, in hindsight"}
 def edge_facts(summary: Mapping[str, Any]) -> dict[str, str]:
     """Return the size of the edge, beside what trading it costs."""
     ends = (summary[f"break_even_{end}_bps"] for end in ("low", "high"))
-    each = "change, bps of equity" if summary["tests_timing"] else "trade, bps"
+    each = "period, bps of equity" if summary["tests_timing"] else "trade, bps"
     exits = {"Of which exits, on either side": show(summary["exits_bps"], "+,.2f")}
     optional = {
         "Estimated spread, bps": show(summary["estimated_spread_bps"]),
@@ -37,7 +37,7 @@ def luck_facts(summary: Mapping[str, Any]) -> dict[str, str]:
     """Return how sure the verdict is."""
     alone = {"The same, had only it been tried": p_text(summary["p_value_alone"])}
     return {
-        "Changes of position" if summary["tests_timing"] else "Trades": show(
+        "Holding periods" if summary["tests_timing"] else "Trades": show(
             summary["trades"]
         ),
         "p-value, gross edge": p_text(summary["p_value"]),

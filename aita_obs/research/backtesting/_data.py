@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import tzinfo
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -92,6 +92,11 @@ class BacktestData:
     always_short_interval: tuple[float, float] = (math.nan, math.nan)
     veto: VetoEffect | None = None
     search: Searched | None = None
+
+    def updated(self, **changes: Any) -> Self:
+        """Return a copy with `changes`. Unlike `replace`, it makes no table early."""
+        kept = {field.name: vars(self)[field.name] for field in fields(self)}
+        return type(self)(**kept | changes)
 
     @cached_property
     def judgement(self) -> Judgement:

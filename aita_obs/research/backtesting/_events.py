@@ -10,13 +10,12 @@ from aita_obs.core import counted
 from aita_obs.reporting.document import Block, CloseUp, Formats, Paragraph, Table
 from aita_obs.research.backtesting._data import BacktestData
 from aita_obs.research.backtesting._instrument_charts import InstrumentCharts
-from aita_obs.research.backtesting._stories import PRICE_FORMAT, Stories
+from aita_obs.research.backtesting._stories import BY_SIGNAL, PRICE_FORMAT, Stories
 from aita_obs.research.backtesting._tables import money
 
 MOST_ANOMALIES = 200
 # Past this many, a page lists only the best and the worst, so many of each.
 MOST_TRADES, _AT_EACH_END = 1500, 150
-_BY_SIGNAL = ["instrument", "signal_time"]
 _CHOOSE = "Choose a row to see its bars."
 _ITS_TRADE = "Its trade, gross bps"
 
@@ -31,22 +30,17 @@ def anomaly_blocks(
     if found.empty:
         return [Paragraph("No bar was flagged.")]
     strongest, stories = found.nlargest(most, "normalised"), Stories(run)
-    opened = stories.trades.reset_index(names="trade").drop_duplicates(_BY_SIGNAL)
-    opened = opened.set_index(_BY_SIGNAL).reindex(strongest.index)
+    sequels, gains = zip(*stories.sequels(strongest.index), strict=True)
     close_ups = []
-    for (name, time), reason, row in zip(
-        strongest.index, strongest["reason"], opened["trade"], strict=True
+    for ((name, time), reason), then in zip(
+        strongest["reason"].items(), sequels, strict=True
     ):
-        if pd.isna(row):
-            then = stories.no_trade(name, time)
-        else:
-            then = stories.trade(next(stories.trades.loc[[int(row)]].itertuples()))
         caption = f"{stories.flag(name, time, reason)} {then}"
         close_ups.append(CloseUp(charts[name].close_up, time, time, caption))
     rows = pd.DataFrame(
         {
             "Normalised score": strongest["normalised"],
-            _ITS_TRADE: opened["return_bps"].to_numpy(),
+            _ITS_TRADE: gains,
             "Why": strongest["reason"],
         }
     )
@@ -93,7 +87,7 @@ def trade_blocks(run: BacktestData, charts: _Charts) -> list[Block]:
             "are not typical; trades.csv lists them all."
         )
     trades = trades.sort_values("entry_time", kind="stable")
-    signals = pd.MultiIndex.from_frame(trades[_BY_SIGNAL])
+    signals = pd.MultiIndex.from_frame(trades[BY_SIGNAL])
     reasons = _anomalies(run)["reason"].reindex(signals)
     close_ups = []
     for trade, reason in zip(trades.itertuples(), reasons, strict=True):

@@ -23,13 +23,14 @@ _Pieces = Callable[[BacktestData], Iterable[pd.DataFrame]]
 
 
 def summary_rows(runs: Sequence[BacktestData]) -> pd.DataFrame:
-    """Return the rows of summary.csv: each summary and its caveats."""
+    """Return the rows of summary.csv: each summary, its caveats and its verdict."""
     rows = []
     for run in runs:
         row = run.summary
         if row["uses_future"] is None:
             row["uses_future"] = look_ahead(run)
-        rows.append(row | {"charged": run.charged})
+        judged = {"verdict": run.verdict, "p_value": run.judgement.p_value}
+        rows.append(row | {"charged": run.charged} | judged)
     return pd.DataFrame(rows)
 
 

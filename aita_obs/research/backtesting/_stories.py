@@ -11,6 +11,7 @@ from aita_obs.research.backtesting._data import BacktestData
 from aita_obs.research.backtesting._tables import money
 
 PRICE_FORMAT = ",.10g"
+BY_SIGNAL = ["instrument", "signal_time"]
 _MOST_FILLS_TOLD = 6
 
 
@@ -29,16 +30,48 @@ class Stories:
         why = f": {reason}" if isinstance(reason, str) and reason else ""
         return f"{subject} at {self._time(time)}{why}."
 
-    def no_trade(self, instrument: str, time: pd.Timestamp) -> str:
-        """Say what a flag did, where it opened no trade."""
-        settings, trades = self._run.settings, self.trades
-        if self._resized:
-            return (
-                f"The veto wants no position for {counted(settings.veto_bars, 'bar')}."
+    def sequels(self, flags: pd.MultiIndex) -> list[tuple[str, float]]:
+        """Say what came of each flag, given by its instrument and its time.
+
+        With each sentence comes the gross return of the trade that it opened, or NaN.
+        """
+        signals = pd.MultiIndex.from_frame(self.trades[BY_SIGNAL])
+        opened = self.trades.index.to_series(index=signals)[~signals.duplicated()]
+        opened = opened.reindex(flags, fill_value=-1).to_numpy()
+        rows = np.where(opened < 0, self._open_at(flags), opened)
+        told = {
+            t.Index: t for t in self.trades[self.trades.index.isin(rows)].itertuples()
+        }
+        return [
+            (self.trade(told[row]), told[row].return_bps)
+            if own >= 0
+            else (self._no_trade(told.get(row)), np.nan)
+            for own, row in zip(opened, rows, strict=True)
+        ]
+
+    def _open_at(self, flags: pd.MultiIndex) -> np.ndarray:
+        """Return the row of the trade that was open at each flag, or -1."""
+        names, times = (flags.get_level_values(level) for level in (0, 1))
+        rows = np.full(len(flags), -1)
+        for name, own in self.trades.groupby("instrument"):
+            # An instrument's trades never overlap, so only the next to end can be open.
+            ending = (
+                own["exit_time"].searchsorted(times, "right").clip(max=len(own) - 1)
             )
-        held = (trades["entry_time"] <= time) & (time < trades["exit_time"])
-        for trade in trades[held & (trades["instrument"] == instrument)].itertuples():
-            return f"It opened no trade, as this one was open. {self.trade(trade)}"
+            entry, exit = (
+                own[end].array[ending] for end in ("entry_time", "exit_time")
+            )
+            is_open = (names == name) & (entry <= times) & (times < exit)
+            rows[is_open] = own.index[ending[is_open]]
+        return rows
+
+    def _no_trade(self, open_trade: Any) -> str:
+        settings = self._run.settings
+        if self._resized:
+            bars = counted(settings.veto_bars, "bar")
+            return f"The veto wants no position for {bars}."
+        if open_trade is not None:
+            return f"It opened no trade, as this one was open. {self.trade(open_trade)}"
         if settings.entry == "limit":
             return "No limit order was filled on it."
         return "It opened no trade."

@@ -63,6 +63,12 @@ def test_a_run_writes_nine_files(written):
     }
 
 
+def test_the_saved_summary_gives_the_verdict(written):
+    (row,) = pd.read_csv(written / "summary.csv").itertuples()
+    assert row.verdict == "no edge found"
+    assert 0.05 < row.p_value <= 1
+
+
 @pytest.mark.parametrize("pattern", ["report.html", "tearsheet-*"])
 def test_pages_are_utf8_self_contained_and_carry_the_caveats(written, pattern):
     html = next(written.glob(pattern)).read_text(encoding="utf-8")
