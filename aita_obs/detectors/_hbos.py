@@ -1,6 +1,5 @@
 """Histogram-based outlier score (Goldstein and Dengel, 2012), as PyOD defines it."""
 
-from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
@@ -36,62 +35,66 @@ class HBOS(Detector):
         least = np.maximum(4 * n_bins * np.spacing(size), 1e-300)
         margin = np.where(high - low < least, np.maximum(0.5, least), 0)
         edges = np.linspace(low - margin, high + margin, n_bins + 1, axis=1)
-        self._edges, self._costs = np.ascontiguousarray(edges), []
-        scores = np.zeros(len(rows))
-        placed = zip(self._placed(rows), np.diff(self._edges), strict=True)
-        for (slots, counts), widths in placed:
-            densities = (counts[:-1:2] + counts[1::2]) / widths / len(rows)
-            costs = -np.log2(densities + self.params["alpha"])
-            # PyOD counts a value on an edge in the bin above, and scores it below.
-            by_slot = np.concatenate([costs[:1], costs.repeat(2)])
-            by_slot[-1] = costs.max()
-            self._costs.append(by_slot)
-            _add_costs(slots, by_slot, scores)
-        return scores
+        self._edges = np.ascontiguousarray(edges)
+        slots, counts = self._placed(rows)
+        in_bins = counts[:, :-1:2] + counts[:, 1::2]
+        densities = in_bins / np.diff(self._edges) / len(rows)
+        costs = -np.log2(densities + self.params["alpha"])
+        # PyOD counts a value on an edge in the bin above, and scores it below.
+        self._costs = np.hstack([costs[:, :1], costs.repeat(2, axis=1)])
+        self._costs[:, -1] = costs.max(axis=1)
+        return _total_costs(slots, self._costs)
 
     def _score(self, rows: np.ndarray) -> np.ndarray:
-        scores = np.zeros(len(rows))
-        for (slots, _), costs in zip(self._placed(rows), self._costs, strict=True):
-            _add_costs(slots, costs, scores)
-        return scores
+        return _total_costs(self._placed(rows)[0], self._costs)
 
-    def _placed(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield for each feature the rows' slots, and how many rows each slot has."""
-        slots = np.empty(len(rows), np.uint32)
-        for column, edges in zip(rows.T, self._edges, strict=True):
-            counts = np.zeros(2 * len(edges) - 1, np.int64)
-            _place(column, edges, self.params["tol"], slots, counts)
-            yield slots, counts
+    def _placed(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return, by feature, the rows' slots and how many rows each slot has."""
+        slots = np.empty(rows.T.shape, np.uint32)
+        counts = np.zeros((len(slots), 2 * self.params["n_bins"] + 1), np.int64)
+        _place(rows.T, self._edges, self.params["tol"], slots, counts)
+        return slots, counts
 
 
 @kernel()
-def _add_costs(slots: np.ndarray, costs: np.ndarray, scores: np.ndarray) -> None:
-    for row in range(len(slots)):
-        scores[row] += costs[slots[row]]
+def _total_costs(slots: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    scores = np.empty(slots.shape[1])
+    for row in range(len(scores)):
+        total = 0.0
+        for feature in range(len(slots)):
+            total += costs[feature, slots[feature, row]]
+        scores[row] = total
+    return scores
 
 
 @kernel()
 def _place(
-    values: np.ndarray,
-    edges: np.ndarray,
+    columns: np.ndarray,
+    all_edges: np.ndarray,
     tol: float,
     slots: np.ndarray,
     counts: np.ndarray,
 ) -> None:
     """Write 2 × bin on its lower edge, 1 more inside it, and 2 × n_bins far out."""
-    last = len(edges) - 2
-    low, high, scale = edges[0], edges[-1], (last + 1) / (edges[-1] - edges[0])
-    below, above = tol * (edges[1] - low), tol * (high - edges[last])
-    for row in range(len(values)):
-        value = values[row]
-        at = int(min(max((value - low) * scale, 0.0), last))
-        lower, upper = edges[np.uint64(at)], edges[np.uint64(at + 1)]
-        if lower < value < upper:
-            slots[row] = 2 * at + 1
-        elif low - value > below or value - high > above:
-            slots[row] = 2 * last + 2
-        else:
-            # Rounding may have put a value at an edge in the bin beside its own.
-            at = min(max(at + (value >= upper) - (value < lower), 0), last)
-            slots[row] = 2 * at + (value != edges[at])
-        counts[slots[row]] += 1
+    for feature in range(len(columns)):
+        values, edges, placed = columns[feature], all_edges[feature], slots[feature]
+        last, low, high = len(edges) - 2, edges[0], edges[-1]
+        scale = (last + 1) / (high - low)
+        # Most values lie further inside a bin than rounding could move its edges.
+        clear = 0.5 - 1e-14 * (abs(low) + abs(high)) * scale
+        for row in range(len(values)):
+            position = min(max((values[row] - low) * scale, 0.0), last + 1.0)
+            at = np.int32(position)
+            placed[row] = 2 * at + (abs(position - at - 0.5) < clear)
+        below, above = tol * (edges[1] - low), tol * (high - edges[last])
+        for row in range(len(values)):
+            if not placed[row] & 1:
+                value, near = values[row], min(int(placed[row] / 2), last)
+                # Rounding may have put a value at an edge in the bin beside its own.
+                near += (value >= edges[near + 1]) - (value < edges[near])
+                near = min(max(near, 0), last)
+                far_out = low - value > below or value - high > above
+                placed[row] = (
+                    2 * last + 2 if far_out else 2 * near + (value != edges[near])
+                )
+            counts[feature, placed[row]] += 1
