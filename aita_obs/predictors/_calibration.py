@@ -26,7 +26,6 @@ class Calibration:
         Where they hold few anomalies, or none, the result stays near `margin + shift`.
         """
         from scipy.optimize import minimize
-        from scipy.special import expit
 
         if not len(margins):
             return cls(np.empty(0), np.ones(1), shift)
@@ -38,8 +37,10 @@ class Calibration:
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
             log_odds, pull = weights @ basis, precision @ (weights - prior)
-            value = np.logaddexp(0, log_odds).sum() - log_odds[outcomes].sum()
-            slope = basis @ (expit(log_odds) - outcomes)
+            # This is logaddexp(0, log_odds), in functions that NumPy vectorises.
+            softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))
+            value = softplus.sum() - log_odds[outcomes].sum()
+            slope = basis @ (np.exp(log_odds - softplus) - outcomes)
             return value + pull @ (weights - prior) / 2, slope + pull
 
         bounds = [(None, None), *[(_LEAST_SLOPE, None)] * (len(knots) + 1)]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from aita_obs.core import InputError, choose
+from aita_obs.predictors._algebra import weighted_sums
 
 Margin = Callable[[np.ndarray], np.ndarray]
 """Gives each row its log-odds, whatever the other rows of the batch."""
@@ -214,7 +215,8 @@ def explaining_errors(name: str) -> Iterator[None]:
 def _built_in_margin(name: str, fitted: Any, rows: np.ndarray) -> np.ndarray:
     if name == "LR":
         # A matrix product rounds one row differently from the same row in a batch.
-        return np.asarray((rows * fitted.coef_[0]).sum(axis=1) + fitted.intercept_)
+        (sums,) = weighted_sums(fitted.coef_, np.ascontiguousarray(rows.T))
+        return np.asarray(sums + fitted.intercept_)
     if name == "XGBoost":
         booster = fitted.get_booster()
         return np.asarray(booster.inplace_predict(rows, predict_type="margin"))

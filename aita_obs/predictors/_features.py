@@ -81,7 +81,10 @@ class FeatureTable:
 
     def take(self, moves: np.ndarray) -> np.ndarray:
         """Return a copy of the rows of these moves, each column contiguous."""
-        return np.asarray(self.rows.T.take(moves - self.first, axis=1).T)
+        at = moves - self.first
+        if len(at) and (np.diff(at) == 1).all():
+            return self.rows[at[0] : at[-1] + 1].copy("F")
+        return np.asarray(self.rows.T.take(at, axis=1).T)
 
     @cached_property
     def _warm(self) -> np.ndarray:

@@ -31,13 +31,15 @@ class Standardiser:
         # A column at a time, as copies of a year's rows would be most of the memory.
         for place, column in enumerate(columns):
             values, usable = rows[:, column].astype(np.float64), known[:, column]
-            values[~usable] = values.mean(where=usable)
+            if not usable.all():
+                values[~usable] = values.mean(where=usable)
             own = Scaling.of(values[:, None])
             means[place], deviations[place] = own.mean[0], own.deviation[0]
         return cls(columns, Scaling(means, deviations))
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
-        standard = self.scaling.apply(rows.take(self.columns, axis=1))
+        # NumPy is several times as quick along long columns as along short rows.
+        standard = self.scaling.apply(rows.T[self.columns].T)
         np.copyto(standard, 0.0, where=~np.isfinite(standard))
         return standard
 
