@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from aita_obs.features._rolling import trailing_mean
-from aita_obs.market import DAY_NS
+from aita_obs.market import DAY_NS, MINUTE_NS
 
 SEASON_BARS = 7 * 1440 + 30
 """How many moves back the same time of day is looked for."""
 
-_MINUTE_NS = 60 * 10**9
 _DAY_MINUTES = 1440
 # Minutes after New York's midnight at which news or orders arrive on a weekday, and the
 # minutes over which each fades.
@@ -29,7 +28,7 @@ _Named = Iterator[tuple[str, np.ndarray]]
 
 def clock_features(time: np.ndarray) -> _Named:
     """Yield where each time lies in the hour, the day and New York's week."""
-    minute = time // _MINUTE_NS % _DAY_MINUTES
+    minute = time // MINUTE_NS % _DAY_MINUTES
     for period in (5, 15, 30, 60):
         yield f"starts_{period}_minutes", minute % period == 0
         yield f"into_{period}_minutes", minute % period / period
@@ -42,7 +41,7 @@ def clock_features(time: np.ndarray) -> _Named:
 
     utc = pd.DatetimeIndex(time.view("M8[ns]"), tz="UTC")
     local = utc.tz_convert("America/New_York").tz_localize(None).asi8
-    day, minute = np.divmod(local // _MINUTE_NS, _DAY_MINUTES)
+    day, minute = np.divmod(local // MINUTE_NS, _DAY_MINUTES)
     # The first day of 1970 was a Thursday.
     weekday = (day + 3) % 7
 
@@ -71,7 +70,7 @@ def season_features(
     """
     now = np.arange(len(time) - count, len(time))
     for name, step_ns, steps, windows in [
-        ("hour", 60 * _MINUTE_NS, 48, (1,)),
+        ("hour", 60 * MINUTE_NS, 48, (1,)),
         ("day", DAY_NS, 7, (1, 5, 20)),
     ]:
         wanted = time[now] + ahead_ns - step_ns * np.arange(1, steps + 1)[:, None]

@@ -8,6 +8,7 @@ Percentiles run from 0 to 100, and are interpolated linearly.
 import numpy as np
 
 from aita_obs._jit import kernel
+from aita_obs.features._rolling import trailing_max
 
 NO_LEVEL = -1
 _LEAST_BLOCK = 1024
@@ -74,19 +75,8 @@ def earlier_range(
     """Return percentiles 0 and 100, which need no sorting."""
     values = np.concatenate([earlier[-window:], scores])
     first, bounds = len(values) - len(scores), np.empty((2, len(scores)))
-    for row, extreme in zip(bounds, (np.fmin, np.fmax), strict=True):
-        # A window is the end of what came before `start` and the start of the rest.
-        for start in range(first, len(values), window):
-            before, rest = (
-                values[max(0, start - window) : start],
-                values[start:][:window],
-            )
-            part = row[start - first :][: len(rest)]
-            part[0], part[1:] = np.nan, extreme.accumulate(rest[:-1])
-            if len(before):
-                from_each_on = extreme.accumulate(before[::-1])[::-1]
-                oldest = (np.arange(len(rest)) + len(before) - window).clip(0)
-                extreme(part, from_each_on[oldest], out=part)
+    for row, sign in zip(bounds, (-1, 1), strict=True):
+        row[:] = np.append(np.nan, sign * trailing_max(sign * values, window))[first:-1]
     bounds[:, : _warm_up(earlier, window, least, len(scores))] = np.nan
     return bounds
 

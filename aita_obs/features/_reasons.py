@@ -62,24 +62,15 @@ def log_ratio(what: str) -> Phrase:
 
 def amount(what: str, unit: str = "", scale: float = 1) -> Phrase:
     """Word a feature that is never negative. Its value times `scale` is in `unit`."""
-
-    def phrase(bar: Reading) -> str:
-        stated = f"{what} {rounded(scale * bar.value)}{unit}"
-        if not bar.mean > 0:
-            return stated
-        return f"{stated}, {times_usual(bar.value / bar.mean)}"
-
-    return phrase
+    return lambda bar: f"{what} {rounded(scale * bar.value)}{unit}{_beside_mean(bar)}"
 
 
 def _count(noun: str, manner: str = "") -> Phrase:
-    def phrase(bar: Reading) -> str:
-        stated = counted(round(bar.value), noun) + manner
-        if not bar.mean > 0:
-            return stated
-        return f"{stated}, {times_usual(bar.value / bar.mean)}"
+    return lambda bar: f"{counted(round(bar.value), noun)}{manner}{_beside_mean(bar)}"
 
-    return phrase
+
+def _beside_mean(bar: Reading) -> str:
+    return f", {times_usual(bar.value / bar.mean)}" if bar.mean > 0 else ""
 
 
 def _move(bar: Reading) -> str:
