@@ -2,7 +2,7 @@
 
 from aita_obs.engine._benchmark import buy_and_hold
 from aita_obs.engine._kernel import advance
-from aita_obs.engine._market import CLOSE, OPEN, Instrument, MarketArrays, clock_of
+from aita_obs.engine._market import CLOSE, Instrument, MarketArrays, clock_of
 from aita_obs.engine._metrics import (
     RELIABLE_DAYS,
     Period,
@@ -13,7 +13,6 @@ from aita_obs.engine._metrics import (
 from aita_obs.engine._missed import returns_alone
 from aita_obs.engine._orders import ORDER, merge_orders, signal_orders, weight_orders
 from aita_obs.engine._rules import (
-    BPS,
     MONEY_SETTINGS,
     TIMING_SETTINGS,
     changed,
@@ -33,10 +32,8 @@ from aita_obs.engine._state import ACCOUNT, REASONS, Logs, State, joined
 
 __all__ = [
     "ACCOUNT",
-    "BPS",
     "CLOSE",
     "MONEY_SETTINGS",
-    "OPEN",
     "ORDER",
     "REASONS",
     "RELIABLE_DAYS",

@@ -43,8 +43,7 @@ def receive(run: Run, order: np.void) -> bool:
     """Note what an order asks of its position, and say whether it asks for a stake."""
     rules, instrument = run.rules, instrument_of(run, order)
     position, weight = run.positions[instrument], order["weight"]
-    if position["resting_side"]:
-        cancel(run, instrument)
+    cancel(run, instrument)
     if renew(run, order):
         return False
     if rules["follows_weights"]:

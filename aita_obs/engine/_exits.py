@@ -55,8 +55,7 @@ def close_position(
         fill = Fill(units, price, cost, moment, False, True, reason)
     else:
         fill = at_market(run.market.ticks, run, step, instrument, moment, units, reason)
-    if position["resting_side"]:
-        cancel(run, instrument)
+    cancel(run, instrument)
     apply_fill(run, step, instrument, fill, -position["side"])
 
 

@@ -89,8 +89,9 @@ def advance_run(
         if not account["ruined"]:
             step = min(step, market.scheduled[next_scheduled])
             # A signal that only restarts a count moves no money, so it needs no marks.
-            while _is_quiet(run) and _renews_before(run, next_order, step):
-                next_order += 1
+            # But a level or a resting order might change its position before it comes.
+            if not (run.watches_levels or account["resting_orders"]):
+                next_order = _after_renewals(run, next_order, step)
             step = _next_event(run, untraded, min(step, _arrival(run, next_order)))
 
         solvent_to = step
@@ -136,18 +137,17 @@ def _orders_at(run: Run, first: int, step: int) -> range:
 
 
 @inner
-def _renews_before(run: Run, order: int, last: int) -> bool:
-    """Apply an order that comes before step `last`, if all it does is to renew."""
-    step = _arrival(run, order)
-    in_time = step < last and step <= run.positions[0]["due_step"]
-    return in_time and renew(run, run.orders[max(order, 0)])
+def _after_renewals(run: Run, first: int, last: int) -> int:
+    """Apply the orders from row `first` that only renew, and return the next row.
 
-
-@inner
-def _is_quiet(run: Run) -> bool:
-    """Say whether one instrument trades, and only an order or its time can move it."""
-    watched = run.watches_levels or run.account["resting_orders"] > 0
-    return run.positions.size == 1 and not watched
+    They must come before step `last`, and before their position's time is up.
+    """
+    for row in range(max(first, 0), run.orders.size):
+        order = run.orders[row]
+        in_time = order["bar"] <= run.positions[instrument_of(run, order)]["due_bar"]
+        if order["step"] >= last or not in_time or not renew(run, order):
+            return row
+    return run.orders.size
 
 
 @inner

@@ -70,6 +70,8 @@ def withdraw(run: Run, instrument: int) -> None:
 def cancel(run: Run, instrument: int) -> None:
     """Withdraw the resting order, and count it as missed if it entered nothing."""
     account, position = run.account, run.positions[instrument]
+    if not account["resting_orders"]:
+        return
     if rests_to_enter(run, instrument) and not position["partly_filled"]:
         if run.missed.size:
             row = run.missed[account["missed_entries"]]

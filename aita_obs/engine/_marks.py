@@ -7,10 +7,17 @@ from aita_obs.engine._inner import inner
 from aita_obs.engine._market import CLOSE, MarketArrays
 from aita_obs.engine._state import Run
 
+# `close_ranges` takes about as long to make as this many passes over the closes.
+_PASSES_TO_REPAY = 16
 
-def with_close_ranges(market: MarketArrays) -> MarketArrays:
-    """Add `close_ranges` to one instrument's arrays, for many runs to share."""
-    if market.close.shape[1] > 1:
+
+def with_close_ranges(
+    market: MarketArrays, orders: np.ndarray, rules: np.ndarray
+) -> MarketArrays:
+    """Add `close_ranges` to one instrument's arrays, if these runs may repay them."""
+    n_steps, n_instruments = market.close.shape
+    held = np.minimum(len(orders) * rules["hold_bars"].astype(float), n_steps).sum()
+    if n_instruments > 1 or held < _PASSES_TO_REPAY * n_steps:
         return market
     ranges = np.empty((3, len(market.close), 2))
     for side, extreme in enumerate((np.minimum, np.maximum)):

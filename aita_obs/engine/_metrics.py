@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from aita_obs.core import BPS
 from aita_obs.engine._market import Instrument, MarketArrays
-from aita_obs.engine._rules import BPS
 from aita_obs.market import DAY_NS, TradingDays
 
 RELIABLE_DAYS = 90

@@ -87,18 +87,18 @@ def _sum_returns(
         run = run_of(
             market, orders, rules[n], account, positions, logs, n, 0, ALL_FEATURES
         )
-        sums[n] = _sum_for_run(run, orders, returns[: counts[n]])
+        sums[n] = _sum_for_run(run, returns[: counts[n]])
 
 
 @inner
-def _sum_for_run(run: Run, orders: np.ndarray, returns: np.ndarray) -> float:
+def _sum_for_run(run: Run, returns: np.ndarray) -> float:
     total, later, scheduled = 0.0, 0, 0
     for row in range(returns.size):
         missed = run.missed[row]
         step = missed["step"]
-        later = _first_after(orders["step"], later, step)
+        later = _first_after(run.orders["step"], later, step)
         scheduled = _first_after(run.market.scheduled, scheduled, step - 1)
-        returns[row] = _return_alone(run, missed, orders[later:], scheduled)
+        returns[row] = _return_alone(run, missed, later, scheduled)
         total += returns[row]
     return total
 
@@ -114,23 +114,23 @@ def _first_after(steps: np.ndarray, near: int, step: int) -> int:
 
 
 @inner
-def _return_alone(
-    run: Run, missed: np.void, later: np.ndarray, scheduled: int
-) -> float:
+def _return_alone(run: Run, missed: np.void, later: int, scheduled: int) -> float:
+    """`later` and `scheduled` are the rows of the next order and scheduled step."""
     market = run.market
     step, instrument, side = missed["step"], missed["instrument"], missed["side"]
     moment = fill_moment(run, instrument)
     entry_price = price_at(market, step, instrument, moment)
-    open_trade(run, step, instrument, moment, side, 1.0, entry_price)
     set_due(run, instrument, market.bar_at[step, instrument] + run.rules["hold_bars"])
 
     leaves, leaves_at = run.positions[instrument]["due_step"], moment
-    for order in later:
+    for row in range(max(later, 0), run.orders.size):
+        order = run.orders[row]
         if order["step"] >= leaves:
             break
         if order["instrument"] == instrument and order["weight"] * side <= 0:
             leaves = order["step"]
-    for end in market.scheduled[scheduled:]:
+    for row in range(max(scheduled, 0), market.scheduled.size):
+        end = market.scheduled[row]
         if end >= leaves:
             break
         if market.flags[end, instrument] & (ENDS_SESSION | ENDS_DATA):
@@ -138,6 +138,7 @@ def _return_alone(
 
     exit_price = price_at(market, leaves, instrument, leaves_at)
     if run.watches_levels:
+        open_trade(run, step, instrument, moment, side, 1.0, entry_price)
         reached = first_reach(run, instrument, step + moment, leaves + leaves_at)
         if reached < leaves + leaves_at:
             exit_price = exit_in_bar(run, reached, instrument)[1]

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from aita_obs.core import Settings
+from aita_obs.core import BPS, Settings
 
-BPS = 1e-4
 NO_LIMIT = 2**60
 # The runs of one batch may differ in these, and share their orders. Those that change
 # no trade's timing come last, so that neighbours in a sweep differ in them first.

@@ -102,7 +102,7 @@ def run_many(
     traded, limits = market.under(rules), bool(rules["limit_entries"].any())
     specialised = specialised_kernel(traded, rules)
     if specialised and marked_steps.size:
-        traded = with_close_ranges(traded)
+        traded = with_close_ranges(traded, orders, rules)
 
     def run(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         own = _orders_of(batch, orders)

@@ -81,7 +81,7 @@ def _compiled(
                     own["carry_per_day"] = 0.0
                 if not inside_bars:
                     own["limit_entries"] = own["limit_exits"] = False
-                    accounts[0]["resting_orders"] = positions[0]["resting_side"] = 0
+                    accounts[0]["resting_orders"] = 0
 
                 run = run_of(
                     market,

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aita_obs.engine import BPS, ORDER, Ledger, changed, merge_orders, run_one
+from aita_obs.core import BPS
+from aita_obs.engine import ORDER, Ledger, changed, merge_orders, run_one
 from aita_obs.research._window import Window
 from aita_obs.research.auditing._subject import Subject
 from aita_obs.signals import momentum, sides

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from aita_obs.engine import BPS, changed, run_many, signal_orders, without_costs
+from aita_obs.core import BPS
+from aita_obs.engine import changed, run_many, signal_orders, without_costs
 from aita_obs.inference import block_starts, block_sums, mean_interval
 from aita_obs.research.auditing._subject import Subject
 

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import Settings
-from aita_obs.engine import BPS
+from aita_obs.core import BPS, Settings
 from aita_obs.inference import TOO_LITTLE, VERDICTS, Allowance, Evidence, Judgement
 from aita_obs.research._market import Market
 from aita_obs.research._result import Result

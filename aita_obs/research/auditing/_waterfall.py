@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import Settings
-from aita_obs.engine import BPS, Ledger, changed, rules_of, run_one, without_costs
+from aita_obs.core import BPS, Settings
+from aita_obs.engine import Ledger, changed, rules_of, run_one, without_costs
 from aita_obs.inference import stated_spread
 from aita_obs.research._scored_market import ScoredMarket
 from aita_obs.research._strategy import Strategy, orders_for

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from aita_obs.core import Settings
-from aita_obs.engine import BPS, Ledger
+from aita_obs.core import BPS, Settings
+from aita_obs.engine import Ledger
 from aita_obs.inference import (
     Evidence,
     Holdings,

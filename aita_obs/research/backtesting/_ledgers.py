@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aita_obs.engine import BPS, REASONS
+from aita_obs.core import BPS
+from aita_obs.engine import REASONS
 from aita_obs.features import Features
 from aita_obs.market import Bars, utc_index
 from aita_obs.research._window import Window

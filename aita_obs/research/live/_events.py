@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from aita_obs.engine import BPS, REASONS, MarketArrays
+from aita_obs.core import BPS
+from aita_obs.engine import REASONS, MarketArrays
 from aita_obs.market import utc_index
 from aita_obs.signals import Flags
 

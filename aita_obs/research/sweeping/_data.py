@@ -9,12 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import (
-    InputError,
-    Progress,
-    Settings,
-    no_progress,
-)
+from aita_obs.core import InputError, Progress, Settings, no_progress
 from aita_obs.engine import clock_of
 from aita_obs.inference import Allowance, Searched, even_starts
 from aita_obs.research._backtest import result_of
@@ -83,7 +78,7 @@ class SweepData:
         `search` is this sweep, so that a verdict on the row allows for all the others.
         """
         search, (cell, settings) = self._search, self._located(row)
-        model = [*search.models.values()][cell.model]
+        model = search.model(cell)
         # What was given for the sake of another model would be refused for this one.
         given = {
             "market": [*search.markets.values()][cell.market],
@@ -139,9 +134,7 @@ class SweepData:
     def suspicion(self) -> str | None:
         """Why the best row seems to know the future, if the user supplied its model."""
         cell, settings = self._located(self.best)
-        if not (
-            settings.causal and [*self._search.models.values()][cell.model].supplied
-        ):
+        if not (settings.causal and self._search.model(cell).supplied):
             return None
         strategy = Strategy.of(self.scored(self.best), settings)
         return edge_test_of(strategy, strategy.run()).suspicion
@@ -155,7 +148,7 @@ class SweepData:
     @cached_property
     def screening(self) -> Screening:
         """Each row's t-statistic. The rows are traded again for it, a few at a time."""
-        search, cells = self._search, self._found.rows.cell
+        search, cells = self._search, self._found.cells
         # Cells that share their scores share their market too.
         groups = defaultdict(list)
         for place in np.unique(cells).tolist():
@@ -177,7 +170,7 @@ class SweepData:
         """Yield the gains by block of rows with one model and one market."""
         rows = self._found.table.index[places]
         cell = self._located(rows[0])[0]
-        if isinstance([*self._search.models.values()][cell.model], Positions):
+        if isinstance(self._search.model(cell), Positions):
             strategies = (
                 Strategy.of(self.scored(n), self._located(n)[1]) for n in rows
             )
@@ -211,8 +204,8 @@ class SweepData:
 
     def _located(self, row: int) -> tuple[Cell, Settings]:
         search, (place,) = self._search, self._positions([row])
-        cell = search.cells[self._found.rows.cell[place]]
-        places = cell.block.places_of(self._found.rows.run[place])
+        cell = search.cells[self._found.cells[place]]
+        places = cell.block.places_of(self._found.runs[place])
         changes = {name: search.grid.value(name, int(places[name])) for name in places}
         return cell, cell.block.settings.updated(**changes)
 
@@ -243,7 +236,7 @@ class SweepData:
         self, places: np.ndarray, wanted: Wanted, progress: Progress
     ) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
         """Yield positions in `places`, and what `trade_rows` makes of those rows."""
-        cells, runs = self._found.rows.cell[places], self._found.rows.run[places]
+        cells, runs = self._found.cells[places], self._found.runs[places]
         order = np.lexsort((runs, cells))
         distinct, firsts = np.unique(cells[order], return_index=True)
         waiting = dict(

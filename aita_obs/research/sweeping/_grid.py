@@ -74,7 +74,7 @@ class Grid:
                 f"The sweep has {rows:,} combinations, and the limit is "
                 f"{MOST_SETTINGS:,}. Take larger steps, or sweep fewer settings."
             )
-        kept = {n: v for n, v in vars(base).items() if v != getattr(_DEFAULTS, n)}
+        kept = {name: getattr(base, name) for name in base.given(vars(base))}
         every = swept | {n: [v] for n, v in (kept | named).items() if n not in swept}
         return cls({name: _checked(name, every[name]) for name in every}, (*swept,))
 

@@ -14,11 +14,6 @@ MOST_CELLS = 50
 _MOST_PAIRS = 3
 
 
-def median_map(sweep: SweepData, x: str, y: str | None, value: str) -> Panel:
-    """Return the median of `value` over all the rows with each `x` and `y`."""
-    return _heat_map(sweep.table, sweep.best, x, y, value)
-
-
 def heat_map_sections(sweep: SweepData) -> Iterator[Section]:
     """Yield maps of the rows that differ from the best in two settings at most."""
     names = sweep.varied
@@ -41,13 +36,12 @@ def heat_map_sections(sweep: SweepData) -> Iterator[Section]:
             if step > 1 and name not in held:
                 caption += f" One value of {name} in {step:,} is shown."
         shown = (sweep.ranked_by, "edge_bps")
-        chart = Chart([_heat_map(rows, best, x, y, value) for value in shown], caption)
+        chart = Chart([heat_map(rows, best, x, y, value) for value in shown], caption)
         yield Section(f"By {x} and {y}" if y else f"By {x}", [chart])
 
 
-def _heat_map(
-    rows: pd.DataFrame, best: int, x: str, y: str | None, value: str
-) -> Panel:
+def heat_map(rows: pd.DataFrame, best: int, x: str, y: str | None, value: str) -> Panel:
+    """Return the median of `value` over the `rows` with each `x` and `y`."""
     across, x_labels = _cells(rows[x])
     down, y_labels = _cells(rows[y]) if y else (np.zeros_like(across), [""])
     grid = np.full((len(y_labels), len(x_labels)), np.nan)

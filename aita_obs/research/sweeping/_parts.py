@@ -1,9 +1,8 @@
 """A sweep's second kind of work: trading some rows that share their scores."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -36,7 +35,6 @@ from aita_obs.signals import sides, vetoed
 
 Wanted: TypeAlias = Literal["summary", "net", "gross"] | np.ndarray
 """The summary, daily returns, or sums over the blocks that start at these times."""
-_SIDES_KEPT = 16
 _ROWS_SUMMED_TOGETHER = 32
 
 
@@ -48,19 +46,6 @@ class TradingInputs:
     ranked: list[RankedScores | InputError]
     values: Mapping[str, np.ndarray]
     threads: Incidental
-
-    @cached_property
-    def sides(self) -> Callable[[MarketKey, str, str, int], list[np.ndarray]]:
-        """Return a market's sides under a protocol, direction and `momentum_bars`."""
-
-        @lru_cache(_SIDES_KEPT)
-        def under(
-            key: MarketKey, protocol: str, direction: str, bars: int
-        ) -> list[np.ndarray]:
-            rule = Settings(protocol=protocol, direction=direction, momentum_bars=bars)
-            return [sides(w.bars, w.first, rule) for w in self.markets[key].windows]
-
-        return under
 
 
 @dataclass(frozen=True)
@@ -79,12 +64,12 @@ class TradingPart:
         return np.arange(runs.start, runs.stop) if isinstance(runs, range) else runs
 
 
-def trade_rows(tables: TradingInputs, part: TradingPart) -> dict[str, Any] | InputError:
+def trade_rows(inputs: TradingInputs, part: TradingPart) -> dict[str, Any] | InputError:
     """Return the `dates`, with the rows' `summary` and `notes`, `returns` or `sums`."""
-    ranked, settings = tables.ranked[part.ranked], part.block.settings
+    ranked, settings = inputs.ranked[part.ranked], part.block.settings
     if isinstance(ranked, InputError):
         return ranked
-    market = tables.markets[part.market]
+    market = inputs.markets[part.market]
     market.refuse_unusable(settings)
     scored = ranked.scored(market)
     try:
@@ -94,13 +79,13 @@ def trade_rows(tables: TradingInputs, part: TradingPart) -> dict[str, Any] | Inp
     period, count = market.period(first_fills), len(part.runs)
 
     places = part.block.places_of(part.positions)
-    varied = {name: tables.values[name][places[name]] for name in places}
+    varied = {name: inputs.values[name][places[name]] for name in places}
     varied.setdefault("percentile", np.full(count, settings.percentile))
     ranks = np.searchsorted(ranked.percentiles, varied["percentile"]) + 1
     rules = rules_of(settings, varied, follows_weights=ranked.weights is not None)
     rules["least_rank"] = ranks
-    arrays, threads = market.arrays, tables.threads.value
-    groups = _with_orders(tables, part, ranked, rules)
+    arrays, threads = market.arrays, inputs.threads.value
+    groups = _with_orders(market, ranked, settings, rules)
 
     if isinstance(part.wanted, np.ndarray):
         sums = [_block_sums(market, part.wanted, *group) for group in groups]
@@ -138,10 +123,9 @@ def trade_rows(tables: TradingInputs, part: TradingPart) -> dict[str, Any] | Inp
 
 
 def _with_orders(
-    tables: TradingInputs, part: TradingPart, ranked: RankedScores, rules: np.ndarray
+    market: Market, ranked: RankedScores, settings: Settings, rules: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield orders, and the consecutive `rules` that choose among them by rank."""
-    market, settings = tables.markets[part.market], part.block.settings
     thresholds = rules["least_rank"]
     if ranked.weights is not None:
         # A veto changes the orders around it, so each threshold needs its own.
@@ -154,9 +138,9 @@ def _with_orders(
             yield orders, changed(own, least_rank=0)
         return
 
-    every_side = ranked.signs or tables.sides(
-        part.market, settings.protocol, settings.direction, settings.momentum_bars
-    )
+    every_side = ranked.signs or [
+        sides(w.bars, w.first, settings) for w in market.windows
+    ]
     least = thresholds.min()
     each = [
         signal_orders(window, side * (ranks >= least), settings, ranks)

@@ -12,7 +12,7 @@ from aita_obs.reporting import Files, Reportable, check_output
 from aita_obs.reporting.document import Chart, Document
 from aita_obs.research.sweeping._data import SweepData
 from aita_obs.research.sweeping._document import describe, sweep_tables
-from aita_obs.research.sweeping._heat_maps import median_map
+from aita_obs.research.sweeping._heat_maps import heat_map
 from aita_obs.research.sweeping._record import sweep_record
 from aita_obs.research.sweeping._selection import select
 from aita_obs.research.sweeping._selection_result import Selection
@@ -81,7 +81,7 @@ class Sweep(SweepData, Reportable):
             down = None
         figures = self.table.select_dtypes("number").columns
         shown = choose("figure", value or self.ranked_by, figures)
-        return Chart([median_map(self, across, down, shown)])
+        return Chart([heat_map(self.table, self.best, across, down, shown)])
 
     def _files(self, recipe: Mapping[str, Any] | None) -> Files:
         return Files(

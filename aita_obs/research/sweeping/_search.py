@@ -128,6 +128,9 @@ class Search:
                 found = _trade(inputs, chosen, progress, where)
                 yield from zip(places, chosen, found, strict=True)
 
+    def model(self, cell: Cell) -> Model:
+        return [*self.models.values()][cell.model]
+
     def market(self, cell: Cell) -> Market:
         """Return the bars that a cell sees and trades."""
         if not self._market or self._market[0] != cell.market_key:

@@ -17,18 +17,13 @@ _DTYPES = {int: np.int64, float: np.float64, bool: np.bool_}
 
 
 @dataclass(frozen=True)
-class Rows:
-    """For each row of a table, its cell and its run in that cell's block."""
-
-    cell: np.ndarray
-    run: np.ndarray
-
-
-@dataclass(frozen=True)
 class Tabulated:
+    """A sweep's table. `cells` and `runs` give each row's cell, and its run in that."""
+
     table: pd.DataFrame
     swept: tuple[str, ...]
-    rows: Rows
+    cells: np.ndarray
+    runs: np.ndarray
     dates: np.ndarray
     left_out: list[str]
     notes: list[str]
@@ -92,7 +87,8 @@ def tabulate(
     return Tabulated(
         pd.DataFrame(columns, copy=False),
         swept,
-        Rows(np.array(cells, np.int32)[part_of], runs[order]),
+        np.array(cells, np.int32)[part_of],
+        runs[order],
         np.unique(np.concatenate(dates)),
         list(dict.fromkeys(left_out)),
         [*notes],
