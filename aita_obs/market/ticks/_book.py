@@ -59,19 +59,24 @@ def half_of(side: int) -> int:
 def find_level(book: Book, half: int, key: float) -> tuple[int, bool]:
     """Return where the level with `key` is or would go, and whether it is there."""
     levels, depth = book.levels, book.depth[half]
-    at = depth - _NEAR_LEVELS
-    if at >= 0 and levels[half, KEY, np.uint64(at)] <= key:
-        # Counting has no branch for the processor to guess wrong.
-        first = at
+    first = depth - _NEAR_LEVELS
+    if first < 0:
+        at = 0
+        while at < depth and levels[half, KEY, np.uint64(at)] < key:
+            at += 1
+    else:
+        # The search counts, which leaves no branch for the processor to guess wrong.
+        # It narrows a deep level's place to a quarter at a time.
+        if levels[half, KEY, np.uint64(first)] > key:
+            first, span = 0, first
+            while span > _NEAR_LEVELS:
+                quarter, below = span >> 2, 0
+                for part in range(1, 4):
+                    below += levels[half, KEY, np.uint64(first + part * quarter)] < key
+                first, span = first + below * quarter, span - 3 * quarter
+        at = first
         for step in range(_NEAR_LEVELS):
             at += levels[half, KEY, np.uint64(first + step)] < key
-    else:
-        at, span = 0, depth
-        while span > 1:
-            step = span >> 1
-            at += step * (levels[half, KEY, np.uint64(at + step - 1)] < key)
-            span -= step
-        at += span == 1 and levels[half, KEY, at] < key
     return at, at < depth and levels[half, KEY, np.uint64(at)] == key
 
 
