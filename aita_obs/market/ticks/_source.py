@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -20,8 +20,8 @@ from aita_obs.market.ticks._events import BUY, CHUNK_EVENTS, SELL
 
 WORDS = pa.dictionary(pa.int32(), pa.string())
 _HEAD_BYTES = 1 << 16
-_BLOCK_BYTES, _LONGEST_LINE = 1 << 22, 1 << 26
-_ITEMS_AHEAD = 3
+_BLOCK_BYTES, _LONGEST_LINE = 1 << 21, 1 << 26
+_ITEMS_AHEAD = 4
 _HEADER = re.compile(r"[,;\t|][ \"]*\w[^,;\t|]*" * 3)
 _MOST_TITLE_LINES = 20
 _COLUMNAR = ("frame", "parquet", "feather")
@@ -150,16 +150,14 @@ class Source:
 
     def blocks(self, has_header: bool, padding: bytes = b"") -> Iterator[bytes]:
         """Yield whole lines, some megabytes at a time, each followed by `padding`."""
-        return read_ahead(self._blocks(has_header, padding))
-
-    def _blocks(self, has_header: bool, padding: bytes) -> Iterator[bytes]:
         with self.file.open() as stream:
             if has_header:
                 length = len(b"\n".join(self._lines_to_header)) + 1
                 if stream.read(length).startswith(BOM_UTF8):
                     stream.read(len(BOM_UTF8))
             rest = b""
-            while block := stream.read(_BLOCK_BYTES):
+            # Unpacking is the slowest step, so its thread does nothing else.
+            for block in read_ahead(iter(partial(stream.read, _BLOCK_BYTES), b"")):
                 if end := block.rfind(b"\n") + 1:
                     yield b"".join((rest, memoryview(block)[:end], padding))
                     rest = b""
