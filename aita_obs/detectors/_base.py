@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from aita_obs.core import InputError, Rule, Settings, TooLittleData, choose
-from aita_obs.detectors._simd import as_columns
+from aita_obs.detectors._layout import as_columns
 
 # Beyond this, a sum of squared differences overflows.
 LARGEST_VALUE = 1e140

@@ -10,15 +10,10 @@ import numpy as np
 from aita_obs._jit import kernel
 from aita_obs.core import Rule
 from aita_obs.detectors._base import Detector, Parameter
+from aita_obs.detectors._layout import LANES, aligned, as_blocks
 from aita_obs.detectors._lloyd import Lloyd
 from aita_obs.detectors._shared import shared_work
-from aita_obs.detectors._simd import (
-    LANES,
-    aligned,
-    as_blocks,
-    distances_to_row,
-    smaller_of,
-)
+from aita_obs.detectors._simd import distances_to_row, smaller_of
 
 # So many blocks stay in the fastest cache while every centre is measured.
 _BLOCKS_AT_ONCE = 8

@@ -12,9 +12,9 @@ import numpy as np
 from aita_obs._jit import kernel
 from aita_obs.core import in_threads
 from aita_obs.detectors._gaussian import squared_lengths
+from aita_obs.detectors._layout import as_columns
 from aita_obs.detectors._scaling import Scaling
 from aita_obs.detectors._select import select
-from aita_obs.detectors._simd import as_columns
 
 _GROUP_ROWS = 300
 _MERGED_ROWS = 1500

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from aita_obs._jit import kernel
+from aita_obs.detectors._layout import LANES, as_columns
 from aita_obs.detectors._scaling import Scaling, varies
-from aita_obs.detectors._simd import LANES, add_projection, as_columns
+from aita_obs.detectors._simd import add_projection
 
 # So many rows stay in the fastest cache while they are worked on.
 _ROWS_AT_ONCE = 4 * LANES

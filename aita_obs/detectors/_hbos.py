@@ -91,7 +91,7 @@ def _place(
             if not placed[row] & 1:
                 value, near = values[row], min(int(placed[row] / 2), last)
                 # Rounding may have put a value at an edge in the bin beside its own.
-                near += (value >= edges[near + 1]) - (value < edges[near])
+                near = near + (value >= edges[near + 1]) - (value < edges[near])
                 near = min(max(near, 0), last)
                 far_out = low - value > below or value - high > above
                 placed[row] = (

@@ -8,9 +8,8 @@ clusters are those of double precision.
 import numpy as np
 
 from aita_obs._jit import kernel
+from aita_obs.detectors._layout import LANES, aligned
 from aita_obs.detectors._simd import (
-    LANES,
-    aligned,
     distances_to_rows,
     first_lane,
     smaller_of,

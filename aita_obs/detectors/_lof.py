@@ -4,8 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from aita_obs.detectors._layout import as_columns
 from aita_obs.detectors._neighbours import N_NEIGHBORS, NeighbourDetector
-from aita_obs.detectors._simd import as_columns
 from aita_obs.detectors._tree import Neighbours
 
 # Rows closer than this share of the usual distance from the centre are copies.

@@ -12,8 +12,9 @@ import numpy as np
 from aita_obs._jit import kernel
 from aita_obs.core import Rule, in_parts
 from aita_obs.detectors._base import Detector, Parameter, quadratic_limit
+from aita_obs.detectors._layout import LANES, as_blocks
 from aita_obs.detectors._select import argmin
-from aita_obs.detectors._simd import LANES, as_blocks, distances_to_row
+from aita_obs.detectors._simd import distances_to_row
 from aita_obs.detectors._tree import Tree
 
 _NU = Rule(float, "Most of the rows, as a share, left outside.", positive=True, most=1)

@@ -5,11 +5,10 @@ from typing import ClassVar
 import numpy as np
 
 from aita_obs._jit import kernel
+from aita_obs.detectors._layout import LANES, as_blocks
 from aita_obs.detectors._neighbours import MIN_SAMPLES, NeighbourDetector
 from aita_obs.detectors._select import argmin
 from aita_obs.detectors._simd import (
-    LANES,
-    as_blocks,
     distances_to_row,
     first_lane,
     larger_of,

@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from aita_obs._jit import kernel
+from aita_obs.detectors._layout import LANES
+from aita_obs.detectors._select import sort_few
 from aita_obs.detectors._simd import (
-    LANES,
     count_lanes,
     distances_to_box,
-    distances_to_row,
+    distances_to_rows,
     first_lane,
     larger_of,
     smaller_of,
@@ -27,8 +28,7 @@ from aita_obs.detectors._simd import (
 NEAREST, FARTHEST = 1e-15, 1e15
 # Trying a bound at each of these shares of itself bisects its logarithm.
 _SHRINKS = 2 ** -(2.0 ** np.arange(7, -6, -1))
-_LEAVES_BEFORE_TIGHTENING = 8
-_CLOSE_ROWS_AT_ONCE = 256
+_LEAVES_AT_ONCE = 8
 
 
 class SinglePrecision(NamedTuple):
@@ -61,19 +61,21 @@ class SinglePrecision(NamedTuple):
 
 
 class DoublePrecision(NamedTuple):
-    """The same rows as they were given.
+    """The same rows with their exact values.
 
     Attributes
     ----------
-    fitted, rows : arrays of shape (n_training_rows or n_rows, n_features)
+    fitted : array of shape (n_training_rows, n_features)
+        In the order of the leaves, like `floors`.
+    rows : array of shape (n_rows, n_features)
     order, query_order : int arrays
-        The index in `fitted` of each place in the leaves, and in `rows` of each place
-        in the searching blocks.
+        The training row at each place in the leaves, and the index in `rows` of each
+        place in the searching blocks.
     earliest : int array
         The lowest index in each leaf, which wins a tie.
-    floors : array of shape (n_training_rows,)
+    floors : array of shape (n_training_rows,), or empty
     own : int array of shape (n_rows,)
-        Each row's index in `fitted`, which it must not find, or -1.
+        Each row's index among the training rows, which it must not find, or -1.
     """
 
     fitted: np.ndarray
@@ -95,16 +97,14 @@ def search(
     indices: np.ndarray,
 ) -> None:
     """Write the neighbours of the rows in blocks `first` up to `last`."""
-    most_visits = len(single.leaves) * min(LANES, len(double.rows))
-    visits = np.empty(most_visits, np.int64)
-    measured = np.empty(most_visits * LANES, np.float32)
-    limits = np.empty(LANES, np.float32)
+    n_leaves, k = len(single.leaves), squared.shape[1]
+    visited = np.empty(LANES * n_leaves, np.int64)
+    measured = np.empty(min(LANES, len(double.rows)) * n_leaves * LANES, np.float32)
+    limits, ends = np.empty(LANES, np.float32), np.empty(LANES, np.int64)
     for block in range(first, last):
         # One more than asked for, as a training row finds itself.
-        count = _find_candidates(
-            single, block, squared.shape[1] + 1, limits, visits, measured
-        )
-        _pick_nearest(double, block, limits, visits[:count], measured, squared, indices)
+        _find_candidates(single, block, k + 1, limits, ends, visited, measured)
+        _pick_nearest(double, block, limits, ends, visited, measured, squared, indices)
 
 
 @kernel(no_cpython_wrapper=True)
@@ -113,54 +113,78 @@ def _find_candidates(
     block: int,
     wanted: int,
     limits: np.ndarray,
-    visits: np.ndarray,
+    ends: np.ndarray,
+    visited: np.ndarray,
     measured: np.ndarray,
-) -> int:
-    """Set each lane's limit, and log and count the visits that may have come within it.
+) -> None:
+    """Set each lane's limit, and log the leaves that may have a row within it.
 
-    A visit is `leaf * LANES + lane`, and has LANES distances in `measured`.
+    A lane's log runs from `lane * n_leaves` up to `ends[lane]`. Each entry has its leaf
+    in `visited`, and LANES distances in `measured`.
     """
     leaves, boxes, floors, rows, blocks, home_leaves, slack, error = single
     start, width = block * LANES, (2 * wanted // LANES + 1) * LANES
-    least, distances_now = (
-        np.empty(LANES * width, np.float32),
-        np.empty(LANES**2, np.float32),
-    )
-    gaps = np.empty(LANES, np.float32)
+    rows = rows[start:]
+    least = np.empty(LANES * width, np.float32)
+    gaps, near_box = np.empty(LANES, np.float32), np.empty(_LEAVES_AT_ONCE, np.int64)
+    # A pair is a leaf and a lane that is near its box, and has LANES distances.
+    most_pairs = _LEAVES_AT_ONCE * LANES
+    pair_leaves = np.empty(most_pairs, np.uint32)
+    pair_lanes, close = np.empty(most_pairs, np.uint32), np.empty(most_pairs, np.uint32)
+    distances = np.empty(most_pairs * LANES, np.float32)
     bounds, slots = np.empty(LANES), np.empty(LANES, np.int64)
     for at in range(len(least)):
         least[at] = np.inf
     for lane in range(LANES):
-        bounds[lane], limits[lane], slots[lane] = FARTHEST**2, np.inf, 0
-    count, next_tightening = 0, _LEAVES_BEFORE_TIGHTENING
-    for away in range(2 * len(leaves)):
+        bounds[lane], limits[lane] = FARTHEST**2, np.inf
+        slots[lane], ends[lane] = 0, lane * len(leaves)
+    next_tightening = _LEAVES_AT_ONCE
+    # Testing boxes, measuring and logging are apart, so that no branch waits for a sum.
+    for first in range(0, 2 * len(leaves), _LEAVES_AT_ONCE):
         # Leaves are split at powers of two, so this visits the nearest ones first.
-        leaf = home_leaves[block] ^ away
-        if leaf < len(leaves):
-            distances_to_box(blocks, block, boxes, leaf, gaps)
-            near_box, close = within_each(gaps, 0, limits, 0), 0
-            while near_box:
-                lane = first_lane(near_box)
-                near_box &= near_box - 1
-                distances_to_row(
-                    leaves, leaf, rows, start + lane, distances_now, lane * LANES
+        nearest = home_leaves[block] ^ first
+        for away in range(_LEAVES_AT_ONCE):
+            near_box[away] = 0
+            if nearest ^ away < len(leaves):
+                distances_to_box(blocks, block, boxes, nearest ^ away, gaps)
+                near_box[away] = within_each(gaps, 0, limits, 0)
+        count = 0
+        for away in range(_LEAVES_AT_ONCE):
+            leaf, waiting = nearest ^ away, near_box[away]
+            at, count = count, count + count_lanes(waiting)
+            while waiting:
+                # Four lanes at a time. If fewer are left, the first is repeated.
+                second = waiting & (waiting - 1)
+                third = second & (second - 1)
+                fourth = third & (third - 1)
+                lanes = (
+                    first_lane(waiting),
+                    first_lane(second or waiting),
+                    first_lane(third or waiting),
+                    first_lane(fourth or waiting),
                 )
-                limit = limits[np.uint64(lane)]
-                close |= (within(distances_now, lane * LANES, limit) != 0) << lane
-            while close:
-                lane = first_lane(close)
-                close &= close - 1
-                at, slot = count * LANES, lane * width + slots[lane]
-                larger_of(
-                    distances_now, lane * LANES, floors, leaf * LANES, measured, at
-                )
-                smaller_of(least, slot, measured, at, least, slot)
-                slots[lane] = slots[lane] + LANES if slots[lane] + LANES < width else 0
-                visits[count] = leaf * LANES + lane
-                count += 1
+                waiting = fourth & (fourth - 1)
+                distances_to_rows(leaves, leaf, rows, lanes, distances, at * LANES)
+                for lane in lanes:
+                    pair_leaves[np.uint64(at)], pair_lanes[np.uint64(at)] = leaf, lane
+                    at += 1
+        n_close = 0
+        for pair in range(count):
+            close[np.uint64(n_close)] = pair
+            n_close += within(distances, pair * LANES, limits[pair_lanes[pair]]) != 0
+        for position in range(n_close):
+            pair = close[position]
+            leaf, lane = pair_leaves[pair], pair_lanes[pair]
+            at, slot = ends[lane] * LANES, lane * width + slots[lane]
+            larger_of(distances, pair * LANES, floors, leaf * LANES, measured, at)
+            smaller_of(least, slot, measured, at, least, slot)
+            slots[lane] = slots[lane] + LANES if slots[lane] + LANES < width else 0
+            visited[np.uint64(ends[lane])] = leaf
+            ends[lane] += 1
         # Tightening the bounds is slow, so it is done ever more rarely, and at the end.
-        if away + 1 == next_tightening or away + 1 == 2 * len(leaves):
-            next_tightening *= _LEAVES_BEFORE_TIGHTENING
+        done = first + _LEAVES_AT_ONCE
+        if done == next_tightening or done >= 2 * len(leaves):
+            next_tightening *= _LEAVES_AT_ONCE
             for step in range(len(_SHRINKS)):
                 for lane in range(LANES):
                     trial, under = bounds[lane] * _SHRINKS[step], 0
@@ -171,7 +195,6 @@ def _find_candidates(
                 if bounds[lane] < FARTHEST**2:
                     radius = np.sqrt(bounds[lane]) * (1 + error) + slack[start + lane]
                     limits[lane] = radius * radius
-    return count
 
 
 @kernel(no_cpython_wrapper=True, fastmath={"contract"})
@@ -179,59 +202,61 @@ def _pick_nearest(
     double: DoublePrecision,
     block: int,
     limits: np.ndarray,
-    visits: np.ndarray,
+    ends: np.ndarray,
+    visited: np.ndarray,
     measured: np.ndarray,
     squared: np.ndarray,
     indices: np.ndarray,
 ) -> None:
     """Measure the rows that came within the limits, and write the nearest in order."""
     fitted, order, earliest, floors, rows, query_order, own = double
-    start, k, one = block * LANES, squared.shape[1], np.uint64(1)
-    # Each lane's nearest rows so far, in order, after a guard that nothing passes.
-    values, others = np.empty(LANES * (k + 1)), np.empty(LANES * (k + 1), np.int64)
-    for at in range(len(values)):
-        values[at], others[at] = np.inf, -1
-    for lane in range(LANES):
-        values[lane * (k + 1)] = -1.0
-    capacity = _CLOSE_ROWS_AT_ONCE + LANES
-    lanes, found = np.empty(capacity, np.int64), np.empty(capacity, np.int64)
-    distances = np.empty(capacity)
-    visit = 0
-    # Listing, measuring and inserting are apart, so that no branch waits for a sum.
-    while visit < len(visits):
-        count = 0
-        while count < _CLOSE_ROWS_AT_ONCE and visit < len(visits):
-            leaf, lane = visits[visit] // LANES, visits[visit] % LANES
-            near = within(measured, visit * LANES, limits[lane])
-            visit += 1
-            end = lane * (k + 1) + k
+    k = squared.shape[1]
+    room = 2 * k + 3 * LANES
+    values, ranks = np.empty(room), np.empty(room)
+    others, by_rank = np.empty(room, np.int64), np.empty(room, np.int64)
+    for lane in range(min(LANES, len(rows) - block * LANES)):
+        row, count = np.uint64(query_order[block * LANES + lane]), 0
+        visit, end, limit = lane * len(earliest), ends[lane], limits[lane]
+        while visit < end:
+            # The nearest so far lead `others`, and a batch of candidates follows them.
+            first = count
             # Among many copies of a row, most leaves could only tie, and lose.
-            if values[end] == 0 and earliest[leaf] > others[end]:
-                continue
-            while near:
-                lanes[count] = lane
-                found[count] = order[np.uint64(leaf * LANES + first_lane(near))]
-                near &= near - 1
-                count += 1
-        for at in range(count):
-            row, fit = np.uint64(query_order[start + lanes[at]]), np.uint64(found[at])
-            total = 0.0
+            latest = others[k - 1] if count == k and values[k - 1] == 0 else len(order)
+            while visit < end and count < 2 * k + LANES:
+                leaf = visited[np.uint64(visit)]
+                near = within(measured, visit * LANES, limit)
+                near = near if earliest[np.uint64(leaf)] < latest else 0
+                free, count = np.uint64(count), count + count_lanes(near)
+                visit += 1
+                # Writing four, whether or not there are so many, saves most branches.
+                while True:
+                    for _ in range(4):
+                        others[free] = leaf * LANES + first_lane(near)
+                        near &= near - 1
+                        free += np.uint64(1)
+                    if not near:
+                        break
+            # Until they are measured, the new ones are places in the leaves.
+            new, totals = others[first:count], values[first:count]
+            for at in range(len(new)):
+                totals[at] = 0
+            # With the candidates as the inner loop, they wait for memory together.
             for feature in range(rows.shape[1]):
-                gap = rows[row, feature] - fitted[fit, feature]
-                total += gap * gap
-            distances[at] = np.inf if found[at] == own[row] else max(total, floors[fit])
-        for at in range(count):
-            value, other = distances[at], found[at]
-            place = np.uint64(lanes[at] * (k + 1) + k)
-            if (value, other) > (values[place], others[place]):
-                continue
-            while value < values[place - one] or (
-                value == values[place - one] and other < others[place - one]
-            ):
-                values[place], others[place] = values[place - one], others[place - one]
-                place -= one
-            values[place], others[place] = value, other
-    for lane in range(min(LANES, len(rows) - start)):
-        for at in range(k):
-            squared[query_order[start + lane], at] = values[lane * (k + 1) + 1 + at]
-            indices[query_order[start + lane], at] = others[lane * (k + 1) + 1 + at]
+                value = rows[row, feature]
+                for at in range(len(new)):
+                    gap = value - fitted[np.uint64(new[at]), feature]
+                    totals[at] += gap * gap
+            for at in range(len(new)):
+                place = np.uint64(new[at])
+                total = max(totals[at], floors[place]) if len(floors) else totals[at]
+                new[at] = order[place]
+                totals[at] = np.inf if new[at] == own[row] else total
+            sort_few(values, others, count, ranks, by_rank)
+            count = min(count, k)
+            for at in range(count):
+                which = np.uint64(by_rank[at])
+                squared[row, at], indices[row, at] = values[which], others[which]
+            for at in range(count if visit < end else 0):
+                values[at], others[at] = squared[row, at], indices[row, at]
+        for at in range(count, k):
+            squared[row, at], indices[row, at] = np.inf, -1

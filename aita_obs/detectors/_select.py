@@ -3,7 +3,8 @@
 import numpy as np
 
 from aita_obs._jit import kernel
-from aita_obs.detectors._simd import LANES, first_lane, within
+from aita_obs.detectors._layout import LANES
+from aita_obs.detectors._simd import count_at_most, first_lane, within
 
 
 @kernel()
@@ -21,6 +22,28 @@ def argmin(values: np.ndarray) -> int:
             if values[at] < least:
                 found, least = at, values[at]
     return found
+
+
+@kernel(inline="always")
+def sort_few(
+    values: np.ndarray, keys: np.ndarray, count: int, ranks: np.ndarray, out: np.ndarray
+) -> None:
+    """Write the positions of the first `count` values in order, with ties by `keys`.
+
+    Counting the values below each has no branch to mispredict, unless there are ties.
+    `ranks` is scratch space. It and `values` have room for whole blocks.
+    """
+    for at in range(0, count, LANES):
+        count_at_most(values, at, count, ranks)
+    for at in range(count):
+        out[at] = -1
+    for at in range(count):
+        place, moving = np.uint64(ranks[at] - 1), at
+        while out[place] >= 0:
+            if keys[out[place]] < keys[moving]:
+                out[place], moving = moving, out[place]
+            place -= np.uint64(1)
+        out[place] = moving
 
 
 @kernel()

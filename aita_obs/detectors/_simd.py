@@ -9,7 +9,6 @@ every pair of rows goes through the same operations, whatever batch it comes in.
 """
 
 import inspect
-import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
@@ -21,44 +20,12 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+from aita_obs.detectors._layout import LANES
 
-LANES = 32
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # A block is worked through in parts, each as large as the widest register.
 _PART_BITS = 512
-_ROWS_IN_CACHE = 512
-
-
-def as_columns(rows: np.ndarray) -> np.ndarray:
-    """Return `rows.T` in C order."""
-    if rows.flags.f_contiguous:
-        return rows.T
-    # In one copy, NumPy would read all the rows from memory again for each feature.
-    columns = np.empty(rows.shape[::-1], rows.dtype)
-    for first in range(0, len(rows), _ROWS_IN_CACHE):
-        part = slice(first, first + _ROWS_IN_CACHE)
-        columns[:, part] = rows[part].T
-    return columns
-
-
-def aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
-    """Return an empty array that starts on a cache line, so no vector spans two."""
-    size = math.prod(shape)
-    buffer = np.empty(size + 16, dtype)
-    skip = -buffer.ctypes.data % 64 // buffer.itemsize
-    return buffer[skip : skip + size].reshape(shape)
-
-
-def as_blocks(rows: np.ndarray) -> np.ndarray:
-    """Return shape (n_blocks, n_features, LANES), the last block padded with NaN."""
-    full, rest = divmod(len(rows), LANES)
-    blocks = aligned((full + (rest > 0), rows.shape[1], LANES), rows.dtype)
-    by_row = blocks.transpose(0, 2, 1)
-    by_row[:full] = rows[: full * LANES].reshape(full, LANES, rows.shape[1])
-    by_row[full:, :rest] = rows[full * LANES :]
-    by_row[full:, rest:] = np.nan
-    return blocks
 
 
 class _VectorEmitter:
@@ -290,6 +257,24 @@ def smaller_of(
     out[at : at + LANES] = np.where(b < a, b, a)
 
 
+def _emit_count_at_most(code: _VectorEmitter) -> None:
+    lanes, one = code.load(0, code.number(1)), code.vector([1.0] * code.width)
+
+    def factors(index: Any) -> Iterator[tuple[Any, Any]]:
+        value = code.element(0, index)
+        for part in lanes:
+            counts = code.builder.fcmp_ordered("<=", value, part)
+            yield code.builder.uitofp(counts, code.vector), one
+
+    code.store(code.sum_products(code.number(2), factors), 3, code.number(1))
+
+
+@_compiled_as(_emit_count_at_most)
+def count_at_most(values: np.ndarray, at: int, count: int, out: np.ndarray) -> None:
+    """Count for each lane of `values[at:]` those of `values[:count]` not above it."""
+    out[at : at + LANES] = (values[:count, None] <= values[at : at + LANES]).sum(axis=0)
+
+
 def _emit_widen(code: _VectorEmitter) -> None:
     share = code.repeated(code.number(1, code.kinds[0].dtype))
     pairs = zip(code.load(0, 0), code.load(2, code.number(3)), strict=True)
@@ -326,14 +311,14 @@ def within_each(values: np.ndarray, i: int, limits: np.ndarray, j: int) -> int:
 
 
 @_compiled_as(
-    lambda code: code.builder.cttz(code.number(0), cgutils.true_bit), types.intp
+    lambda code: code.builder.cttz(code.number(0), cgutils.false_bit), types.intp
 )
 def first_lane(bits: int) -> int:
-    """Return the position of the lowest bit that is set."""
-    return int(bits & -bits).bit_length() - 1
+    """Return the position of the lowest bit that is set, or 64 if none is."""
+    return int(bits & -bits).bit_length() - 1 if bits else 64
 
 
 @_compiled_as(lambda code: code.builder.ctpop(code.number(0)), types.intp)
 def count_lanes(bits: int) -> int:
     """Return how many bits are set."""
-    return bits.bit_count()
+    return int(bits).bit_count()

@@ -74,7 +74,8 @@ class SOD(NeighbourDetector):
         def score(first: int, last: int) -> None:
             part = to_score[first:last]
             sets = np.empty((len(part), self.params["ref_set"]), np.int64)
-            counts = np.zeros(len(fitted), np.int32)
+            # In 16 bits, which hold any allowed k, they stay in the fastest cache.
+            counts = np.zeros(len(fitted), np.int16)
             graph = (self._starts, self._reverse_neighbours, near.indices)
             _reference_sets(fitted, *graph, rows, part, training, counts, sets)
             _subspace_deviations(fitted, rows, part, sets, self.params["alpha"], scores)

@@ -6,6 +6,7 @@ import numpy as np
 
 from aita_obs._jit import kernel
 from aita_obs.core import in_parts
+from aita_obs.detectors._layout import LANES, as_blocks
 from aita_obs.detectors._search import (
     FARTHEST,
     NEAREST,
@@ -14,7 +15,6 @@ from aita_obs.detectors._search import (
     search,
 )
 from aita_obs.detectors._select import select
-from aita_obs.detectors._simd import LANES, as_blocks
 
 _BLOCKS_PER_TASK = 48
 _SAMPLE_ROWS = 256
@@ -61,6 +61,7 @@ class Tree:
         self.order = np.arange(len(rows))
         self._features, self._cuts = np.zeros(n_leaves, np.int64), np.zeros(n_leaves)
         _build_tree(rotated, self.order, self._features, self._cuts)
+        self._exact = rows.take(self.order, axis=0)
         self._sorted = rotated.take(self.order, axis=0)
         self._leaves, firsts = as_blocks(self._sorted), np.arange(0, len(rows), LANES)
         sides = [
@@ -88,9 +89,10 @@ class Tree:
         own = np.full(len(rows), -1) if own is None else own
         single_floors = np.zeros(len(self._leaves) * LANES, np.float32)
         if floors is None:
-            floors = np.zeros(len(self.rows))
+            floors = np.empty(0)
         else:
-            radii = np.sqrt(floors[self.order]) / self._unit
+            floors = floors[self.order]
+            radii = np.sqrt(floors) / self._unit
             single_floors[: len(floors)] = radii.clip(max=FARTHEST) ** 2
         query_order, rotated, blocks, home_leaves = self._in_blocks(rows)
         # Several times what converting a row and summing its squares can lose, twice.
@@ -100,7 +102,7 @@ class Tree:
         tree = self._leaves, self._boxes, single_floors
         single = SinglePrecision(*tree, rotated, blocks, home_leaves, slack, error)
         double = DoublePrecision(
-            self.rows, self.order, self._earliest, floors, rows, query_order, own
+            self._exact, self.order, self._earliest, floors, rows, query_order, own
         )
         found = Neighbours(np.empty((len(rows), k)), np.empty((len(rows), k), np.int32))
         in_parts(

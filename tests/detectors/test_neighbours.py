@@ -12,9 +12,9 @@ import aita_obs as ao
 from aita_obs.core import TooLittleData
 from aita_obs.detectors import DETECTORS
 from aita_obs.detectors._clusters import nearest_centres
+from aita_obs.detectors._layout import LANES, as_blocks
 from aita_obs.detectors._lloyd import Lloyd
 from aita_obs.detectors._select import argmin, select
-from aita_obs.detectors._simd import LANES, as_blocks
 from aita_obs.detectors._tree import Tree
 from tests.detectors import naive
 
@@ -28,6 +28,8 @@ def test_the_tree_finds_the_nearest_rows_and_the_earliest_of_a_tie(seed, count, 
     tree, k = Tree(training), int(rng.integers(1, 31))
     found = tree.nearest(training, k, own=np.arange(count))
     assert_array_equal(found.indices, naive.neighbours(training, training, k, own=True))
+    copy = tree.nearest(training.copy(), k, own=np.arange(count))
+    assert_array_equal(copy.indices, found.indices)
     found = tree.nearest(new, k)
     assert_array_equal(found.indices, naive.neighbours(new, training, k))
     assert_allclose(found.squared, np.sort(naive.distances(new, training))[:, :k] ** 2)
@@ -68,6 +70,12 @@ def test_sifting_in_single_precision_puts_no_row_in_a_wrong_cluster(kind, k):
         assert_array_equal(sizes, np.bincount(labels, minlength=k))
         expected = [rows[labels == c].mean(axis=0) for c in np.unique(labels)]
         assert_allclose(means[sizes > 0], expected, atol=1e-12 * abs(rows).max())
+
+
+def test_among_hundreds_of_copies_the_earliest_are_the_neighbours():
+    rows = hard_for_single_precision()["half are copies"]
+    found = Tree(rows).nearest(rows, 20, own=np.arange(len(rows)))
+    assert_array_equal(found.indices, naive.neighbours(rows, rows, 20, own=True))
 
 
 @given(st.lists(st.sampled_from([np.nan, np.inf, -1.0, 0.0, 2.0]), max_size=3 * LANES))
