@@ -20,8 +20,8 @@ from aita_obs.market.ticks._events import BUY, CHUNK_EVENTS, SELL
 
 WORDS = pa.dictionary(pa.int32(), pa.string())
 _HEAD_BYTES = 1 << 16
-_BLOCK_BYTES, _LONGEST_LINE = 1 << 21, 1 << 26
-_ITEMS_AHEAD = 4
+_BLOCK_BYTES, _LONGEST_LINE = 1 << 22, 1 << 26
+_ITEMS_AHEAD = 3
 _HEADER = re.compile(r"[,;\t|][ \"]*\w[^,;\t|]*" * 3)
 _MOST_TITLE_LINES = 20
 _COLUMNAR = ("frame", "parquet", "feather")
