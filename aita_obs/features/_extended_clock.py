@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from aita_obs._jit import kernel
 from aita_obs.features._rolling import trailing_mean
 from aita_obs.market import DAY_NS, MINUTE_NS
 
@@ -68,23 +69,47 @@ def season_features(
     ahead_ns : int
         From a move's stamp to that of the bar to be predicted.
     """
-    now = np.arange(len(time) - count, len(time))
     for name, step_ns, steps, windows in [
         ("hour", 60 * MINUTE_NS, 48, (1,)),
         ("day", DAY_NS, 7, (1, 5, 20)),
     ]:
-        wanted = time[now] + ahead_ns - step_ns * np.arange(1, steps + 1)[:, None]
-        then = np.minimum(np.searchsorted(time, wanted), now)
-        found = (time[then] == wanted) & (then > np.maximum(now - SEASON_BARS, 0))
+        offsets = ahead_ns - step_ns * np.arange(1, steps + 1)
+        starts = np.searchsorted(time, time[-count] + offsets)
         for window in windows:
             # The surprise of the `window` moves from each, stored at the last of them.
             surprise = trailing_mean(sizes, window)
             surprise[window:] -= level[:-window]
-            last = then + (window - 1)
-            usable = found & (last <= now)
-            terms = surprise[np.minimum(last, now)] * usable
-            # Adding row by row gives one bar the same rounding as a batch.
-            yield (
-                f"same_time_each_{name}_{window}",
-                sum(terms) / (usable.sum(axis=0) + 2),
-            )
+            total, found = np.zeros((2, count))
+            _add_same_times(time, surprise, window, offsets, starts, total, found)
+            yield f"same_time_each_{name}_{window}", total / (found + 2)
+
+
+@kernel()
+def _add_same_times(
+    time: np.ndarray,
+    surprise: np.ndarray,
+    window: int,
+    offsets: np.ndarray,
+    starts: np.ndarray,
+    total: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Sum and count, for each of the last moves, the known surprises at its `offsets`.
+
+    The search for each offset's time begins at its position in `starts`.
+    """
+    first = len(time) - len(total)
+    for step in range(len(offsets)):
+        then = min(starts[step], first)
+        for now in range(first, len(time)):
+            wanted = time[now] + offsets[step]
+            while then < now and time[then] < wanted:
+                then += 1
+            last = then + window - 1
+            if (
+                time[then] == wanted
+                and then > max(now - SEASON_BARS, 0)
+                and last <= now
+            ):
+                total[now - first] += surprise[last]
+                found[now - first] += 1
