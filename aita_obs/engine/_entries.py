@@ -4,7 +4,7 @@ import numpy as np
 
 from aita_obs.engine._account import apply_fill
 from aita_obs.engine._exits import set_due
-from aita_obs.engine._gross import gross_equity_for_entries
+from aita_obs.engine._gross import gross_balances
 from aita_obs.engine._inner import inner
 from aita_obs.engine._limits import (
     cancel,
@@ -68,7 +68,7 @@ def enter(run: Run, step: int, moment: int, arriving: range, equity: float) -> N
     If together they would pass the limit, all shrink by one factor, so that the result
     does not depend on the order of the instruments.
     """
-    rules, wanted = run.rules, 0.0
+    rules, wanted, shares = run.rules, 0.0, 0.0
     if rules["buys_and_holds"]:
         equity = rules["cash"]
     for row in arriving:
@@ -79,15 +79,12 @@ def enter(run: Run, step: int, moment: int, arriving: range, equity: float) -> N
                 _reduce(run, step, instrument, moment, -stake)
             else:
                 wanted += stake
-    room = rules["max_gross"] * equity
+                shares += abs(run.positions[instrument]["wanted"])
+    exposure = 0.0
     if run.account["open_positions"] or run.account["resting_orders"]:
-        room -= _exposure(run, step, moment)
-    factor = 1.0 if wanted <= room else room / wanted
-    gross_equity = 0.0
-    if factor < 1:
-        run.account["gross_differs"] = 1
-    elif not run.account["gross_differs"]:
-        gross_equity = gross_equity_for_entries(run, step, moment)
+        exposure = _exposure(run, step, moment)
+    factor = _share_that_fits(run, wanted, equity, exposure)
+    gross_to_stake = _gross_to_stake(run, step, moment, shares, factor)
 
     for row in arriving:
         instrument = instrument_of(run, run.orders[row])
@@ -95,12 +92,32 @@ def enter(run: Run, step: int, moment: int, arriving: range, equity: float) -> N
         if position["wanted"]:
             if factor >= _LEAST_SHARE:
                 stake = factor * _stake_to_add(run, step, instrument, moment, equity)
-                position["gross_stake"] = abs(position["wanted"]) * gross_equity
+                position["gross_stake"] = abs(position["wanted"]) * gross_to_stake
                 _send(run, step, moment, run.orders[row], stake)
             elif not (run.is_pair and instrument):
                 # The second leg of a pair is not counted again.
                 run.account["skipped_entries"] += 1
             position["wanted"] = 0.0
+
+
+@inner
+def _share_that_fits(run: Run, wanted: float, equity: float, exposure: float) -> float:
+    room = run.rules["max_gross"] * equity - exposure
+    return 1.0 if wanted <= room else float(room / wanted)
+
+
+@inner
+def _gross_to_stake(
+    run: Run, step: int, moment: int, shares: float, net_factor: float
+) -> float:
+    """Return the gross account's equity, shrunk until `shares` of it fit its limit."""
+    if run.account["gross_differs"]:
+        return 0.0
+    equity, exposure = gross_balances(run, step, moment)
+    factor = _share_that_fits(run, shares * equity, equity, exposure)
+    if (factor >= _LEAST_SHARE) != (net_factor >= _LEAST_SHARE):
+        run.account["gross_differs"] = 1
+    return factor * equity
 
 
 @inner

@@ -2,8 +2,8 @@
 
 Costs change the stakes of signals and not their timing, so a run with costs can keep
 this account on the side, and a sweep need not trade its rows twice. That holds until
-ruin or the limit on exposure treats the two accounts differently. Wherever either
-might, `gross_differs` is set, and the run without costs must be traded in full.
+only one of the two accounts skips an entry, or either is ruined. Wherever that may have
+happened, `gross_differs` is set, and the run without costs must be traded in full.
 """
 
 from aita_obs.engine._inner import inner
@@ -13,21 +13,18 @@ from aita_obs.engine._state import Run
 
 
 @inner
-def gross_equity_for_entries(run: Run, step: int, moment: int) -> float:
-    """Return the gross equity, and note whether the entries now wanted fit in it."""
+def gross_balances(run: Run, step: int, moment: int) -> tuple[float, float]:
+    """Return the gross account's equity and exposure, with any resting entries."""
     account = run.account
-    equity, exposure, wanted = account["gross_cash"], 0.0, 0.0
+    equity, exposure = account["gross_cash"], 0.0
     for instrument in range(run.positions.size):
         position = run.positions[instrument]
         value = position["gross_units"] * price_at(run.market, step, instrument, moment)
         equity += value
         exposure += abs(value)
-        wanted += abs(position["wanted"])
         if account["resting_orders"] and rests_to_enter(run, instrument):
             exposure += position["gross_stake"]
-    if wanted * equity > run.rules["max_gross"] * equity - exposure:
-        account["gross_differs"] = 1
-    return float(equity)
+    return float(equity), exposure
 
 
 @inner

@@ -74,11 +74,12 @@ def gross_cash_three_ways(closes, signals, **chosen):
     return net["gross_cash"][0], reported, traded
 
 
-def test_a_universe_within_its_limit_keeps_its_gross_cash_on_the_side():
+@pytest.mark.parametrize("size", [0.2, 0.3])
+def test_a_universe_keeps_its_gross_cash_on_the_side(size):
     rng = np.random.default_rng(0)
     closes = [random_walk(500, seed)["close"].to_numpy() for seed in range(4)]
     signals = [random_signals(rng, 500) for _ in closes]
-    kept, reported, traded = gross_cash_three_ways(closes, signals, size=0.2)
+    kept, reported, traded = gross_cash_three_ways(closes, signals, size=size)
     assert kept == reported == pytest.approx(traded, rel=1e-12)
 
 
@@ -91,14 +92,14 @@ def test_a_run_that_is_ruined_only_without_its_rebate_is_traded_again():
     assert (kept, reported, traded) == pytest.approx((1000, -100, -100))
 
 
-def test_a_run_that_is_limited_only_without_its_rebate_is_traded_again():
-    # With 550 held, the gross equity of 1,050 has room for 500 of the 525 it wants.
-    closes = [[100.0, 100, 110, 110, 110], [100.0, 100, 100, 120, 120]]
+def test_an_entry_that_is_skipped_only_without_its_rebate_is_traded_again():
+    # Of the 980 that the second entry wants, 20 fit, and a rebate makes room for more.
+    closes = [[100.0, 100, 100, 100, 100], [100.0, 100, 100, 120, 120]]
     signals = [[1, 0, 0, 0, 0], [0, 1, 0, 0, 0]]
     kept, reported, traded = gross_cash_three_ways(
-        closes, signals, size=0.5, fee_bps=-2000, cash=1000, hold_bars=3
+        closes, signals, size=0.98, fee_bps=-2000, cash=1000, hold_bars=3
     )
-    assert (kept, reported, traded) == pytest.approx((1155, 1150, 1150))
+    assert (kept, reported, traded) == pytest.approx((1004, 1000, 1000))
 
 
 @pytest.mark.parametrize("fee_bps", [-20, 20])
