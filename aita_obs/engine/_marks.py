@@ -22,8 +22,9 @@ def with_close_ranges(
     ranges = np.empty((3, len(market.close), 2))
     for side, extreme in enumerate((np.minimum, np.maximum)):
         ranges[0, :, side] = values = market.close[:, 0]
-        for level in (1, 2):
-            for shift in (4 ** (level - 1), 2 * 4 ** (level - 1)):
+        # Each shift doubles the number of closes that a value covers.
+        for level, shifts in enumerate([(1, 2), (4, 8)], 1):
+            for shift in shifts:
                 values = extreme(values[:-shift], values[shift:])
             ranges[level, : len(values), side] = values
     return market._replace(close_ranges=ranges)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -104,22 +104,20 @@ def run_many(
     if specialised and marked_steps.size:
         traded = with_close_ranges(traded, orders, rules)
 
-    def run(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        own = _orders_of(batch, orders)
-        logs = Logs.empty(len(batch), marked_steps, len(own), missed=limits)
-        state = _run(traded, own, batch, logs, specialised or advance)
-        if limits:
-            missed = missed_returns(market, own, batch, state, logs)
-            state.accounts["missed_return_sum"] = missed
-        return state.accounts, logs.equity
+    def run(batch: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        own, found = _orders_of(batch, orders), []
+        for some in _few_at_a_time(batch, own) if limits else [batch]:
+            logs = Logs.empty(len(some), marked_steps, len(own), missed=limits)
+            state = _run(traded, own, some, logs, specialised or advance)
+            if limits:
+                missed = missed_returns(market, own, some, state, logs)
+                state.accounts["missed_return_sum"] = missed
+            found.append((state.accounts, logs.equity))
+        return found
 
-    longest = math.ceil(
-        len(rules) / (_BATCHES_A_THREAD * threads if threads > 1 else 1)
-    )
-    if limits:
-        longest = min(longest, _runs_logged_together(orders))
-    batches = _batches(rules, longest)
-    accounts, equity = zip(*in_threads(run, batches, threads), strict=True)
+    cuts = _BATCHES_A_THREAD * threads if threads > 1 else 1
+    found = in_threads(run, _batches(rules, math.ceil(len(rules) / cuts)), threads)
+    accounts, equity = zip(*chain(*found), strict=True)
     return joined(accounts), np.concatenate(equity)
 
 
@@ -128,11 +126,13 @@ def trades_of_many(
 ) -> Iterator[np.ndarray]:
     """Yield the `TRADE` records of each run of `rules`, holding a few at a time."""
     traded = market.under(rules)
-    for batch in _batches(rules, _runs_logged_together(orders)):
+    for batch in _batches(rules, len(rules)):
         own = _orders_of(batch, orders)
-        logs = Logs.empty(len(batch), _NO_STEPS, len(own), trades=True)
-        counts = _run(traded, own, batch, logs).accounts["trades"]
-        yield from (row[:count] for row, count in zip(logs.trades, counts, strict=True))
+        for some in _few_at_a_time(batch, own):
+            logs = Logs.empty(len(some), _NO_STEPS, len(own), trades=True)
+            counts = _run(traded, own, some, logs).accounts["trades"]
+            for trades, count in zip(logs.trades, counts, strict=True):
+                yield trades[:count]
 
 
 def gross_accounts(
@@ -146,6 +146,7 @@ def gross_accounts(
 
     Most runs have kept their gross cash on the side. The others are traded again.
     """
+    # NumPy copies bytes many times faster than records.
     gross = net.view(np.uint8).copy().view(net.dtype)
     gross["cash"] = net["gross_cash"]
     again = (net["gross_differs"] > 0) | (net["ruined"] > 0) | rules["follows_weights"]
@@ -174,8 +175,8 @@ def _orders_of(batch: np.ndarray, orders: np.ndarray) -> np.ndarray:
     return orders.compress(orders["rank"] >= least) if least else orders
 
 
-def _runs_logged_together(orders: np.ndarray) -> int:
-    return max(1, _ORDERS_LOGGED // max(len(orders), 1))
+def _few_at_a_time(rules: np.ndarray, orders: np.ndarray) -> list[np.ndarray]:
+    return _batches(rules, max(1, _ORDERS_LOGGED // max(len(orders), 1)))
 
 
 def _run(

@@ -27,7 +27,7 @@ def specialised_kernel(
 ) -> Callable[..., None] | None:
     """Return a quicker `advance` for these runs, which logs no fills and no trades.
 
-    There is one only for many runs that trade signals at the opens of bars.
+    Return None unless there are many, which all trade signals at the opens of bars.
     """
     if len(rules) < _WORTH_COMPILING or numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return None
