@@ -44,7 +44,7 @@ class Lloyd:
         self._members = np.zeros((len(self._blocks), k + 1), np.int64)
         self._sums = np.zeros((k + 1, len(self._mean)))
         self._sizes = np.zeros(k + 1, np.int64)
-        self._measured = aligned(((k + 3) * LANES,), np.float32)
+        self._measured = aligned(((k + 1) * LANES,), np.float32)
 
     def step(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the mean and the size of each centre's cluster."""
@@ -93,9 +93,9 @@ def _reassign(
     `measured` is scratch space.
     """
     k, n_features = centres.shape
-    # Centres are measured four at a time, so the last may be repeated.
-    standard = np.empty((k + 3, n_features), np.float32)
-    for centre in range(k + 3):
+    # Centres are measured two at a time, so the last may be repeated.
+    standard = np.empty((k + 1, n_features), np.float32)
+    for centre in range(k + 1):
         for feature in range(n_features):
             value = centres[min(centre, k - 1), feature]
             standard[centre, feature] = (value - mean[feature]) / unit
@@ -105,9 +105,10 @@ def _reassign(
     limits, near = np.empty(LANES, np.float32), np.empty(k, np.int64)
     moves, n_moves = np.empty((len(rows), 3), np.int64), 0
     for block in range(len(blocks)):
-        for at in range(0, k, 4):
-            four = at, at + 1, at + 2, at + 3
-            distances_to_rows(blocks, block, standard, four, measured, at * LANES)
+        for at in range(0, k, 2):
+            distances_to_rows(
+                blocks, block, standard, (at, at + 1), measured, at * LANES
+            )
         smaller_of(measured, 0, measured, 0, limits, 0)
         for centre in range(1, k):
             smaller_of(limits, 0, measured, centre * LANES, limits, 0)

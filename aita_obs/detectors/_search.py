@@ -153,17 +153,10 @@ def _find_candidates(
             leaf, waiting = nearest ^ away, near_box[away]
             at, count = count, count + count_lanes(waiting)
             while waiting:
-                # Four lanes at a time. If fewer are left, the first is repeated.
-                second = waiting & (waiting - 1)
-                third = second & (second - 1)
-                fourth = third & (third - 1)
-                lanes = (
-                    first_lane(waiting),
-                    first_lane(second or waiting),
-                    first_lane(third or waiting),
-                    first_lane(fourth or waiting),
-                )
-                waiting = fourth & (fourth - 1)
+                # Two lanes at a time. If one is left, it is measured twice.
+                rest = waiting & (waiting - 1)
+                lanes = first_lane(waiting), first_lane(rest or waiting)
+                waiting = rest & (rest - 1)
                 distances_to_rows(leaves, leaf, rows, lanes, distances, at * LANES)
                 for lane in lanes:
                     pair_leaves[np.uint64(at)], pair_lanes[np.uint64(at)] = leaf, lane
