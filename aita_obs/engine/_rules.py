@@ -137,8 +137,13 @@ def without_costs(rules: np.ndarray) -> np.ndarray:
 
 def reads_ranges(rules: np.ndarray) -> bool:
     """Say whether some run reads highs and lows, for a level or a limit order."""
-    levels = np.minimum(rules["stop_loss"], rules["take_profit"]) < np.inf
-    return bool((levels | rules["limit_entries"] | rules["limit_exits"]).any())
+    limits = rules["limit_entries"] | rules["limit_exits"]
+    return has_levels(rules) or bool(limits.any())
+
+
+def has_levels(rules: np.ndarray) -> bool:
+    """Say whether some run has a stop or a target."""
+    return bool((np.minimum(rules["stop_loss"], rules["take_profit"]) < np.inf).any())
 
 
 def _unless_unset(value: Any, unit: float, default: Any = np.inf) -> np.ndarray:

@@ -126,11 +126,12 @@ def trades_of_many(
 ) -> Iterator[np.ndarray]:
     """Yield the `TRADE` records of each run of `rules`, holding a few at a time."""
     traded = market.under(rules)
+    kernel = specialised_kernel(traded, rules) or advance
     for batch in _batches(rules, len(rules)):
         own = _orders_of(batch, orders)
         for some in _few_at_a_time(batch, own):
             logs = Logs.empty(len(some), _NO_STEPS, len(own), trades=True)
-            counts = _run(traded, own, some, logs).accounts["trades"]
+            counts = _run(traded, own, some, logs, kernel).accounts["trades"]
             for trades, count in zip(logs.trades, counts, strict=True):
                 yield trades[:count]
 

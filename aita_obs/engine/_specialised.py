@@ -13,7 +13,7 @@ import numpy as np
 from aita_obs._jit import kernel
 from aita_obs.engine._kernel import advance_run
 from aita_obs.engine._market import MarketArrays
-from aita_obs.engine._rules import reads_ranges
+from aita_obs.engine._rules import has_levels, reads_ranges
 from aita_obs.engine._spans import span_from
 from aita_obs.engine._stack import on_stack, write_back
 from aita_obs.engine._state import Features, Logs, State, run_of
@@ -25,7 +25,7 @@ _WORTH_COMPILING = 8
 def specialised_kernel(
     market: MarketArrays, rules: np.ndarray
 ) -> Callable[..., None] | None:
-    """Return a quicker `advance` for these runs, which logs no fills and no trades.
+    """Return a quicker `advance` for these runs, which logs no fills.
 
     Return None unless there are many, which all trade signals at the opens of bars.
     """
@@ -40,17 +40,19 @@ def specialised_kernel(
     return _compiled(
         several=market.close.shape[1] > 1,
         inside_bars=reads_ranges(rules),
+        levels=has_levels(rules),
         holding_costs=bool(market.funding.size or rules["carry_per_day"].any()),
     )
 
 
 @cache
 def _compiled(
-    several: bool, inside_bars: bool, holding_costs: bool
+    several: bool, inside_bars: bool, levels: bool, holding_costs: bool
 ) -> Callable[..., None]:
-    """Return the kernel for one instrument or `several`.
+    """Return the kernel for one instrument or `several`, and for the rules named.
 
-    `inside_bars` keeps limits, stops and targets; `holding_costs`, funding and carry.
+    Limit orders fill `inside_bars`, and so do `levels`, which are stops and targets.
+    `holding_costs` are funding and carry.
     """
 
     def advance(
@@ -63,12 +65,15 @@ def _compiled(
         last: int,
         first_step: int,
     ) -> None:
-        features = Features(levels=inside_bars, funding=holding_costs, rare=False)
+        features = Features(levels=levels, funding=holding_costs, rare=False)
         span = span_from(market, orders, logs.marked_steps, first, last)
         while span.first < last:
             for n in range(rules.size):
                 own: np.void = on_stack(rules[n : n + 1])[0]  # type: ignore[call-arg]
-                accounts = on_stack(state.accounts[n : n + 1])
+                accounts = state.accounts[n : n + 1]
+                # A loop that fills inside bars has no registers left for the account.
+                if not inside_bars:
+                    accounts = on_stack(accounts)
                 positions = state.positions[n]
                 if not several:
                     positions = on_stack(positions)
@@ -95,12 +100,13 @@ def _compiled(
                     features,
                 )
                 advance_run(run, span, logs.marked_steps, logs.equity[n])
-                write_back(accounts, state.accounts[n : n + 1])
+                if not inside_bars:
+                    write_back(accounts, state.accounts[n : n + 1])
                 if not several:
                     write_back(positions, state.positions[n])
             span = span_from(market, orders, logs.marked_steps, span.last, last)
 
     # Each variant needs cache files of its own, which are named after the function.
-    flags = (several, inside_bars, holding_costs)
+    flags = (several, inside_bars, levels, holding_costs)
     advance.__qualname__ = "advance_" + "".join(str(int(flag)) for flag in flags)
     return kernel(_nrt=False)(advance)

@@ -246,7 +246,7 @@ class State(NamedTuple):
 class Features(NamedTuple):
     """What a kernel is compiled to handle, where the market or the rules ask for it.
 
-    `rare` stands for pairs, bars without opens, and the logs of fills and trades.
+    `rare` stands for pairs, bars without opens, and the log of fills.
     """
 
     levels: bool
@@ -287,7 +287,7 @@ def run_of(
         is_pair=is_pair,
         has_funding=features.funding & (market.funding.size > 0),
         logs_fills=features.rare & (logs.fills.size > 0),
-        logs_trades=features.rare & (logs.trades.size > 0),
+        logs_trades=logs.trades.size > 0,
         all_have_opens=(not features.rare) | market.all_have_opens,
     )
     return by_reference(run)  # type: ignore[no-any-return]
