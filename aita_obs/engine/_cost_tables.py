@@ -8,6 +8,7 @@ from aita_obs.market import FUNDING_RATE, Bars
 
 # Each traded instrument's bars, and the position of the first that is traded.
 _Sources = Sequence[tuple[Bars, int]]
+_SIDES = ("bid", "ask")
 _TOP_OF_BOOK = ["bid", "ask", "bid_size_1", "ask_size_1", "bid_price_1", "ask_price_1"]
 
 
@@ -27,26 +28,23 @@ def book_tables(
     sources: _Sources, step_of: np.ndarray, shape: tuple[int, int]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return `MarketArrays.book_row` and `MarketArrays.book`."""
-    found = {
-        place: levels
-        for place, (bars, first) in enumerate(sources)
-        if (levels := _book_levels(bars, first)) is not None
-    }
-    if not found:
+    found = [_last_valid(bars, first, _TOP_OF_BOOK) for bars, first in sources]
+    snapshots = sum(len(quoted) for quoted, _ in found)
+    if not snapshots:
         return np.zeros((0, 0, 2), np.int32), np.zeros((2, 0, 2, 0))
-    books = [book for _, book in found.values()]
-    depth, snapshots = max(b.shape[1] for b in books), sum(b.shape[-1] for b in books)
-    rows, joined = (
-        np.full((*shape, 2), -1, np.int32),
-        np.zeros((2, depth, 2, snapshots)),
+    depth = max(
+        len(bars.levels(side, "size")) for bars, _ in sources for side in _SIDES
     )
+    rows, book = np.full((*shape, 2), -1, np.int32), np.zeros((2, depth, 2, snapshots))
     start = 0
-    for place, (row, book) in found.items():
-        row = np.where(row >= 0, row + start, -1)
-        rows[:, place] = _carried(row, step_of[:, place], shape[0])
-        joined[:, : book.shape[1], :, start : start + book.shape[-1]] = book
-        start += book.shape[-1]
-    return rows, joined
+    for place, (quoted, row) in enumerate(found):
+        if len(quoted):
+            row = np.where(row >= 0, row + start, -1)
+            rows[:, place] = _carried(row, step_of[:, place], shape[0])
+            own = book[..., start : start + len(quoted)]
+            _write_levels(sources[place][0], quoted, own)
+            start += len(quoted)
+    return rows, book
 
 
 def _carried(values: np.ndarray, steps: np.ndarray, n_steps: int) -> np.ndarray:
@@ -99,25 +97,18 @@ def _half_spreads(bars: Bars, first: int) -> np.ndarray | None:
     return halves
 
 
-def _book_levels(bars: Bars, first: int) -> tuple[np.ndarray, np.ndarray] | None:
-    """Return the snapshot that holds at each open and close, and the snapshots.
-
-    The first array has the shape (n_bars, 2), and is -1 before the first snapshot. The
-    second is `MarketArrays.book`. The result is None if the data has no levels.
-    """
-    quoted, row = _last_valid(bars, first, _TOP_OF_BOOK)
-    if not len(quoted):
-        return None
-    depth = max(len(bars.levels(side, "size")) for side in ("bid", "ask"))
-    book = np.zeros((2, depth, 2, len(quoted)))
-    best = {side: bars.columns[side][quoted] for side in ("bid", "ask")}
+def _write_levels(bars: Bars, quoted: np.ndarray, book: np.ndarray) -> None:
+    """Write the snapshots of the `quoted` bars into their part of the book."""
+    unbroken = quoted[-1] - quoted[0] + 1 == len(quoted)
+    # A slice saves copying every column, and most books have no missing snapshot.
+    chosen = slice(quoted[0], quoted[-1] + 1) if unbroken else quoted
+    best = {side: bars.columns[side][chosen] for side in _SIDES}
     mid = (best["bid"] + best["ask"]) / 2
-    for levels, side in zip(book, best, strict=True):
+    for levels, side in zip(book, _SIDES, strict=True):
         prices, sizes = bars.levels(side, "price"), bars.levels(side, "size")
         for level, price, size in zip(levels, prices, sizes, strict=False):
-            level[0], level[1] = np.abs(price[quoted] - best[side]) / mid, size[quoted]
+            level[0], level[1] = np.abs(price[chosen] - best[side]) / mid, size[chosen]
             level[:, np.isnan(level[0] + level[1])] = 0
-    return row, book
 
 
 def _last_valid(
