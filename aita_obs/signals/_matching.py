@@ -95,7 +95,7 @@ class Supplied:
     def _find(self, bars: Bars, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the latest row known at each close, and whether it is that bar's."""
         close = bars.time[first:last] + self._step
-        row = np.searchsorted(self._known_at, close, side="right") - 1
+        row = _latest(self._known_at, close)
         if self._stamps in (None, "bar"):
             return row, self._known_at[row] == close
         before = bars.time[first - 1] + self._step if first else bars.time[0]
@@ -152,7 +152,7 @@ def _check_stamps(time: np.ndarray, bars: Bars, what: str) -> list[str]:
     """Refuse stamps that do not plainly name bars, and note weights on a wider grid."""
     step = bars.metadata.interval_ns
     time = time[(time >= bars.time[0]) & (time < bars.time[-1] + step)]
-    position = np.searchsorted(bars.time, time, side="right") - 1
+    position = _latest(bars.time, time)
     into_bar = time - bars.time[position]
     if what == "weights":
         # Weights may be listed only where they change, but a day's weight that is
@@ -190,6 +190,16 @@ def _refuse_conflicts(time: np.ndarray, values: np.ndarray, what: str) -> None:
             f"The {what} have different values for {pd.Timestamp(time[conflicts[0]])}. "
             "Keep one row for each bar."
         )
+
+
+def _latest(stamps: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Return the last of the sorted `stamps` at or before each time, or else -1."""
+    # Most tables have a row for every bar, and comparing is far quicker than searching.
+    first = int(np.searchsorted(stamps, times[0])) if len(times) else 0
+    span = stamps[first : first + len(times) + 1]
+    if np.array_equal(span[: len(times)], times) and (span[1:] > span[:-1]).all():
+        return np.arange(first, first + len(times))
+    return np.searchsorted(stamps, times, side="right") - 1
 
 
 def _commonest(steps: np.ndarray, default: int) -> int:
