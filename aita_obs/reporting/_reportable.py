@@ -88,7 +88,7 @@ class Reportable(View):
         recipe : mapping, optional
             Recipe keys beyond the settings, such as `data`, to keep in `run.json`.
         """
-        wanted = Path(out) if out else None
+        wanted = Path(out).expanduser() if out else None
         check_output(wanted)
         files = self._files(recipe)
         with (

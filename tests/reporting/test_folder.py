@@ -4,8 +4,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+import aita_obs as ao
 from aita_obs.core import InputError
 from aita_obs.reporting import check_output, output_folder, safe_name
 
@@ -133,3 +135,16 @@ with output_folder(Path("a"), "") as output:
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 9
     write(Path("a"), "second")
     assert [path.read_text() for path in leftovers()] == ["second", "second"]
+
+
+def test_a_tilde_means_the_home_folder_wherever_something_is_saved(monkeypatch):
+    home = Path("home").resolve()
+    monkeypatch.setenv("HOME", str(home))
+    market = ao.simulate(3000)
+    sweep = ao.sweep(market, "EC", hold_bars=[1, 2], checkpoint="~/parts")
+    assert sweep.save("~/sweep") == home / "sweep"
+    events = {"time": market.index[:2], "event": "trade", "side": "buy"}
+    ticks = ao.load_ticks(pd.DataFrame(events | {"price": 100.0, "size": 1.0}))
+    assert ticks.save("~/ticks.parquet") == home / "ticks.parquet"
+    assert (home / "parts" / "README.txt").exists()
+    assert [path.name for path in Path().iterdir()] == ["home"]

@@ -130,10 +130,11 @@ class Ticks:
         """Write a Parquet file, which `load_ticks` reads faster than a vendor's."""
         import pyarrow.parquet as pq
 
+        target = Path(path).expanduser()
         schema = Events.of([]).to_arrow().schema
         if self.simulated:
             schema = schema.with_metadata({SIMULATED_KEY: b"true"})
-        with replacing(Path(path)) as draft, pq.ParquetWriter(draft, schema) as file:
+        with replacing(target) as draft, pq.ParquetWriter(draft, schema) as file:
             for events in self.chunks():
                 file.write_table(events.to_arrow())
-        return Path(path)
+        return target

@@ -24,12 +24,13 @@ class Checkpoint:
     def __init__(self, folder: Any, job: Any, parts: Mapping[int, Any]) -> None:
         if not isinstance(folder, str | os.PathLike):
             raise InputError(f"checkpoint must be a folder's path, got {folder!r}.")
+        folder = Path(folder).expanduser()
         # A folder that cannot be written to is better found before the work.
-        with replacing(Path(folder, "README.txt")) as draft:
+        with replacing(folder / "README.txt") as draft:
             draft.write_text("Finished parts of aita_obs runs. Safe to delete.\n")
         whole = digest(job)
         self._paths = {
-            place: Path(folder, f"{key[:40]}.npz")
+            place: folder / f"{key[:40]}.npz"
             for place, part in parts.items()
             if whole and (key := digest((whole, part)))
         }

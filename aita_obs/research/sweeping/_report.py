@@ -63,7 +63,7 @@ class Sweep(SweepData, Reportable):
         progress: Progress = no_progress,
     ) -> Path:
         """Write the report and the tables, as `Result.save` does, and return where."""
-        check_output(Path(out) if out else None)
+        check_output(Path(out).expanduser() if out else None)
         self._selection(progress)
         return super().save(out, recipe)
 
