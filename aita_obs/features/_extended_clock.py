@@ -7,7 +7,7 @@ import pandas as pd
 
 from aita_obs._jit import kernel
 from aita_obs.features._rolling import trailing_mean
-from aita_obs.market import DAY_NS, MINUTE_NS
+from aita_obs.market import DAY_NS, HOUR_NS, MINUTE_NS
 
 SEASON_BARS = 7 * 1440 + 30
 """How many moves back the same time of day is looked for."""
@@ -70,7 +70,7 @@ def season_features(
         From a move's stamp to that of the bar to be predicted.
     """
     for name, step_ns, steps, windows in [
-        ("hour", 60 * MINUTE_NS, 48, (1,)),
+        ("hour", HOUR_NS, 48, (1,)),
         ("day", DAY_NS, 7, (1, 5, 20)),
     ]:
         offsets = ahead_ns - step_ns * np.arange(1, steps + 1)

@@ -11,21 +11,20 @@ from typing import NamedTuple
 import numpy as np
 
 from aita_obs._jit import kernel
-from aita_obs.market import DAY_NS, MINUTE_NS, Bars
+from aita_obs.market import DAY_NS, HOUR_NS, Bars
 
 BUYING = ("buy_order_burst", "buy_sweep_burst", "buy_volume_burst", "rise_burst")
 SELLING = ("sell_order_burst", "sell_sweep_burst", "sell_volume_burst", "fall_burst")
 TRADE_FLOW_FEATURES = (*BUYING, *SELLING, "trade_burst")
 WARM_UP_BARS = 50
 
-_HOUR_NS = 60 * MINUTE_NS
 # Each memory lasts this long, or this many intervals if they are longer.
-_RECENT_NS, _RECENT_BARS = 2 * _HOUR_NS, 30
+_RECENT_NS, _RECENT_BARS = 2 * HOUR_NS, 30
 _TYPICAL_NS, _TYPICAL_BARS = 2 * DAY_NS, 120
 # A burst seldom starts on a bar's edge, and its first trades must not count as usual.
 _LAG_BARS = 3
 # After a pause this long, intraday bars are taken to have reopened.
-_CLOSED_NS = 6 * _HOUR_NS
+_CLOSED_NS = 6 * HOUR_NS
 # Many markets have almost no sweeps, and a single one is still no burst.
 _FLOORS = np.array([0.5 * ("sweep" in name) for name in TRADE_FLOW_FEATURES])
 _MOVES = [TRADE_FLOW_FEATURES.index(name) for name in ("rise_burst", "fall_burst")]

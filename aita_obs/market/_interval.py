@@ -19,9 +19,9 @@ BARS_TO_JUDGE_BY = 300
 # Fewer bars than this may all lie between gaps, so they disprove no shorter interval.
 _BARS_TO_DISPROVE = 4
 _UNITS = {
-    "w wk week weeks": 7 * DAY_NS,
+    "w wk week weeks": WEEK_NS,
     "d day days": DAY_NS,
-    "h hr hour hours": 60 * MINUTE_NS,
+    "h hr hour hours": HOUR_NS,
     "min m t mins minute minutes": MINUTE_NS,
     "s sec secs second seconds": 10**9,
     "ms": 10**6,

@@ -34,10 +34,8 @@ class Rivals:
         starts = even_starts(self.tests[0].clock)
         search = MaxT(len(starts), self.tests[0].settings.seed)
         for test in self.tests:
-            _, earned, unearned = gains_by_block(
-                test.holdings(with_spread=False), starts
-            )
-            search.add((earned - unearned)[None])
+            _, earned, drift = gains_by_block(test.holdings(with_spread=False), starts)
+            search.add((earned - drift)[None])
         return search.allowance(len(self.tests)).plus(self.failed)
 
 

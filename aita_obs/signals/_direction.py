@@ -3,11 +3,8 @@
 import numpy as np
 
 from aita_obs.core import Settings
-from aita_obs.features import trailing_sum
+from aita_obs.features import NO_MOVE, trailing_sum
 from aita_obs.market import Bars
-
-# Returns that cancel leave rounding of about 1e-16, which is no momentum.
-_NO_MOVE = 1e-13
 
 
 def sides(
@@ -24,7 +21,7 @@ def sides(
         side = 1 if settings.direction == "long" else -1
         return np.full(len(bars) - first, side, dtype=np.int8)
     moves = momentum(bars, first, settings.momentum_bars)
-    trend = (moves > _NO_MOVE).astype(np.int8) - (moves < -_NO_MOVE)
+    trend = (moves > NO_MOVE).astype(np.int8) - (moves < -NO_MOVE)
     return trend if settings.direction == "momentum" else -trend
 
 

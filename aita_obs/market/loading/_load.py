@@ -9,6 +9,7 @@ from aita_obs.core import InputError, choose, counted
 from aita_obs.market import ticks
 from aita_obs.market._bars import column_rank
 from aita_obs.market._interval import (
+    HOUR_NS,
     MINUTE_NS,
     describe_gaps,
     opens_before,
@@ -220,7 +221,7 @@ def _with_trades(
 
 def _refuse_mixed_markets(bars: Rows, interval_ns: int) -> None:
     torn = bars.columns["high"] > 1.25 * bars.columns["low"]
-    if len(bars) >= 10 and interval_ns <= 60 * MINUTE_NS and torn.mean() > 0.8:
+    if len(bars) >= 10 and interval_ns <= HOUR_NS and torn.mean() > 0.8:
         raise InputError(
             "Prices move by over 25% within nearly every bar. The likely cause is "
             "several instruments with no column to name them. Pass the files of one."

@@ -8,7 +8,7 @@ import numpy as np
 from aita_obs.core import InputError
 from aita_obs.market._interval import (
     BARS_TO_JUDGE_BY,
-    MINUTE_NS,
+    HOUR_NS,
     commonest_step,
     show_interval,
 )
@@ -62,7 +62,7 @@ def _step_of(file: FileStamps) -> _Step:
     if file.interval_ns and (step < 1.2 * file.interval_ns or share < 1):
         return _Step(min(step, file.interval_ns), file.name, True, True)
     # A few bars may lie evenly apart by chance, though hardly at whole hours.
-    clear = len(file.time) > _FEW_BARS or (share == 1 and not step % (60 * MINUTE_NS))
+    clear = len(file.time) > _FEW_BARS or (share == 1 and not step % HOUR_NS)
     regular = share > 0.5 and np.diff(file.time).min() > 0.7 * step
     return _Step(step, file.name, clear, regular)
 

@@ -66,8 +66,6 @@ def has_feed(sources: object) -> bool:
     if isinstance(sources, Ticks):
         return True
     for given in flattened(sources):
-        if not isinstance(given, Path) and "close" in given.columns:
-            continue
         # What cannot be read here is left for the ordinary reader to explain.
         with suppress(InputError), naming_errors(given):
             if isinstance(given, Path) and (given / MANIFEST).exists():

@@ -53,9 +53,9 @@ def gains_of_signals(
     """Take the drift out of what `Sweep.block_sums` yields for rows on one market."""
     moves, bars = np.zeros((2, len(starts)))
     for window in market.windows:
-        traded, legs = window.traded, 1 + window.hedge if window.legs else 1
+        traded = window.traded
         returns = traded.close[1:] / traded.close[:-1] - 1
-        moves += block_sums(starts, traded.time[1:], returns / legs)
+        moves += block_sums(starts, traded.time[1:], returns * window.stake_share)
         bars += block_sums(starts, traded.time[1:])
     for places, (counts, gross, net, exposure) in sums:
         timed = beyond_drift(gross, exposure, moves, bars)
@@ -68,7 +68,7 @@ def gains_of_positions(
     """Sums over trades miss the sizes of positions, so each row is run in full."""
     for place, test in tests:
         holdings = test.holdings(with_spread=False)
-        counts, earned, unearned = gains_by_block(holdings, starts)
+        counts, earned, drift = gains_by_block(holdings, starts)
         paid = sum(each.by_entry(starts, each.cost) for each in holdings)
-        timed = earned - unearned
+        timed = earned - drift
         yield np.array([place]), counts[None], timed[None], (timed - paid)[None]

@@ -5,7 +5,7 @@ from typing import Any
 
 from aita_obs.core import Settings
 from aita_obs.research._market import BarsWithTicks, Market
-from aita_obs.research._recipe import TICKS, with_given
+from aita_obs.research._recipe import TICKS, python_only, with_given
 from aita_obs.research._record import run_record
 from aita_obs.research.sweeping._search import Search
 from aita_obs.signals import recipe_of
@@ -16,9 +16,9 @@ def sweep_record(search: Search, recipe: Mapping[str, Any] | None) -> dict[str, 
     plain, grid = Settings(), search.grid
     own = recipe_of(search.models)
     if len(search.markets) > 1 and "markets" not in (recipe or {}):
-        own["python_only"] = [*own.get("python_only", ()), "several markets"]
+        own = python_only(own, "several markets")
     if any(isinstance(market, BarsWithTicks) for market in search.markets.values()):
-        own["python_only"] = [*own.get("python_only", ()), TICKS]
+        own = python_only(own, TICKS)
     records = {
         name: run_record(
             Market.of_loaded(table, plain).bars, plain, with_given(own, recipe)
