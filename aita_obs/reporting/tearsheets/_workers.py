@@ -14,7 +14,7 @@ from typing import Any
 from aita_obs.core import CORES
 
 _SCRIPT = Path(__file__).with_name("_worker.py")
-# Each holds about 230 MB.
+# Each holds about 200 MB.
 _MOST_WORKERS = 3
 ANSWER = b"tearsheets: "
 
