@@ -1,6 +1,7 @@
 """What a flag is, and reading a command's words by its flags."""
 
 import argparse
+import os
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from difflib import get_close_matches
@@ -82,8 +83,8 @@ def without(flags: Flags, *names: str) -> Flags:
 def parse(command: str, about: str, flags: Flags, words: Sequence[str]) -> Options:
     """Return what the words give, or print the help and exit if they ask for it."""
     parser = _parser(command, about, flags)
-    found, unknown = parser.parse_known_intermixed_args(_attached(words))
-    if unknown:
+    found, unknown = parser.parse_known_intermixed_args(_disambiguated(words))
+    if unknown := [word for word in unknown if word != "--"]:
         _refuse_unknown(parser, unknown[0], flags)
     options = {}
     for name, flag in flags.items():
@@ -141,20 +142,25 @@ def _form(flag: Flag) -> dict[str, Any]:
     return {"action": "append" if flag.is_list else "store", "metavar": shown}
 
 
-def _attached(words: Sequence[str]) -> list[str]:
-    """Join values such as `-1,0` and `-05:00` to their flags.
+def _disambiguated(words: Sequence[str]) -> list[str]:
+    """Respell the values that argparse would take for flags.
 
-    argparse would take them for flags, but all of ours except -h have two hyphens.
+    All of ours except -h have two hyphens, so values such as `-1,0` and `-05:00` are
+    joined to their flags. After `--`, such a word is the name of a file.
     """
-    joined: list[str] = []
+    clear: list[str] = []
     for word in words:
-        last = joined[-1] if joined else ""
-        follows_a_flag = last.startswith("--") and last != "--" and "=" not in last
-        if follows_a_flag and word[:1] == "-" and word[:2] != "--" and word != "-h":
-            joined[-1] += f"={word}"
+        last = clear[-1] if clear else ""
+        follows_a_flag = last.startswith("--") and "=" not in last
+        if word[:1] != "-":
+            clear.append(word)
+        elif "--" in clear:
+            clear.append(f"./{word}")
+        elif follows_a_flag and word[:2] != "--" and word != "-h":
+            clear[-1] += f"={word}"
         else:
-            joined.append(word)
-    return joined
+            clear.append(word)
+    return clear
 
 
 def _refuse_unknown(parser: Parser, word: str, flags: Flags) -> NoReturn:
@@ -173,8 +179,10 @@ def _refuse_unknown(parser: Parser, word: str, flags: Flags) -> NoReturn:
 
 
 def _value(name: str, flag: Flag, given: Any) -> Any:
+    if flag.item_kind is Path:
+        return list(map(_path, given)) if flag.is_list else _path(given)
     if flag.is_list:
-        return list(map(flag.item_kind, given))
+        return given
     try:
         value = flag.kind(given.removesuffix(".0") if flag.kind is int else given)
     except ValueError:
@@ -183,3 +191,8 @@ def _value(name: str, flag: Flag, given: Any) -> Any:
     if flag.least is not None and value < flag.least:
         raise InputError(f"{spelt(name)} must be at least {flag.least}, got {value}.")
     return value
+
+
+def _path(word: str) -> Path:
+    """Expand a tilde, which a shell leaves as it is in `--out=~/run`."""
+    return Path(os.path.expanduser(word))  # noqa: PTH111 (`~name` may be a file)

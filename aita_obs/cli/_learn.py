@@ -14,7 +14,6 @@ FLAGS = {
         "Data",
         "A file for each instrument, which is named after it.",
         positional=True,
-        required=True,
     ),
     "events": Flag(
         list[Path], "Data", "Known events: instrument and time.", required=True
@@ -27,6 +26,11 @@ FLAGS = {
 
 def run(options: Options) -> None:
     """Train a model on known events, for `alerts --model FILE` on other markets."""
+    if "markets" not in options:
+        raise InputError(
+            "Name the markets' files first, as in `learn A.csv B.csv --events FILE`, "
+            "since --events takes every file that follows it."
+        )
     job, out = Job(options), options.get("out", Path("model.json"))
     if out.exists():
         raise InputError(f"{out} exists already. Pass --out a new file.")

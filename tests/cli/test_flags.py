@@ -11,6 +11,7 @@ from aita_obs.cli._flags import parse, spelt
 from aita_obs.cli._job import Job
 
 A, B, C = map(Path, "abc")
+HYPHENED = [Path("-a"), Path("--b")]
 FOR_FILES = [
     (command, name)
     for command in COMMANDS
@@ -71,6 +72,9 @@ def test_a_studys_pair_is_two_names_and_no_file(tmp_path):
             "a --json b --book c",
             {"files": [A, B], "book": [C], "json": True},
         ),
+        ("inspect", "--book c -- -a --b", {"files": HYPHENED, "book": [C]}),
+        ("inspect", "-- -a --b", {"files": HYPHENED}),
+        ("backtest", "--json --", {"json": True}),
         ("sweep", "--maker-fee-bps -1,0", {"maker_fee_bps": "-1,0"}),
         ("backtest", "--timezone -05:00 --jobs -1", {"timezone": "-05:00", "jobs": -1}),
         ("backtest", "--hold=3.0 --no-tune", {"hold_bars": 3, "tune": False}),
@@ -113,3 +117,15 @@ def test_the_help_lists_each_command_and_its_flags(command, capsys):
 def test_an_unknown_command_gets_the_nearest(capsys):
     assert main(["backtst"]) == 2
     assert "Did you mean backtest?" in capsys.readouterr().err
+
+
+def test_a_tilde_after_an_equals_sign_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    found = parsed("backtest", "--data=~/a --strategy=~/b --out=~/c")
+    home = {"data": [tmp_path / A], "strategy": tmp_path / B, "out": tmp_path / C}
+    assert found == home
+
+
+def test_learn_says_where_its_markets_go(capsys):
+    assert main(["learn", "--events", "events.csv", "a.csv", "b.csv"]) == 2
+    assert "--events takes every file that follows" in capsys.readouterr().err
