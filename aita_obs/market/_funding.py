@@ -53,4 +53,10 @@ def repeats_a_quoted_rate(time: np.ndarray, rates: np.ndarray) -> bool:
     if len(time) < 300 or np.median(np.diff(time[:300])) >= HOUR_NS:
         return False
     repeated = (rates[1:] == rates[:-1]) & (rates[1:] != 0)
-    return bool(0.9 < repeated.mean() < 1)
+    if repeated.mean() <= 0.9:
+        return False
+    # One constant rate is a charge for each bar. The bar after dropped ones owes theirs
+    # too, and the first of merged bars owes less than the rest.
+    usual, steps = np.median(rates), np.diff(time)
+    accrued = np.isclose(rates[1:], usual * steps / np.median(steps), atol=0)
+    return not (accrued | np.isclose(rates[1:], usual, atol=0)).all()

@@ -126,6 +126,15 @@ def test_what_is_no_list_of_settlements_is_refused():
         ao.load(minutes.assign(funding_rate=quoted))
 
 
+@pytest.mark.parametrize(("interval", "charged"), [("1min", 2000), ("5min", 1996)])
+def test_a_constant_rate_outlasts_dropped_and_merged_bars(interval, charged):
+    bars = ao.simulate(2000).iloc[:, :5].assign(funding_rate=1e-6)
+    bars.iloc[502, 0] = 0
+    loaded = ao.load(bars, interval=interval)
+    assert loaded["funding_rate"].sum() == pytest.approx(charged * 1e-6)
+    assert ao.load(loaded).equals(loaded)
+
+
 def test_the_funding_of_padding_is_paid_at_the_next_bar_loaded_or_live():
     bars = ao.load(BARS, funding=RATES)
     bars.iloc[8:10, :5] = [*[bars["close"].iloc[7]] * 4, 0]
