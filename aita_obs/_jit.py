@@ -1,6 +1,7 @@
 """The one way that kernels are compiled."""
 
 import hashlib
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -32,7 +33,7 @@ def kernel(**options: Any) -> Callable[[_Function], _Function]:
         if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
             # numba names its cache files after this, and watches only the kernel's own
             # file: after an upgrade it would run the old code of an imported callee.
-            function.__qualname__ += f"_{_digest_of_imports(function)}"
+            function.__qualname__ += f"_{_digest_of_imports(function.__globals__)}"
             # With no writable cache folder, the kernel compiles in every process.
             with suppress(RuntimeError):
                 compiled._cache = _ForgivingCache(function)  # type: ignore[no-untyped-call]
@@ -62,26 +63,30 @@ class _ForgivingCache(FunctionCache):
             super().save_overload(sig, data)  # type: ignore[no-untyped-call]
 
 
-def _digest_of_imports(function: Callable[..., Any]) -> str:
-    """Hash what numba may build into a kernel: its module's constants and callees."""
+def _digest_of_imports(names: dict[str, Any]) -> str:
+    """Hash what numba may build into a module's kernels, besides the module's text."""
     parts: list[object] = []
-    for value in function.__globals__.values():
+    for value in names.values():
         if isinstance(value, int | float | np.number | np.dtype):
             parts.append(value)
-        elif (callee := _compiled_from(value)) and (
-            callee.__module__ != function.__module__
-        ):
-            # A kernel's name ends in such a digest, so a change reaches every caller.
-            parts += [callee.__qualname__, _digest_of_file(callee.__code__.co_filename)]
+        elif (module := _defining_module(value)) and module != names["__name__"]:
+            parts.append(_digest_of_module(module))
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
-def _compiled_from(value: object) -> Any:
-    """Return the function behind a kernel or a numba intrinsic, and otherwise None."""
-    of_numba = type(value).__module__.startswith("numba.")
-    return getattr(value, "__wrapped__", None) if of_numba else None
+def _defining_module(value: object) -> str | None:
+    """Name the module of a kernel, an intrinsic or a named tuple, or return None."""
+    # numba reads a tuple's fields by position, and its cache does not note their names.
+    if isinstance(value, type) and hasattr(value, "_fields"):
+        return value.__module__
+    if type(value).__module__.startswith("numba.") and hasattr(value, "__wrapped__"):
+        return str(value.__wrapped__.__module__)
+    return None
 
 
 @cache
-def _digest_of_file(path: str) -> bytes:
-    return hashlib.sha256(Path(path).read_bytes()).digest()
+def _digest_of_module(name: str) -> tuple[bytes, str]:
+    """Hash a module's text and its imports, so that a change reaches every user."""
+    names = vars(sys.modules[name])
+    text = Path(names["__file__"]).read_bytes()
+    return hashlib.sha256(text).digest(), _digest_of_imports(names)

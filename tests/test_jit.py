@@ -23,6 +23,26 @@ from numba.extending import intrinsic
 def bottom(typing):
     return int64(), lambda context, *_: context.get_constant(int64, {value})
 """
+NAMED_TUPLE = """
+from collections import namedtuple
+{imports}
+
+{name} = namedtuple("{name}", "{fields}")
+"""
+READER = """
+from aita_obs._jit import kernel
+from run import Run
+
+@kernel()
+def first_open(run: Run):
+    return run.bar.open
+"""
+
+
+def printed(code, folder):
+    env = os.environ | {"NUMBA_DISABLE_JIT": "0"}
+    run = [sys.executable, "-B", "-c", code]
+    return subprocess.check_output(run, cwd=folder, env=env, text=True).split()
 
 
 def test_a_cached_kernel_follows_changes_in_the_files_it_imports_from(tmp_path):
@@ -32,9 +52,7 @@ def test_a_cached_kernel_follows_changes_in_the_files_it_imports_from(tmp_path):
 
     def value_and_cache_hits():
         code = "from top import top; print(top(), top.stats.cache_hits.total())"
-        env = os.environ | {"NUMBA_DISABLE_JIT": "0"}
-        run = [sys.executable, "-B", "-c", code]
-        return subprocess.check_output(run, cwd=tmp_path, env=env, text=True).split()
+        return printed(code, tmp_path)
 
     write("top", "middle() + STEP", "from middle import middle\nfrom step import STEP")
     write("middle", "bottom()", "from bottom import bottom")
@@ -46,6 +64,22 @@ def test_a_cached_kernel_follows_changes_in_the_files_it_imports_from(tmp_path):
     assert value_and_cache_hits() == ["12", "0"]
     (tmp_path / "step.py").write_text("STEP = 20")
     assert value_and_cache_hits() == ["22", "0"]
+
+
+def test_a_cached_kernel_follows_the_order_of_a_nested_tuples_fields(tmp_path):
+    def write(name, fields, imports=""):
+        source = NAMED_TUPLE.format(name=name, fields=fields, imports=imports)
+        (tmp_path / f"{name.lower()}.py").write_text(source)
+
+    code = (
+        "from bar import Bar; from reader import Run, first_open;"
+        "print(first_open(Run(Bar(open=1, close=2))))"
+    )
+    (tmp_path / "reader.py").write_text(READER)
+    write("Run", "bar", "from bar import Bar")
+    for fields in ("open close", "close open"):
+        write("Bar", fields)
+        assert printed(code, tmp_path) == ["1"]
 
 
 def test_a_damaged_cache_is_compiled_again_and_mended(tmp_path, monkeypatch):
