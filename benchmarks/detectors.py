@@ -89,7 +89,8 @@ def whole_sample(rows: np.ndarray, quick: bool) -> None:
             continue
         peer(rows[:1000])  # PyOD compiles kernels too.
         theirs = time_call(lambda peer=peer: peer(rows), 1, warm=False)
-        if theirs.seconds < 1:
+        # Only the peers that take minutes are timed once.
+        if name not in SLOW:
             theirs = time_call(lambda peer=peer: peer(rows), warm=False)
         seconds[name] = theirs.seconds
         ours = time_ours([name], rows)
