@@ -40,6 +40,11 @@ class Instrument:
     legs: tuple[Bars, ...] = ()
     hedge: float = 1.0
 
+    @property
+    def stake_share(self) -> float:
+        """The share of a stake that moves with `bars`: for a pair, the first leg's."""
+        return 1 / (1 + self.hedge) if self.legs else 1.0
+
 
 class MarketArrays(NamedTuple):
     """Prices and liquidity, with a row for each step and a column for each instrument.

@@ -99,7 +99,7 @@ def merge_orders(
     if market.is_pair:
         hedge = instruments[0].hedge
         orders = [orders[0].copy(), orders[0].copy()]
-        orders[0]["weight"] *= 1 / (1 + hedge)
+        orders[0]["weight"] *= instruments[0].stake_share
         orders[1]["weight"] *= -hedge / (1 + hedge)
     placed = []
     for place, own in enumerate(orders):
@@ -130,8 +130,7 @@ def _orders(
     if settings.target_volatility_pct and len(raised):
         volatility = _volatility(instrument.bars, raised, settings.train_bars)
         # A pair's return is on the stake of both legs, and the ratio's on the first's.
-        both_legs = 1 + instrument.hedge if instrument.legs else 1
-        orders["volatility"] = volatility / both_legs
+        orders["volatility"] = volatility * instrument.stake_share
     return orders
 
 

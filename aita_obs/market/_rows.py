@@ -10,6 +10,7 @@ from aita_obs.core import InputError, counted
 from aita_obs.market._bars import is_book_column
 from aita_obs.market._interval import DAY_NS
 from aita_obs.market._wording import listed
+from aita_obs.market._zones import utc_index
 
 NO_STAMP = np.iinfo(np.int64).min
 MAX_BARS = 10_000_000
@@ -57,7 +58,7 @@ class Rows:
         return Rows(self.time, {new if n == old else n: v for n, v in kept.items()})
 
     def index(self) -> pd.DatetimeIndex:
-        return pd.DatetimeIndex(self.time, tz="UTC", name="time", copy=True)
+        return utc_index(self.time.copy())
 
     def empty(self) -> np.ndarray:
         """Mark the rows with no stamp and no value."""

@@ -55,11 +55,6 @@ class Window(Instrument):
         """The traded bars that orders fill on: a pair's two legs, or else its own."""
         return [leg[self.first :] for leg in self.legs] or [self.traded]
 
-    @property
-    def stake_share(self) -> float:
-        """The share of a stake that moves with `bars`: for a pair, the first leg's."""
-        return 1 / (1 + self.hedge) if self.legs else 1.0
-
 
 def _bars_before(bars: Bars, time: datetime) -> int:
     # Python's own integers hold any year, where 64-bit nanoseconds end in 2262.

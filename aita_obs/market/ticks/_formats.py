@@ -61,8 +61,6 @@ def format_of(source: Source) -> str:
 
 def has_feed(sources: object) -> bool:
     """Return whether there are ticks, or a file or DataFrame of book updates."""
-    if isinstance(sources, list | tuple):
-        return any(map(has_feed, sources))
     if isinstance(sources, Ticks):
         return True
     for given in flattened(sources):
