@@ -1,14 +1,13 @@
 """What a flag is, and reading a command's words by its flags."""
 
 import argparse
-import os
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn, get_args, get_origin
 
-from aita_obs.core import InputError
+from aita_obs.core import InputError, user_path
 
 
 @dataclass(frozen=True)
@@ -180,7 +179,7 @@ def _refuse_unknown(parser: Parser, word: str, flags: Flags) -> NoReturn:
 
 def _value(name: str, flag: Flag, given: Any) -> Any:
     if flag.item_kind is Path:
-        return list(map(_path, given)) if flag.is_list else _path(given)
+        return list(map(user_path, given)) if flag.is_list else user_path(given)
     if flag.is_list:
         return given
     try:
@@ -191,8 +190,3 @@ def _value(name: str, flag: Flag, given: Any) -> Any:
     if flag.least is not None and value < flag.least:
         raise InputError(f"{spelt(name)} must be at least {flag.least}, got {value}.")
     return value
-
-
-def _path(word: str) -> Path:
-    """Expand a tilde, which a shell leaves as it is in `--out=~/run`."""
-    return Path(os.path.expanduser(word))  # noqa: PTH111 (`~name` may be a file)

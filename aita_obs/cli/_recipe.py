@@ -1,7 +1,6 @@
 """Read a TOML recipe, or the `run.json` of an earlier run."""
 
 import json
-import os
 import tomllib
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 from aita_obs.cli._flags import Flags
 from aita_obs.cli._repeat import moved_with
-from aita_obs.core import InputError, Settings, choose
+from aita_obs.core import InputError, Settings, choose, user_path
 
 RECORD, DIGESTS = "run.json", "sha256"
 _MAX_CHARACTERS = 16 * 2**20
@@ -100,7 +99,7 @@ def _located(name: object, key: str, recipe: Path) -> Path:
             f"In {recipe.name}, {key} must be a path, got {name!r}. Write it in single "
             "quotes, in which a backslash is no escape."
         )
-    return recipe.parent / os.path.expanduser(name)  # noqa: PTH111 (never raises)
+    return recipe.parent / user_path(name)
 
 
 def as_list(value: Any) -> list[Any]:

@@ -8,7 +8,7 @@ from aita_obs.core._cores import (
     in_threads,
 )
 from aita_obs.core._errors import InputError, TooLittleData, choose
-from aita_obs.core._files import replacing
+from aita_obs.core._files import replacing, user_path
 from aita_obs.core._memory import release_freed_memory
 from aita_obs.core._progress import Progress, no_progress
 from aita_obs.core._settings import BPS, Rule, Settings
@@ -31,4 +31,5 @@ __all__ = [
     "no_progress",
     "release_freed_memory",
     "replacing",
+    "user_path",
 ]

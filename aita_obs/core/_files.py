@@ -1,4 +1,4 @@
-"""Writing that is never seen half done."""
+"""Paths that users give, and writing that is never seen half done."""
 
 import os
 from collections.abc import Iterator
@@ -6,6 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from aita_obs.core._errors import InputError
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """Return a path as a user wrote it, with a leading `~` for the home folder."""
+    # pathlib's own method raises on a name such as `~draft`, which may be a file.
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 @contextmanager

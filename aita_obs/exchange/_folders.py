@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from aita_obs.core import InputError
+from aita_obs.core import InputError, user_path
 from aita_obs.exchange._client import Client
 from aita_obs.exchange._store import Store
 from aita_obs.exchange._units import Units
@@ -30,7 +30,7 @@ def market_folders(
 ) -> tuple[Path, list[Path]]:
     """Return the whole folder and each market's. `several` have a subfolder each."""
     symbol = None if several else clients[0].symbol
-    root = Path(out or default_folder(clients[0].name, symbol, kind)).expanduser()
+    root = user_path(out or default_folder(clients[0].name, symbol, kind))
     if not several:
         return root, [root]
     if (root / stored.MANIFEST).exists():

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
-from aita_obs.core import InputError, replacing
+from aita_obs.core import InputError, replacing, user_path
 from aita_obs.exchange._history import Page
 from aita_obs.market import stored
 from aita_obs.market.stored import Span
@@ -173,7 +173,7 @@ class Store:
         **about: Any,
     ) -> None:
         self._defaults = {"simulated": False, **(defaults or {})}
-        self.folder = Path(folder).expanduser()
+        self.folder = user_path(folder)
         self._about = about
         self._tables: dict[str, Table] = {}
         self.manifest: dict[str, Any] = {}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from aita_obs.core import user_path
 from aita_obs.reporting._folder import check_output, output_folder
 from aita_obs.reporting.document import Block, Chart, Document, Heading
 from aita_obs.reporting.tearsheets._page import Tearsheet, writing_tearsheets
@@ -88,7 +89,7 @@ class Reportable(View):
         recipe : mapping, optional
             Recipe keys beyond the settings, such as `data`, to keep in `run.json`.
         """
-        wanted = Path(out).expanduser() if out else None
+        wanted = user_path(out) if out else None
         check_output(wanted)
         files = self._files(recipe)
         with (

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from aita_obs.core import InputError, Rule, Settings, choose, replacing
+from aita_obs.core import InputError, Rule, Settings, choose, replacing, user_path
 from aita_obs.features import (
     CLOCK_FEATURES,
     TRADE_FLOW_FEATURES,
@@ -131,7 +131,7 @@ class Learnt(Model):
                 k: v for k, v in self.validation.items() if math.isfinite(v)
             },
         }
-        target = Path(path).expanduser()
+        target = user_path(path)
         with replacing(target) as draft:
             draft.write_text(json.dumps(stored, indent=2) + "\n", encoding="utf-8")
         return target
@@ -143,7 +143,7 @@ class Learnt(Model):
 
 def load_model(path: str | os.PathLike[str]) -> Learnt:
     """Read a model that `Learnt.save` wrote. Nothing in the file is ever run."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     remedy = "Pass a file that the save method of a learnt model wrote."
     try:
         with path.open("rb") as file:

@@ -148,3 +148,9 @@ def test_a_tilde_means_the_home_folder_wherever_something_is_saved(monkeypatch):
     assert ticks.save("~/ticks.parquet") == home / "ticks.parquet"
     assert (home / "parts" / "README.txt").exists()
     assert [path.name for path in Path().iterdir()] == ["home"]
+
+
+def test_a_name_that_only_starts_with_a_tilde_is_an_ordinary_folder():
+    saved = ao.sweep(ao.simulate(3000), "EC", hold_bars=[1, 2]).save("~draft")
+    assert saved.resolve() == Path("~draft").resolve()
+    assert (saved / "report.html").exists()

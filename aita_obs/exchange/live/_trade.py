@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from aita_obs.core import InputError, counted
+from aita_obs.core import InputError, counted, user_path
 from aita_obs.exchange._candles import Candles
 from aita_obs.exchange._client import Client, connect
 from aita_obs.exchange._folders import default_folder, folder_name, settle_units
@@ -144,7 +144,7 @@ def _check_other_market(other_market: str, several: bool) -> None:
 
 def _delisted(unlisted: dict[str, UnknownMarket], folder: Path) -> list[str]:
     """Return the run's own names for symbols that are gone. Any other is a mistake."""
-    folder = Path(folder).expanduser()
+    folder = user_path(folder)
     manifest = read_manifest(folder) if (folder / MANIFEST).exists() else {}
     traded = {letters_of(name): name for name in manifest.get("symbol", "").split()}
     for name, error in unlisted.items():

@@ -14,7 +14,7 @@ from zipfile import ZipFile
 import pandas as pd
 import pyarrow as pa
 
-from aita_obs.core import InputError
+from aita_obs.core import InputError, user_path
 from aita_obs.market._metadata import BarMetadata
 from aita_obs.market.reading._aliases import field_of
 from aita_obs.market.reading._limits import BLOCK_BYTES, LimitedText
@@ -127,7 +127,7 @@ def flattened(sources: object) -> list[Path | pd.DataFrame]:
         )
     if sources == "":
         raise InputError("The path is empty. Name a file or a folder.")
-    return [Path(os.path.expanduser(sources))]  # noqa: PTH111 (`~name` may be a file)
+    return [user_path(sources)]
 
 
 def parts_of(path: Path | pd.DataFrame, notes: list[str]) -> Sequence[Part]:

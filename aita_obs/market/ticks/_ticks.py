@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError, replacing
+from aita_obs.core import InputError, replacing, user_path
 from aita_obs.market._wording import show_stamp
 from aita_obs.market.ticks._events import KIND_NAMES, TRADE, Events
 
@@ -130,7 +130,7 @@ class Ticks:
         """Write a Parquet file, which `load_ticks` reads faster than a vendor's."""
         import pyarrow.parquet as pq
 
-        target = Path(path).expanduser()
+        target = user_path(path)
         schema = Events.of([]).to_arrow().schema
         if self.simulated:
             schema = schema.with_metadata({SIMULATED_KEY: b"true"})

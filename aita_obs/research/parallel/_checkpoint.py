@@ -8,13 +8,12 @@ from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from datetime import datetime
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aita_obs.core import InputError, replacing
+from aita_obs.core import InputError, replacing, user_path
 from aita_obs.research.parallel._digest import digest
 
 
@@ -24,7 +23,7 @@ class Checkpoint:
     def __init__(self, folder: Any, job: Any, parts: Mapping[int, Any]) -> None:
         if not isinstance(folder, str | os.PathLike):
             raise InputError(f"checkpoint must be a folder's path, got {folder!r}.")
-        folder = Path(folder).expanduser()
+        folder = user_path(folder)
         # A folder that cannot be written to is better found before the work.
         with replacing(folder / "README.txt") as draft:
             draft.write_text("Finished parts of aita_obs runs. Safe to delete.\n")

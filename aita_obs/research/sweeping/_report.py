@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aita_obs.core import Progress, TooLittleData, choose, no_progress
+from aita_obs.core import Progress, TooLittleData, choose, no_progress, user_path
 from aita_obs.reporting import Files, Reportable, check_output
 from aita_obs.reporting.document import Chart, Document
 from aita_obs.research.sweeping._data import SweepData
@@ -63,7 +63,7 @@ class Sweep(SweepData, Reportable):
         progress: Progress = no_progress,
     ) -> Path:
         """Write the report and the tables, as `Result.save` does, and return where."""
-        check_output(Path(out).expanduser() if out else None)
+        check_output(user_path(out) if out else None)
         self._selection(progress)
         return super().save(out, recipe)
 

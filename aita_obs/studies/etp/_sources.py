@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from aita_obs.core import InputError
+from aita_obs.core import InputError, user_path
 from aita_obs.market import BarMetadata, load
 from aita_obs.market import symbols as symbols_in
 from aita_obs.market.stored import MANIFEST
@@ -60,7 +60,7 @@ def read_instruments(
 def _inside(source: Any) -> list[Any]:
     if not isinstance(source, str | os.PathLike):
         return [source]
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 (never raises)
+    path = user_path(source)
     if path.is_file() or (path / MANIFEST).exists():
         return [source]
     pattern = str(Path(glob.escape(str(path)), "*") if path.is_dir() else path)
